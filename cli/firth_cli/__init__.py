@@ -1,0 +1,1 @@
+"""The `firth` command: arguments in, one call, tables out."""

@@ -1,0 +1,1 @@
+"""One function for each command. Its signature gives the arguments, and its docstring the help."""

@@ -1,0 +1,40 @@
+"""Any query as a command."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from pydantic import create_model
+
+import firth
+from firth.errors import printable, quoted
+from firth.model import model_name
+from firth.queries.catalog import QUERIES
+from firth_cli.arguments import Command, Json, ModelPath
+from firth_cli.output import show
+
+log = logging.getLogger(__name__)
+
+
+def command(name: str) -> Command:
+    query = QUERIES[name]
+
+    def ask(model: Path | None, as_json: bool, **valid: Any) -> None:
+        opened = firth.open(model)
+        answer = query.run(opened.space, valid)
+        if as_json:
+            show({"model": model_name(model), "version": opened.version, **vars(answer)}, as_json=True)
+            return
+        for asked in answer.inputs:
+            if asked.source != "exact":
+                evidence = printable(", ".join(asked.based_on))
+                log.info("%s is not in the model (%s: %s)", quoted(asked.word), asked.source, evidence)
+        obvious = ("inputs", "metric") if vars(answer).get("metric") == "cosine" else ("inputs",)
+        show({key: value for key, value in vars(answer).items() if key not in obvious})
+
+    parameters = create_model(name, __base__=query.parameters, model=(ModelPath, None), as_json=(Json, False))
+    first, *others = query.signature
+    positional = [first.name] + [
+        p.name for p in others if p.default is p.empty and p.kind is not p.KEYWORD_ONLY
+    ]
+    return Command(ask, query.description, parameters, positional, {})

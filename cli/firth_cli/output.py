@@ -1,0 +1,86 @@
+"""Results go to standard output; progress and warnings go to standard error."""
+
+import logging
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import orjson
+from rich.cells import cell_len
+
+from firth.errors import printable
+from firth.queries.answers import to_json
+
+LOG_INTERVAL = 5.0  # seconds between progress lines where there is no terminal to redraw
+
+
+def show(result: object, as_json: bool = False) -> None:
+    """Print a dataclass or a dict: as JSON, or as lines and tables."""
+    if as_json:
+        sys.stdout.buffer.write(to_json(result, indent=True) + b"\n")
+        return
+    fields = {
+        key: value for key, value in orjson.loads(to_json(result)).items() if value not in (None, [], {})
+    }
+    tables = {k: v for k, v in fields.items() if isinstance(v, list) and isinstance(v[0], dict | list)}
+    show_table([(key, value) for key, value in fields.items() if key not in tables])
+    for key, rows in tables.items():
+        if len(fields) > 1:
+            print(f"\n{key}:")
+        if isinstance(rows[0], list):
+            show_table(rows)
+        else:
+            columns = list(dict.fromkeys(column for row in rows for column in row))
+            show_table([columns, *([row.get(column) for column in columns] for row in rows)])
+
+
+def show_table(rows: Iterable[Sequence[Any]]) -> None:
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=False)]
+    for row in cells:
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=False))
+        print("  ".join(padded).rstrip())
+
+
+def _cell(value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.3g}"
+        case list():
+            return (" " if value and isinstance(value[0], float) else ", ").join(map(_cell, value))
+        case dict():
+            inner = ((key, f"({_cell(v)})" if isinstance(v, dict) else _cell(v)) for key, v in value.items())
+            return ", ".join(f"{printable(key)} {text}" for key, text in inner)
+    return printable(str(value))
+
+
+class _Terminal(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._last = time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        running = not getattr(record, "finished", True)
+        if sys.stderr.isatty():
+            width = shutil.get_terminal_size().columns - 1
+            sys.stderr.write(f"\r\x1b[K{text[:width]}" if running else f"\r\x1b[K{text}\n")
+        elif not running or time.monotonic() - self._last >= LOG_INTERVAL:
+            self._last = time.monotonic()
+            sys.stderr.write(f"{text}\n")
+        sys.stderr.flush()
+
+
+def show_progress() -> None:
+    for name in ("firth", "firth_trainer", "firth_cli"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [_Terminal()], False
+        logger.setLevel(logging.INFO)

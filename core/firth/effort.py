@@ -1,0 +1,19 @@
+"""Lets an event loop try a query in place, and learn in time that it belongs on a thread."""
+
+from contextvars import ContextVar
+
+# Set by a caller that must not block. A unit is about one multiply-add; ten million take a millisecond.
+allowance: ContextVar[int | None] = ContextVar("allowance", default=None)
+
+
+class TooSlowHere(Exception):
+    """The query needs more than the caller allowed. Nothing has changed: ask again with no allowance."""
+
+
+def spend(work: int) -> None:
+    """Call before any step whose cost grows with the model or the request."""
+    left = allowance.get()
+    if left is not None:
+        if work > left:
+            raise TooSlowHere
+        allowance.set(left - work)

@@ -1,0 +1,47 @@
+"""Output that appears whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from firth.errors import InputError
+
+
+def check_writable(path: Path) -> None:
+    """Refuse an output path before the work is spent, not after."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file. Name a file to write.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: the folder is not writable. Choose another.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path to write to. On success it is synced and renamed to `path`; otherwise removed."""
+    check_writable(path)
+    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    try:
+        draft.touch(exist_ok=False)
+        if path.exists():
+            draft.chmod(path.stat().st_mode & 0o777 | 0o200)
+        yield draft
+        _sync(draft)
+        draft.replace(path)
+        _sync(path.parent)
+    except OSError as error:
+        error.filename = path if error.filename in (None, str(draft)) else error.filename
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

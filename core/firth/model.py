@@ -1,0 +1,107 @@
+"""An open model. It only joins its parts: the work is in `queries`, `search` and `unknown`."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from firth.arrays import Floats
+from firth.description import Description, describe
+from firth.errors import InputError
+from firth.queries.answers import Answer
+from firth.queries.catalog import Queries, query_named
+from firth.queries.declaration import Query, Refusal
+from firth.search.searcher import Searcher
+from firth.space import Space, UnknownPolicy
+from firth.unknown.resolver import Resolver
+
+BUILTIN = Path(__file__).with_name("builtin.firth")
+
+
+class Model(Queries):
+    """Safe to share between threads. Get one from `firth.open`."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.version = space.file.version
+        self.dim = space.vectors.dim
+
+    def __len__(self) -> int:
+        return len(self.space.words)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.space.words
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.space.words)
+
+    def __repr__(self) -> str:
+        return f"<firth model {self.space.file.path.name}: {len(self):,} words × {self.dim}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def vector(self, word: str, *, unknown: UnknownPolicy | None = None) -> Floats:
+        """A word's vector, at its original length."""
+        # A stored word needs no checking and no record of how it was read, which cost more than the lookup.
+        if unknown is None and type(word) is str and (row := self.space.words.find(word)) >= 0:
+            return self.space.vectors[row]
+        return super().vector(word, unknown=unknown)
+
+    def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
+        """The whole answer to a query, as HTTP gives it: `ask("similarity", "cat", "dgo").inputs`."""
+        return self._answer(query_named(name), args, kwargs)
+
+    def batch(self, name: str, queries: Iterable[Mapping[str, Any]]) -> list[Answer[Any] | Refusal]:
+        """An answer or an error for each set of parameters. Exact searches share one scan."""
+        query = query_named(name)
+        checked: list[dict[str, Any] | InputError] = []
+        for given in queries:
+            try:
+                checked.append(query.validate(query.bind((), given) if isinstance(given, Mapping) else given))
+            except InputError as error:
+                checked.append(error)
+        answers = iter(query.run_all(self.space, [valid for valid in checked if isinstance(valid, dict)]))
+        return [next(answers) if isinstance(valid, dict) else valid for valid in checked]
+
+    def info(self) -> Description:
+        return describe(self.space)
+
+    def verify(self) -> None:
+        """Raise `ModelFileError` unless every byte of the file is as it was written."""
+        self.space.file.verify()
+
+    def warm(self) -> None:
+        """Do now the loading that first queries would otherwise do."""
+        self.space.part(Searcher).warm()
+        self.space.part(Resolver).warm()
+
+    def close(self) -> None:
+        """Drop what was loaded, so that the file is unmapped as soon as the last reference goes."""
+        self.space.release()
+
+    def _value(self, query: Query[..., Any], /, *args: Any, **kwargs: Any) -> object:
+        return self._answer(query, args, kwargs).value
+
+    def _answer(self, query: Query[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer[Any]:
+        return query.run(self.space, query.validate(query.bind(args, kwargs)))
+
+
+def open(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    unknown: UnknownPolicy = "estimate",
+    sets: str | os.PathLike[str] | None = None,
+) -> Model:
+    """Map a `.firth` file, or the built-in model. `sets` is the folder of named sets, if not `MODEL.sets`."""
+    if unknown not in ("estimate", "error"):
+        raise InputError(f'unknown is {unknown!r}. Use "estimate" or "error".')
+    return Model(Space(BUILTIN if path is None else Path(path), unknown, Path(sets) if sets else None))
+
+
+def model_name(path: Path | None) -> str:
+    """What answers call the model in this file."""
+    return (path or BUILTIN).stem

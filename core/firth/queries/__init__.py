@@ -1,0 +1,1 @@
+"""Every query, declared once. See `declaration`."""

@@ -1,0 +1,85 @@
+"""The answers that queries share, and their JSON form."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Generic, TypeVar
+
+import numpy as np
+import orjson
+from pydantic import AfterValidator, GetPydanticSchema
+
+from firth.arrays import Floats
+from firth.search.request import Hit
+
+V_co = TypeVar("V_co", covariant=True)
+
+
+def array_of(nested_list: Any) -> GetPydanticSchema:
+    """A float32 array in Python, nested lists of numbers in JSON."""
+    to_array = AfterValidator(lambda values: np.array(values, np.float32))
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(Annotated[nested_list, to_array]))
+
+
+@dataclass
+class ScoredWord:
+    word: str
+    score: float
+
+
+_to_hit = AfterValidator(lambda scored: Hit(scored.word, scored.score))
+# A named tuple in Python, an object in JSON.
+Scored = Annotated[Hit, GetPydanticSchema(lambda _, h: h.generate_schema(Annotated[ScoredWord, _to_hit]))]
+Vector = Annotated[Floats, array_of(list[float])]
+Table = Annotated[Floats, array_of(list[list[float]])]
+
+
+@dataclass
+class Input:
+    """How a word that was asked was understood."""
+
+    word: str
+    source: str
+    based_on: list[str]
+
+
+@dataclass
+class Answer(Generic[V_co]):
+    inputs: list[Input]
+
+    @property
+    def value(self) -> V_co:
+        """What the Python method returns."""
+        raise NotImplementedError
+
+
+class Results(list[Hit]):
+    """(word, score) pairs, best first, that also say how the question was understood."""
+
+    def __init__(self, hits: Iterable[Hit], inputs: list[Input], missing: list[str]) -> None:
+        super().__init__(hits)
+        self.inputs, self.missing = inputs, missing
+
+
+@dataclass
+class Ranking(Answer[Results]):
+    results: list[Scored]
+    metric: str = "cosine"
+    missing: list[str] = field(default_factory=list)  # members of `within` that the model lacks
+
+    @property
+    def value(self) -> Results:
+        return Results(self.results, self.inputs, self.missing)
+
+
+def to_json(value: object, *, indent: bool = False) -> bytes:
+    """Answers, and anything that holds them."""
+    options = orjson.OPT_SERIALIZE_NUMPY | (orjson.OPT_INDENT_2 if indent else 0)
+    return orjson.dumps(value, _plain, options)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Hit):
+        return {"word": value[0], "score": value[1]}
+    if isinstance(value, np.ndarray):  # orjson takes only contiguous arrays
+        return value.tolist()
+    return value._asdict()

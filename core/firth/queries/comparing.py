@@ -1,0 +1,136 @@
+"""The queries that compare given words."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from firth import effort
+from firth.arrays import Floats
+from firth.errors import InputError, LimitError
+from firth.metrics import Metric, compare
+from firth.queries.answers import Answer, Scored, Table
+from firth.queries.asked import Asked, direction
+from firth.queries.declaration import query
+from firth.queries.nearest import ROUNDING
+from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word
+from firth.search.exact import scan
+from firth.search.request import Hit
+from firth.space import Space
+
+First = Annotated[Word, Field(description="The first word.")]
+Second = Annotated[Word, Field(description="The second word.")]
+
+
+@dataclass
+class Similarity(Answer[float]):
+    score: float
+    metric: str
+
+    @property
+    def value(self) -> float:
+        return self.score
+
+
+@query("/similarity", Similarity)
+def similarity(
+    space: Space,
+    a: First,
+    b: Second,
+    *,
+    metric: Annotated[
+        Metric, Field(description="jaccard, dice, kl and jensen-shannon need a model of unreduced rows.")
+    ] = "cosine",
+    unknown: Unknown = None,
+) -> Similarity:
+    """How alike two words are."""
+    asked = Asked(space, unknown)
+    if metric == "cosine":
+        score = float(asked.unit(a).dot(asked.unit(b)))
+        return Similarity(asked.inputs, max(-1.0, min(1.0, score)), metric)
+    if metric not in ("euclidean", "manhattan") and "columns" not in space.file:
+        raise InputError(
+            f"{metric} compares rows of context weights, and this model's dimensions are not contexts. "
+            "Use cosine, euclidean or manhattan, or train a counting method with --dim none."
+        )
+    return Similarity(asked.inputs, compare(metric, asked.resolve(a).vector, asked.resolve(b).vector), metric)
+
+
+@dataclass
+class Similarities(Answer[Floats]):
+    scores: Table
+
+    @property
+    def value(self) -> Floats:
+        return self.scores
+
+
+@query("/similarities", Similarities)
+def similarities(
+    space: Space,
+    a: Annotated[SomeWords, Field(description="One word or several: a row for each.")],
+    b: Annotated[SomeWords | None, Field(description="A column for each. Without it, a again.")] = None,
+    *,
+    unknown: Unknown = None,
+) -> Similarities:
+    """The cosines of one word with many, or of many with many."""
+    if (size := len(a) * len(b or a)) > MAX_ANSWER_VALUES:
+        raise LimitError(f"That is {size:,} scores, and the limit is {MAX_ANSWER_VALUES:,}. Ask in parts.")
+    effort.spend(size * space.vectors.dim)
+    asked = Asked(space, unknown)
+    rows = asked.units(a)
+    return Similarities(asked.inputs, np.clip(rows @ (asked.units(b) if b else rows).T, -1, 1))
+
+
+@dataclass
+class OddOneOut(Answer[str]):
+    results: list[Scored]  # each word's cosine with the mean of all, lowest first
+
+    @property
+    def value(self) -> str:
+        return self.results[0].word
+
+
+@query("/odd-one-out", OddOneOut)
+def odd_one_out(
+    space: Space,
+    words: Annotated[SomeWords, Field(description="Three words or more.")],
+    *,
+    unknown: Unknown = None,
+) -> OddOneOut:
+    """The word that fits least with the others."""
+    if len(words) < 3:
+        raise InputError("Give three words or more: of two, neither is the odd one.")
+    asked = Asked(space, unknown)
+    units = asked.units(words)
+    scores = np.clip(units @ direction(units.sum(axis=0), "The sum of these words", ROUNDING), -1, 1)
+    return OddOneOut(asked.inputs, sorted(map(Hit, words, scores.tolist()), key=lambda hit: hit.score))
+
+
+@dataclass
+class Rank(Answer[int]):
+    rank: int
+    score: float
+
+    @property
+    def value(self) -> int:
+        return self.rank
+
+
+@query("/rank", Rank)
+def rank(space: Space, a: First, b: Second, *, unknown: Unknown = None) -> Rank:
+    """Where b stands among all words by nearness to a; 1 is the nearest."""
+    asked = Asked(space, unknown)
+    units = asked.units((a, b))
+    score = float(units[0] @ units[1])
+    cosines = np.concatenate([scores[0] for _, scores in scan(space.vectors, units[:1])])
+    cosines[[found.reading for found in asked.resolutions if found.reading >= 0]] = -1
+    return Rank(asked.inputs, 1 + int((cosines > score + ROUNDING).sum()), max(-1.0, min(1.0, score)))
+
+
+class ComparingQueries:
+    similarity = similarity
+    similarities = similarities
+    odd_one_out = odd_one_out
+    rank = rank

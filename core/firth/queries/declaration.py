@@ -1,0 +1,120 @@
+"""A query is one typed function. Its method, routes, command and client call all follow from it."""
+
+import inspect
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, get_type_hints, overload
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from firth.errors import InputError, UnknownWordError
+from firth.queries.answers import Answer
+from firth.search.request import Hit, Search
+from firth.search.searcher import Searcher
+from firth.settings import explain
+from firth.space import Space
+
+P = ParamSpec("P")
+V = TypeVar("V")
+V_co = TypeVar("V_co", covariant=True)
+Refusal = InputError | UnknownWordError  # what can go wrong with one query of a batch
+
+
+@dataclass(slots=True)
+class Plan(Generic[V_co]):
+    """An answer that waits for a search, so that a batch can run all its searches together."""
+
+    search: Search
+    finish: Callable[[list[Hit]], Answer[V_co]]
+
+
+class Asker(Protocol):
+    """A model, local or remote."""
+
+    def _value(self, query: "Query[..., Any]", /, *args: Any, **kwargs: Any) -> object: ...
+
+
+class AsyncAsker(Protocol):
+    async def _value(self, query: "Query[..., Any]", /, *args: Any, **kwargs: Any) -> object: ...
+
+
+@dataclass(eq=False)
+class Query(Generic[P, V]):
+    """As a class attribute it is a method, which returns the answer's plain `value`."""
+
+    path: str
+    answer: type[Answer[V]]
+    function: Callable[Concatenate[Space, P], Answer[V] | Plan[V]]
+    prepare: Callable[[dict[str, Any]], None] | None  # adapts a Python caller's arguments, in place
+
+    def __post_init__(self) -> None:
+        self.name: str = self.function.__name__
+        self.__doc__ = self.description = inspect.getdoc(self.function) or ""
+        self.signature = list(inspect.signature(self.function).parameters.values())[1:]
+        self._positional = [p.name for p in self.signature if p.kind is p.POSITIONAL_OR_KEYWORD]
+
+    @cached_property
+    def parameters(self) -> type[BaseModel]:
+        hints = get_type_hints(self.function, include_extras=True)
+        fields: dict[str, Any] = {
+            p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in self.signature
+        }
+        config = ConfigDict(extra="forbid", allow_inf_nan=False)
+        return create_model(f"{self.name.title().replace('_', '')}Query", __config__=config, **fields)
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """A Python call's arguments, by name."""
+        given = dict(zip(self._positional, args, strict=False))
+        given.update(kwargs)
+        if len(given) != len(args) + len(kwargs):
+            raise TypeError(f"{self.name}() takes {', '.join(self._positional)} by position, each once")
+        if self.prepare:
+            self.prepare(given)
+        return given
+
+    def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter, checked and with its default."""
+        try:
+            valid: BaseModel = self.parameters.__pydantic_validator__.validate_python(given)
+            return valid.__dict__
+        except ValidationError as error:
+            raise explain(error) from None
+
+    def run(self, space: Space, valid: Mapping[str, Any]) -> Answer[V]:
+        outcome = self._start(space, valid)
+        if isinstance(outcome, Plan):
+            return outcome.finish(space.part(Searcher).find(outcome.search))
+        return outcome
+
+    def run_all(self, space: Space, batch: Sequence[Mapping[str, Any]]) -> list[Answer[V] | Refusal]:
+        """An answer or an error for each set of valid parameters."""
+        outcomes: list[Answer[V] | Plan[V] | Refusal] = []
+        for valid in batch:
+            try:
+                outcomes.append(self._start(space, valid))
+            except (InputError, UnknownWordError) as error:
+                outcomes.append(error.with_traceback(None))
+        searches = [outcome.search for outcome in outcomes if isinstance(outcome, Plan)]
+        found = iter(space.part(Searcher).find_all(searches) if searches else ())
+        return [o.finish(next(found)) if isinstance(o, Plan) else o for o in outcomes]
+
+    def _start(self, space: Space, valid: Mapping[str, Any]) -> Answer[V] | Plan[V]:
+        function: Callable[..., Answer[V] | Plan[V]] = self.function
+        return function(space, **valid)
+
+    @overload
+    def __get__(self, asker: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, asker: AsyncAsker, owner: type) -> Callable[P, Coroutine[Any, Any, V]]: ...
+    @overload
+    def __get__(self, asker: Asker, owner: type) -> Callable[P, V]: ...
+    def __get__(self, asker: Any, owner: type) -> Any:
+        return self if asker is None else partial(asker._value, self)
+
+
+def query(
+    path: str, answer: type[Answer[V]], prepare: Callable[[dict[str, Any]], None] | None = None
+) -> Callable[[Callable[Concatenate[Space, P], Answer[V] | Plan[V]]], Query[P, V]]:
+    """Declare a query. The first line of the function's docstring is its summary everywhere."""
+    return lambda function: Query(path, answer, function, prepare)

@@ -1,0 +1,161 @@
+"""The queries that search: neighbours and analogies."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from firth.arrays import Array, Floats
+from firth.errors import InputError
+from firth.queries.answers import Ranking, Results
+from firth.queries.asked import Asked, direction
+from firth.queries.declaration import Plan, query
+from firth.queries.parameters import Exact, K, Members, Numbers, Unknown, Word, WordList, checked_as
+from firth.queries.word_sets import Within, WithinSet, choose_set, look_up
+from firth.search.request import Search
+from firth.space import Space
+
+MinScore = Annotated[float | None, Field(description="Leave out results that score less.")]
+MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out words seen fewer times.")]
+Exclude = Annotated[Members, Field(description="Leave out these words.")]
+ROUNDING = 1e-6  # float32 sums of the same terms differ by this much
+
+
+def _vector_for_word(given: dict[str, Any]) -> None:
+    if isinstance(given.get("word"), np.ndarray | list | tuple) and "vector" not in given:
+        given["vector"] = given.pop("word")
+
+
+@query("/neighbors", Ranking, prepare=_vector_for_word)
+def neighbors(
+    space: Space,
+    word: Annotated[
+        str | Sequence[float] | Array | None, checked_as(Word | None), Field(description="The word.")
+    ] = None,
+    k: K = 10,
+    *,
+    vector: Annotated[Numbers | None, Field(description="A raw vector, with or instead of words.")] = None,
+    positive: Annotated[WordList, Field(description="Words to add.")] = (),
+    negative: Annotated[WordList, Field(description="Words to subtract.")] = (),
+    weights: Annotated[
+        Numbers | None, Field(description="One for each positive word, then each negative one.")
+    ] = None,
+    closer_than: Annotated[Word | None, Field(description="Only words nearer than this one.")] = None,
+    min_score: MinScore = None,
+    min_count: MinCount = None,
+    exclude: Exclude = (),
+    within: Within = None,
+    within_set: WithinSet = None,
+    exact: Exact = False,
+    unknown: Unknown = None,
+) -> Plan[Results]:
+    """The words nearest to a word, a vector, or a weighted sum of words."""
+    asked = Asked(space, unknown)
+    terms = [asked.unit(word)] if isinstance(word, str) else []
+    if terms and vector is None and weights is None and not positive and not negative:
+        search = Search(terms[0], k, row=asked.resolutions[0].row)
+    else:
+        if vector is not None:
+            terms.append(_given_vector(space, vector))
+        search = _sum_of(asked, terms, positive, negative, weights, k)
+    if closer_than is not None:
+        floor = float(search.query @ asked.unit(closer_than)) + ROUNDING
+        min_score, exact = floor if min_score is None else max(floor, min_score), True
+    return _plan(space, asked, search, "cosine", min_score, min_count, exclude, within, within_set, exact)
+
+
+@query("/analogy", Ranking)
+def analogy(
+    space: Space,
+    a: Annotated[Word, Field(description="a is to b …")],
+    b: Annotated[Word, Field(description="… as …")],
+    c: Annotated[Word, Field(description="… c is to the answer.")],
+    k: K = 10,
+    *,
+    method: Annotated[
+        Literal["3cosadd", "3cosmul"], Field(description="3cosmul (Levy and Goldberg 2014) always scans.")
+    ] = "3cosadd",
+    min_score: MinScore = None,
+    min_count: MinCount = None,
+    exclude: Exclude = (),
+    within: Within = None,
+    within_set: WithinSet = None,
+    exact: Exact = False,
+    unknown: Unknown = None,
+) -> Plan[Results]:
+    """a is to b as c is to what?"""
+    asked = Asked(space, unknown)
+    terms = asked.units((a, b, c))
+    if method == "3cosmul":
+        search, metric = Search(terms, k, combine=cosmul), "3cosmul"
+    else:
+        target = direction(terms[1] - terms[0] + terms[2], "b - a + c", ROUNDING)
+        search, metric = Search(target, k, near=[found.reading for found in asked.resolutions[1:]]), "cosine"
+    return _plan(space, asked, search, metric, min_score, min_count, exclude, within, within_set, exact)
+
+
+def cosmul(cosines: Floats) -> Floats:
+    """s(b) · s(c) / (s(a) + ε) from the cosines with a, b and c, where s = (1 + cosine) / 2."""
+    a, b, c = np.maximum(1 + cosines, 0) / 2
+    return np.asarray(b * c / (a + np.float32(1e-6)))
+
+
+def _given_vector(space: Space, vector: Sequence[float] | Array) -> Floats:
+    if len(vector) != space.vectors.dim:
+        raise InputError(f"vector has {len(vector)} values, but this model's have {space.vectors.dim}.")
+    return direction(np.asarray(vector), "vector")
+
+
+def _sum_of(
+    asked: Asked,
+    terms: list[Floats],
+    positive: Sequence[str],
+    negative: Sequence[str],
+    weights: Sequence[float] | Array | None,
+    k: int,
+) -> Search:
+    signs = np.array([1.0] * len(positive) + [-1.0] * len(negative))
+    if not terms and not len(signs):
+        raise InputError("Give a word, a vector, or positive and negative words.")
+    if weights is not None and len(weights) != len(signs):
+        raise InputError(
+            f"Give one weight for each positive and negative word: {len(signs)}, not {len(weights)}."
+        )
+    factors = signs if weights is None else signs * weights
+    total = sum(terms, factors @ asked.units([*positive, *negative]))
+    added = asked.resolutions[: len(asked.resolutions) - len(negative)]
+    target = direction(total, "The sum of these words", ROUNDING * np.abs(factors).max(initial=0))
+    return Search(target, k, near=[found.reading for found in added[:4]])
+
+
+def _plan(
+    space: Space,
+    asked: Asked,
+    search: Search,
+    metric: str,
+    min_score: float | None,
+    min_count: int | None,
+    exclude: Sequence[str],
+    within: Sequence[str] | None,
+    within_set: str | None,
+    exact: bool,
+) -> Plan[Results]:
+    if min_count and space.frequency.counts is None:
+        raise InputError("min_count needs word counts, and this model has none. Use within instead.")
+    search.min_score, search.min_count, search.exact = min_score, min_count, exact
+    words = asked.words()
+    if not space.items:
+        search.excluded_in_any_case = {word.casefold() for word in words}
+    if exclude:
+        words.update(map(space.words.__getitem__, look_up(space, exclude).rows.tolist()))
+    search.excluded = words
+    missing: list[str] = []
+    if chosen := choose_set(space, within, within_set):
+        search.within, missing = chosen.rows, list(chosen.missing)
+    return Plan(search, lambda hits: Ranking(asked.inputs, hits, metric, missing))
+
+
+class NearestQueries:
+    neighbors = neighbors
+    analogy = analogy

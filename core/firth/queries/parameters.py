@@ -1,0 +1,47 @@
+"""The parameter types that queries share, with their limits."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, GetPydanticSchema
+
+from firth.arrays import Array
+from firth.space import UnknownPolicy
+
+MAX_WORD_LENGTH = 2000
+MAX_K = 1000
+MAX_WORDS = 10_000  # in a list whose words are each resolved
+MAX_MEMBERS = 1_000_000  # in a list whose words are only looked up
+MAX_DIM = 65_536
+MAX_ANSWER_VALUES = 20_000_000  # numbers in one answer
+
+
+def checked_as(kind: Any) -> GetPydanticSchema:
+    """For a parameter whose Python type is wider than what travels: any sequence, say, for a JSON list."""
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(kind))
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def list_of(item: Any, most: int, least: int = 0) -> GetPydanticSchema:
+    """A bounded list. One string stands for a list of one, not for its letters."""
+    return checked_as(
+        Annotated[
+            list[item], Field(min_length=least, max_length=most, fail_fast=True), BeforeValidator(_listed)
+        ]
+    )
+
+
+Word = Annotated[str, Field(min_length=1, max_length=MAX_WORD_LENGTH)]
+WordList = Annotated[Sequence[str], list_of(Word, MAX_WORDS)]
+SomeWords = Annotated[Sequence[str], list_of(Word, MAX_WORDS, least=1)]
+Members = Annotated[Sequence[str], list_of(Word, MAX_MEMBERS)]
+Numbers = Annotated[Sequence[float] | Array, list_of(Annotated[float, Field(ge=-1e30, le=1e30)], MAX_DIM)]
+K = Annotated[int, Field(ge=1, le=MAX_K, description="How many results.")]
+Exact = Annotated[bool, Field(description="Scan every vector instead of using the index.")]
+Unknown = Annotated[
+    UnknownPolicy | None,
+    Field(description="What to do with a word that the model lacks. It is estimated unless you say error."),
+]

@@ -1,0 +1,2 @@
+class SpellingQueries:
+    pass

@@ -1,0 +1,1 @@
+"""Nearest neighbours: from stored lists, through the index, or by scanning."""

@@ -1,0 +1,6 @@
+from firth.space import Space
+from firth.storage.layout import Section
+
+
+def search_sections(space: Space, indexed: bool) -> dict[str, Section]:
+    return {}

@@ -1,0 +1,65 @@
+"""The exact scan, a block at a time, so that memory does not grow with the model."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import faiss
+import numpy as np
+
+from firth import effort
+from firth.arrays import Floats, Ints, blocks
+from firth.storage.vectors import Vectors
+
+QUERIES_AT_ONCE = 1024
+ROW_OVERHEAD = 16  # choosing the best costs about this many multiply-adds a row
+
+
+@contextmanager
+def faiss_threads(count: int) -> Iterator[None]:
+    """OpenMP's idle threads spin against BLAS's, and hang a later fork. The caller's own count returns."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(count)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
+
+
+def scan(vectors: Vectors, queries: Floats, rows: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
+    """Cosines of unit `queries` with all rows, or those given, by block. A zero vector scores NaN."""
+    count = len(vectors) if rows is None else len(rows)
+    effort.spend(count * (vectors.dim + ROW_OVERHEAD) * len(queries))
+    for block in blocks(count, vectors.dim, 1 << 17 if len(queries) < 16 else 1024 * vectors.dim):
+        chosen = block if rows is None else rows[block]
+        scores = vectors.cosines(queries, chosen)
+        if not (scales := vectors.scales[chosen]).all():
+            scores[:, scales == 0] = np.nan
+        yield block, scores
+
+
+def nearest(
+    vectors: Vectors,
+    queries: Floats,
+    k: int,
+    rows: Ints | None = None,
+    combine: Callable[[Floats], Floats] | None = None,
+) -> tuple[Ints, Floats]:
+    """The best `k` rows and their scores for each unit query, best first. Short results end in row -1.
+
+    With `combine`, the queries are the terms of one question, and it turns their cosines into its score.
+    """
+    found, best = [], []
+    for group in blocks(len(queries), 1, QUERIES_AT_ONCE):
+        heap = faiss.ResultHeap(1 if combine else group.stop - group.start, k, keep_max=True)
+        with faiss_threads(1):
+            for block, cosines in scan(vectors, queries[group], rows):
+                scores = np.ascontiguousarray(combine(cosines), np.float32) if combine else cosines
+                heap.heaps.addn(scores.shape[-1], faiss.swig_ptr(scores), block.start)
+            heap.finalize()
+        order = np.lexsort((heap.I, -heap.D))  # ties go to the earlier row
+        found.append(np.take_along_axis(heap.I, order, 1))
+        best.append(np.take_along_axis(heap.D, order, 1))
+    places = np.concatenate(found)
+    if rows is not None and len(rows):
+        places = np.where(places < 0, -1, rows[places])
+    return places, np.concatenate(best)

@@ -1,0 +1,59 @@
+"""The parts of an open model, as queries and builders see them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast
+
+from firth.storage.frequency import Frequency
+from firth.storage.reader import ModelFile
+from firth.storage.vectors import Vectors
+from firth.storage.words import Words
+
+T = TypeVar("T")
+UnknownPolicy = Literal["estimate", "error"]
+
+
+class Space:
+    def __init__(self, path: Path, unknown: UnknownPolicy = "estimate", sets: Path | None = None) -> None:
+        self.file = ModelFile(path)
+        self.unknown = unknown
+        self.sets = sets or path.absolute().with_suffix(".sets")
+        self._parts: dict[object, Any] = {}
+        words, vectors = (self.file.section(name, verify=False) for name in ("words", "vectors"))
+        if not _fit(words.arrays, vectors.arrays) or {"items", "tokenizer", "by_frequency"} - {
+            *words.settings
+        }:
+            raise self.file.damaged("its words and vectors do not fit together")
+        self.words, self.vectors = Words(words.arrays), Vectors(vectors)
+        self.frequency = Frequency(
+            len(self.words), words.arrays.get("counts"), words.settings["by_frequency"]
+        )
+        self.items: bool = words.settings["items"]  # keys are ids: matched exactly, never estimated
+        self.tokenizer: str = words.settings["tokenizer"]
+
+    def part(self, kind: Callable[["Space"], T]) -> T:
+        """`kind(self)`, made at its first use and then kept, so that opening stays free."""
+        if (found := self._parts.get(kind)) is None:
+            found = self._parts.setdefault(kind, kind(self))
+        return cast(T, found)
+
+    def release(self) -> None:
+        """Parts refer back to the space. Dropping them lets the mapping go with the last reference."""
+        self._parts.clear()
+
+
+def _fit(words: dict[str, Any], vectors: dict[str, Any]) -> bool:
+    try:
+        count, dim = vectors["directions"].shape
+        expected = [
+            (vectors["directions"], (count, dim), "efb"),
+            (vectors["scales"], (count,), "f"),
+            (vectors["norms"], (count,), "f"),
+            (words["offsets"], (count + 1,), "ILQ"),
+            (words["table"], (2 * count + 1,), "I"),
+            (words["text"], (int(words["offsets"][-1]),), "B"),
+            (words.get("counts", words["offsets"][1:]), (count,), "ILQ"),
+        ]
+    except (KeyError, ValueError, IndexError, TypeError):
+        return False
+    return count * dim > 0 and all(a.shape == shape and a.dtype.char in kinds for a, shape, kinds in expected)

@@ -1,0 +1,1 @@
+"""The `.firth` file, and the words and vectors in it. docs/format.md gives the layout."""

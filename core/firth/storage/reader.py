@@ -1,0 +1,152 @@
+"""Maps a `.firth` file, checks its structure, and hands out its sections in place."""
+
+import math
+import mmap
+import os
+import stat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import xxhash
+
+from firth import effort
+from firth.arrays import Array, blocks
+from firth.errors import ModelFileError
+from firth.storage.layout import DTYPES, FORMAT_VERSION, HEADER_CHECKSUM, PADDING, Section
+
+LARGEST_HEADER = 1 << 24
+SIGNATURE = b'{"__metadata__":{"format":"firth"'
+
+
+class ModelFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._map = _map(path)
+        self.size = len(self._map)
+        self._verified: set[str] = set()
+        try:
+            self._read_header()
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise self.damaged("its header is malformed") from error
+
+    def __contains__(self, section: str) -> bool:
+        return section in self._sections
+
+    def names(self, *, derived: bool) -> list[str]:
+        return [name for name, section in self._sections.items() if section["derived"] == derived]
+
+    def section(self, name: str, *, verify: bool = True) -> Section:
+        """A section's arrays, mapped. Unless told otherwise, its checksums are tested at the first use."""
+        if name not in self._sections:
+            raise self.damaged(f'it has no "{name}" section')
+        entry = self._sections[name]
+        if verify and name not in self._verified:
+            effort.spend(self.bytes_in(name))
+            for key, checksum in entry["checksums"].items():
+                if self._checksum(f"{name}.{key}") != checksum:
+                    raise self.damaged(f'the checksum of "{name}.{key}" does not match')
+            self._verified.add(name)
+        arrays = {key: self._array(f"{name}.{key}") for key in entry["checksums"]}
+        return Section(arrays, entry["settings"], tuple(entry["spatial"]))
+
+    def bytes_in(self, name: str) -> int:
+        return sum(self._array(f"{name}.{key}").nbytes for key in self._sections[name]["checksums"])
+
+    def verify(self) -> None:
+        """Test every byte of the file."""
+        self._verified.clear()
+        for name in self._sections:
+            self.section(name)
+        if any(self._array(name).any() for name in self._tensors if name.startswith(PADDING)):
+            raise self.damaged("its padding is not zero")
+
+    def damaged(self, why: str) -> ModelFileError:
+        return ModelFileError(f"{self.path} is damaged: {why}. Copy or build it again.")
+
+    def _read_header(self) -> None:
+        data = self._map
+        self._start = 8 + int.from_bytes(data[:8], "little")
+        if data[8 : 8 + len(SIGNATURE)] != SIGNATURE:
+            raise _foreign(self.path)
+        if self._start > LARGEST_HEADER:
+            raise ValueError("header length")
+        self._require(self._start + 8)
+        self._tensors: dict[str, Any] = orjson.loads(data[8 : self._start])
+        metadata = self._tensors.pop("__metadata__")
+        self.format_version = int(metadata["format_version"])
+        if self.format_version > FORMAT_VERSION:
+            raise ModelFileError(
+                f"{self.path} is in format version {self.format_version}, which is newer than this firth "
+                f"reads ({FORMAT_VERSION}). Upgrade firth."
+            )
+        self._check_ranges()
+        if self._array(HEADER_CHECKSUM).tobytes() != xxhash.xxh3_64_digest(data[: self._start]):
+            raise self.damaged("the checksum of its header does not match")
+        self.version = str(metadata["version"])
+        self._sections: dict[str, Any] = orjson.loads(metadata["sections"])
+        for name, entry in self._sections.items():
+            kinds = [type(entry[key]) for key in ("derived", "settings", "spatial", "checksums")]
+            if kinds != [bool, dict, list, dict] or any(
+                f"{name}.{key}" not in self._tensors for key in entry["checksums"]
+            ):
+                raise ValueError(name)
+
+    def _check_ranges(self) -> None:
+        """The tensors must tile the rest of the file, with no hole and no overlap."""
+        at = 0
+        for tensor in sorted(self._tensors.values(), key=lambda tensor: tensor["data_offsets"]):
+            shape, (begin, end) = tensor["shape"], tensor["data_offsets"]
+            if not all(type(n) is int and 0 <= n < 1 << 48 for n in (*shape, begin, end)) or len(shape) > 3:
+                raise ValueError("shape")
+            if begin != at or end - begin != math.prod(shape) * DTYPES[tensor["dtype"]].itemsize:
+                raise ValueError("range")
+            at = end
+        self._require(self._start + at)
+        if self.size > self._start + at:
+            raise self.damaged(f"{self.size - self._start - at:,} bytes follow its last section")
+
+    def _require(self, size: int) -> None:
+        if self.size < size:
+            raise ModelFileError(
+                f"{self.path} is cut short: it has {self.size:,} bytes, and needs at least {size:,}. "
+                "Copy or download it again."
+            )
+
+    def _array(self, name: str) -> Array:
+        tensor = self._tensors[name]
+        offset = self._start + tensor["data_offsets"][0]
+        return np.ndarray(tensor["shape"], DTYPES[tensor["dtype"]], self._map, offset)
+
+    def _checksum(self, name: str) -> str:
+        begin, end = self._tensors[name]["data_offsets"]
+        data, digest = memoryview(self._map)[self._start + begin : self._start + end], xxhash.xxh3_64()
+        for block in blocks(len(data), 1, 1 << 24):
+            digest.update(data[block])
+        return digest.hexdigest()
+
+
+def _map(path: Path) -> mmap.mmap:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a named pipe must not block
+    except OSError as error:
+        raise ModelFileError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise ModelFileError(f"{path} is not a file. Name a .firth file.")
+        if status.st_size < 8 + len(SIGNATURE):
+            raise ModelFileError(
+                f"{path} is {'cut short, or not a firth model' if status.st_size else 'empty'}: it has "
+                f"{status.st_size} bytes. Copy or download it again."
+            )
+        return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+    finally:
+        os.close(descriptor)
+
+
+def _foreign(path: Path) -> ModelFileError:
+    return ModelFileError(
+        f"{path} is not a firth model. If it holds vectors, run: firth convert {path} model.firth"
+    )

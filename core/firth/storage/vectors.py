@@ -1,0 +1,98 @@
+"""Vectors as stored: a direction in the chosen precision, its scale to length 1, and the original length."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import faiss
+import numpy as np
+
+from firth.arrays import Array, Floats, Ints, Matrix, blocks
+from firth.errors import InputError, quoted
+from firth.progress import Progress
+from firth.storage.layout import Section
+from firth.storage.writer import Writer
+
+Precision = Literal["float16", "float32", "int8"]
+Rows = int | slice | Ints | Sequence[int]
+
+
+class Vectors:
+    """A `Matrix` of the vectors at their original lengths. `unit` gives them at length 1."""
+
+    def __init__(self, section: Section) -> None:
+        self.directions = section.arrays["directions"]
+        self.scales, self.norms = section.arrays["scales"], section.arrays["norms"]
+        self.shape: tuple[int, ...] = self.directions.shape
+        self.dim = self.shape[1]
+        self._scales, self._norms = self.scales.data, self.norms.data
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Rows) -> Floats:
+        vectors = self.unit(rows)
+        vectors *= self._norms[rows] if type(rows) is int else self.norms[rows, None]
+        return vectors
+
+    def unit(self, rows: Rows) -> Floats:
+        vectors = widen(self.directions[rows])
+        vectors *= self._scales[rows] if type(rows) is int else self.scales[rows, None]
+        return vectors
+
+    def cosines(self, queries: Floats, rows: slice | Ints) -> Floats:
+        """Of a unit query, or each of several, with each of `rows`."""
+        scores: Floats = queries @ widen(self.directions[rows]).T
+        scores *= self.scales[rows]
+        return scores
+
+    def is_zero(self, row: int) -> bool:
+        return not self._scales[row]
+
+
+def widen(stored: Array) -> Floats:
+    """A float32 copy."""
+    if stored.dtype.char != "e":
+        return stored.astype(np.float32)
+    wide = np.empty(stored.shape, np.float32)
+    # FAISS converts with SIMD, ten times as fast as numpy. The pointers must not outlive these two names.
+    half = np.ascontiguousarray(stored).view(np.uint16)
+    faiss.fp16_to_fp32(wide.size, faiss.swig_ptr(half), faiss.swig_ptr(wide))
+    return wide
+
+
+def narrow(units: Floats, precision: Precision) -> tuple[Array, Floats]:
+    """Unit rows in `precision`, and the factors that bring the stored rows back to length 1."""
+    if precision == "int8":
+        peaks = np.abs(units).max(axis=1, keepdims=True)
+        stored = np.rint(units * (127 / np.where(peaks > 0, peaks, 1))).astype(np.int8)
+    else:
+        stored = units.astype(precision)
+    wide = widen(stored)
+    lengths = np.sqrt(np.vecdot(wide, wide))
+    return stored, np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+
+
+def write_vectors(writer: Writer, words: Sequence[str], vectors: Matrix, precision: Precision) -> None:
+    count, dim = vectors.shape
+    scales, norms = np.empty(count, np.float32), np.empty(count, np.float32)
+
+    def directions(progress: Progress) -> Iterator[Array]:
+        for block in blocks(count, dim):
+            values = np.asarray(vectors[block], np.float64)  # squares of float32 overflow and underflow
+            with np.errstate(over="ignore", invalid="ignore"):
+                lengths = np.sqrt(np.vecdot(values, values))
+                norms[block] = lengths
+            if not (finite := np.isfinite(norms[block])).all():
+                row = block.start + int(finite.argmin())
+                raise InputError(
+                    f"The vector of {quoted(words[row])} (row {row + 1}) holds NaN, infinity or a value "
+                    "too large for float32. Fix or drop that row."
+                )
+            factors = np.divide(1, lengths, out=np.zeros_like(lengths), where=norms[block] > 0)
+            stored, scales[block] = narrow((values * factors[:, None]).astype(np.float32), precision)
+            progress.advance(len(stored))
+            yield stored
+
+    with Progress("Writing vectors", count) as progress:
+        writer.stream("vectors.directions", (count, dim), directions(progress))
+    writer.add("vectors", Section({"scales": scales, "norms": norms}))

@@ -1,0 +1,1 @@
+"""Words that the model lacks: how they are understood, or refused."""

@@ -1,0 +1,1 @@
+"""All that learns from data: text in, words and vectors out."""
