@@ -76,7 +76,7 @@ class Model(Queries):
 
     def warm(self) -> None:
         """Do now the loading that first queries would otherwise do."""
-        self.space.part(Searcher).warm()
+        self.space.part(Searcher)
         self.space.part(Resolver).warm()
 
     def close(self) -> None:

@@ -25,10 +25,15 @@ def faiss_threads(count: int) -> Iterator[None]:
         faiss.omp_set_num_threads(before)
 
 
+def work(vectors: Vectors, rows: int | None = None) -> int:
+    """What one query's scan costs, in the units of `effort`."""
+    return (len(vectors) if rows is None else rows) * (vectors.dim + ROW_OVERHEAD)
+
+
 def scan(vectors: Vectors, queries: Floats, rows: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
     """Cosines of unit `queries` with all rows, or those given, by block. A zero vector scores NaN."""
     count = len(vectors) if rows is None else len(rows)
-    effort.spend(count * (vectors.dim + ROW_OVERHEAD) * len(queries))
+    effort.spend(work(vectors, count) * len(queries))
     for block in blocks(count, vectors.dim, 1 << 17 if len(queries) < 16 else 1024 * vectors.dim):
         chosen = block if rows is None else rows[block]
         scores = vectors.cosines(queries, chosen)

@@ -45,6 +45,13 @@ class Vectors:
         scores *= self.scales[rows]
         return scores
 
+    def scores(self, query: Floats, rows: Ints) -> Floats:
+        """`cosines` for results. Each is summed alone, so its last digit never depends on the other rows."""
+        wide = widen(self.directions.take(rows, axis=0))
+        scores: Floats = np.vecdot(wide, query if query.ndim == 1 else query[:, None])
+        scores *= self.scales.take(rows)
+        return scores
+
     def is_zero(self, row: int) -> bool:
         return not self._scales[row]
 
