@@ -1,6 +1,225 @@
+"""Users' tables and word lists, as people and spreadsheets save them."""
+
+import csv
+import itertools
+import logging
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from firth.errors import InputError, quoted
+from firth.io.atomic import replacing
+from firth.io.streams import LONGEST_LINE, label_of, read_lines
+
+log = logging.getLogger(__name__)
+SPACES = " "  # as a separator: any run of spaces and tabs
+SEPARATORS = ("\t", ";", "|", ",", SPACES)  # the less likely to be part of a cell, the earlier
+SAMPLE_LINES = 200
+MOST_TITLE_ROWS = 10
+PADDING = " \t\r\n"  # other white space can be part of a word
+NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def at(path: Path, line: int, problem: str) -> InputError:
+    """An error that names its place."""
+    return InputError(f"{label_of(path)}, line {line}: {problem}")
 
 
 def read_words(path: Path) -> list[str]:
     """A word list, one a line."""
-    return [word for line in path.read_text("utf-8-sig").split("\n") if (word := line.strip(" \t"))]
+    return [word for line in read_lines(path) if (word := line.strip(PADDING))]
+
+
+def read_rows(path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(cells) > 1) -> Iterator[Row]:
+    """The rows of a table whose columns go by position, from the first row that `fits`.
+
+    `fits` knows a row of data by its cells. It decides the separator, and tells titles and headings
+    from the table. Later rows come whether they fit or not, so that the caller can refuse them.
+    """
+    lines = read_lines(path)
+    sample = list(itertools.islice(lines, SAMPLE_LINES))
+    separator = choose_separator(sample, fits)
+    rows = _tidy(split_rows(itertools.chain(sample, lines), separator, label_of(path)))
+    head = list(itertools.islice(rows, SAMPLE_LINES))
+    start = next((place for place, row in enumerate(head) if fits(row.cells)), 0)
+    if titles := [row for row in head[:start] if not row.cells[0].startswith("#")]:
+        if len(titles) > MOST_TITLE_ROWS:
+            start = 0
+        else:
+            shown = ", ".join(quoted(separator.join(row.cells)) for row in titles)
+            log.warning("%s: read as headings, not as data: %s.", label_of(path), shown)
+    yield from itertools.chain(head[start:], rows)
+
+
+def read_columns(path: Path, names: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+    """The named columns of a table with a header, or the named fields of JSON Lines, in the order asked.
+
+    Letter case does not matter. An `optional` column that the file lacks gives empty cells.
+    """
+    lines = read_lines(path)
+    sample = list(itertools.islice(lines, SAMPLE_LINES))
+    lines = itertools.chain(sample, lines)
+    if "".join(sample).lstrip().startswith("{"):
+        yield from _json_rows(path, lines, names, optional)
+        return
+
+    def is_header(cells: list[str]) -> bool:
+        found = [_place(cells, name) is not None for name in names or optional]
+        return all(found) if names else any(found)
+
+    headers = [
+        (header, separator)
+        for separator in SEPARATORS[:-1]
+        for header in _sample_rows(sample, separator)[: MOST_TITLE_ROWS + 1]
+        if is_header(header.cells)
+    ]
+    if not headers:
+        rows = _sample_rows(sample, choose_separator(sample, lambda cells: True))[: MOST_TITLE_ROWS + 1]
+        raise _no_column(path, names or optional, max(rows, key=lambda row: len(row.cells), default=None))
+    header, separator = min(headers, key=lambda found: (-len(found[0].cells), found[0].line))
+    places, width = [_place(header.cells, name) for name in (*names, *optional)], len(header.cells)
+    for name in (*names, *optional):
+        if [_plain(cell) for cell in header.cells].count(_plain(name)) > 1 != header.cells.count(name):
+            raise at(path, header.line, f"several columns are called {quoted(name)}. Rename all but one.")
+    for line, cells in _tidy(split_rows(lines, separator, label_of(path))):
+        if line <= header.line:
+            continue
+        if len(cells) > width:
+            advice = f"Put quotes around any cell that holds {quoted(separator)}."
+            raise at(path, line, f"the row has {len(cells)} cells, but the header has {width}. {advice}")
+        cells += [""] * (width - len(cells))
+        yield Row(line, ["" if place is None else cells[place] for place in places])
+
+
+def number(cell: str) -> float | None:
+    """A decimal number written with a point or a comma, or None."""
+    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else None
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[str | float | None]]) -> None:
+    """A report for a spreadsheet. Text that would run as a formula gets a leading apostrophe."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, "excel-tab" if path.suffix.lower() == ".tsv" else "excel")
+        for row in rows:
+            writer.writerow(
+                f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
+                for cell in row
+            )
+
+
+def choose_separator(sample: Sequence[str], fits: Callable[[list[str]], bool]) -> str:
+    """The separator under which the most rows fit and agree in width."""
+
+    def agreeing(separator: str) -> float:
+        widths = Counter(len(row.cells) for row in _sample_rows(sample, separator) if fits(row.cells))
+        most = max((count for width, count in widths.items() if width > 1), default=0)
+        return most / 2 if separator == SPACES else most  # cells often hold spaces
+
+    return max(SEPARATORS, key=agreeing)
+
+
+def split_rows(lines: Iterable[str], separator: str, label: str) -> Iterator[Row]:
+    """Every row's cells, as they are written."""
+    csv.field_size_limit(LONGEST_LINE)
+    numbered = enumerate(lines, 1)
+    again: deque[tuple[int, str]] = deque()
+    taken: list[tuple[int, str]] = []
+
+    def following() -> Iterator[str]:
+        while entry := again.popleft() if again else next(numbered, None):
+            taken.append(entry)
+            yield entry[1]
+
+    for text in following():
+        line, cells = taken.pop()[0], text.rstrip("\r\n").split(separator)
+        if separator == SPACES:
+            cells = re.split("[ \t]+", text.strip(PADDING))
+        elif '"' in text:
+            tabs = separator == "\t"
+            # Most programs write tab-separated text unquoted, and there a quote is a character like another.
+            source = itertools.chain([text], itertools.islice(following(), 100 if tabs else None))
+            try:
+                parsed = next(csv.reader(source, delimiter=separator, strict=True, skipinitialspace=True))
+                if not (tabs and taken and any("\t" in cell for cell in parsed)):
+                    cells = parsed
+                    taken.clear()
+            except csv.Error:
+                if not tabs:
+                    raise InputError(
+                        f"{label}, line {line}: a cell's quotes do not pair up. "
+                        'Put quotes around the whole cell, and write a quote inside it as "".'
+                    ) from None
+            again.extendleft(reversed(taken))
+            taken.clear()
+        yield Row(line, cells)
+
+
+def _tidy(rows: Iterable[Row]) -> Iterator[Row]:
+    """Without padding, empty cells at the end, or empty rows."""
+    for line, written in rows:
+        cells = [cell.strip(PADDING) for cell in written]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield Row(line, cells)
+
+
+def _sample_rows(sample: Sequence[str], separator: str) -> list[Row]:
+    rows: list[Row] = []
+    try:
+        rows.extend(_tidy(split_rows(sample, separator, "")))
+    except InputError:
+        return rows  # the wrong separator, or a quoted cell that runs past the sample
+    return rows
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+def _place(header: Sequence[str], name: str) -> int | None:
+    if name in header:
+        return header.index(name)
+    return next((place for place, cell in enumerate(header) if _plain(cell) == _plain(name)), None)
+
+
+def _no_column(path: Path, names: Sequence[str], header: Row | None) -> InputError:
+    if header is None:
+        return InputError(f"{label_of(path)} is empty.")
+    missing = " or ".join(quoted(name) for name in names if _place(header.cells, name) is None)
+    found = ", ".join(map(quoted, header.cells[:20]))
+    return at(path, header.line, f"there is no column {missing}, only {found}. Name one of those.")
+
+
+def _json_rows(
+    path: Path, lines: Iterable[str], names: Sequence[str], optional: Sequence[str]
+) -> Iterator[Row]:
+    for line, text in enumerate(lines, 1):
+        if text.isspace():
+            continue
+        try:
+            record = orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            raise at(path, line, f"this is not JSON ({error.msg}). Write one object a line.") from None
+        if not isinstance(record, dict):
+            raise at(path, line, "this is not a JSON object. Write one object a line.")
+        keys, cells = list(record), []
+        for name in (*names, *optional):
+            if (place := _place(keys, name)) is None and name in names:
+                raise _no_column(path, names, Row(line, keys))
+            value = None if place is None else record[keys[place]]
+            if isinstance(value, dict | list):
+                raise at(path, line, f"{quoted(name)} holds a list or an object. Name a field of text.")
+            cells.append(
+                "" if value is None else value if type(value) is str else orjson.dumps(value).decode()
+            )
+        yield Row(line, cells)
