@@ -1,2 +1,130 @@
+"""The queries that place words: on a map, or on an axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from firth import effort
+from firth.arrays import Array, Floats
+from firth.errors import InputError, LimitError
+from firth.queries.answers import Answer
+from firth.queries.asked import Asked
+from firth.queries.declaration import query
+from firth.queries.nearest import ROUNDING
+from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word, list_of
+from firth.search.exact import scan
+from firth.space import Space
+
+MOST_POINTS = 2000
+
+
+@dataclass
+class Point:
+    word: str
+    coordinates: list[float]
+
+
+@dataclass
+class Map:
+    points: list[Point]
+    explained_variance: list[float]  # each dimension's share of these words' variance
+
+
+@dataclass
+class Projection(Map, Answer[Map]):
+    @property
+    def value(self) -> Map:
+        return Map(self.points, self.explained_variance)
+
+
+@query("/project", Projection)
+def project(
+    space: Space,
+    words: Annotated[
+        Sequence[str], list_of(Word, MOST_POINTS, least=2), Field(description="Two words or more.")
+    ],
+    *,
+    dim: Annotated[int, Field(ge=1, le=50, description="Coordinates for each word.")] = 2,
+    unknown: Unknown = None,
+) -> Projection:
+    """Words on a map, by PCA of their directions, with the share of the variance that it explains."""
+    if (size := len(words) * space.vectors.dim) > MAX_ANSWER_VALUES:
+        raise LimitError(
+            f"That is {size:,} values, and the limit is {MAX_ANSWER_VALUES:,}. Give fewer words."
+        )
+    effort.spend(30 * size * min(len(words), space.vectors.dim))
+    asked = Asked(space, unknown)
+    coordinates, shares = principal_components(asked.units(words), dim)
+    return Projection(asked.inputs, list(map(Point, words, coordinates.tolist())), shares.tolist())
+
+
+def principal_components(rows: Floats, dim: int) -> tuple[Array, Array]:
+    """The rows' first `dim` coordinates, and each one's share of the variance. Those past the rank are 0."""
+    centred = rows - rows.mean(axis=0, dtype=np.float64)
+    wide = centred.shape[0] <= centred.shape[1]  # the smaller of the two products has the same spectrum
+    variances, axes = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    kept = np.flatnonzero(variances > ROUNDING**2)[::-1][:dim]
+    coordinates, shares = np.zeros((len(rows), dim)), np.zeros(dim)
+    found = axes[:, kept] * np.sqrt(variances[kept]) if wide else centred @ axes[:, kept]
+    # An axis has no sign of its own. Putting its farthest word on the positive side keeps a map repeatable.
+    farthest = np.abs(found).round(6).argmax(axis=0)
+    coordinates[:, : len(kept)] = found * np.sign(found[farthest, np.arange(len(kept))])
+    shares[: len(kept)] = variances[kept] / variances.sum()
+    return coordinates, shares
+
+
+@dataclass
+class Placed:
+    word: str
+    percentile: float  # of the vocabulary, 0 to 100
+    score: float  # the cosine with the axis
+
+
+@dataclass
+class Axis(Answer[list[Placed]]):
+    results: list[Placed]  # in the order asked
+
+    @property
+    def value(self) -> list[Placed]:
+        return self.results
+
+
+@query("/axis", Axis)
+def axis(
+    space: Space,
+    words: Annotated[SomeWords, Field(description="The words to place.")],
+    *,
+    negative: Annotated[SomeWords, Field(description="Words for the pole at percentile 0.")],
+    positive: Annotated[SomeWords, Field(description="Words for the pole at percentile 100.")],
+    unknown: Unknown = None,
+) -> Axis:
+    """Where words stand between two poles, as percentiles of the vocabulary.
+
+    The axis runs from the mean of the negative words to that of the positive ones. A cosine of zero with it
+    is not neutral, since the whole vocabulary leans to one side: the 50th percentile is.
+    """
+    asked = Asked(space, unknown)
+    units = asked.units(words)
+    start, end = (asked.units(pole).mean(axis=0, dtype=np.float64) for pole in (negative, positive))
+    if (length := np.linalg.norm(end - start)) <= ROUNDING:
+        raise InputError("The two poles are at the same place, so no axis joins them. Give different words.")
+    line = ((end - start) / length).astype(np.float32)
+    everyone = np.concatenate([scores[0] for _, scores in scan(space.vectors, line[None])])
+    scores = np.clip(units @ line, -1, 1)
+    return Axis(asked.inputs, list(map(Placed, words, percentiles(scores, everyone), scores.tolist())))
+
+
+def percentiles(scores: Floats, among: Floats) -> list[float]:
+    """The share of `among`, NaN aside, that each score exceeds, from 0 to 100. A tie counts as half."""
+    ordered = np.sort(among[~np.isnan(among)])
+    below = ordered.searchsorted(scores - ROUNDING) + ordered.searchsorted(scores + ROUNDING)
+    shares: list[float] = (50 * below / len(ordered)).tolist()
+    return shares
+
+
 class GeometryQueries:
-    pass
+    project = project
+    axis = axis

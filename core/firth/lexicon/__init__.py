@@ -1,0 +1,1 @@
+"""What cosine cannot tell: how words are related, as a lexicon states it."""

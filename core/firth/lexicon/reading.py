@@ -1,0 +1,93 @@
+"""Reads a user's lexicon or block list."""
+
+import itertools
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from firth.errors import InputError, quoted
+from firth.io.streams import read_lines
+from firth.io.tables import SAMPLE_LINES, SPACES, at, choose_separator, number, read_rows, split_rows
+from firth.lexicon.links import Lexicon, Link, Relation, in_model
+from firth.lexicon.wordnet import read_wordnet
+from firth.space import Space
+
+log = logging.getLogger(__name__)
+# What the second word of a pair is to the first, and the first to the second.
+BOTH_WAYS: dict[str, tuple[Relation, Relation]] = {
+    "synonym": ("synonyms", "synonyms"),
+    "similar": ("similar", "similar"),
+    "antonym": ("antonyms", "antonyms"),
+    "hypernym": ("hypernyms", "hyponyms"),
+    "hyponym": ("hyponyms", "hypernyms"),
+}
+_HEADING = re.compile(
+    r"(word|term|source|target|from|to|related|other|a|b)s?([ _-]?([12ab]|word|term))?", re.I
+)
+
+
+def read_lexicon(path: Path, space: Space) -> Lexicon:
+    """The links of the model's words, from WordNet's folder or a file of pairs."""
+    lexicon = Lexicon.of(in_model(space, read_wordnet(path) if path.is_dir() else read_pairs(path)))
+    if not any(other in space.words for _, _, other in lexicon):
+        raise InputError(
+            f"{path} links no two words of the model. Check its language and spelling, and that it holds "
+            "a pair on each line."
+        )
+    return lexicon
+
+
+def read_pairs(path: Path) -> Iterator[Link]:
+    """Rows of two words and, unless they are synonyms, what the second is to the first.
+
+    A heading such as `word, antonym` says it for the whole file.
+    """
+    usual = BOTH_WAYS["synonym"]
+    rows = (row for row in read_rows(path, _is_pair) if not _is_comment(row.cells))
+    for place, (line, cells) in enumerate(rows):
+        if not _is_pair(cells):
+            found = f"{quoted(cells[2])} is not a relation" if len(cells) == 3 and all(cells) else None
+            raise at(
+                path,
+                line,
+                f"{found or 'this is not a pair'}. Write two words on each line, and after them nothing or "
+                f"one of: {', '.join(BOTH_WAYS)}. Separate them with commas or tabs if they hold spaces.",
+            )
+        first, second, *named = cells
+        if place == 0 and not named and all(_relation(c) or _HEADING.fullmatch(c) for c in cells):
+            log.warning("%s: read as a heading, not as data: %s.", path, quoted(", ".join(cells)))
+            usual = _relation(second) or (_relation(first) or usual)[::-1]
+            continue
+        forward, backward = _relation(cells[-1]) or usual if named else usual
+        yield first, forward, second
+        yield second, backward, first
+
+
+def read_blocked(path: Path) -> Iterator[list[str]]:
+    """Single words and pairs. A row of the review table counts as its pair."""
+    lines = read_lines(path)
+    sample = list(itertools.islice(lines, SAMPLE_LINES))
+    separator = choose_separator(sample, lambda cells: True).replace(SPACES, "\t")
+    for line, written in split_rows(itertools.chain(sample, lines), separator, str(path)):
+        cells = [cell.strip() for cell in written if cell.strip()]
+        if not cells or _is_comment(cells) or [cell.casefold() for cell in cells[:2]] == ["word", "synonym"]:
+            continue
+        if len(cells) > 2 and number(cells[2]) is None:
+            raise at(path, line, f"there are {len(cells)} words here. Write one word, or one pair, a line.")
+        yield cells[:2]
+        if len(cells) == 1:  # "hot dog" may be a phrase or a pair, and to block both is the safe reading
+            yield cells[0].split()
+
+
+def _relation(name: str) -> tuple[Relation, Relation] | None:
+    return BOTH_WAYS.get(name.casefold().removesuffix("s"))
+
+
+def _is_pair(cells: list[str]) -> bool:
+    return all(cells) and (len(cells) == 2 or (len(cells) == 3 and _relation(cells[2]) is not None))
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A hashtag is a word."""
+    return cells[0].partition(" ")[0] == "#"

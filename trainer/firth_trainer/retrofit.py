@@ -1,0 +1,92 @@
+"""Pulls vectors toward their neighbours in a lexicon (Faruqui et al. 2015)."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from firth.arrays import Floats, Ints, blocks, unit
+from firth.build import WriteSettings, save
+from firth.contents import Contents
+from firth.io.atomic import check_writable
+from firth.lexicon.links import SECTION, Lexicon, stored_lexicon
+from firth.lexicon.reading import read_lexicon
+from firth.progress import Progress
+from firth.space import Space
+from firth.storage.vectors import Vectors
+
+PULLING = ("synonyms", "similar", "hypernyms", "hyponyms")
+TOLERANCE = 1e-4  # each round multiplies the distance from the solution by `strength` or less
+
+
+@dataclass
+class Retrofitted:
+    words: int
+    moved: int
+    links: int  # stored, of all relations
+
+
+def retrofit(
+    space: Space, lexicon: Path, output: Path, strength: float, writing: WriteSettings
+) -> Retrofitted:
+    """Write the model with its vectors pulled toward `lexicon`, which joins any that it already stores."""
+    check_writable(output)
+    contents, new = Contents.of(space), read_lexicon(lexicon, space)
+    rows, graph = _graph(space, new if strength else Lexicon.of(()))
+    vectors = _Moved(space.vectors, rows, pull(space.vectors.unit(rows), graph, strength))
+    kept = Lexicon.of(itertools.chain(stored_lexicon(space), new)) if SECTION in space.file else new
+    step = {"command": "retrofit", "lexicon": lexicon.absolute().name, "strength": strength}
+    sections, made = contents.sections | {SECTION: kept.section}, [*contents.made, step]
+    save(output, replace(contents, vectors=vectors, sections=sections, made=made), writing.like(space))
+    return Retrofitted(len(space.words), len(rows), len(kept))
+
+
+def pull(units: Floats, graph: sparse.csr_array, strength: float) -> Floats:
+    """The directions of the q that solve qᵢ = (1 − strength) · unitᵢ + strength · mean(qⱼ, j linked to i).
+
+    At 0.5 this is the paper's update, with α = 1 and β = 1 / degree.
+    """
+    if not len(units):
+        return units
+    means = (sparse.diags_array(strength / graph.sum(axis=1)) @ graph).astype(np.float32)
+    pulled, rounds = np.empty_like(units), math.ceil(math.log(TOLERANCE, strength))
+    with Progress("Retrofitting", units.shape[1]) as progress:
+        # The dimensions are independent, and a few at a time stay in the cache through all the rounds.
+        for columns in blocks(units.shape[1], 1, 32):
+            current = np.ascontiguousarray(units[:, columns])
+            anchor = (1 - strength) * current
+            for _ in range(rounds):
+                current = means @ current
+                current += anchor
+            pulled[:, columns] = current
+            progress.advance(current.shape[1])
+    return unit(pulled)
+
+
+def _graph(space: Space, lexicon: Lexicon) -> tuple[Ints, sparse.csr_array]:
+    """The rows that move, and a symmetric matrix of ones for the links among them."""
+    find = space.words.find
+    ends = ((find(word), find(other)) for word, relation, other in lexicon if relation in PULLING)
+    pairs = np.fromiter(ends, (np.int64, 2))
+    pairs = pairs[((pairs >= 0) & (space.vectors.scales[pairs] > 0)).all(axis=1)]
+    rows, places = np.unique(pairs, return_inverse=True)
+    links = sparse.csr_array((np.ones(len(pairs)), tuple(places.reshape(-1, 2).T)), (len(rows), len(rows)))
+    return rows, (links + links.T).sign()
+
+
+class _Moved:
+    """A model's vectors with new directions for some rows. All keep their lengths."""
+
+    def __init__(self, vectors: Vectors, rows: Ints, directions: Floats) -> None:
+        self._vectors, self._rows, self._directions = vectors, rows, directions
+        self.shape = vectors.shape
+
+    def __getitem__(self, block: slice, /) -> Floats:
+        start, stop, _ = block.indices(self.shape[0])
+        inside = slice(*self._rows.searchsorted([start, stop]))
+        rows, values = self._rows[inside], self._vectors[block]
+        values[rows - start] = self._directions[inside] * self._vectors.norms[rows, None]
+        return values
