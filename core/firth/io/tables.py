@@ -45,10 +45,13 @@ def read_rows(path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(
     `fits` knows a row of data by its cells. It decides the separator, and tells titles and headings
     from the table. Later rows come whether they fit or not, so that the caller can refuse them.
     """
-    lines = read_lines(path)
+    return rows_of(read_lines(path), label_of(path), fits)
+
+
+def rows_of(lines: Iterator[str], label: str, fits: Callable[[list[str]], bool]) -> Iterator[Row]:
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     separator = choose_separator(sample, fits)
-    rows = _tidy(split_rows(itertools.chain(sample, lines), separator, label_of(path)))
+    rows = _tidy(split_rows(itertools.chain(sample, lines), separator, label))
     head = list(itertools.islice(rows, SAMPLE_LINES))
     start = next((place for place, row in enumerate(head) if fits(row.cells)), 0)
     if titles := [row for row in head[:start] if not row.cells[0].startswith("#")]:
@@ -56,7 +59,7 @@ def read_rows(path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(
             start = 0
         else:
             shown = ", ".join(quoted(separator.join(row.cells)) for row in titles)
-            log.warning("%s: read as headings, not as data: %s.", label_of(path), shown)
+            log.warning("%s: read as headings, not as data: %s.", label, shown)
     yield from itertools.chain(head[start:], rows)
 
 
@@ -79,11 +82,11 @@ def read_columns(path: Path, names: Sequence[str], optional: Sequence[str] = ())
     headers = [
         (header, separator)
         for separator in SEPARATORS[:-1]
-        for header in _sample_rows(sample, separator)[: MOST_TITLE_ROWS + 1]
+        for header in sample_rows(sample, separator)[: MOST_TITLE_ROWS + 1]
         if is_header(header.cells)
     ]
     if not headers:
-        rows = _sample_rows(sample, choose_separator(sample, lambda cells: True))[: MOST_TITLE_ROWS + 1]
+        rows = sample_rows(sample, choose_separator(sample, lambda cells: True))[: MOST_TITLE_ROWS + 1]
         raise _no_column(path, names or optional, max(rows, key=lambda row: len(row.cells), default=None))
     header, separator = min(headers, key=lambda found: (-len(found[0].cells), found[0].line))
     places, width = [_place(header.cells, name) for name in (*names, *optional)], len(header.cells)
@@ -120,7 +123,7 @@ def choose_separator(sample: Sequence[str], fits: Callable[[list[str]], bool]) -
     """The separator under which the most rows fit and agree in width."""
 
     def agreeing(separator: str) -> float:
-        widths = Counter(len(row.cells) for row in _sample_rows(sample, separator) if fits(row.cells))
+        widths = Counter(len(row.cells) for row in sample_rows(sample, separator) if fits(row.cells))
         most = max((count for width, count in widths.items() if width > 1), default=0)
         return most / 2 if separator == SPACES else most  # cells often hold spaces
 
@@ -173,7 +176,7 @@ def _tidy(rows: Iterable[Row]) -> Iterator[Row]:
             yield Row(line, cells)
 
 
-def _sample_rows(sample: Sequence[str], separator: str) -> list[Row]:
+def sample_rows(sample: Sequence[str], separator: str) -> list[Row]:
     rows: list[Row] = []
     try:
         rows.extend(_tidy(split_rows(sample, separator, "")))
