@@ -1,0 +1,85 @@
+"""How much each word counts in a text, and how the sum of its words is corrected."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from firth import effort
+from firth.arrays import Array, Floats, Ints
+from firth.space import Space
+from firth.storage.layout import Section
+from firth.storage.words import Words, pack_words
+from firth.text.fitting import FOLDING, TEXTS, fit
+
+PASSAGE = 100  # words; a weight is the inverse document frequency among passages this long
+FIND_WORK = 10_000
+
+
+class Weighting(Protocol):
+    open_vocabulary: bool  # whether words that the model lacks count too
+    rarest: float  # the weight of the rarest word, seen once
+
+    def weights(self, rows: Ints, counts: Floats) -> Floats:
+        """Of the words at `rows`, seen `counts` times in one text. Row -1 is a word that the model lacks."""
+
+    def corrected(self, vectors: Floats) -> Floats:
+        """A word's vector, a row for each of several, or a weighted mean of them, as texts use it."""
+
+
+def weighting_of(space: Space) -> Weighting:
+    return Folding(space) if FOLDING in space.file else ByFrequency(space)
+
+
+class ByFrequency:
+    """Corrected words are about 1 long."""
+
+    open_vocabulary = True
+
+    def __init__(self, space: Space) -> None:
+        section = space.file.section(TEXTS) if TEXTS in space.file else fit(space)
+        self._shares = space.frequency.shares
+        self._mean, self._axes = section.arrays["mean"], section.arrays["axes"]
+        self._length = np.float32(section.settings["length"])
+        self.rarest = float(_idf(np.array(section.settings["rarest_share"])))
+
+    def weights(self, rows: Ints, counts: Floats) -> Floats:
+        weights = _idf(self._shares(np.maximum(rows, 0)))
+        weights[rows < 0] = self.rarest
+        return weights * np.sqrt(counts)
+
+    def corrected(self, vectors: Floats) -> Floats:
+        centred = vectors / self._length - self._mean
+        return np.asarray(centred - (centred @ self._axes.T) @ self._axes)
+
+
+def _idf(shares: Array) -> Floats:
+    return np.asarray(np.log1p(1 / (PASSAGE * shares)), np.float32)
+
+
+class Folding:
+    """LSA's own way (Deerwester et al. 1990): the weighted sum of the words, over the singular values."""
+
+    open_vocabulary = False
+
+    def __init__(self, space: Space) -> None:
+        arrays = space.file.section(FOLDING).arrays
+        self._words, self._terms = space.words, Words(arrays)
+        self._weights, self._axes = arrays["weights"], arrays["axes"]
+        self.rarest = float(self._weights.max())
+
+    def weights(self, rows: Ints, counts: Floats) -> Floats:
+        effort.spend(FIND_WORK * len(rows))
+        places = np.array([self._terms.find(self._words[row]) if row >= 0 else -1 for row in rows], np.intp)
+        return np.asarray(np.where(places < 0, 0, self._weights[places]) * counts, np.float32)
+
+    def corrected(self, vectors: Floats) -> Floats:
+        return np.asarray((vectors @ self._axes.T) @ self._axes)
+
+
+def folding_section(words: Sequence[str], weights: Array, singular_values: Array) -> Section:
+    # Dividing by S is kept as axes.T @ axes, which stays true when the model is rotated.
+    roots = np.sqrt(singular_values)
+    axes = np.diag(np.divide(1, roots, out=np.zeros_like(roots), where=roots > 1e-4 * roots.max()))
+    arrays = {"weights": np.asarray(weights, np.float32), "axes": axes.astype(np.float32)}
+    return Section(pack_words(words) | arrays, spatial=("axes",))
