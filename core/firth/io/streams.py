@@ -28,7 +28,7 @@ class Stream(io.BufferedReader):
         self._file, self.label = file, label  # what messages call it
         status = os.fstat(file.fileno())
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None  # as stored; None for a pipe
-        self.plain = unpacked is file and self.size is not None  # it can be mapped as it lies
+        self.plain = unpacked is file and self.size is not None and label != label_of(STDIN)  # mappable
 
     def position(self) -> int:
         """How much of `size` has been read."""
@@ -108,7 +108,12 @@ def label_of(path: Path) -> str:
 
 def suffix_of(path: Path) -> str:
     """The extension under any compression, in lower case: `.csv` for `A.CSV.gz`."""
-    return (Path(path.stem) if path.suffix.lower() in (*COMPRESSIONS, ".zip") else path).suffix.lower()
+    return bare_name(path).suffix.lower()
+
+
+def bare_name(path: Path) -> Path:
+    """Without the extension of any compression."""
+    return path.with_suffix("") if path.suffix.lower() in (*COMPRESSIONS, ".zip") else path
 
 
 def read_lines(path: Path) -> Iterator[str]:

@@ -1,0 +1,87 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from firth import editing
+from firth.build import WriteSettings
+from firth.editing.comparison import DiffSettings
+from firth.io.tables import read_words
+from firth_cli.arguments import Json, Output
+from firth_cli.output import show
+
+File = Annotated[Path, Field(description="A .firth file.")]
+Drop = Annotated[list[str] | None, Field(description="Sections to leave out, as firth info names them.")]
+
+
+def add(
+    model: File,
+    vectors: Annotated[
+        Path | None, Field(description="New vectors, in any format that convert reads.")
+    ] = None,
+    *,
+    output: Output,
+    remove: Annotated[list[str] | None, Field(description="Words to remove.")] = None,
+    remove_list: Annotated[Path | None, Field(description="A file of words to remove, one a line.")] = None,
+    settings: WriteSettings,
+    as_json: Json = False,
+) -> None:
+    """Write a model with words added, replaced or removed. A word that the model has is replaced."""
+    unwanted = (remove or []) + (read_words(remove_list) if remove_list else [])
+    show(editing.add(model, output, vectors, remove=unwanted, **settings.model_dump()), as_json)
+
+
+def concat(
+    models: Annotated[list[Path], Field(description="Two .firth files or more.")],
+    *,
+    output: Output,
+    keep: Annotated[
+        Literal["shared", "all"],
+        Field(description="all also keeps words that a model lacks, with zeros there."),
+    ] = "shared",
+    weights: Annotated[list[float] | None, Field(description="Each model's weight in a cosine.")] = None,
+    drop: Drop = None,
+    settings: WriteSettings,
+    as_json: Json = False,
+) -> None:
+    """Join models side by side. A cosine in the result is the mean of the models' own."""
+    joined = editing.concat(
+        models, output, keep=keep, weights=weights, drop=drop or (), **settings.model_dump()
+    )
+    show(joined, as_json)
+
+
+def align(
+    model: Annotated[Path, Field(description="The .firth file to rotate.")],
+    *,
+    to: Annotated[Path, Field(description="The .firth file whose space it should share.")],
+    output: Output,
+    dictionary: Annotated[
+        Path | None,
+        Field(description="On each line a word of MODEL and its translation. Default: shared words."),
+    ] = None,
+    anchors: Annotated[
+        int | None, Field(ge=1, description="Use only so many: the most frequent words, or the first pairs.")
+    ] = None,
+    drop: Drop = None,
+    settings: WriteSettings,
+    as_json: Json = False,
+) -> None:
+    """Rotate a model onto another, so that vectors from the two can be compared."""
+    options = settings.model_dump()
+    show(
+        editing.align(
+            model, output, to=to, dictionary=dictionary, anchors=anchors, drop=drop or (), **options
+        ),
+        as_json,
+    )
+
+
+def diff(old: File, new: File, *, settings: DiffSettings, as_json: Json = False) -> int:
+    """Show the words gained and lost, how far neighbours agree, and the words that moved most.
+
+    The exit code is 1 if a threshold is missed.
+    """
+    difference = editing.diff(old, new, **settings.model_dump())
+    show(difference, as_json)
+    return 1 if difference.failures else 0

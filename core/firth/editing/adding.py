@@ -1,0 +1,115 @@
+"""`add`: a model with words added, replaced or removed."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firth.arrays import Array
+from firth.build import WriteSettings, save
+from firth.contents import Contents
+from firth.editing.sources import AnyPath, name_of, rows_in
+from firth.errors import InputError, quoted
+from firth.formats.reading import read_vectors
+from firth.formats.selection import Computed, refuse_collection
+from firth.io.atomic import check_writable
+from firth.space import Space
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Added:
+    words: int
+    added: int
+    replaced: int
+    removed: int
+
+
+def add(
+    model: AnyPath,
+    output: AnyPath,
+    vectors: AnyPath | Mapping[str, ArrayLike] | None = None,
+    *,
+    remove: Iterable[str] = (),
+    **options: Any,
+) -> Added:
+    """`vectors` is a file in any format, or a dict. A word that the model has keeps its place and count.
+
+    `options` are `precision` and `index`.
+    """
+    settings, output, space = WriteSettings(**options), Path(output), Space(Path(model))
+    check_writable(output)
+    unwanted = list(dict.fromkeys([remove] if isinstance(remove, str) else remove))
+    if vectors is None and not unwanted:
+        raise InputError("There is nothing to change. Give vectors to add, or words to remove.")
+    old = Contents.of(space)
+    refuse_collection(old)
+    words, values = _given(vectors, space, output)
+    if both := sorted(set(unwanted).intersection(words)):
+        raise InputError(f"{quoted(both[0])} is both to be added and to be removed. Choose one.")
+    size, gone, known = len(old.words), rows_in(space, unwanted), rows_in(space, words)
+    if (absent := np.flatnonzero(gone < 0)).size:
+        example = quoted(unwanted[absent[0]])
+        problem = f"{name_of(space)} lacks {absent.size:,} of the words to remove, such as {example}"
+        if absent.size == len(unwanted) and not words:
+            raise InputError(f"{problem}, so nothing would change. Spell them as the model does.")
+        log.warning("%s.", problem)
+
+    # Where each output row comes from: a row of the model, or `size` + a row of the new vectors.
+    fresh, origins = np.flatnonzero(known < 0), np.arange(size)
+    origins[known[known >= 0]] = size + np.flatnonzero(known >= 0)
+    kept = np.delete(np.arange(size), gone[gone >= 0])
+    origins = np.concatenate([origins[kept], size + fresh])
+
+    def rows(block: slice) -> Array:
+        wanted = origins[block]
+        found, new = space.vectors[np.minimum(wanted, size - 1)], wanted >= size
+        found[new] = values[wanted[new] - size]
+        return found
+
+    result = Added(len(origins), len(fresh), len(words) - len(fresh), size - len(kept))
+    step = {"step": "add", "added": result.added, "replaced": result.replaced, "removed": result.removed}
+    contents = replace(
+        old,
+        words=[old.words[row] for row in kept.tolist()] + [words[row] for row in fresh.tolist()],
+        vectors=Computed((len(origins), space.vectors.dim), rows),
+        counts=None if old.counts is None else np.pad(old.counts[kept], (0, len(fresh))),
+        made=[*old.made, step],
+    )
+    save(output, contents, settings.like(space))
+    return result
+
+
+def _given(
+    vectors: AnyPath | Mapping[str, ArrayLike] | None, space: Space, output: Path
+) -> tuple[list[str], Any]:
+    """The words, and rows that take an array as their index."""
+    dim = space.vectors.dim
+    if vectors is None or isinstance(vectors, Mapping):
+        values = np.empty((len(vectors or ()), dim), np.float32)
+        for row, (word, vector) in enumerate((vectors or {}).items()):
+            try:
+                values[row] = np.asarray(vector, np.float32).reshape(dim)
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"The vector of {quoted(str(word))} is not {dim} numbers, as the model's are."
+                ) from None
+        return list(map(str, vectors or ())), values
+    found = read_vectors(Path(vectors), output.parent).contents
+    if found.vectors.shape[1] != dim:
+        raise InputError(
+            f"{vectors} has {found.vectors.shape[1]} dimensions, but {name_of(space)} has {dim}. "
+            "Add vectors from the model's own space."
+        )
+    if found.sections:
+        log.warning(
+            "Only words and vectors are taken from %s, not its %s.",
+            vectors,
+            ", ".join(map(quoted, found.sections)),
+        )
+    return list(found.words), found.vectors

@@ -1,0 +1,109 @@
+"""`concat`: models side by side, as one that can be searched."""
+
+import logging
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from firth.arrays import Array
+from firth.build import WriteSettings, save
+from firth.contents import Contents, history
+from firth.editing.sources import COLUMNS, AnyPath, carried, name_of, rows_in
+from firth.errors import InputError
+from firth.formats.selection import Computed, refuse_collection
+from firth.io.atomic import check_writable
+from firth.space import Space
+from firth.storage.layout import Section
+from firth.text.collection import DOCUMENTS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Joined:
+    words: int
+    dim: int
+    left_out: int  # words that only some of the models have
+
+
+def concat(
+    models: Sequence[AnyPath],
+    output: AnyPath,
+    *,
+    keep: Literal["shared", "all"] = "shared",
+    weights: Sequence[float] | None = None,
+    drop: Collection[str] = (),
+    **options: Any,
+) -> Joined:
+    """Each part has the length √weight, so a cosine is the weighted mean of the models' own cosines.
+
+    Order, counts and tokeniser are the first model's. `options` are `precision` and `index`.
+    """
+    settings, output = WriteSettings(**options), Path(output)
+    if isinstance(models, str) or len(models) < 2:
+        raise InputError("Name two models or more to join.")
+    weights = [1.0] * len(models) if weights is None else list(weights)
+    if len(weights) != len(models) or not all(0 < weight < 1e30 for weight in weights):
+        raise InputError(f"Give one weight above zero for each of the {len(models)} models.")
+    if keep not in ("shared", "all"):
+        raise InputError(f'keep is {keep!r}. Use "shared" or "all".')
+    check_writable(output)
+    spaces = [Space(Path(model)) for model in models]
+    parts = [Contents.of(space) for space in spaces]
+    first, sections = parts[0], _sections(parts, drop)
+    if any(part.tokenizer != first.tokenizer for part in parts):
+        log.warning("The models split text differently. The first one's way is kept: %s.", first.tokenizer)
+    words = list(dict.fromkeys(word for part in parts for word in part.words))
+    rows = np.array([rows_in(space, words) for space in spaces])
+    chosen = np.flatnonzero((rows >= 0).all(axis=0) | (keep == "all"))
+    if not chosen.size:
+        raise InputError("No word is in all of the models. Pass --keep all to fill the gaps with zeros.")
+    rows = rows[:, chosen]
+    result = Joined(len(chosen), sum(space.vectors.dim for space in spaces), len(words) - len(chosen))
+    if result.left_out:
+        log.warning(
+            "Left out %d words that not all of the models have. --keep all keeps them.", result.left_out
+        )
+
+    def side_by_side(block: slice) -> Array:
+        return np.hstack(
+            [
+                space.vectors.unit(own) * (own >= 0)[:, None] * math.sqrt(weight)
+                for space, own, weight in zip(spaces, rows[:, block], weights, strict=True)
+            ]
+        )
+
+    joined = [{"file": name_of(space), "version": space.file.version} for space in spaces]
+    contents = Contents(
+        [words[row] for row in chosen.tolist()],
+        Computed((result.words, result.dim), side_by_side),
+        None if first.counts is None else first.counts[rows[0]] * (rows[0] >= 0),
+        first.by_frequency,
+        any(part.items for part in parts),
+        first.tokenizer,
+        sections,
+        [*history(spaces[0]), {"step": "concat", "models": joined, "weights": list(map(float, weights))}],
+    )
+    save(output, contents, settings.like(max(spaces, key=lambda space: space.vectors.directions.itemsize)))
+    return result
+
+
+def _sections(parts: list[Contents], drop: Collection[str]) -> dict[str, Section]:
+    sections: dict[str, Section] = {}
+    untrue = {COLUMNS, DOCUMENTS}
+    for part in parts:
+        refuse_collection(part)
+        for name, section in part.sections.items():
+            earlier = sections.setdefault(name, section)
+            if section.spatial or not _same(earlier, section):
+                untrue.add(name)
+    return carried(sections, untrue, drop, "it lies in one model's dimensions, or differs between the models")
+
+
+def _same(a: Section, b: Section) -> bool:
+    alike = a.settings == b.settings and a.arrays.keys() == b.arrays.keys()
+    return alike and all(np.array_equal(array, b.arrays[key]) for key, array in a.arrays.items())

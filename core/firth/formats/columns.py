@@ -1,0 +1,45 @@
+"""Which columns of a table hold the words, their counts and the vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from firth.errors import quoted
+from firth.formats.intake import Source
+
+Kind = Literal["text", "number", "list", "other"]
+# The likelier to hold the words, the earlier. pandas gives its index the last three names.
+WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "item", "name", "id", "label")
+WORD_NAMES += ("index", "", "unnamed: 0", "__index_level_0__")
+COUNT_NAMES = ("count", "counts")
+OTHER_NAMES = ("frequency", "freq", "rank", "norm")
+
+
+@dataclass
+class Columns:
+    word: int
+    values: list[int]  # a column for each dimension, or one of lists
+    count: int | None
+
+
+def choose_columns(source: Source, header: Sequence[str], kinds: Sequence[Kind]) -> Columns:
+    names = [name.strip().casefold() for name in header]
+    texts, numbers, lists = (
+        [c for c, k in enumerate(kinds) if k == kind] for kind in ("text", "number", "list")
+    )
+    named = [c for name in WORD_NAMES for c in texts + numbers if names[c] == name]
+    named = named or [c for c in numbers if names[c].endswith("_id")]
+    candidates = [c for c in named if c in texts or names[c] in WORD_NAMES[:3]][:1] or texts or named[:1]
+    listing = ", ".join(map(quoted, header[:8])) + ", …" * (len(header) > 8)
+    if len(candidates) != 1:
+        raise source.error(f'it is not clear which column holds the words: {listing}. Call it "word".')
+    word = candidates[0]
+    aside = {*WORD_NAMES, *COUNT_NAMES, *OTHER_NAMES}
+    values = lists or [c for c in numbers if names[c] not in aside and not names[c].endswith("_id")]
+    between = set(range(min(values, default=0), max(values, default=0))) - {*values, word}
+    if not values or len(lists) > 1 or any(names[c] not in aside for c in between):
+        raise source.error(
+            f"it is not clear which columns hold the vectors: {listing}. "
+            "Keep one column of lists, or a column of numbers for each dimension."
+        )
+    return Columns(word, values, next((c for c in numbers if names[c] in COUNT_NAMES), None))

@@ -1,0 +1,61 @@
+"""`convert`: any format to any."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from firth.build import WriteSettings, save
+from firth.errors import InputError
+from firth.formats.export import Target, export, target_of, writable
+from firth.formats.intake import ReadSettings
+from firth.formats.reading import read_vectors
+from firth.io.atomic import check_writable
+
+
+class ConvertSettings(ReadSettings, WriteSettings):
+    items: Annotated[bool, Field(description="The words are ids: match them exactly, never estimate.")] = (
+        False
+    )
+    to: Annotated[Target | None, Field(description="The output's format, if not its extension's.")] = None
+    replace_with: Annotated[
+        str | None, Field(description="Write this for each character that the output's format cannot hold.")
+    ] = None
+
+
+@dataclass
+class Converted:
+    read: str  # the formats
+    wrote: str
+    words: int
+    dim: int
+    skipped: int
+    duplicates: int
+
+
+def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], **options: Any) -> Converted:
+    """Convert a file of vectors. `options` are the fields of `ConvertSettings`."""
+    settings, output = ConvertSettings(**options), Path(output)
+    target = target_of(output, settings.to)
+    idle = ["precision", "index", "items"] * (target != "firth")
+    idle += ["replace_with"] * (target in ("firth", "parquet"))
+    if given := [name for name in idle if name in settings.model_dump(exclude_defaults=True)]:
+        raise InputError(f"--{given[0].replace('_', '-')} has no effect on {target} output. Leave it out.")
+    check_writable(output)
+    try:
+        found = read_vectors(Path(source), output.parent, settings)
+    except OSError as error:  # reading raises InputError, so this is the spool's
+        error.filename = output
+        raise
+    contents = found.contents
+    if target == "firth":
+        contents = replace(contents, items=contents.items or settings.items)
+        save(output, contents, settings.like(found.space) if found.space else settings)
+    else:
+        contents = writable(contents, target, settings.replace_with, settings.skip_bad_rows)
+        export(output, contents, target)
+    count, dim = contents.vectors.shape
+    skipped = found.skipped + len(found.contents.words) - count
+    return Converted(found.format, target, count, dim, skipped, found.duplicates)

@@ -1,0 +1,41 @@
+"""Magnitude's SQLite file: unit vectors as whole numbers, and from its second version their lengths."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+
+from firth.formats.intake import Batch, Batches, Source
+from firth.io.streams import unpacking
+
+SIGNATURE = b"SQLite format 3\0"
+ROWS_AT_ONCE = 1024
+
+
+def read(source: Source) -> Batches:
+    with (
+        source.on_disk() as path,
+        unpacking(source.stream.label),
+        closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True)) as database,
+    ):
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        if not {"magnitude", "magnitude_format"} <= tables:
+            raise source.error("this is an SQLite database, but not Magnitude's. Export its vectors as CSV.")
+        facts = dict(database.execute("SELECT key, value FROM magnitude_format"))
+        if facts.get("elmo"):
+            raise source.error("this is an ELMo model, which has no fixed vector for a word.")
+        names = [column[1] for column in database.execute("PRAGMA table_info(magnitude)")]
+        dim = sum(name.startswith("dim_") for name in names)
+        if dim != facts["dim"]:
+            raise ValueError(f"it has {dim} dimensions, but claims {facts['dim']}")
+        source.promised, database.text_factory = int(facts["size"]), bytes
+        columns = ", ".join(f"dim_{place}" for place in range(dim))
+        length = "magnitude" if "magnitude" in names else "1"
+        found = database.execute(
+            f"SELECT CAST(key AS TEXT), {length}, {columns} FROM magnitude ORDER BY rowid"
+        )
+        while rows := found.fetchmany(ROWS_AT_ONCE):
+            values = np.array([row[1:] for row in rows], np.float64)
+            with np.errstate(all="ignore"):
+                vectors = values[:, 1:] * (values[:, :1] / 10.0 ** facts["precision"])
+            yield Batch([row[0] or b"" for row in rows], vectors)

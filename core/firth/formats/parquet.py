@@ -1,0 +1,71 @@
+"""Parquet: a column of words, and one of lists or a column for each dimension."""
+
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from firth.arrays import Array, blocks
+from firth.contents import Contents
+from firth.formats.columns import Kind, choose_columns
+from firth.formats.intake import Batch, Batches, Source
+from firth.formats.numbers import wrong_width
+from firth.io.streams import BUFFER, unpacking
+
+SIGNATURE = b"PAR1\x15"
+ROWS_AT_ONCE = 4096
+
+
+def read(source: Source) -> Batches:
+    with (
+        source.on_disk() as path,
+        unpacking(source.stream.label),
+        pq.ParquetFile(path, buffer_size=BUFFER, pre_buffer=False) as file,
+    ):
+        schema, dim = file.schema_arrow, 0
+        kinds = [_kind(column.type) for column in schema]
+        columns, source.promised = choose_columns(source, schema.names, kinds), file.metadata.num_rows
+        for rows in file.iter_batches(ROWS_AT_ONCE):
+            problems, counts = {}, None
+            if kinds[columns.values[0]] == "list":
+                lists = rows.column(columns.values[0])
+                lengths = _array(pc.list_value_length(lists).fill_null(0))
+                dim = dim or int(np.bincount(lengths)[1:].argmax()) + 1
+                sound, values = lengths == dim, np.zeros((len(lists), dim))
+                values[sound] = _array(lists.filter(sound).flatten()).reshape(-1, dim)
+                problems = {int(row): wrong_width(lengths[row], dim) for row in np.flatnonzero(~sound)}
+            else:
+                values = np.column_stack([_array(rows.column(column)) for column in columns.values])
+            if columns.count is not None:
+                counts = _array(rows.column(columns.count).fill_null(0))
+            words = rows.column(columns.word).cast(pa.string()).fill_null("").to_pylist()
+            yield Batch(words, values, None, problems, counts)
+
+
+def _array(column: pa.Array) -> Array:
+    """A null becomes NaN."""
+    return np.asarray(column.to_numpy(zero_copy_only=False))
+
+
+def _kind(kind: pa.DataType) -> Kind:
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return "number"
+    if pa.types.is_dictionary(kind):
+        return _kind(kind.value_type)
+    if hasattr(kind, "value_type"):
+        return "list" if _kind(kind.value_type) == "number" else "other"
+    return "text" if str(kind).removeprefix("large_").startswith(("string", "binary")) else "other"
+
+
+def write(file: IO[bytes], contents: Contents) -> None:
+    count, dim = contents.vectors.shape
+    fields = [("word", pa.string()), ("vector", pa.list_(pa.float32(), dim))]
+    schema = pa.schema(fields if contents.counts is None else [*fields, ("count", pa.int64())])
+    with pq.ParquetWriter(file, schema, use_dictionary=False) as writer:
+        for block in blocks(count, dim, 1 << 22):
+            values = np.asarray(contents.vectors[block], np.float32).reshape(-1)
+            columns = [contents.words[block], pa.FixedSizeListArray.from_arrays(values, dim)]
+            counts = [] if contents.counts is None else [contents.counts[block]]
+            writer.write_table(pa.table(columns + counts, schema=schema))

@@ -1,0 +1,52 @@
+"""Some of a model's words, with their vectors computed a block at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from firth.arrays import Array, Ints
+from firth.contents import Contents
+from firth.errors import InputError
+from firth.text.collection import DOCUMENTS
+
+STRETCH = 1024
+
+
+@dataclass
+class Computed:
+    """A `Matrix` that is never in memory whole."""
+
+    shape: tuple[int, ...]
+    rows: Callable[[slice], Array]
+
+    def __getitem__(self, rows: slice) -> Array:
+        return self.rows(rows)
+
+
+def keep_rows(contents: Contents, rows: Ints) -> Contents:
+    """`rows` must rise."""
+    refuse_collection(contents)
+
+    def vectors(block: slice) -> Array:
+        wanted, parts = rows[block], []
+        # One slice for each stretch of the source, so that sparse rows do not load all between them.
+        for near in np.split(wanted, np.flatnonzero(np.diff(wanted // STRETCH)) + 1):
+            parts.append(contents.vectors[near[0] : near[-1] + 1][near - near[0]])
+        return np.concatenate(parts)
+
+    return replace(
+        contents,
+        words=[contents.words[row] for row in rows.tolist()],
+        vectors=Computed((len(rows), contents.vectors.shape[1]), vectors),
+        counts=None if contents.counts is None else contents.counts[rows],
+    )
+
+
+def refuse_collection(contents: Contents) -> None:
+    """Its texts and its term index go by row, and a removed document's text would stay in the file."""
+    if contents.items and DOCUMENTS in contents.sections:
+        raise InputError(
+            "This model is a collection of documents, whose rows cannot be changed one by one. "
+            "Change the documents, and build it again."
+        )

@@ -1,0 +1,135 @@
+"""A word and its numbers on each line: word2vec text and .vec, with a header, and GloVe, without."""
+
+import codecs
+import itertools
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import IO
+
+import pyarrow as pa
+
+from firth.arrays import blocks
+from firth.contents import Contents
+from firth.errors import LimitError
+from firth.formats.intake import MOST_DIMENSIONS, Batch, Batches, Source
+from firth.formats.numbers import format_rows, parse_rows, wrong_width
+from firth.io.streams import BUFFER, LONGEST_LINE, Stream, too_long
+
+HEADER = re.compile(rb"[ \t]*([0-9]{1,30})[ \t]+([0-9]{1,30})\s*")
+NUMBER = re.compile(rb"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|nan|inf|infinity)", re.I)
+FIELD = re.compile(rb"[^ \t]+")
+QUOTED = re.compile(rb'"(?:[^"]*+"")+[^"]*+"')  # as pandas writes a word that holds a quote
+MOST_THREADS = 4
+SAMPLE_ROWS = 50
+
+
+def head_lines(stream: Stream) -> list[bytes]:
+    """The first lines that are not blank, without consuming them."""
+    head = stream.peek()
+    lines = head.removeprefix(codecs.BOM_UTF8).splitlines()
+    whole = lines[:-1] if len(head) == BUFFER and len(lines) > 1 else lines
+    return list(itertools.islice(filter(bytes.strip, whole), SAMPLE_ROWS))
+
+
+def trailing_numbers(line: bytes) -> int:
+    """How many fields at the line's end, its first aside, are numbers."""
+    return sum(1 for _ in itertools.takewhile(NUMBER.fullmatch, line.split()[:0:-1]))
+
+
+def take_header(source: Source, header: re.Match[bytes], line: int) -> int:
+    """Notes the promised rows, and gives the dimensions. Nothing is ever allocated on their word."""
+    source.promised, source.header_line, dim = int(header[1]), line, int(header[2])
+    if not 0 < dim <= MOST_DIMENSIONS:
+        problem = f"the header claims {dim} dimensions. firth reads 1 to {MOST_DIMENSIONS}. Fix the header."
+        raise LimitError(str(source.error(problem, f"line {line}")))
+    size, settings = source.stream.size, source.settings
+    if source.stream.plain and size and source.promised > size and not settings.skip_bad_rows:
+        raise source.too_few(f"it has only {size} bytes")
+    return dim
+
+
+def read(source: Source) -> Batches:
+    sample = head_lines(source.stream)
+    header, widths = HEADER.fullmatch(sample[0]), Counter(map(trailing_numbers, sample))
+    dim = max(1, widths.most_common(1)[0][0])
+    # Parsing releases the GIL. Reading stays on this thread, a few blocks ahead.
+    threads = min(MOST_THREADS, pa.cpu_count())
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[Batch]] = deque()
+        for first, lines in _blocks_of_lines(source.stream):
+            if header and sample[0] in (stripped := [line.rstrip(b"\r") for line in lines]):
+                place = stripped.index(sample[0])
+                dim, header, lines[place] = take_header(source, header, first + place), None, b""
+            waiting.append(pool.submit(_parse, lines, first, dim))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def _blocks_of_lines(stream: Stream) -> Iterator[tuple[int, list[bytes]]]:
+    head = stream.peek()
+    ending = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
+    stream.read(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
+    first, rest = 1, b""
+    while data := stream.read(2 * BUFFER):
+        lines = data.split(ending)
+        lines[0] = rest + lines[0]
+        if len(rest := lines.pop()) > LONGEST_LINE:
+            raise too_long(stream.label, first)
+        yield first, lines
+        first += len(lines)
+    yield first, [rest]
+
+
+def _parse(lines: list[bytes], first: int, dim: int) -> Batch:
+    words, rows, places, problems = list[bytes](), list[bytes](), list[int](), dict[int, str]()
+    for place, line in enumerate(lines, first):
+        if not (line := line.rstrip()):
+            continue
+        word, row = _cut(line, dim)
+        if isinstance(row, int):
+            problems[len(words)] = wrong_width(row, dim)
+        words.append(word)
+        rows.append(b"" if isinstance(row, int) else row)
+        places.append(place)
+    return Batch(words, parse_rows(rows, b" ", dim, problems), places, problems)
+
+
+def _cut(line: bytes, dim: int) -> tuple[bytes, bytes | int]:
+    """The word, and its `dim` values between single spaces; or, if it has not that many, their number."""
+    separator = b"\t" if b"\t" in line else b" "
+    word, _, row = line.partition(separator)
+    if separator == b"\t":
+        row, word = (
+            row.replace(b"\t", b" "),
+            word[1:-1].replace(b'""', b'"') if QUOTED.fullmatch(word) else word,
+        )
+    if word and row and row.count(b" ") == dim - 1:
+        return word, row
+    fields = FIELD.findall(line)
+    if len(fields) == dim and line[:1] in b" \t":  # the word is a space, or missing
+        return line[: line.index(fields[0]) - 1], b" ".join(fields)
+    extra = fields[1:-dim]
+    if len(fields) <= dim or (extra and _is_value(extra[-1], fields[-dim:])):
+        return fields[0], len(fields) - 1
+    return line.rsplit(None, dim)[0].lstrip(b" \t"), b" ".join(fields[-dim:])
+
+
+def _is_value(field: bytes, values: list[bytes]) -> bool:
+    """Is it one number too many, or the end of a word with spaces, as in "route 66"?"""
+    whole = field.isdigit() and field != b"0" and all(b"." in value for value in values)
+    return NUMBER.fullmatch(field) is not None and not whole
+
+
+def write_word2vec(file: IO[bytes], contents: Contents) -> None:
+    file.write(b"%d %d\n" % contents.vectors.shape)
+    write_glove(file, contents)
+
+
+def write_glove(file: IO[bytes], contents: Contents) -> None:
+    for block in blocks(*contents.vectors.shape):
+        rows = zip(contents.words[block], format_rows(contents.vectors[block], b" "), strict=True)
+        file.write(b"".join(b"%b %b\n" % (word.encode(), row) for word, row in rows))
