@@ -1,0 +1,162 @@
+"""What every request passes through: its id, its key, its errors, its metrics and its log line."""
+
+import asyncio
+import hashlib
+import hmac
+import logging
+import random
+import re
+import time
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from firth import problems
+from firth.errors import FirthError, ModelFileError
+from firth.problems import UnauthorizedError, UnavailableError
+from firth.queries.answers import to_json
+from firth_server import logs, metrics, openai
+from firth_server.exchange import STALL, Endpoint, Reply, Request
+from firth_server.lanes import Lanes
+from firth_server.settings import ServeSettings
+
+log = logging.getLogger(__name__)
+_is_id = re.compile(rb"[\w.:-]{1,128}").fullmatch
+METHODS = frozenset(("GET", "HEAD", "POST"))
+PIECE = 1 << 18  # bytes handed to the socket at a time
+HINTS = {
+    401: [(b"www-authenticate", b"Bearer")],
+    429: [(b"retry-after", b"1")],
+    503: [(b"retry-after", b"1")],
+}
+
+
+class Gateway:
+    """Answers the paths in `endpoints` itself, by path and then method, and leaves the rest to `app`.
+
+    `keyed` has the paths that the metrics name, and whether each needs a key.
+    """
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        endpoints: Mapping[str, Mapping[str, Endpoint]],
+        keyed: Mapping[str, bool],
+        lanes: Lanes,
+        settings: ServeSettings,
+    ) -> None:
+        self._app, self._endpoints, self._keyed, self._lanes = app, endpoints, keyed, lanes
+        self._root, self._logged, self._log_queries = (
+            settings.root_path,
+            settings.access_log,
+            settings.log_queries,
+        )
+        self._keys = [hashlib.sha256(key.encode()).digest() for key in settings.api_keys]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        began, status = time.perf_counter(), 0
+        request, path = Request(scope, receive, dict(scope["headers"])), self._path(scope)
+        identifier = request.headers.get(b"x-request-id")
+        if not (identifier and _is_id(identifier)):
+            identifier = b"%016x" % random.getrandbits(64)
+        method = scope["method"] if scope["method"] in METHODS else "other"
+
+        async def respond(message: Message) -> None:
+            nonlocal status
+            if not status:
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", identifier)]
+            await send(message)
+
+        try:
+            if self._keys and self._keyed.get(path):
+                self._check_key(request)
+            if (methods := self._endpoints.get(path)) is None:
+                reply = await self._pass_on(scope, path, receive, respond)
+            elif (endpoint := methods.get(method)) is None:
+                raise HTTPException(405, f"Use {' or '.join(methods)}.", {"Allow": ", ".join(methods)})
+            else:
+                self._lanes.admit()
+                reply = await endpoint(request)
+        except Exception as error:
+            reply = _refusal(error, path, identifier.decode())
+        if reply and not status:
+            await self._send(reply, respond)
+        seconds, route = time.perf_counter() - began, path if path in self._keyed else "other"
+        metrics.requests(route, method, status).observe(seconds)
+        if self._logged:
+            line = {"request_id": identifier.decode(), "method": method, "route": route, "status": status}
+            line["ms"], line["model"] = int(seconds * 1e6) / 1000, request.model
+            if self._log_queries:
+                line["query"] = scope["query_string"].decode(errors="replace")
+            logs.write("info", "request", line)
+        return None
+
+    def _path(self, scope: Scope) -> str:
+        """Without the prefix, which a proxy may or may not have taken off."""
+        path: str = scope["path"]
+        return path[len(self._root) :] if self._root and path.startswith(f"{self._root}/") else path
+
+    def _check_key(self, request: Request) -> None:
+        scheme, _, key = request.headers.get(b"authorization", b"").partition(b" ")
+        digest = hashlib.sha256(key.strip()).digest()  # of equal length, whatever the keys' lengths
+        matches = [hmac.compare_digest(digest, known) for known in self._keys]
+        if scheme.lower() != b"bearer" or not any(matches):
+            raise UnauthorizedError("The API key is missing or wrong. Send it as: Authorization: Bearer KEY")
+
+    async def _pass_on(self, scope: Scope, path: str, receive: Receive, send: Send) -> Reply | None:
+        if path == self._root and path not in self._keyed:  # the explorer's links are relative
+            return Reply([], b"text/plain", 308, [(b"location", f"{path}/".encode())])
+        await self._app({**scope, "path": self._root + path, "root_path": self._root}, receive, send)
+        return None
+
+    async def _send(self, reply: Reply, send: Send) -> None:
+        size = sum(map(len, reply.pieces))
+        headers = [(b"content-type", reply.media_type), (b"content-length", b"%d" % size), *reply.headers]
+        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        if size <= PIECE:
+            await send({"type": "http.response.body", "body": b"".join(reply.pieces)})
+            return
+        with self._lanes.holding(size):
+            pending = bytearray()
+            for piece in reply.pieces:
+                for start in range(0, len(piece), PIECE):
+                    pending += piece[start : start + PIECE]
+                    if len(pending) >= PIECE:
+                        message = {"type": "http.response.body", "body": pending, "more_body": True}
+                        try:
+                            await asyncio.wait_for(send(message), STALL)  # also lets other requests run
+                        except TimeoutError:
+                            return
+                        pending = bytearray()
+            await send({"type": "http.response.body", "body": pending})
+
+
+def _refusal(error: Exception, path: str, identifier: str) -> Reply:
+    headers = []
+    if isinstance(error, HTTPException):
+        title = HTTPStatus(error.status_code).phrase
+        detail = "There is no such route. See /docs." if error.status_code == 404 else error.detail
+        problem = {"type": "about:blank", "title": title, "status": error.status_code, "detail": detail}
+        headers = [(name.lower().encode(), value.encode()) for name, value in (error.headers or {}).items()]
+    elif isinstance(error, OSError | ModelFileError):  # these name the server's files
+        log.error("file unreadable", extra={"fields": {"request_id": identifier, "reason": str(error)}})
+        problem = problems.to_problem(UnavailableError("A file cannot be read. The server's log says why."))
+    elif isinstance(error, FirthError):
+        problem = problems.to_problem(error)
+    else:
+        log.error("fault", exc_info=error, extra={"fields": {"request_id": identifier}})
+        problem = problems.to_problem(
+            FirthError(f"This is a fault in firth. The log has it as {identifier}.")
+        )
+    error.__traceback__ = None  # its frames hold the model
+    if path.startswith(openai.PREFIX):
+        reply = openai.refusal(problem)
+    else:
+        reply = Reply([to_json(problem)], problems.MEDIA_TYPE.encode(), problem["status"])  # type: ignore[arg-type]
+    reply.headers = headers + HINTS.get(reply.status, [])
+    return reply

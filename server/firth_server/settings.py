@@ -1,0 +1,68 @@
+"""The options of `firth serve`. Each is also the environment variable FIRTH_<NAME>."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from firth.settings import Settings
+from firth.space import UnknownPolicy
+
+Key = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[!-~]+$")]
+Origin = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^(\*|[A-Za-z][\w+.-]*://[^/\s*]+/?)$"),
+    AfterValidator(lambda origin: origin.rstrip("/")),
+]
+Prefix = Annotated[
+    str,
+    StringConstraints(pattern=r"^[A-Za-z0-9_.~/-]*$"),
+    AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/")),
+]
+
+
+class ServeSettings(Settings):
+    environment_prefix: ClassVar[str] = "FIRTH"
+    positional: ClassVar[tuple[str, ...]] = ("models",)
+
+    models: Annotated[
+        list[Path], Field(description=".firth files, or folders of them. Without any, the built-in model.")
+    ] = []  # noqa: RUF012
+    host: Annotated[str, Field(min_length=1, description="The address to listen on.")] = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535, description="The port. 0 takes any that is free.")] = 8000
+    workers: Annotated[int, Field(ge=1, le=256, description="Processes. They share the models' memory.")] = 1
+    default: Annotated[str | None, Field(description="The model for requests that name none.")] = None
+    unknown: Annotated[
+        UnknownPolicy, Field(description="What to do with an unknown word, unless the request says.")
+    ] = "estimate"
+    preload: Annotated[bool, Field(description="Open every model before /readyz says yes.")] = False
+    in_place: Annotated[
+        bool, Field(description="Serve the files themselves, not copies. Only if nothing can overwrite them.")
+    ] = False
+    cache: Annotated[
+        Path | None, Field(description="The folder for copies and counters. Default: the temporary folder.")
+    ] = None
+    poll: Annotated[float, Field(ge=0.01, le=3600, description="Seconds between looks at the files.")] = 0.5
+    api_keys: Annotated[
+        list[Key],
+        Field(repr=False, description="Require one of these bearer tokens. Prefer the variable to the flag."),
+    ] = []  # noqa: RUF012
+    cors_origins: Annotated[
+        list[Origin], Field(description="Sites whose pages may call the server, as https://example.com.")
+    ] = []  # noqa: RUF012
+    root_path: Annotated[Prefix, Field(description="The path under which a proxy serves firth.")] = ""
+    access_log: Annotated[bool, Field(description="Log a line for each request.")] = True
+    log_queries: Annotated[bool, Field(description="Put query strings in the access log.")] = False
+    drain: Annotated[
+        float, Field(ge=0, le=3600, description="Seconds to go on answering after SIGTERM, while not ready.")
+    ] = 0
+    max_body: Annotated[int, Field(ge=1, description="The most bytes in a request's body.")] = 8 << 20
+    max_batch: Annotated[int, Field(ge=1, description="The most queries in a batch.")] = 10_000
+    max_results: Annotated[int, Field(ge=1, description="The most that k may add up to in a batch.")] = 10**6
+    max_queue: Annotated[int, Field(ge=0, description="Slow requests that may wait in a worker.")] = 64
+
+    @model_validator(mode="after")
+    def _each_has_an_effect(self) -> Self:
+        if self.log_queries and not self.access_log:
+            raise ValueError("--log-queries writes to the access log. Leave out --no-access-log")
+        return self

@@ -1,0 +1,56 @@
+"""Which files are to be served, and under what names."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import firth
+from firth.errors import InputError, quoted
+from firth.model import BUILTIN, model_name
+from firth.storage.peek import peek
+from firth_server.settings import ServeSettings
+
+
+class Sources:
+    """Made before the server starts, to refuse a command line that could never serve."""
+
+    def __init__(self, settings: ServeSettings) -> None:
+        paths = list(dict.fromkeys(path.absolute() for path in settings.models or [BUILTIN]))
+        for path in paths:
+            if not (path.is_dir() or path.is_file()):
+                raise InputError(
+                    f"There is no file or folder {path}. Name a .firth file, or a folder of them."
+                )
+        self._folders = [path for path in paths if path.is_dir()]
+        self._files = [path for path in paths if path not in self._folders]
+        if not self._folders and not any(map(peek, self._files)):
+            firth.open(self._files[0])  # for its account of what is wrong
+        found = self.find()
+        for path in self._paths():
+            if (other := found.get(name := model_name(path))) is None:
+                raise InputError(f"{quoted(name)} cannot be a model's name. Rename the file.")
+            if not other.samefile(path):
+                raise InputError(f"{other} and {path} would both be called {quoted(name)}. Rename one.")
+        if found and settings.default is not None and settings.default not in found:
+            raise InputError(f"--default is {quoted(settings.default)}. Choose from: {', '.join(found)}.")
+
+    def find(self) -> dict[str, Path]:
+        """Raises `OSError` where a folder cannot be read, which is not the same as its being empty."""
+        found: dict[str, Path] = {}
+        for path in self._paths():
+            if (name := model_name(path)).isprintable():
+                found.setdefault(name, path)
+        return found
+
+    def _paths(self) -> Iterator[Path]:
+        yield from self._files
+        for folder in self._folders:
+            with os.scandir(folder) as entries:
+                names = sorted(entry.name for entry in entries if _is_model(entry))
+            yield from (folder / name for name in names)
+
+
+def _is_model(entry: os.DirEntry[str]) -> bool:
+    name = entry.name
+    named = name.lower().endswith(".firth") and not name.startswith(".") and name.isprintable()
+    return named and os.path.isfile(entry)  # noqa: PTH113  (a link that leads nowhere must not raise)
