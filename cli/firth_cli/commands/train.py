@@ -1,0 +1,22 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from firth.build import WriteSettings
+from firth_cli.arguments import Json, Output
+from firth_cli.output import show
+from firth_trainer.corpus.given import Paths
+from firth_trainer.settings import TrainSettings
+from firth_trainer.training import train_to_file
+
+Corpus = Annotated[
+    list[str],
+    Field(description="Files or folders of text, JSON Lines or CSV, compressed or not. - is standard input."),
+]
+
+
+def train(
+    corpus: Corpus, *, output: Output, settings: TrainSettings, writing: WriteSettings, as_json: Json = False
+) -> None:
+    """Learn vectors from text, and write them as a model. No option is needed but -o."""
+    show(train_to_file(Paths(corpus), output, settings, writing), as_json)

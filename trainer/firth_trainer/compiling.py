@@ -1,0 +1,66 @@
+"""How every kernel is compiled: without the GIL, and cached on disk where a folder is writable."""
+
+import inspect
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic, is_jitted
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """`@kernel`, or `@kernel(fastmath=True)` with any of numba's options."""
+    if function is None:
+        return lambda function: kernel(function, **options)
+    # numba notices a change in the kernel's own file only, and names its cache after the function.
+    function.__qualname__ += f"_{_stamp_of_imports(function):x}"
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return njit(**options)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A part of kernels. Python cannot call it, and it cannot allocate."""
+    return kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+
+
+def _stamp_of_imports(function: Any) -> int:
+    """Changes when a file changes from which the function's module took compiled code."""
+    compiled = (x for x in function.__globals__.values() if is_jitted(x) or isinstance(x, type(prefetch)))
+    files = {__file__} | {inspect.getfile(inspect.unwrap(x)) for x in compiled}
+    return zlib.crc32(repr(sorted(Path(file).stat().st_mtime for file in files)).encode())
+
+
+def emit_prefetch(builder: Any, pointer: Any) -> None:
+    byte, i32 = ir.IntType(8).as_pointer(), ir.IntType(32)
+    shape = ir.FunctionType(ir.VoidType(), [byte, i32, i32, i32])
+    call = builder.module.declare_intrinsic("llvm.prefetch", [byte], shape)
+    for_writing, into_every_cache, data = i32(1), i32(3), i32(1)
+    builder.call(call, [builder.bitcast(pointer, byte), for_writing, into_every_cache, data])
+
+
+def instruction(define: Callable[..., Any]) -> Callable[..., Any]:
+    """numba's `intrinsic`: `define` takes the argument types, and gives a signature and its emitter."""
+    defined: Callable[..., Any] = intrinsic(define)
+    return defined
+
+
+@instruction
+def prefetch(_: Any, address: Any) -> Any:
+    """Start loading the cache line at an int64 address. A wrong address is harmless."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        emit_prefetch(builder, builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()))
+
+    return types.void(types.int64), emit

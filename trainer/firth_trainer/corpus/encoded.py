@@ -1,0 +1,121 @@
+"""A corpus as word ids in a temporary file, so that memory follows the vocabulary alone."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from firth.arrays import Array, Matrix
+from firth.contents import Contents
+from firth.storage.layout import Section
+
+# Markers among the ids. No window reaches across one.
+END = -1  # after each text
+GAP = -2  # where a rare word was dropped; only on request
+STOP = -3  # after a sentence; only on request
+DROP = -4  # in a renumbering: leave this one out
+MARKERS = (STOP, GAP, END)  # so that table[marker] is the marker, in a table that ends with these
+
+
+class Piece(NamedTuple):
+    start: int
+    stop: int
+    text: int  # the number of the text in which it starts
+
+
+class IdFile:
+    """int32 ids. The file has no name, so it goes with the process however that ends."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder, self._size = folder, 0
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def append(self, ids: Array) -> None:
+        self._file.write(np.ascontiguousarray(ids, np.int32).data)
+        self._file.flush()
+        self._size += ids.size
+
+    def read(self, start: int, stop: int) -> Array:
+        """A writable copy. Any thread may call this."""
+        ids = np.empty(min(stop, self._size) - start, np.int32)
+        view, done = ids.data.cast("B"), 0
+        while done < len(view):  # one call reads 2 GB at most
+            done += os.preadv(self._file.fileno(), [view[done:]], 4 * start + done)
+        return ids
+
+    def blocks(self, size: int = 1 << 20, whole_texts: bool = False) -> Iterator[Array]:
+        """All the ids, up to `size` at a time, cut at a text's end.
+
+        A text that is longer is cut anywhere or, with `whole_texts`, makes a longer block.
+        """
+        start, length = 0, size
+        while start < self._size:
+            ids = self.read(start, start + length)
+            if start + length < self._size:
+                ends = ids == END
+                if (last := ends.tobytes().rfind(1)) >= 0:
+                    ids = ids[: last + 1]
+                elif whole_texts:
+                    length *= 2
+                    continue
+            start, length = start + len(ids), size
+            yield ids
+
+    def pieces(self, size: int) -> list[Piece]:
+        """The places of `blocks(size)`, to `read` in any order."""
+        pieces, start, text = [], 0, 0
+        for ids in self.blocks(size):
+            pieces.append(Piece(start, start + len(ids), text))
+            start, text = start + len(ids), text + int(np.count_nonzero(ids == END))
+        return pieces
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The most frequent first, and equals in the order of their text. A word's id is its place."""
+
+    words: list[str]
+    counts: Array
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+
+def rank(tokens: Sequence[str], counts: Array, kept: Array, most: int | None = None) -> Array:
+    """The places of the `kept` tokens (a mask), in a vocabulary's order."""
+    by_text = np.array(sorted(np.flatnonzero(kept).tolist(), key=tokens.__getitem__), np.int64)
+    return by_text[np.argsort(-counts[by_text], kind="stable")][:most]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    vocabulary: Vocabulary
+    ids: IdFile
+    tokenizer: str = "unicode"
+    items: bool = False
+    keys: list[str] | None = None  # of each text, on request
+    texts: list[str] | None = None  # on request
+    contexts: Vocabulary | None = None  # dependency arcs. The ids are then pairs: word, context, word, ...
+    sections: dict[str, Section] = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)  # what was read, and what was dropped
+
+    def contents(self, vectors: Matrix, made: dict[str, Any], **sections: Section) -> Contents:
+        """A model of this corpus's words."""
+        return Contents(
+            self.vocabulary.words,
+            vectors,
+            self.vocabulary.counts,
+            items=self.items,
+            tokenizer=self.tokenizer,
+            sections=self.sections | sections,
+            made=[made | self.summary],
+        )

@@ -1,0 +1,271 @@
+"""Numbers the tokens of a corpus in the order in which they first appear, and counts them.
+
+Compiled code cuts the text at white space and recognises the chunks that it has seen (`Paris,`). Only new
+chunks, a few in a hundred, reach the tokeniser.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import regex
+
+from firth.arrays import Array
+from firth.errors import InputError
+from firth.text.tokenizer import TOKENIZERS
+from firth_trainer.compiling import inlined, kernel, prefetch
+from firth_trainer.corpus.encoded import DROP, END, MARKERS, STOP
+from firth_trainer.scheduler import in_parallel
+
+BLOCK = 1 << 21  # bytes
+SLOT_BITS = 22
+MOST_CHUNKS = 3 << 20  # all are forgotten before the slots are fuller than this
+AHEAD = 16  # chunks
+SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*$")
+# Scripts without spaces, and the mean length in characters past which their chunks cannot be single words.
+UNSPACED = {
+    regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]"): 5,
+    regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"): 12,
+}
+
+
+class Encoder:
+    """With `sentences`, a STOP follows each chunk that ends a sentence."""
+
+    def __init__(self, tokenizer: str, sentences: bool = False) -> None:
+        self._tokenizer, self._sentences = TOKENIZERS[tokenizer], sentences
+        self._numbers: defaultdict[str | None, int] = defaultdict(itertools.count().__next__, {None: END})
+        self._counts = np.zeros(0, np.int64)
+
+    def __len__(self) -> int:
+        return len(self._numbers) - 1
+
+    @property
+    def tokens(self) -> list[str]:
+        return [token for token in self._numbers if token is not None]
+
+    @property
+    def counts(self) -> Array:
+        return self._counts[: len(self)]
+
+    def encode_tokens(self, texts: Iterable[Sequence[str]]) -> Iterator[Array]:
+        """Ids for texts that are lists of tokens, a block at a time."""
+        block: list[str | None] = []
+        for tokens in texts:
+            block += tokens
+            block.append(None)
+            if len(block) >= BLOCK // 8:
+                yield self._count(self._number(block))
+                block = []
+        yield self._count(self._number(block))
+
+    def encode_text(self, fragments: Iterable[bytes]) -> Iterator[Array]:
+        """Ids for UTF-8 in which a line feed ends each text, a block at a time. Fragments may end anywhere."""
+        ids, starts = (
+            np.zeros(0, np.int32),
+            np.zeros(1, np.int64),
+        )  # chunk c is ids[starts[c] : starts[c + 1]]
+        for chunks, known, new in in_parallel(_Chunks().number, _blocks(fragments), 1, ahead=3):
+            if not known:  # the first block, or all were forgotten. Chunk 0 is the line feed.
+                ids, starts, known = np.array([END], np.int32), np.array([0, 1]), 1
+            new_ids, ends = self._tokenize(new.tobytes().decode())
+            ids = _extend(ids, starts[known], new_ids)
+            starts = _extend(starts, known + 1, starts[known] + ends)
+            block = np.empty(len(chunks) + len(chunks) // 4, np.int32)
+            while (size := _expand(chunks, starts, ids, block)) > len(block):
+                block = np.empty(size, np.int32)
+            yield self._count(block[:size])
+
+    def _tokenize(self, chunks: str) -> tuple[Array, Array]:
+        """The ids of the chunks, one a line, and where each chunk's end."""
+        tokens = self._tokenizer.by_line(chunks)
+        ids = self._number([None if token == "\n" else token for token in tokens])
+        breaks = np.flatnonzero(ids == END)
+        if self._sentences:
+            ids[breaks[[bool(SENTENCE_END.search(chunk)) for chunk in chunks.split("\n")[:-1]]]] = STOP
+        kept = ids != END
+        return ids[kept], np.cumsum(kept)[breaks]
+
+    def _number(self, tokens: Sequence[str | None]) -> Array:
+        return np.fromiter(map(self._numbers.__getitem__, tokens), np.int32, len(tokens))
+
+    def _count(self, ids: Array) -> Array:
+        if len(self._counts) < len(self):
+            self._counts = np.concatenate([self._counts, np.zeros(len(self), np.int64)])
+        count_ids(ids, self._counts)
+        return ids
+
+
+class _Chunks:
+    """The chunks seen so far, each known by its 64-bit hash."""
+
+    def __init__(self) -> None:
+        self._slots = np.zeros(1 << SLOT_BITS, np.int32)
+        self._hashes = np.zeros(MOST_CHUNKS, np.uint64)
+        self._size = 0
+
+    def number(self, block: bytes) -> tuple[Array, int, Array]:
+        """The number of each chunk, how many were known before, and the new ones, one a line."""
+        text = np.frombuffer(block, np.uint8)
+        most = min(len(text), BLOCK + 1)
+        hashes, places = np.empty(most, np.uint64), np.empty(most, np.int64)
+        count = _split(text, hashes, places)
+        if self._size + count >= MOST_CHUNKS:
+            self._slots[:], self._size = 0, 0
+        known, chunks, new = self._size, np.empty(count, np.int32), np.empty(len(text), np.uint8)
+        self._size, length = _recognise(
+            text, hashes[:count], places, self._slots, self._hashes, max(known, 1), chunks, new
+        )
+        return chunks, known, new[:length]
+
+
+def _blocks(fragments: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks that end with white space, and hold at most BLOCK bytes after their first chunk."""
+    unfinished: list[bytes | memoryview] = []
+    for number, batch in enumerate(_batches(fragments)):
+        if not number:
+            _refuse_unspaced(batch[:100_000].decode(errors="ignore").split())
+        for start in range(0, len(batch), BLOCK):
+            stop = min(start + BLOCK, len(batch))
+            cut = max(batch.rfind(space, max(start, stop - 4096), stop) for space in b" \t\n") + 1
+            cut = cut or max(batch.rfind(space, start, stop) for space in b" \t\n\r\v\f") + 1
+            if cut:
+                yield b"".join([*unfinished, memoryview(batch)[start:cut]])
+                unfinished = []
+            unfinished.append(batch[cut or start : stop])
+    if any(unfinished):
+        yield b"".join([*unfinished, b"\n"])
+
+
+def _batches(fragments: Iterable[bytes]) -> Iterator[bytes]:
+    batch, size = [], 0
+    for fragment in fragments:
+        if size + len(fragment) > BLOCK and batch:
+            yield b"".join(batch)
+            batch, size = [], 0
+        batch.append(fragment)
+        size += len(fragment)
+    yield b"".join(batch)
+
+
+def _refuse_unspaced(chunks: list[str]) -> None:
+    for script, longest in UNSPACED.items():
+        lengths = [len(found) for chunk in chunks if not chunk.isascii() and (found := script.findall(chunk))]
+        if 2 * sum(lengths) > sum(map(len, chunks)) and sum(lengths) > longest * len(lengths):
+            raise InputError(
+                "The corpus is in a script without spaces between its words, so whole clauses would become "
+                "words. Segment it first (jieba for Chinese, MeCab for Japanese, PyThaiNLP for Thai), "
+                "then pass --tokenizer whitespace."
+            )
+
+
+def _extend(array: Array, used: int, values: Array) -> Array:
+    if used + len(values) > len(array):
+        array = np.concatenate([array[:used], np.empty(used + len(values), array.dtype)])
+    array[used : used + len(values)] = values
+    return array
+
+
+def renumbering(size: int, kept: Array, dropped: int = DROP) -> Array:
+    """The table for `renumber` that turns the id kept[n] into n, and all others below `size` into `dropped`."""
+    table = np.concatenate([np.full(size, dropped), MARKERS]).astype(np.int32)
+    table[kept] = np.arange(len(kept))
+    return table
+
+
+@kernel
+def renumber(ids: Array, table: Array) -> Array:
+    """table[id] for each id, without those that become DROP. It overwrites `ids`."""
+    size = 0
+    for old in ids:
+        ids[size] = new = table[old]
+        size += new != DROP
+    return ids[:size]
+
+
+@kernel
+def count_ids(ids: Array, counts: Array) -> None:
+    for word in ids:
+        if word >= 0:
+            counts[word] += 1
+
+
+@inlined
+def _is_space(byte: int) -> bool:
+    return byte == 32 or 9 <= byte <= 13
+
+
+@kernel
+def _split(text: Array, hashes: Array, places: Array) -> int:
+    """The place and the FNV-1a hash of each chunk. A line feed is a chunk, with the hash 0."""
+    count = at = 0
+    while at < len(text):
+        start, mixed = at, np.uint64(0xCBF29CE484222325)
+        byte = text[at]
+        while not _is_space(byte):
+            mixed = (mixed ^ np.uint64(byte)) * np.uint64(0x100000001B3)
+            at += 1
+            byte = text[np.uint64(at)]
+        if at > start:
+            hashes[count], places[count] = mixed, start
+            count += 1
+        if byte == 10:
+            hashes[count] = 0
+            count += 1
+        at += 1
+    return count
+
+
+@inlined
+def _slot(mixed: np.uint64) -> np.int64:
+    return np.int64(mixed * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - SLOT_BITS))
+
+
+@kernel
+def _recognise(
+    text: Array,
+    hashes: Array,
+    places: Array,
+    slots: Array,
+    known: Array,
+    size: int,
+    chunks: Array,
+    new: Array,
+) -> tuple[int, int]:
+    """Fill `chunks`, and copy the new ones to `new`. Gives the table's size and the bytes in `new`."""
+    length = 0
+    for at in range(len(hashes)):
+        if at + 2 * AHEAD < len(hashes):
+            prefetch(np.int64(slots.ctypes.data) + 4 * _slot(hashes[at + 2 * AHEAD]))
+            prefetch(np.int64(known.ctypes.data) + 8 * slots[_slot(hashes[at + AHEAD])])
+        mixed, chunk = hashes[at], 0
+        if mixed:
+            slot = _slot(mixed)
+            while slots[slot] and known[slots[slot]] != mixed:
+                slot = (slot + 1) & (len(slots) - 1)
+            chunk = slots[slot]
+            if not chunk:
+                slots[slot] = chunk = size
+                known[chunk] = mixed
+                size += 1
+                place = places[at]
+                while not _is_space(text[place]):
+                    new[length] = text[place]
+                    length, place = length + 1, place + 1
+                new[length] = 10
+                length += 1
+        chunks[at] = chunk
+    return size, length
+
+
+@kernel
+def _expand(chunks: Array, starts: Array, ids: Array, block: Array) -> int:
+    """Write the chunks' ids to `block` as far as they fit. Gives how many there are."""
+    size = 0
+    for chunk in chunks:
+        for at in range(starts[chunk], starts[chunk + 1]):
+            if size < len(block):
+                block[size] = ids[at]
+            size += 1
+    return size

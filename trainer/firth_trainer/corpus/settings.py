@@ -1,0 +1,86 @@
+"""How a corpus is read."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from firth.errors import InputError
+from firth.settings import Settings
+from firth.text.tokenizer import TokenizerName
+
+PHRASE_THRESHOLD = 0.5
+
+
+class SourceSettings(Settings):
+    """Where the texts are in the files."""
+
+    field: Annotated[
+        str | None, Field(description="The field of JSON Lines, or the column of a CSV, that holds the text.")
+    ] = None
+    id_field: Annotated[
+        str | None, Field(description="The field or column with a document's id. Default: its line number.")
+    ] = None
+    document: Annotated[
+        Literal["line", "file"] | None,
+        Field(description="What one document is, in plain text. Default: a line."),
+    ] = None
+
+    def refuse(self, names: Iterable[str], where: str) -> None:
+        """An option that was given and would have no effect is an error."""
+        for name in names:
+            if (value := getattr(self, name)) is not None and value is not False:
+                raise InputError(f"--{name.replace('_', '-')} has no effect {where}. Leave it out.")
+
+
+class CorpusSettings(SourceSettings):
+    """Which words are made of the texts."""
+
+    tokenizer: Annotated[
+        TokenizerName | None,
+        Field(
+            description="unicode, the default, keeps words and numbers in lower case. whitespace takes "
+            "text that is already tokenised or segmented as it is."
+        ),
+    ] = None
+    min_count: Annotated[
+        int | None,
+        Field(ge=1, description="Drop words that occur fewer times. Default: 1 to 5, by the corpus's size."),
+    ] = None
+    max_words: Annotated[
+        int | None, Field(ge=2, description="Keep only this many words, the most frequent.")
+    ] = None
+    phrases: Annotated[bool, Field(description="Find collocations, and learn them as words: new_york.")] = (
+        False
+    )
+    phrase_threshold: Annotated[
+        float | None,
+        Field(
+            gt=0,
+            le=1,
+            description=f"The normalised PMI that --phrases asks of two words. Default: {PHRASE_THRESHOLD}.",
+        ),
+    ] = None
+    phrases_file: Annotated[Path | None, Field(description="Phrases to learn as words, one a line.")] = None
+    items: Annotated[
+        bool, Field(description="The corpus is sessions of ids. They stay as written, and none is dropped.")
+    ] = False
+    session: Annotated[
+        str | None, Field(description="With --items: a table's column of sessions. --field is that of items.")
+    ] = None
+
+    @model_validator(mode="after")
+    def _refuse_idle_reading(self) -> Self:
+        if self.items:
+            self.refuse(("tokenizer", "phrases", "phrases_file", "id_field", "document"), "with --items")
+        else:
+            self.refuse(("session",), "without --items")
+        if not self.phrases:
+            self.refuse(("phrase_threshold",), "without --phrases")
+        return self
+
+
+def default_min_count(tokens: int) -> int:
+    """A small corpus cannot spare its rare words."""
+    return 1 + sum(tokens >= size for size in (20_000, 300_000, 1_000_000, 3_000_000))

@@ -1,0 +1,1 @@
+"""The methods that learn by predicting: skip-gram, CBOW, fastText, doc2vec and a language model."""

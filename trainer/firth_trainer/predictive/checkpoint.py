@@ -1,0 +1,49 @@
+"""The state of an unfinished run, beside its output."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from firth.arrays import Array, blocks
+from firth.errors import InputError
+from firth.io.atomic import replacing
+from firth.io.streams import label_of
+
+
+def checkpoint_path(output: Path) -> Path:
+    return output.with_name(f"{output.name}.checkpoint")
+
+
+class Checkpoint:
+    """A zip file with the bytes of each array. Its comment names the run: a hash of corpus and settings."""
+
+    def __init__(self, path: Path, run: str) -> None:
+        self.path, self._run = path, run.encode()
+
+    def save(self, arrays: dict[str, Array]) -> None:
+        with replacing(self.path) as draft, zipfile.ZipFile(draft, "w") as archive:
+            archive.comment = self._run
+            for name, array in arrays.items():
+                with archive.open(name, "w", force_zip64=True) as member:
+                    for block in blocks(array.size, 1):
+                        member.write(array.reshape(-1)[block].tobytes())
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        """Overwrite the arrays with those that were saved."""
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                if archive.comment != self._run:
+                    raise InputError(
+                        f"{label_of(self.path)} is from an unfinished run with another corpus or other "
+                        "settings. Repeat that command to finish it, or delete the file to start afresh."
+                    )
+                for name, array in arrays.items():
+                    with archive.open(name) as member:
+                        for block in blocks(array.size, 1):
+                            data = member.read((block.stop - block.start) * array.itemsize)
+                            array.reshape(-1)[block] = np.frombuffer(data, array.dtype)
+        except InputError:
+            raise
+        except (zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError):
+            raise InputError(f"{label_of(self.path)} is damaged. Delete it to start afresh.") from None

@@ -1,0 +1,99 @@
+"""Runs a learner over a corpus: shuffled pieces on all threads, at a rate that falls in a straight line."""
+
+import itertools
+import logging
+import math
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from firth.errors import InputError
+from firth.progress import Progress
+from firth_trainer.corpus.encoded import IdFile, Piece
+from firth_trainer.predictive.checkpoint import Checkpoint
+from firth_trainer.predictive.plan import Plan
+from firth_trainer.predictive.words import Learner
+from firth_trainer.scheduler import in_parallel
+
+log = logging.getLogger(__name__)
+LONGEST_PIECE, SHORTEST_PIECE = 1 << 16, 1 << 12  # ids
+LAST_RATE = 0.002  # of the first
+DIVERGED = 5  # times the loss of a model that knows nothing
+
+
+class Job(NamedTuple):
+    number: int
+    epoch: int
+    piece: Piece
+    rate: float
+
+
+def piece_size(plan: Plan, ids: int) -> int:
+    """Some milliseconds of work, and many pieces to an epoch. A power of two, so that pairs stay whole."""
+    cost = max(1, plan.dim * plan.window * (plan.negative + 1) // 10_000)
+    return 1 << max(SHORTEST_PIECE, min(LONGEST_PIECE // cost, ids // 16)).bit_length() - 1
+
+
+def run_epochs(
+    learner: Learner,
+    ids: IdFile,
+    plan: Plan,
+    threads: int,
+    checkpoint: Checkpoint | None = None,
+    interval: float = 0,
+    label: str = "Training",
+) -> list[float]:
+    """Gives the mean loss of each epoch. `checkpoint` is resumed from, and saved every `interval` seconds."""
+    pieces = ids.pieces(piece_size(plan, len(ids)))
+    done, losses = np.zeros(1, np.int64), np.zeros((plan.epochs, 2))  # jobs; sums and counts
+    state = learner.weights | {"done": done, "losses": losses}
+    if checkpoint and checkpoint.path.exists():
+        checkpoint.restore(state)
+        log.info("Resuming at %.0f%%.", 100 * done[0] / len(pieces) / plan.epochs)
+    jobs = itertools.islice(_jobs(pieces, plan), int(done[0]), None)
+
+    def work(job: Job) -> tuple[Job, float, int]:
+        random = np.random.Generator(np.random.SFC64([plan.seed, job.number]))
+        return job, *learner.learn(
+            ids.read(job.piece.start, job.piece.stop), job.rate, random, job.piece.text
+        )
+
+    left = len(ids) * (plan.epochs - done[0] / len(pieces))
+    with Progress(label, left, "words") as progress:
+        while done[0] < len(pieces) * plan.epochs:
+            for job, loss, predictions in in_parallel(work, _for_a_while(jobs, interval), threads, ahead=3):
+                done += 1
+                losses[job.epoch] += loss, predictions
+                if not loss <= DIVERGED * learner.chance * max(predictions, 20):
+                    raise _diverged(plan, job, loss / max(predictions, 1), learner.chance)
+                mean = losses[job.epoch, 0] / max(1, losses[job.epoch, 1])
+                progress.advance(job.piece.stop - job.piece.start, f"epoch {job.epoch + 1}, loss {mean:.3f}")
+            if checkpoint and done[0] < len(pieces) * plan.epochs:
+                checkpoint.save(state)
+    return [round(loss / count, 4) for loss, count in losses.tolist() if count]
+
+
+def _jobs(pieces: list[Piece], plan: Plan) -> Iterator[Job]:
+    random, numbers = np.random.default_rng(plan.seed), itertools.count()
+    for epoch in range(plan.epochs):
+        for place, number in zip(random.permutation(len(pieces)), numbers, strict=False):
+            left = 1 - number / (len(pieces) * plan.epochs)
+            yield Job(number, epoch, pieces[place], plan.rate * max(left, LAST_RATE))
+
+
+def _for_a_while(jobs: Iterator[Job], seconds: float) -> Iterator[Job]:
+    end = time.monotonic() + (seconds or math.inf)
+    for job in jobs:
+        yield job
+        if time.monotonic() >= end:
+            return
+
+
+def _diverged(plan: Plan, job: Job, loss: float, chance: float) -> InputError:
+    reached = f"rose to {loss:.3g}, from {chance:.3g} at the start" if math.isfinite(loss) else "overflowed"
+    return InputError(
+        f"Training diverged in epoch {job.epoch + 1}: the loss {reached}. "
+        f"The learning rate, {plan.rate:g}, is too high. Try --rate {min(plan.rate / 4, 0.025):g}."
+    )

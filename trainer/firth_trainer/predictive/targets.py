@@ -1,0 +1,125 @@
+"""What it means to predict a word: yes-or-no decisions, each against one row of the output weights."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from firth.arrays import Array
+from firth_trainer.compiling import kernel
+from firth_trainer.predictive.rows import GROUP, SLOTS
+
+NOISE_POWER = 0.75  # Mikolov et al. 2013
+
+
+class Targets(NamedTuple):
+    """The word at place i is predicted by the groups first[i] to last[i]."""
+
+    rows: Array  # int32, GROUP for each group
+    signs: Array  # int8, SLOTS for each group: 1 for yes, -1 for no, 0 where there is no decision
+    first: Array
+    last: Array
+
+
+class Objective(Protocol):
+    def __call__(self, ids: Array, random: np.random.Generator) -> Targets: ...
+
+
+class NegativeSampling:
+    """Yes to the word, and no to `negative` words drawn in proportion to count^0.75."""
+
+    def __init__(self, counts: Array, negative: int) -> None:
+        self._negative, self._aliases = negative, alias_table(counts**NOISE_POWER)
+
+    def __call__(self, ids: Array, random: np.random.Generator) -> Targets:
+        groups = -(-(self._negative + 1) // GROUP)
+        rows = np.empty((len(ids) * groups, GROUP), np.int32)
+        signs = np.zeros((len(rows), SLOTS), np.int8)
+        bits = random.bit_generator.random_raw(len(ids) * self._negative)
+        _draw(ids, self._negative, bits, self._aliases, rows, signs)
+        bounds = np.arange(0, len(rows) + 1, groups, dtype=np.int32)
+        return Targets(rows, signs, bounds[:-1], bounds[1:])
+
+
+def alias_table(weights: Array) -> Array:
+    """Walker's table: slot n gives n where 32 random bits are below [n, 0], and otherwise [n, 1].
+
+    Light slots are filled in order from the heavy ones, and a heavy one that falls short from the next.
+    """
+    heights = weights * (len(weights) / weights.sum())
+    is_heavy = heights >= min(1, heights.max())
+    light, heavy = np.flatnonzero(~is_heavy), np.flatnonzero(is_heavy)
+    needed, spare = np.concatenate([[0], np.cumsum(1 - heights[light])]), np.cumsum(heights[heavy] - 1)
+    aliases = np.empty(len(weights), np.int64)
+    aliases[light] = heavy[np.searchsorted(spare, needed[:-1], "right").clip(max=len(heavy) - 1)]
+    aliases[heavy] = np.append(heavy[1:], heavy[-1])
+    heights[heavy] = 1 + spare - needed[np.searchsorted(needed, spare).clip(max=len(light))]
+    return np.column_stack([heights.clip(0, 1) * (2**32 - 1), aliases]).astype(np.uint32)
+
+
+@kernel
+def _draw(ids: Array, negative: int, bits: Array, aliases: Array, rows: Array, signs: Array) -> None:
+    group = used = 0
+    for word in ids:
+        rows[group, 0], signs[group, 0] = max(word, 0), 1
+        slot = 1
+        for _ in range(negative):
+            if slot == GROUP:
+                group, slot = group + 1, 0
+            drawn = (bits[used] >> np.uint64(32)) * np.uint64(len(aliases)) >> np.uint64(32)
+            own, alias = np.uint32(drawn), aliases[drawn, 1]
+            noise = own if np.uint32(bits[used]) < aliases[drawn, 0] else alias
+            rows[group, slot], signs[group, slot] = noise, -np.int8(noise != word)
+            used, slot = used + 1, slot + 1
+        for empty in range(slot, GROUP):
+            rows[group, empty] = rows[group, 0]
+        group += 1
+
+
+class HierarchicalSoftmax:
+    """Left or right at each node on the word's path through a Huffman tree (Morin and Bengio 2005)."""
+
+    def __init__(self, counts: Array) -> None:
+        words = len(counts)
+        parents, is_left = _huffman_tree(counts)
+        root = len(parents) - 1
+        steps = []  # from the leaves upward: the words that are still below the root, and their nodes
+        below = nodes = np.arange(words)
+        depths = np.zeros(words, np.int32)
+        while len(below := below[nodes != root]):
+            nodes = nodes[nodes != root]
+            steps.append((below, nodes.astype(np.int32)))
+            depths[below] += 1
+            nodes = parents[nodes]
+        self._bounds = np.concatenate([[0], np.cumsum(-(-depths // GROUP))]).astype(np.int32)
+        self._rows = np.zeros((max(1, self._bounds[-1]), GROUP), np.int32)
+        self._signs = np.zeros((len(self._rows), SLOTS), np.int8)
+        for height, (below, nodes) in enumerate(steps):
+            group, slot = self._bounds[below] + height // GROUP, height % GROUP
+            self._rows[group, slot] = root - parents[nodes]
+            self._signs[group, slot] = np.where(is_left[nodes], 1, -1)
+            if slot == 0:  # empty slots name a row that is loaded anyway
+                self._rows[group] = self._rows[group, :1]
+
+    def __call__(self, ids: Array, random: np.random.Generator) -> Targets:
+        words = np.maximum(ids, 0)
+        return Targets(self._rows, self._signs, self._bounds[words], self._bounds[words + 1])
+
+
+def _huffman_tree(counts: Array) -> tuple[Array, Array]:
+    """Each node's parent, and whether it is the left child. Leaves come first, and the root last."""
+    words = len(counts)
+    weights = counts.tolist()
+    leaves = np.argsort(counts, kind="stable")[::-1].tolist()
+    parents, is_left = [0] * (2 * words - 1), [False] * (2 * words - 1)
+    inner = words  # inner nodes are made in rising order of weight, so they are their own queue
+    for parent in range(words, 2 * words - 1):
+        weight = 0
+        for left in (True, False):
+            if leaves and (inner == parent or weights[leaves[-1]] <= weights[inner]):
+                node = leaves.pop()
+            else:
+                node, inner = inner, inner + 1
+            parents[node], is_left[node] = parent, left
+            weight += weights[node]
+        weights.append(weight)
+    return np.array(parents), np.array(is_left)

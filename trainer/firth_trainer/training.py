@@ -1,0 +1,87 @@
+"""From a corpus to a model's file, by any method."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import firth
+from firth.build import WriteSettings, save
+from firth.contents import Contents
+from firth.errors import InputError
+from firth.io.atomic import check_writable
+from firth.io.streams import label_of
+from firth_trainer.corpus.given import Source
+from firth_trainer.counting.settings import PRESETS, recipe_of
+from firth_trainer.predictive.checkpoint import checkpoint_path
+from firth_trainer.scheduler import usable_cores
+from firth_trainer.settings import TrainSettings
+
+
+def train(corpus: Source, output: str | os.PathLike[str], **settings: Any) -> firth.Model:
+    """Learn from `corpus`, write the model to `output`, and open it.
+
+    `corpus` is a path or paths, or any iterable of texts or of lists of tokens; it is read once. For doc2vec
+    it may be a mapping from key to text. `settings` are the options of `firth train`: `dim=100`,
+    `min_count=5`, `index="none"`. The summary of the run is `model.info().made[-1]`.
+    """
+    writing = {name: settings.pop(name) for name in WriteSettings.model_fields if name in settings}
+    train_to_file(corpus, Path(output), TrainSettings(**settings), WriteSettings(**writing))
+    return firth.open(output)
+
+
+def train_to_file(
+    corpus: Source, output: Path, settings: TrainSettings, writing: WriteSettings
+) -> dict[str, Any]:
+    """Gives the summary of the run."""
+    check_writable(output)
+    if output.suffix.lower() != ".firth":
+        raise InputError(
+            f"The output {label_of(output)} does not end in .firth. Name it so; firth convert writes other formats."
+        )
+    if settings.spark:
+        contents = _on_spark(corpus, settings)
+    else:
+        contents = _on_this_machine(corpus, output, settings)
+    if settings.init:
+        writing = writing.like(firth.open(settings.init).space)
+    save(output, contents, writing)
+    if not settings.spark and settings.method not in PRESETS:
+        checkpoint_path(output).unlink(missing_ok=True)
+    return contents.made[-1]
+
+
+# numba, scipy and pyspark are slow to import, so each way to train imports its own.
+
+
+def _on_this_machine(corpus: Source, output: Path, settings: TrainSettings) -> Contents:
+    threads = settings.threads or usable_cores()
+    if settings.method not in PRESETS:
+        from firth_trainer.predictive.train import train_predictive
+
+        return train_predictive(corpus, output, settings, threads)
+
+    from firth_trainer.corpus.reading import Needs, read_corpus
+    from firth_trainer.counting.train import train_counting
+
+    recipe = recipe_of(settings)
+    if recipe.context != "document-id":
+        settings.refuse(["id_field"], f"with --context {recipe.context}")
+    needs = Needs(
+        keys=recipe.context == "document-id" or settings.document is not None,
+        texts=recipe.folds_texts,
+        gaps=recipe.context == "pattern",
+        sentences=recipe.context in ("sentence", "pattern"),
+        arcs=recipe.context == "dependency",
+        folder=output.parent,
+        threads=threads,
+    )
+    return train_counting(read_corpus(corpus, settings, needs), recipe)
+
+
+def _on_spark(corpus: Source, settings: TrainSettings) -> Contents:
+    from firth_trainer.spark.train import train_on_spark
+
+    paths = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("Spark reads files. Write the texts to a file, and pass its path.")
+    return train_on_spark([os.fspath(path) for path in paths], settings)
