@@ -86,13 +86,16 @@ def main():
     ours, found = each(lambda m, q: m.neighbors(q[0], exact=True), model, asked[:100])
     add("One exact query", ours, theirs, None, f"{recall(found, truth[:100]):.3f}")
     words = [q[0] for q in asked] * 50
-    ours, theirs = (seconds(lambda f=f: all(f(w) is not None for w in words))[0] for f in (model.vector, peer.__getitem__))
+    ours, theirs = (
+        seconds(lambda f=f: all(f(w) is not None for w in words))[0] for f in (model.vector, peer.__getitem__)
+    )
     add("A word's vector", ours / len(words), theirs / len(words), 0.5)
     peer.save(str(saved := WORK / "large.kv"))
     word = words[0]
     ours = first_search("import firth", f"firth.open({str(path)!r}).neighbors({word!r})")
     theirs = first_search(
-        "from gensim.models import KeyedVectors as K", f"K.load({str(saved)!r}, mmap='r').most_similar({word!r})"
+        "from gensim.models import KeyedVectors as K",
+        f"K.load({str(saved)!r}, mmap='r').most_similar({word!r})",
     )
     add("Open, and the first search", ours, theirs, None)
     method = (

@@ -1,126 +1,122 @@
 """Finds how hard the index must look to hold its recall, by asking it what users ask."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from firth.arrays import Ints, unit
+from firth.arrays import Array, Ints
 from firth.progress import Progress
 from firth.search import exact
-from firth.search.index import Reach
-from firth.search.request import Hit, Search
-from firth.search.searcher import CALIBRATED_K, Kind, Searcher
+from firth.search.index import Index, Reach
+from firth.search.searcher import DEPTHS, Searcher
+from firth.search.trial import Question, Questions, Trial
 from firth.space import Space
 
 FREQUENT = 30_000
-QUERIES = 1000
-TIE = 1e-6  # equal scores are equally right, which matters where vectors repeat
+QUESTIONS = 1000
+PROMISED = {"frequent_words": 0.99, "any_word": 0.98, "analogies": 0.95, "analogies_first_answer": 0.99}
+CELLS_SHARE = 0.7  # of the loss allowed, how much may be in cells that are not visited
+WORTHWHILE = 0.6  # of a scan's work
 
-
-@dataclass
-class Trial:
-    """Questions, their true answers, and the floors that the index must reach on them."""
-
-    searches: list[Search]
-    truth: list[list[Hit]]
-    recall: float
-    first: float = 0  # share of questions with the right first answer
-
-    def errors(self, searcher: Searcher) -> Iterator[tuple[float, float]]:
-        """After each question, the recall and the first answers lost so far, as shares of the whole."""
-        lost = wrong = 0.0
-        for search, truth in zip(self.searches, self.truth, strict=True):
-            found = searcher.find(search)
-            lost += 1 - sum(hit.score >= truth[-1].score - TIE for hit in found) / len(truth)
-            wrong += found[0].score < truth[0].score - TIE
-            yield lost / len(self.searches), wrong / len(self.searches)
-
-    def holds(self, searcher: Searcher) -> bool:
-        return all(lost <= 1 - self.recall and wrong <= 1 - self.first for lost, wrong in self.errors(searcher))
-
-    def measure(self, searcher: Searcher) -> tuple[float, float]:
-        *_, (lost, wrong) = self.errors(searcher)
-        return round(1 - lost, 4), round(1 - wrong, 4)
+# A trial, and the shares of its results and of its first answers that may be lost.
+Bound = tuple[Trial, tuple[float, float]]
 
 
 class Calibration:
-    def __init__(self, space: Space, searcher: Searcher, usable: Ints, random: np.random.Generator) -> None:
-        """`usable` has the rows that are not zero, most frequent first."""
-        self._space, self._searcher, self._usable, self._random = space, searcher, usable, random
+    def __init__(
+        self,
+        space: Space,
+        searcher: Searcher,
+        homes: Ints,
+        usable: Ints,
+        listed: int,
+        random: np.random.Generator,
+    ) -> None:
+        """`homes` has each row's cell. `usable` has the rows that are not zero, the most frequent first,
+        and the first `listed` of them have neighbour lists."""
+        assert searcher.index is not None
+        self._index: Index = searcher.index
+        self._space, self._searcher, self._homes = space, searcher, homes
+        self._usable, self._listed = usable, listed
+        self._questions = Questions(space, searcher, random)
 
-    def run(self, listed: int) -> dict[str, Any]:
-        """The settings of the index section. The first `listed` usable rows have neighbour lists.
+    def run(self) -> dict[str, Any]:
+        """The settings of the index section. The recall in them is from other questions than were tuned on."""
+        reach = self._searcher.reach
+        with Progress("Calibrating the index", 3 + len(DEPTHS)) as progress:
+            for kind, k, bounds in self._bounds():
+                if least := self._least_reach(bounds, k):
+                    reach[kind] = least
+                progress.advance()
+            while True:  # it ends, since a reach that costs more than a scan is scanned
+                recall = self._measure()
+                short = {name for name, floor in PROMISED.items() if recall[name] < floor}
+                kinds = (
+                    {"word"}
+                    if short & {"frequent_words", "any_word"}
+                    else {"sum", "vector"}
+                    if short
+                    else set()
+                )
+                if not kinds & reach.keys():
+                    break
+                for kind in kinds & reach.keys():
+                    reach[kind] = Reach(*(1 + int(1.4 * setting) for setting in reach[kind]))
+                    if not self._worthwhile(reach[kind]):
+                        del reach[kind]
+        return {"reach": {kind: settings._asdict() for kind, settings in reach.items()}, "recall": recall}
 
-        Floors stand above the promised recall (0.99, 0.98, and 0.95 with 99% of first answers) by about
-        twice the sampling error. The recall that is reported comes from other questions than these.
-        """
-        usable = self._usable
+    def _bounds(self) -> Iterator[tuple[str, int, list[Bound]]]:
+        """Each allows less loss than is promised, by about twice the sampling error."""
+        draw, usable, listed, k = self._questions, self._usable, self._listed, DEPTHS[0]
         frequent = usable[:FREQUENT]
-        with Progress("Calibrating the index", 4) as progress:
-            words = [self._trial(self._words(usable[listed:]), 0.986)]
-            if listed < len(frequent):
-                words.append(self._trial(self._words(frequent[listed:]), 0.993))
-            self._tune("word", words)
-            progress.advance()
-            self._tune("sum", [self._trial(self._analogies(usable[:listed]), 0.965, 0.996)])
-            progress.advance()
-            raw = [replace(search, row=-1) for search in self._words(frequent)]
-            self._tune("vector", [self._trial(raw, 0.98), self._trial(self._analogies(usable), 0.965, 0.996)])
-            progress.advance()
-            analogies, first = self._trial(self._analogies(frequent)).measure(self._searcher)
-            recall = {
-                "frequent_words": self._trial(self._words(frequent)).measure(self._searcher)[0],
-                "any_word": self._trial(self._words(usable)).measure(self._searcher)[0],
-                "analogies": analogies,
-                "analogies_first_answer": first,
-            }
-        return {"reach": {kind: r._asdict() for kind, r in self._searcher.reach.items()}, "recall": recall}
+        words = [self._bound(draw.words(usable[listed:], QUESTIONS), k, 0.015)]
+        if listed < len(frequent):
+            words.append(self._bound(draw.words(frequent[listed:], QUESTIONS // 2), k, 0.007))
+        yield "word", k, words
+        yield "sum", k, [self._bound(draw.analogies(usable[:listed], QUESTIONS), k, 0.035, 0.005)]
+        raw = self._bound(draw.words(frequent, QUESTIONS // 2, as_vectors=True), k, 0.02)
+        yield "vector", k, [raw, self._bound(draw.analogies(usable, QUESTIONS), k, 0.035, 0.005)]
+        for k in DEPTHS[1:]:
+            count = 30 + 3000 // k
+            mixed = draw.words(frequent, count), draw.words(usable, count), draw.analogies(frequent, count)
+            yield f"k{k}", k, [self._bound(list(itertools.chain(*mixed)), k, 0.025)]
 
-    def _tune(self, kind: Kind, trials: Sequence[Trial]) -> None:
-        """The least reach that holds. If none is clearly cheaper than a scan, the kind is scanned."""
-        searcher, index = self._searcher, self._searcher.index
-        assert index is not None
+    def _bound(self, questions: list[Question], k: int, lost: float, first_lost: float = 1) -> Bound:
+        return Trial(self._space, self._searcher, questions, k), (lost, first_lost)
 
-        def holds(reach: Reach) -> bool:
-            searcher.reach[kind] = reach
-            return all(trial.holds(searcher) for trial in trials)
+    def _least_reach(self, bounds: list[Bound], k: int) -> Reach | None:
+        """None where nothing that holds is clearly cheaper than a scan."""
+        index = self._index
+        nprobe = max(
+            _least(trial.losses_by_nprobe(index, self._homes), CELLS_SHARE * np.array(allowed))
+            for trial, allowed in bounds
+        )
+        wide = Reach(max(2, nprobe), 400 + 10 * k)
+        while self._worthwhile(wide._replace(candidates=wide.candidates // 3)):
+            needed = max(
+                _least(trial.losses_by_candidates(index, wide), allowed) for trial, allowed in bounds
+            )
+            if needed <= wide.candidates:
+                reach = Reach(wide.nprobe, max(needed, k + 30))
+                return reach if self._worthwhile(reach) else None
+            wide = Reach(1 + int(1.3 * wide.nprobe), 3 * wide.candidates)
+        return None
 
-        def least(ladder: list[Reach]) -> Reach | None:
-            # Cheaper than bisecting: a rung that is far too low fails within a few questions.
-            return next(filter(holds, ladder), None)
+    def _worthwhile(self, reach: Reach) -> bool:
+        return self._index.work(reach) < WORTHWHILE * exact.work(self._space.vectors)
 
-        budget = 0.7 * exact.work(self._space.vectors)
-        ladder = [Reach(round(6 * 1.4**step), round(40 * 1.22**step)) for step in range(24)]
-        if (reach := least([r for r in ladder if index.work(r) < budget])) is None:
-            searcher.reach.pop(kind, None)
-            return
-        # Usually only one of the two was lacking.
-        reach = least([reach._replace(nprobe=max(2, int(reach.nprobe * f))) for f in (0.2, 0.4, 0.7)]) or reach
-        fewer = [reach._replace(candidates=max(32, int(reach.candidates * f))) for f in (0.3, 0.5, 0.75)]
-        searcher.reach[kind] = least(fewer) or reach
+    def _measure(self) -> dict[str, float]:
+        draw, frequent = self._questions, self._usable[:FREQUENT]
+        kinds = draw.words(frequent, 500), draw.words(self._usable, 500), draw.analogies(frequent, QUESTIONS)
+        common, words, sums = (
+            Trial(self._space, self._searcher, kind, DEPTHS[0]).measure() for kind in kinds
+        )
+        return dict(zip(PROMISED, (common[0], words[0], *sums), strict=True))
 
-    def _trial(self, searches: list[Search], recall: float = 0, first: float = 0) -> Trial:
-        truth = self._searcher.find_all([replace(search, exact=True) for search in searches])
-        return Trial(searches, truth, recall, first)
 
-    def _words(self, pool: Ints) -> list[Search]:
-        space = self._space
-        return [
-            Search(space.vectors.unit(row), CALIBRATED_K, row=row, excluded={space.words[row]})
-            for row in self._random.choice(pool, QUERIES // 2).tolist()
-        ]
-
-    def _analogies(self, pool: Ints) -> list[Search]:
-        """In a real analogy b is related to a. Half of these are so, and half are three words at random."""
-        space, lists, searches = self._space, self._searcher.lists, []
-        in_pool = np.zeros(len(space.words), bool)
-        in_pool[pool] = True
-        for number, (a, b, c) in enumerate(self._random.choice(pool, (QUERIES, 3)).tolist()):
-            if number % 2 and lists and (near := lists.of(a)) is not None and in_pool[near].any():
-                b = int(self._random.choice(near[in_pool[near]]))
-            units = space.vectors.unit([a, b, c])
-            asked = {space.words[row] for row in (a, b, c)}
-            searches.append(Search(unit(units[1] - units[0] + units[2]), CALIBRATED_K, near=(b, c), excluded=asked))
-        return searches
+def _least(losses: Array, allowed: Array | tuple[float, float]) -> int:
+    """The first setting within bounds, or one past the last. Losses only fall as the setting grows."""
+    return int((losses > allowed).any(axis=1).sum())

@@ -11,6 +11,8 @@ from firth.arrays import Floats, Ints, blocks
 from firth.storage.vectors import Vectors
 
 QUERIES_AT_ONCE = 1024
+BLOCK_VALUES = 400_000  # past this, BLAS hands one query to threads, which stalls on a busy machine
+LAST = 1 << 40  # of equal scores the heap keeps the higher label, so labels count down from here
 ROW_OVERHEAD = 16  # choosing the best costs about this many multiply-adds a row
 
 
@@ -34,7 +36,7 @@ def scan(vectors: Vectors, queries: Floats, rows: Ints | None = None) -> Iterato
     """Cosines of unit `queries` with all rows, or those given, by block. A zero vector scores NaN."""
     count = len(vectors) if rows is None else len(rows)
     effort.spend(work(vectors, count) * len(queries))
-    for block in blocks(count, vectors.dim, 1 << 17 if len(queries) < 16 else 1024 * vectors.dim):
+    for block in blocks(count, vectors.dim, BLOCK_VALUES if len(queries) < 16 else 1024 * vectors.dim):
         chosen = block if rows is None else rows[block]
         scores = vectors.cosines(queries, chosen)
         if not (scales := vectors.scales[chosen]).all():
@@ -59,11 +61,11 @@ def nearest(
         with faiss_threads(1):
             for block, cosines in scan(vectors, queries[group], rows):
                 scores = np.ascontiguousarray(combine(cosines), np.float32) if combine else cosines
-                heap.heaps.addn(scores.shape[-1], faiss.swig_ptr(scores), block.start)
+                labels = LAST - np.arange(block.start, block.stop)
+                heap.heaps.addn_with_ids(len(labels), faiss.swig_ptr(scores), faiss.swig_ptr(labels), 0)
             heap.finalize()
-        order = np.lexsort((heap.I, -heap.D))  # ties go to the earlier row
-        found.append(np.take_along_axis(heap.I, order, 1))
-        best.append(np.take_along_axis(heap.D, order, 1))
+        found.append(np.where(heap.I < 0, -1, LAST - heap.I))
+        best.append(heap.D)
     places = np.concatenate(found)
     if rows is not None and len(rows):
         places = np.where(places < 0, -1, rows[places])

@@ -18,8 +18,9 @@ from firth.storage.vectors import Vectors
 WIDEST_CODE = 1024  # bits; wider vectors are projected down
 NARROWEST_CODE = 192  # narrower ones are spread out, since so few bits would tell little apart
 QUERY_BITS = 4
-SAMPLES_A_CELL = 32
-KMEANS_ROUNDS = 8
+SAMPLES_A_CELL = 120
+SAMPLE_VALUES = 80_000_000  # bounds the memory that clustering takes
+KMEANS_ROUNDS = 10
 
 
 class Reach(NamedTuple):
@@ -27,10 +28,6 @@ class Reach(NamedTuple):
 
     nprobe: int  # cells visited
     candidates: int  # rows rescored
-
-    def scaled(self, factor: float) -> "Reach":
-        """For `factor` times as many results. Their cells overlap, so those grow more slowly."""
-        return Reach(math.ceil(self.nprobe * factor**0.6), math.ceil(self.candidates * factor))
 
 
 class Index:
@@ -44,13 +41,20 @@ class Index:
     def work(self, reach: Reach) -> int:
         """In the units of `effort`, as measured beside a scan."""
         codes = min(reach.nprobe, self.cells) * self._cell_size
-        return int(self.cells * self._width + codes * (40 + self._width / 5) + reach.candidates * 10 * self._width)
+        return int(
+            self.cells * self._width + codes * (40 + self._width / 4) + reach.candidates * 10 * self._width
+        )
+
+    def cell_ranks(self, queries: Floats) -> Ints:
+        """For each query, the place of each cell in the order of visiting."""
+        centroids = self._index.quantizer.reconstruct_n(0, self.cells)
+        return np.argsort(np.argsort(-(queries @ self._rotation) @ centroids.T))
 
     def candidates(self, query: Floats, reach: Reach) -> Ints:
         effort.spend(self.work(reach))
         # Parameters of its own make each call safe beside any other thread's.
         parameters = faiss.IVFRaBitQSearchParameters()
-        parameters.nprobe, parameters.qb = reach.nprobe, QUERY_BITS
+        parameters.nprobe, parameters.qb, parameters.centered = reach.nprobe, QUERY_BITS, True
         rotated = query @ self._rotation
         estimates, rows = np.empty(reach.candidates, np.float32), np.empty(reach.candidates, np.int64)
         point = faiss.swig_ptr
@@ -58,25 +62,31 @@ class Index:
         return rows[rows >= 0]
 
 
-def build_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> dict[str, Array]:
-    """Index `rows`. The products run in numpy, whose BLAS is newer and faster than the one in FAISS."""
+def build_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tuple[dict[str, Array], Ints]:
+    """The index of `rows`, and each row's cell.
+
+    The products run in numpy, whose BLAS is newer and faster than the one in FAISS.
+    """
     width = min(max(-(-vectors.dim // 64) * 64, NARROWEST_CODE), WIDEST_CODE)
     rotation = _random_rotation(vectors.dim, width, random)
-    cells = max(1, min(round(4 * math.sqrt(len(rows))), len(rows) // 100))
-    sample = np.sort(random.choice(rows, min(len(rows), cells * SAMPLES_A_CELL), replace=False))
+    cells = max(1, min(round(2.2 * math.sqrt(len(rows))), len(rows) // 100))
+    sample = np.sort(
+        random.choice(rows, min(len(rows), cells * SAMPLES_A_CELL, SAMPLE_VALUES // width), replace=False)
+    )
     centroids = _spherical_kmeans(_rotated(vectors, sample, rotation), cells, random)
     quantizer = faiss.IndexFlatIP(width)
     quantizer.add(centroids)
     index: Any = faiss.IndexIVFRaBitQ(quantizer, width, cells, faiss.METRIC_INNER_PRODUCT)
     index.is_trained = True  # RaBitQ learns nothing beyond the centroids
+    all_homes = np.zeros(len(vectors), np.int32)
     with Progress("Building the index", len(rows)) as progress, faiss_threads(1):
         for block in blocks(len(rows), width, 1 << 20):
             ids = rows[block].astype(np.int64)
             rotated = _rotated(vectors, ids, rotation)
-            homes = _closest(rotated, centroids)
+            all_homes[ids] = homes = _closest(rotated, centroids)
             index.add_core(len(ids), faiss.swig_ptr(rotated), faiss.swig_ptr(ids), faiss.swig_ptr(homes))
             progress.advance(len(ids))
-    return {"rotation": rotation, "faiss": faiss.serialize_index(index)}
+    return {"rotation": rotation, "faiss": faiss.serialize_index(index)}, all_homes
 
 
 def _rotated(vectors: Vectors, rows: Ints, rotation: Floats) -> Floats:

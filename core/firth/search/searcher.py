@@ -15,15 +15,18 @@ from firth.space import Space
 
 # The index is calibrated apart for a word's own vector, a sum of words that have lists, and any other.
 Kind = Literal["word", "sum", "vector"]
-CALIBRATED_K = 10
+DEPTHS = (10, 30, 100, 300, 1000)  # past the first, all kinds share the reach of the next depth
 SPARE = 2  # candidates beyond k, for the asked words in other letter case
+MOST_ASKED = 3  # words left out in the questions that recall is measured on
 HIT_WORK = 10_000
 
 
 class Searcher:
     def __init__(self, space: Space) -> None:
         self._space, file = space, space.file
-        self.lists = NeighborLists(file.section("neighbor_lists").arrays) if "neighbor_lists" in file else None
+        self.lists = (
+            NeighborLists(file.section("neighbor_lists").arrays) if "neighbor_lists" in file else None
+        )
         self.index: Index | None = None
         self.reach: dict[str, Reach] = {}  # a kind that is missing is scanned
         if "index" in file:
@@ -81,12 +84,7 @@ class Searcher:
 
     def _from_index(self, search: Search) -> Ints | None:
         kind, lists = self.kind(search)
-        # A frequency floor keeps few of the index's candidates, and those are not the calibrated ones.
-        if self.index is None or kind not in self.reach or search.min_count:
-            return None
-        depth = search.k + max(0, len(search.excluded) - len(search.near) - 1)
-        reach = self.reach[kind].scaled(depth / CALIBRATED_K) if depth > CALIBRATED_K else self.reach[kind]
-        if self.index.work(reach) > exact.work(self._space.vectors):
+        if self.index is None or (reach := self._reach(search, kind)) is None:
             return None
         rows = self.index.candidates(search.query, reach)
         if len(rows) < _wanted(search):
@@ -95,6 +93,14 @@ class Searcher:
             rows = np.sort(np.concatenate([rows, *lists]))
             rows = rows[np.append(True, rows[1:] != rows[:-1])]
         return rows
+
+    def _reach(self, search: Search, kind: Kind) -> Reach | None:
+        if search.min_count:  # it keeps few of the candidates, and not those that recall was measured on
+            return None
+        depth = search.k + max(0, len(search.excluded) - MOST_ASKED)
+        if depth <= DEPTHS[0]:
+            return self.reach.get(kind)
+        return next((self.reach.get(f"k{k}") for k in DEPTHS if depth <= k), None)
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
         """The best of `rows` that pass the filters, and whether more rows could add nothing."""
@@ -109,7 +115,7 @@ class Searcher:
             order = order[space.frequency.counts[rows[order]] >= search.min_count]
         hits: list[Hit] = []
         word_at, floor, cosine = space.words.__getitem__, search.min_score, search.combine is None
-        for row, score in zip(rows.take(order).data, scores.take(order).data, strict=True):
+        for row, score in zip(rows.take(order).tolist(), scores.take(order).tolist(), strict=True):
             if cosine and not -1 <= score <= 1:
                 score = 1.0 if score > 0 else -1.0
             if floor is not None and score < floor:
@@ -124,7 +130,8 @@ class Searcher:
     def _shares_a_scan(self, search: Search) -> bool:
         if search.within is not None or search.combine or search.min_count or len(search.excluded) > 100:
             return False
-        return search.exact or self.kind(search)[0] not in self.reach
+        listed = self.lists and search.k <= DEPTH and self.lists.of(search.row) is not None
+        return search.exact or not (listed or self._reach(search, self.kind(search)[0]))
 
 
 _hit = tuple.__new__  # a third of the cost of calling Hit

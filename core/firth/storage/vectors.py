@@ -24,30 +24,36 @@ class Vectors:
         self.scales, self.norms = section.arrays["scales"], section.arrays["norms"]
         self.shape: tuple[int, ...] = self.directions.shape
         self.dim = self.shape[1]
+        self._stored = _bits(self.directions)
         self._scales, self._norms = self.scales.data, self.norms.data
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, rows: Rows) -> Floats:
-        vectors = self.unit(rows)
-        vectors *= self._norms[rows] if type(rows) is int else self.norms[rows, None]
+        vectors = widen(self._stored[rows])
+        if type(rows) is int:
+            vectors *= self._scales[rows] * self._norms[rows]
+        else:
+            vectors *= (self.scales[rows] * self.norms[rows])[..., None]
         return vectors
 
     def unit(self, rows: Rows) -> Floats:
-        vectors = widen(self.directions[rows])
+        vectors = widen(self._stored[rows])
         vectors *= self._scales[rows] if type(rows) is int else self.scales[rows, None]
         return vectors
 
     def cosines(self, queries: Floats, rows: slice | Ints) -> Floats:
-        """Of a unit query, or each of several, with each of `rows`."""
-        scores: Floats = queries @ widen(self.directions[rows]).T
+        """Of each unit query with each of `rows`."""
+        if len(queries) > self.dim:  # scale whichever matrix is smaller
+            return queries @ self.unit(rows).T
+        scores: Floats = queries @ widen(self._stored[rows]).T
         scores *= self.scales[rows]
         return scores
 
     def scores(self, query: Floats, rows: Ints) -> Floats:
         """`cosines` for results. Each is summed alone, so its last digit never depends on the other rows."""
-        wide = widen(self.directions.take(rows, axis=0))
+        wide = widen(self._stored.take(rows, axis=0))
         scores: Floats = np.vecdot(wide, query if query.ndim == 1 else query[:, None])
         scores *= self.scales.take(rows)
         return scores
@@ -57,14 +63,22 @@ class Vectors:
 
 
 def widen(stored: Array) -> Floats:
-    """A float32 copy."""
-    if stored.dtype.char != "e":
+    """A float32 copy of stored directions. uint16 is read as the bits of float16."""
+    kind = stored.dtype.char
+    if kind == "e":
+        return widen(_bits(stored))
+    if kind != "H":
         return stored.astype(np.float32)
+    if not stored.flags.c_contiguous:
+        stored = stored.copy()
     wide = np.empty(stored.shape, np.float32)
-    # FAISS converts with SIMD, ten times as fast as numpy. The pointers must not outlive these two names.
-    half = np.ascontiguousarray(stored).view(np.uint16)
-    faiss.fp16_to_fp32(wide.size, faiss.swig_ptr(half), faiss.swig_ptr(wide))
+    # FAISS converts with SIMD, ten times as fast as numpy.
+    faiss.fp16_to_fp32(wide.size, faiss.swig_ptr(stored), faiss.swig_ptr(wide))
     return wide
+
+
+def _bits(stored: Array) -> Array:
+    return stored.view(np.uint16) if stored.dtype == np.float16 else stored
 
 
 def narrow(units: Floats, precision: Precision) -> tuple[Array, Floats]:

@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import firth
+from firth.queries.catalog import QUERIES
+from firth_cli.main import MODULES, load, overview
+
+
+def test_help_fits_a_screen_and_loads_no_library():
+    lines = overview().splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    code = "import sys, firth_cli.main; print({'numpy', 'pydantic', 'firth'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_every_query_is_a_command():
+    assert {name.replace("-", "_") for name, module in MODULES.items() if module == "query"} == {*QUERIES}
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_every_option_has_help(name):
+    command = load(name)
+    assert command.description
+    assert [option.name for option in command.options() if not option.description] == []
+
+
+def test_the_shell_gives_pythons_answer(shell, builtin):
+    answer = json.loads(shell("analogy", "man", "king", "woman", "-k", "3", "--json").stdout)
+    assert (answer["model"], answer["version"]) == ("builtin", builtin.version)
+    assert answer["results"] == [hit._asdict() for hit in builtin.analogy("man", "king", "woman", 3)]
+    assert shell("analogy", "man", "king", "woman").stdout.splitlines()[1].split()[0] == "queen"
+
+
+def test_an_estimate_is_announced_and_a_refusal_fails(shell):
+    assert "spelling: mississippi" in shell("neighbors", "missispi").stderr
+    refused = shell("neighbors", "missispi", "--unknown", "error", code=1)
+    assert (refused.stdout, "mississippi" in refused.stderr) == ("", True)
+
+
+def test_stored_words_cannot_act_on_the_terminal(shell, make_model):
+    model = make_model(["a", "\x1b[2Jb\nc"])
+    assert r"\x1b[2Jb\nc" in shell("neighbors", "a", "-m", model.space.file.path).stdout
+
+
+def test_info_and_verify(shell, make_model):
+    path = make_model(["a", "b"], precision="int8").space.file.path
+    info = json.loads(shell("info", path, "--json").stdout)
+    assert (info["words"], info["dim"], info["precision"]) == (2, 16, "int8")
+    shell("verify", path)
+    data = path.read_bytes()
+    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+    assert "damaged" in shell("verify", path, code=1).stderr
+
+
+def test_mistakes_get_a_message(shell):
+    assert "Did you mean neighbors?" in shell("neighbours", "cat", code=2).stderr
+    assert "k: " in shell("neighbors", "cat", "-k", "many", code=1).stderr
+    assert "nowhere.firth" in shell("info", "nowhere.firth", code=1).stderr
+
+
+def test_exports_are_listed_and_importing_is_light():
+    assert all(hasattr(firth, name) for name in firth.__all__)
+    code = "import sys, firth; print({'httpx', 'pyarrow', 'numba', 'fastapi'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
