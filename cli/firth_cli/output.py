@@ -10,9 +10,10 @@ from typing import Any
 import orjson
 from rich.cells import cell_len
 
-from firth.errors import printable
-from firth.queries.answers import to_json
+from firth.errors import printable, quoted
+from firth.queries.answers import Input, to_json
 
+log = logging.getLogger(__name__)
 LOG_INTERVAL = 5.0  # seconds between progress lines where there is no terminal to redraw
 
 
@@ -34,6 +35,14 @@ def show(result: object, as_json: bool = False) -> None:
         else:
             columns = list(dict.fromkeys(column for row in rows for column in row))
             show_table([columns, *([row.get(column) for column in columns] for row in rows)])
+
+
+def show_inputs(inputs: Iterable[Input]) -> None:
+    """Say which words were not found as typed."""
+    for asked in inputs:
+        if asked.source != "exact":
+            evidence = f": {printable(', '.join(asked.based_on))}" if asked.based_on else ""
+            log.info("%s is not in the model (%s%s)", quoted(asked.word), asked.source, evidence)
 
 
 def show_table(rows: Iterable[Sequence[Any]]) -> None:

@@ -1,6 +1,7 @@
 """Word vectors in one mapped file."""
 
 from firth.build import write
+from firth.client import AsyncClient, Client, connect
 from firth.errors import (
     FirthError,
     InputError,
@@ -10,17 +11,34 @@ from firth.errors import (
     ZeroVectorError,
 )
 from firth.model import Model, open
+from firth.problems import (
+    OverloadedError,
+    ServerError,
+    UnauthorizedError,
+    UnavailableError,
+    UnknownModelError,
+    VersionError,
+)
 from firth.search.request import Hit
 
 __all__ = [
+    "AsyncClient",
+    "Client",
     "FirthError",
     "Hit",
     "InputError",
     "LimitError",
     "Model",
     "ModelFileError",
+    "OverloadedError",
+    "ServerError",
+    "UnauthorizedError",
+    "UnavailableError",
+    "UnknownModelError",
     "UnknownWordError",
+    "VersionError",
     "ZeroVectorError",
+    "connect",
     "open",
     "write",
 ]

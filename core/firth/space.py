@@ -14,10 +14,12 @@ UnknownPolicy = Literal["estimate", "error"]
 
 
 class Space:
-    def __init__(self, path: Path, unknown: UnknownPolicy = "estimate", sets: Path | None = None) -> None:
-        self.file = ModelFile(path)
+    def __init__(
+        self, path: Path | ModelFile, unknown: UnknownPolicy = "estimate", sets: Path | None = None
+    ) -> None:
+        self.file = path if isinstance(path, ModelFile) else ModelFile(path)
         self.unknown = unknown
-        self.sets = sets or path.absolute().with_suffix(".sets")
+        self.sets = sets or self.file.path.absolute().with_suffix(".sets")
         self._parts: dict[object, Any] = {}
         words, vectors = (self.file.section(name, verify=False) for name in ("words", "vectors"))
         if not _fit(words.arrays, vectors.arrays) or {"items", "tokenizer", "by_frequency"} - {

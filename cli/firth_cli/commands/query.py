@@ -1,19 +1,15 @@
 """Any query as a command."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
 from pydantic import create_model
 
 import firth
-from firth.errors import printable, quoted
 from firth.model import model_name
 from firth.queries.catalog import QUERIES
 from firth_cli.arguments import Command, Json, ModelPath
-from firth_cli.output import show
-
-log = logging.getLogger(__name__)
+from firth_cli.output import show, show_inputs
 
 
 def command(name: str) -> Command:
@@ -25,10 +21,7 @@ def command(name: str) -> Command:
         if as_json:
             show({"model": model_name(model), "version": opened.version, **vars(answer)}, as_json=True)
             return
-        for asked in answer.inputs:
-            if asked.source != "exact":
-                evidence = printable(", ".join(asked.based_on))
-                log.info("%s is not in the model (%s: %s)", quoted(asked.word), asked.source, evidence)
+        show_inputs(answer.inputs)
         obvious = ("inputs", "metric") if vars(answer).get("metric") == "cosine" else ("inputs",)
         show({key: value for key, value in vars(answer).items() if key not in obvious})
 

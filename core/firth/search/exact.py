@@ -1,7 +1,6 @@
 """The exact scan, a block at a time, so that memory does not grow with the model."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import faiss
 import numpy as np
@@ -9,22 +8,12 @@ import numpy as np
 from firth import effort
 from firth.arrays import Floats, Ints, blocks
 from firth.storage.vectors import Vectors
+from firth.threads import one_faiss_thread
 
 QUERIES_AT_ONCE = 1024
 BLOCK_VALUES = 400_000  # past this, BLAS hands one query to threads, which stalls on a busy machine
 LAST = 1 << 40  # of equal scores the heap keeps the higher label, so labels count down from here
 ROW_OVERHEAD = 16  # choosing the best costs about this many multiply-adds a row
-
-
-@contextmanager
-def faiss_threads(count: int) -> Iterator[None]:
-    """OpenMP's idle threads spin against BLAS's, and hang a later fork. The caller's own count returns."""
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(count)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(before)
 
 
 def work(vectors: Vectors, rows: int | None = None) -> int:
@@ -58,7 +47,7 @@ def nearest(
     found, best = [], []
     for group in blocks(len(queries), 1, QUERIES_AT_ONCE):
         heap = faiss.ResultHeap(1 if combine else group.stop - group.start, k, keep_max=True)
-        with faiss_threads(1):
+        with one_faiss_thread():
             for block, cosines in scan(vectors, queries[group], rows):
                 scores = np.ascontiguousarray(combine(cosines), np.float32) if combine else cosines
                 labels = LAST - np.arange(block.start, block.stop)

@@ -12,8 +12,8 @@ import numpy as np
 from firth import effort
 from firth.arrays import Array, Floats, Ints, blocks, unit
 from firth.progress import Progress
-from firth.search.exact import faiss_threads
 from firth.storage.vectors import Vectors
+from firth.threads import one_faiss_thread
 
 WIDEST_CODE = 1024  # bits; wider vectors are projected down
 NARROWEST_CODE = 192  # narrower ones are spread out, since so few bits would tell little apart
@@ -79,7 +79,7 @@ def build_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tu
     index: Any = faiss.IndexIVFRaBitQ(quantizer, width, cells, faiss.METRIC_INNER_PRODUCT)
     index.is_trained = True  # RaBitQ learns nothing beyond the centroids
     all_homes = np.zeros(len(vectors), np.int32)
-    with Progress("Building the index", len(rows)) as progress, faiss_threads(1):
+    with Progress("Building the index", len(rows)) as progress, one_faiss_thread():
         for block in blocks(len(rows), width, 1 << 20):
             ids = rows[block].astype(np.int64)
             rotated = _rotated(vectors, ids, rotation)

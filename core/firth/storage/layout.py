@@ -8,7 +8,7 @@ import numpy as np
 from firth.arrays import Array
 
 FORMAT_VERSION = 1
-HEADER_BYTES = 16384  # reserved, so that arrays can be streamed before the header is known
+HEADER_BYTES = 32768  # reserved, so that arrays can be streamed before the header is known
 ALIGNMENT = 64
 HEADER_CHECKSUM = "header_checksum"
 PADDING = "padding."

@@ -1,5 +1,6 @@
 """Maps a `.firth` file, checks its structure, and hands out its sections in place."""
 
+import copy
 import math
 import mmap
 import os
@@ -50,6 +51,16 @@ class ModelFile:
             self._verified.add(name)
         arrays = {key: self._array(f"{name}.{key}") for key in entry["checksums"]}
         return Section(arrays, entry["settings"], tuple(entry["spatial"]))
+
+    def inner(self, prefix: str) -> "ModelFile":
+        """The model whose sections this file carries under `prefix`."""
+        inner = copy.copy(self)
+        inner._sections, inner._tensors = (
+            {name.removeprefix(prefix): entry for name, entry in table.items() if name.startswith(prefix)}
+            for table in (self._sections, self._tensors)
+        )
+        inner._verified = set()
+        return inner
 
     def bytes_in(self, name: str) -> int:
         return sum(self._array(f"{name}.{key}").nbytes for key in self._sections[name]["checksums"])

@@ -11,9 +11,11 @@ from firth.errors import InputError, quoted
 from firth.progress import Progress
 from firth.storage.layout import Section
 from firth.storage.writer import Writer
+from firth.threads import one_faiss_thread
 
 Precision = Literal["float16", "float32", "int8"]
 Rows = int | slice | Ints | Sequence[int]
+SERIAL_VALUES = 16_384  # FAISS starts no threads for so few
 
 
 class Vectors:
@@ -73,7 +75,12 @@ def widen(stored: Array) -> Floats:
         stored = stored.copy()
     wide = np.empty(stored.shape, np.float32)
     # FAISS converts with SIMD, ten times as fast as numpy.
-    faiss.fp16_to_fp32(wide.size, faiss.swig_ptr(stored), faiss.swig_ptr(wide))
+    arguments = wide.size, faiss.swig_ptr(stored), faiss.swig_ptr(wide)
+    if wide.size <= SERIAL_VALUES:
+        faiss.fp16_to_fp32(*arguments)
+    else:
+        with one_faiss_thread():
+            faiss.fp16_to_fp32(*arguments)
     return wide
 
 
