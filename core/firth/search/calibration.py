@@ -43,7 +43,7 @@ class Calibration:
         self._questions = Questions(space, searcher, random)
 
     def run(self) -> dict[str, Any]:
-        """The settings of the index section. The recall in them is from other questions than were tuned on."""
+        """The settings of the index section. Their recall is from questions that were not tuned on."""
         reach = self._searcher.reach
         with Progress("Calibrating the index", 3 + len(DEPTHS)) as progress:
             for kind, k, bounds in self._bounds():

@@ -1,4 +1,4 @@
-"""Finds the best k: takes candidates from the cheapest source that has enough, then scores and filters them."""
+"""Finds the best k: takes candidates from the cheapest source that has enough, then scores and filters."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
