@@ -17,24 +17,35 @@ class NGrams(NamedTuple):
     offsets: Array  # int64
 
 
-def ngram_buckets(words: Sequence[str], shortest: int, longest: int, buckets: int) -> NGrams:
+def ngram_buckets(
+    words: Sequence[str] | Sequence[bytes], shortest: int, longest: int, buckets: int
+) -> NGrams:
     """The bucket of each n-gram of each "<word>"."""
     ids, counts = [np.empty(0, np.uint32)], [np.zeros(1, np.int64)]
     for block in blocks(len(words), 64):
-        hashes, valid, firsts = _hashes(words[block], shortest, longest)
-        ids.append(hashes[valid] % np.uint32(buckets))
+        hashes, room = ngram_hashes(words[block], longest)
+        lasts = np.flatnonzero(room == 1)
+        firsts = np.append(0, lasts[:-1] + 1)
+        valid = room[:, None] >= np.arange(shortest, len(hashes) + 1)
+        if shortest == 1:  # "<" and ">" alone are no n-grams
+            valid[firsts, :1] = valid[lasts, :1] = False
+        ids.append(hashes[shortest - 1 :].T[valid] % np.uint32(buckets))
         counts.append(np.add.reduceat(valid.sum(axis=1), firsts))
     return NGrams(np.concatenate(ids), np.concatenate(counts).cumsum())
 
 
-def _hashes(words: Sequence[str], shortest: int, longest: int) -> tuple[Array, Array, Array]:
-    """Tables of characters × lengths: FNV-1a and whether it is an n-gram. Also each word's first row."""
-    text = np.frombuffer(f"<{'><'.join(words)}>".encode("utf-8", "surrogatepass"), np.int8)
-    sizes = np.fromiter(map(len, words), np.int64, len(words)) + 2
-    ends = sizes.cumsum()
-    size = int(ends[-1])
-    longest = min(longest, int(sizes.max()))
+def ngram_hashes(words: Sequence[str] | Sequence[bytes], longest: int) -> tuple[Array, Array]:
+    """For the characters of "<one><two>…": `hashes[n - 1, i]` is FNV-1a of the n that start at i.
+
+    It is an n-gram of one word where n <= `room[i]`, the characters that are left of that word.
+    """
+    # Bytes stand for words that are not UTF-8, which real fastText models hold.
+    keys = [word.encode("utf-8", "surrogatepass") if isinstance(word, str) else word for word in words]
+    text = np.frombuffer(b"<%b>" % b"><".join(keys), np.int8)
     starts = np.flatnonzero(text >= -64)  # UTF-8 continuation bytes are -128 to -65
+    ends = starts.searchsorted(np.cumsum([len(key) + 2 for key in keys]))
+    sizes, size = ends - np.append(0, ends[:-1]), len(starts)
+    longest = min(longest, int(sizes.max()))
     widths = np.append(starts[1:], len(text)) - starts
     # fastText sign-extends each byte. Past a character's last byte, xor 0 and times 1 change nothing.
     steps = [(text[starts].astype(np.uint32), np.full(size, FNV_PRIME))]
@@ -48,8 +59,4 @@ def _hashes(words: Sequence[str], shortest: int, longest: int) -> tuple[Array, A
             open_ended ^= values[skip:]
             open_ended *= factors[skip:]
         hashes[skip] = running
-    room = np.repeat(ends, sizes) - np.arange(size)
-    valid = room[:, None] >= np.arange(shortest, longest + 1)
-    if shortest == 1:  # "<" and ">" alone are no n-grams
-        valid[ends - sizes, :1] = valid[ends - 1, :1] = False
-    return hashes[shortest - 1 :].T, valid, ends - sizes
+    return hashes, np.repeat(ends, sizes) - np.arange(size)

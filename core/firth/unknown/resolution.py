@@ -1,6 +1,8 @@
 """What a word was taken to mean."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 from firth.arrays import Floats
 
@@ -8,9 +10,14 @@ from firth.arrays import Floats
 @dataclass(slots=True)
 class Resolution:
     word: str  # as asked
-    source: str  # exact, normalized, subword, spelling, context, ...
+    source: str  # exact, normalized, phrase, spelling, subword or context
     based_on: list[str]  # the evidence, strongest first; empty for an exact match
     weights: list[float]  # one for each of `based_on`
     vector: Floats
     row: int = -1  # set only where `vector` is that row's own
     reading: int = -1  # the row of the one word that it was read as, if any; left out of results
+
+    @classmethod
+    def estimated(cls, word: str, source: str, evidence: Mapping[str, float], vector: Floats) -> Self:
+        based_on, total = sorted(evidence, key=evidence.__getitem__, reverse=True), sum(evidence.values())
+        return cls(word, source, based_on, [round(evidence[name] / total, 4) for name in based_on], vector)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from firth.arrays import Array, Floats, blocks
-from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Precision, widen
 from firth.unknown.ngrams import ngram_buckets
@@ -44,8 +43,7 @@ def _narrowed(vectors: Array, precision: Precision) -> tuple[Array, Array]:
 
 
 class Subwords:
-    def __init__(self, space: Space) -> None:
-        section = space.file.section(SUBWORDS, verify=False)  # gigabytes, of which a word reads a few rows
+    def __init__(self, section: Section) -> None:
         self._arrays = section.arrays
         self._hashing = [section.settings[key] for key in ("shortest", "longest", "buckets")]
 

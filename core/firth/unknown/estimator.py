@@ -1,0 +1,119 @@
+"""A vector for a word that the model lacks, from the way it is written."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+
+from firth import effort
+from firth.arrays import Floats, unit
+from firth.space import Space
+from firth.unknown.corrections import Correction, corrections, new_word_score, random_score
+from firth.unknown.fitted import FittedNGrams
+from firth.unknown.forms import LONGEST_WORD, is_spelled, key_of
+from firth.unknown.letters import Letters
+from firth.unknown.lookalikes import Lookalikes
+from firth.unknown.relatives import Relative, Relatives
+from firth.unknown.resolution import Resolution
+from firth.unknown.subwords import SUBWORDS, Subwords
+
+NGRAMS = "character n-grams"  # stands in `based_on` for evidence that is no word
+WORK = 3_000_000
+FEW_WORDS = 2000  # a smaller model cannot tell from letters alone what a word means, or whether it is one
+WORDLIKE = 0.5  # log odds against random letters
+KIN = 0.15  # the least likeness that is evidence by itself
+RELATIVES = 8
+CENTRE = 0.8  # all of it would be nearest to the truth, but makes any two estimates look alike
+
+_MANY_DIGITS = regex.compile(r"(?:\P{N}*\p{N}){3}|\P{L}*$")
+
+
+class Estimator:
+    def __init__(self, space: Space) -> None:
+        self._space, self._letters = space, space.part(Letters)
+        self._few_words = len(space.words) < FEW_WORDS
+        # Trained n-grams may be gigabytes, of which a word reads a few rows.
+        self.trained = (
+            Subwords(space.file.section(SUBWORDS, verify=False)) if SUBWORDS in space.file else None
+        )
+
+    def estimate(self, word: str) -> Resolution | None:
+        effort.spend(WORK)
+        key = key_of(word)
+        if len(key) > LONGEST_WORD:
+            return None
+        if self.trained:
+            return self._from_trained_ngrams(word, key, self.trained)
+        if not is_spelled(key):
+            return None
+        space = self._space
+        letters, at_random = self._letters.log_probability(key), self._letters.log_probability_at_random(key)
+        relatives = [r for r in space.part(Relatives).of(key) if not space.vectors.is_zero(r.link.row)]
+        meant = corrections(space, word, space.part(Lookalikes).of(key))
+        misspelled = sum(math.exp(correction.score) for correction in meant)
+        otherwise = math.exp(new_word_score(len(space.words), letters, relatives))
+        if misspelled > otherwise + math.exp(random_score(at_random)):
+            return self._corrected(word, meant)
+        kin = [relative for relative in relatives if relative.likeness >= KIN]
+        if self._few_words:
+            return self._composed(word, key, kin) if kin else None
+        if letters - at_random < WORDLIKE and _covered(kin) < 0.66 * len(key):
+            return None
+        return self._composed(word, key, relatives)
+
+    def _corrected(self, word: str, meant: Sequence[Correction]) -> Resolution:
+        """Odds are squared, so that the likeliest reading stays nearest when several others agree."""
+        odds = {row: math.exp(2 * (score - meant[0].score)) for score, row in meant}
+        weights = {row: weight for row, weight in odds.items() if weight >= 0.05}
+        vectors, rows = self._space.vectors, list(weights)
+        vector = unit(np.array(list(weights.values())) @ vectors.unit(rows)) * vectors.norms[rows[0]]
+        found = Resolution.estimated(word, "spelling", self._named(weights), vector)
+        found.reading = rows[0]
+        if len(rows) == 1:
+            found.row, found.vector = rows[0], vectors[rows[0]]
+        return found
+
+    def _composed(self, word: str, key: str, relatives: Sequence[Relative]) -> Resolution | None:
+        """The centre of the space, moved by the relatives as far as they are alike, and by the n-grams."""
+        vectors, fitted = self._space.vectors, self._space.part(FittedNGrams)
+        vector, evidence, length, explained = CENTRE * fitted.centre, {}, fitted.length, 0.0
+        if relatives := relatives[:RELATIVES]:
+            rows = [relative.link.row for relative in relatives]
+            likeness = np.array([relative.likeness for relative in relatives])
+            weights = likeness**2 / (likeness @ likeness)
+            length = weights @ vectors.norms[rows]
+            if self._few_words:
+                vector = unit(weights @ vectors.unit(rows)) * np.float32(length)
+                return Resolution.estimated(
+                    word, "subword", self._named(dict(zip(rows, weights.tolist(), strict=True))), vector
+                )
+            offset: Floats = weights @ unit(vectors.unit(rows) - fitted.centre)
+            spread = max(math.sqrt(offset @ offset), 1e-6)
+            explained = min(0.9, float(weights @ likeness) / spread)
+            vector = vector + offset * (0.8 * explained / spread)
+            evidence = self._named(dict(zip(rows, (0.8 * explained * weights).tolist(), strict=True)))
+        ngrams = fitted.offset(key) * (0.8 * (1 - explained))
+        if ngrams.any():
+            evidence[NGRAMS] = math.sqrt(ngrams @ ngrams)
+        if not evidence:
+            return None
+        return Resolution.estimated(word, "subword", evidence, unit(vector + ngrams) * np.float32(length))
+
+    def _from_trained_ngrams(self, word: str, key: str, trained: Subwords) -> Resolution | None:
+        odds = self._letters.log_probability(key) - self._letters.log_probability_at_random(key)
+        if _MANY_DIGITS.match(key) or (odds < WORDLIKE and not self._few_words):
+            return None
+        vector = trained.vector(word)
+        return Resolution.estimated(word, "subword", {NGRAMS: 1}, vector) if vector.any() else None
+
+    def _named(self, weights: dict[int, float]) -> dict[str, float]:
+        return {self._space.words[row]: weight for row, weight in weights.items()}
+
+
+def _covered(relatives: Sequence[Relative]) -> int:
+    """How many of a word's letters its relatives account for. Three in a row happen by chance."""
+    links = (relative.link for relative in relatives)
+    return len(
+        {place for link in links if link.end - link.start > 3 for place in range(link.start, link.end)}
+    )

@@ -1,0 +1,34 @@
+"""The words that someone may have meant, or may be about to type."""
+
+import numpy as np
+
+from firth import effort
+from firth.space import Space
+from firth.unknown.corrections import corrections
+from firth.unknown.forms import LONGEST_WORD, Alphabetical, Forms, is_spelled, key_of
+from firth.unknown.lookalikes import CANDIDATES, Lookalikes
+
+
+def spellings(space: Space, word: str, k: int) -> list[str]:
+    """The word itself, then its likely corrections, then any others that share letters, by fewest edits."""
+    key = key_of(word)
+    if not 0 < len(key) <= LONGEST_WORD:
+        return []
+    alike = space.part(Lookalikes).of(key, max(CANDIDATES, 4 * k))
+    rows = space.part(Forms).rows(key)
+    if is_spelled(key):
+        rows += [correction.row for correction in corrections(space, word, alike)]
+    rows += [other.row for other in alike if other.edits < max(len(key), len(other.key))]
+    return [space.words[row] for row in list(dict.fromkeys(rows))[:k]]
+
+
+def completions(space: Space, prefix: str, k: int) -> list[str]:
+    """The most frequent first, or in alphabetical order where frequency is not known."""
+    rows = space.part(Alphabetical).starting_with(key_of(prefix))
+    if space.frequency.known:
+        effort.spend(50 * len(rows) + 10_000 * k)
+        counts = space.frequency.counts
+        rarity = rows if counts is None or space.frequency.by_frequency else -counts[rows].astype(np.int64)
+        best = np.argpartition(rarity, k)[:k] if len(rows) > k else np.arange(len(rows))
+        rows = rows[best[np.lexsort((rows[best], rarity[best]))]]
+    return [space.words[row] for row in rows[:k].tolist()]
