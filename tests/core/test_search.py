@@ -1,6 +1,8 @@
 """The index and the lists, against a plain numpy answer."""
 
 import contextvars
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -135,3 +137,16 @@ def test_vectors_without_structure_still_hold_their_recall(make_model):
     model = make_model(range(7000), vectors, items=True, precision="float32")
     found = [right(model.neighbors(str(r)), units, units[r], [r], 10) for r in range(6800, 7000)]
     assert np.mean(found) >= 0.98
+
+
+def test_a_forked_child_can_search_after_its_parent(indexed):
+    code = """
+import os, sys, firth
+model = firth.open(sys.argv[1])
+ask = lambda: [model.neighbors("1", k, exact=exact) for k in (10, 1000) for exact in (False, True)]
+expected = ask()
+if os.fork() == 0:
+    os._exit(ask() != expected)
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    subprocess.run([sys.executable, "-c", code, indexed[0].space.file.path], check=True, timeout=60)

@@ -46,8 +46,8 @@ def nearest(
     """
     found, best = [], []
     for group in blocks(len(queries), 1, QUERIES_AT_ONCE):
-        heap = faiss.ResultHeap(1 if combine else group.stop - group.start, k, keep_max=True)
         with one_faiss_thread():
+            heap = faiss.ResultHeap(1 if combine else group.stop - group.start, k, keep_max=True)
             for block, cosines in scan(vectors, queries[group], rows):
                 scores = np.ascontiguousarray(combine(cosines), np.float32) if combine else cosines
                 labels = LAST - np.arange(block.start, block.stop)

@@ -15,7 +15,7 @@ from firth.threads import one_faiss_thread
 
 Precision = Literal["float16", "float32", "int8"]
 Rows = int | slice | Ints | Sequence[int]
-SERIAL_VALUES = 16_384  # FAISS starts no threads for so few
+SERIAL_VALUES = 65_536  # FAISS starts no threads for so few
 
 
 class Vectors:
