@@ -1,0 +1,1 @@
+"""Brown clusters: a binary tree over words, from their bigrams."""

@@ -1,0 +1,1 @@
+"""The counting methods: counts, then a weighting, then a reduction."""

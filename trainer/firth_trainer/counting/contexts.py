@@ -1,0 +1,82 @@
+"""What the rows and columns of the counts are, for each kind of context."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from firth.arrays import Array
+from firth.errors import InputError
+from firth_trainer.corpus.encoded import END, Corpus, Vocabulary
+from firth_trainer.counting.patterns import count_patterns
+from firth_trainer.counting.settings import Recipe
+from firth_trainer.counting.summing import Counter, Part, Rows, Tally, tabulate
+from firth_trainer.counting.window import distance_weights, window_tally
+
+
+class Counts(NamedTuple):
+    rows: Vocabulary
+    columns: Sequence[str]
+    bands: Iterator[csr_array]  # successive rows, as floats
+
+
+def count(corpus: Corpus, recipe: Recipe, counter: Counter) -> Counts:
+    rows, unit = corpus.vocabulary, 1
+    columns = (corpus.contexts or rows).words[: recipe.columns]
+    match recipe.context:
+        case "window":
+            weights = distance_weights(recipe.distance, recipe.window)
+            tally, unit = window_tally(rows.counts, len(columns), weights, weights), weights[0]
+        case "sentence" | "document":
+            tally = _together(len(rows), len(columns))
+        case "dependency":
+            tally = _arcs(rows.counts, len(columns))
+        case "document-id":
+            columns = corpus.keys or [str(number + 1) for number in range(counter.texts())]
+            tally = _documents(rows.counts, len(columns))
+        case "pattern":
+            rows, columns, tally = count_patterns(rows, recipe, counter)
+    if recipe.context in ("document", "document-id") and counter.texts() < 2:
+        raise InputError("The corpus is one document, and this needs several. Put each on a line of its own.")
+    bands = (csr_array((b.data / unit, b.indices, b.indptr), b.shape) for b in counter.sum(tally))
+    return Counts(rows, columns, bands)
+
+
+def _by_unit(ids: Array, ends: Array, words: int, first: int, units: int) -> csr_array:
+    """Words by the stretches of text that `ends` closes, which are numbered from `first`."""
+    return tabulate(ids[ids >= 0], np.cumsum(ends, dtype=np.int32)[ids >= 0] + first, (words, units))
+
+
+def _documents(counts: Array, documents: int) -> Tally:
+    def of(part: Part) -> Rows:
+        rows: Rows = _by_unit(part.ids, part.ids == END, len(counts), part.text, documents).__getitem__
+        return rows
+
+    return Tally(of, np.minimum(counts, documents), 48, margin=0)
+
+
+def _together(words: int, columns: int) -> Tally:
+    """[w, c] counts the pairs of an occurrence of w and another of c between the same two markers."""
+
+    def of(part: Part) -> Rows:
+        ends = part.ids < 0
+        units = _by_unit(part.ids, ends, words, 0, int(ends.sum()) + 1)
+        contexts = units[:columns].T.tocsr()
+        with_itself = diags_array(units.sum(axis=1), dtype=np.int64).tocsr()[:, :columns]
+
+        def rows(band: slice) -> csr_array:
+            return (units[band] @ contexts).sorted_indices() - with_itself[band]
+
+        return rows
+
+    return Tally(of, np.full(words, columns), 64)
+
+
+def _arcs(counts: Array, columns: int) -> Tally:
+    def of(part: Part) -> Rows:
+        words, arcs = part.ids[part.ids >= 0].reshape(-1, 2).T
+        rows: Rows = tabulate(words[arcs < columns], arcs[arcs < columns], (len(counts), columns)).__getitem__
+        return rows
+
+    return Tally(of, np.minimum(4 * counts, columns), 32, margin=0)  # a word has two arcs, on average

@@ -1,0 +1,68 @@
+"""Truncated SVD and PCA of a sparse matrix, by scikit-learn."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.decomposition import PCA
+from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
+
+from firth.arrays import Array, Floats
+from firth.errors import InputError
+from firth.progress import INTERVAL, Progress
+from firth_trainer.counting.settings import Recipe
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+ITERATIONS = 5  # of the power method; scores did not rise with more
+OVERSAMPLES = 20
+ROUNDING = 1e-5  # relative to the largest value: what float32 cannot tell from zero
+
+
+def decompose(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Array]:
+    """U·S^power and S, where matrix ≈ U·S·Vᵀ. PCA centres the columns first."""
+    dim, seed = min(recipe.dim, min(matrix.shape) - (recipe.reduction == "pca")), recipe.seed % (1 << 32)
+
+    def solve() -> tuple[Floats, Array]:
+        if recipe.reduction == "pca":
+            pca = PCA(dim, svd_solver="arpack", random_state=seed)
+            return pca.fit_transform(matrix), pca.singular_values_
+        u, values, _ = randomized_svd(
+            matrix, dim, n_oversamples=OVERSAMPLES, n_iter=ITERATIONS, random_state=seed
+        )
+        u *= values
+        return u, values
+
+    with threadpool_limits(recipe.threads):
+        vectors, values = _interruptibly(f"Reducing {matrix.nnz:,} entries", solve) if dim else ([], [0])
+    if not (rank := int(np.count_nonzero(values > ROUNDING * np.float32(values[0])))):
+        raise InputError("All the words have the same contexts, so nothing tells them apart. Give more text.")
+    if rank < recipe.dim:
+        log.warning("The counts have only %d independent dimensions, so the vectors have as many.", rank)
+    vectors, values = vectors[:, :rank], values[:rank]
+    # A word that lies outside the kept dimensions would get its direction from rounding errors.
+    vectors[np.abs(vectors).max(axis=1) < 1e-2 * ROUNDING * np.abs(vectors).max()] = 0
+    vectors *= values ** (recipe.power - 1)
+    return vectors, values
+
+
+def _interruptibly(label: str, work: Callable[[], T]) -> T:
+    """The solvers have no callback, and one of their steps can take many seconds."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    with Progress(label) as progress:
+        while not wait([outcome], INTERVAL).done:
+            progress.advance(0)
+        return outcome.result()

@@ -1,0 +1,96 @@
+"""Joins the three stages, and makes a model of the result."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from firth.arrays import Array, Matrix
+from firth.contents import Contents
+from firth.errors import LimitError
+from firth.queries.parameters import MAX_DIM
+from firth.storage.layout import Section
+from firth.storage.words import pack_words
+from firth.text.collection import lsa_sections
+from firth_trainer.corpus.encoded import Corpus
+from firth_trainer.corpus.reading import Needs
+from firth_trainer.corpus.settings import CorpusSettings
+from firth_trainer.counting.contexts import count
+from firth_trainer.counting.settings import Recipe
+from firth_trainer.counting.summing import Counter, LocalCounter
+from firth_trainer.counting.weighting import weigh
+from firth_trainer.memory import require_memory
+
+SVD_COPIES = 3  # of the vectors, that the solver holds at once
+
+
+def needs_of(settings: CorpusSettings, recipe: Recipe) -> Needs:
+    """How the corpus must be read."""
+    if recipe.context != "document-id":
+        settings.refuse(["id_field"], f"with --context {recipe.context}")
+    return Needs(
+        keys=recipe.context == "document-id" or settings.document is not None,
+        texts=recipe.folds_texts,
+        gaps=recipe.context == "pattern",
+        sentences=recipe.context in ("sentence", "pattern"),
+        arcs=recipe.context == "dependency",
+    )
+
+
+def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = None) -> Contents:
+    """Without a `counter`, the corpus is counted on this machine."""
+    counts = count(corpus, recipe, counter or LocalCounter(corpus.ids, recipe.memory, recipe.threads))
+    if recipe.reduction is None and len(counts.columns) > MAX_DIM:
+        raise LimitError(
+            f"Unreduced rows would have {len(counts.columns):,} columns, and the limit is {MAX_DIM:,}. "
+            "Give --dim a number."
+        )
+    if recipe.reduction:
+        shape = len(counts.rows), len(counts.columns)
+        require_memory(
+            4 * (1 if recipe.reduction == "glove" else SVD_COPIES) * sum(shape) * min(recipe.dim, *shape),
+            f"{shape[0]:,} rows and {shape[1]:,} columns at {recipe.dim} dimensions",
+            "Raise --min-count, or lower --max-words or --dim.",
+        )
+    matrix, row_factors = weigh(counts.bands, recipe, corpus.ids.folder)
+    made, sections = recipe.described() | {"entries": matrix.nnz}, {}
+    unseen = np.diff(matrix.indptr) == 0  # a reduction would make up a direction for these
+    vectors: Matrix
+    if recipe.reduction is None:
+        vectors, sections = _Dense(matrix), {"columns": Section(pack_words(counts.columns))}
+    elif recipe.reduction == "glove":
+        from firth_trainer.counting.glove import glove
+
+        rows, columns = glove(matrix, recipe)
+        if recipe.context in ("window", "sentence", "document") and len(columns) == len(rows):
+            rows += columns  # two estimates of the same thing
+        rows[unseen] = 0
+        vectors = rows
+    else:
+        from firth_trainer.counting.reduction import decompose  # scikit-learn takes a second to load
+
+        if matrix.shape[1] > matrix.shape[0]:
+            matrix = matrix.tocsc()  # products then jump about in the shorter side, which fits the cache
+        reduced, values = decompose(matrix, recipe)
+        reduced[unseen] = 0
+        vectors, made["first_singular_values"] = reduced, [float(f"{value:.6g}") for value in values[:10]]
+        if recipe.folds_texts:
+            documents = matrix.T @ reduced
+            documents /= values
+            words = counts.rows.words
+            sections = lsa_sections(words, row_factors, values, counts.columns, corpus.texts, documents)
+    if recipe.context == "pattern":
+        corpus = replace(corpus, vocabulary=counts.rows, items=True, sections={})
+    return corpus.contents(vectors, made, **sections)
+
+
+@dataclass(frozen=True)
+class _Dense:
+    sparse: csr_array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.sparse.shape)
+
+    def __getitem__(self, rows: slice) -> Array:
+        return np.asarray(self.sparse[rows].toarray())
