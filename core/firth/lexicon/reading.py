@@ -25,6 +25,7 @@ BOTH_WAYS: dict[str, tuple[Relation, Relation]] = {
 _HEADING = re.compile(
     r"(word|term|source|target|from|to|related|other|a|b)s?([ _-]?([12ab]|word|term))?", re.I
 )
+_RELATION_HEADING = re.compile(r"rel|type|kind|label", re.I)
 
 
 def read_lexicon(path: Path, space: Space) -> Lexicon:
@@ -44,7 +45,7 @@ def read_pairs(path: Path) -> Iterator[Link]:
     A heading such as `word, antonym` says it for the whole file.
     """
     usual = BOTH_WAYS["synonym"]
-    rows = (row for row in read_rows(path, _is_pair) if not _is_comment(row.cells))
+    rows = (row for row in read_rows(path, _is_data) if not _is_comment(row.cells))
     for place, (line, cells) in enumerate(rows):
         if not _is_pair(cells):
             found = f"{quoted(cells[2])} is not a relation" if len(cells) == 3 and all(cells) else None
@@ -82,6 +83,11 @@ def read_blocked(path: Path) -> Iterator[list[str]]:
 
 def _relation(name: str) -> tuple[Relation, Relation] | None:
     return BOTH_WAYS.get(name.casefold().removesuffix("s"))
+
+
+def _is_data(cells: list[str]) -> bool:
+    """A row with a misspelt relation must be refused, not passed over as a heading."""
+    return len(cells) > 1 and not (len(cells) > 2 and _RELATION_HEADING.match(cells[2]))
 
 
 def _is_pair(cells: list[str]) -> bool:

@@ -1,0 +1,38 @@
+// Calls the server by addresses relative to the page, which may be behind a path prefix.
+
+const KEY = `firth key ${location.pathname}`;
+
+export const setKey = (key) => sessionStorage.setItem(KEY, key);
+export const hasKey = () => sessionStorage.getItem(KEY) !== null;
+
+export class Problem extends Error {
+  constructor(status, { detail, suggestions = [], word }) {
+    super(detail ?? `The server answered with status ${status}.`);
+    Object.assign(this, { status, suggestions, word });
+  }
+}
+
+function urlOf(path, parameters) {
+  const url = new URL(path, document.baseURI);
+  url.username = url.password = "";
+  for (const [name, value] of Object.entries(parameters)) {
+    for (const item of [value].flat()) if (item != null) url.searchParams.append(name, item);
+  }
+  return url;
+}
+
+export async function get(path, parameters = {}, signal = undefined) {
+  const headers = hasKey() ? { Authorization: `Bearer ${sessionStorage.getItem(KEY)}` } : {};
+  const response = await fetch(urlOf(path, parameters), { headers, signal }).catch(() => {
+    throw new Problem(0, { detail: "The server did not answer. Check that it is running, and ask again." });
+  });
+  const body = await response.json().catch(() => null); // a proxy's errors are not JSON
+  if (!response.ok || !body) throw new Problem(response.status, body ?? {});
+  return body;
+}
+
+// The line names a variable, so that the key reaches neither the screen nor the clipboard.
+export function curlLine(path, parameters) {
+  const key = hasKey() ? '-H "Authorization: Bearer $FIRTH_API_KEY" ' : "";
+  return `curl ${key}'${urlOf(path, parameters).href.replaceAll("'", "%27")}'`;
+}
