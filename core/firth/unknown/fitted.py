@@ -50,9 +50,9 @@ class _Sums:
 
 def _fit(space: Space) -> Section:
     rows = space.frequency.most_frequent(FITTED_WORDS)
-    centre, axes = _principal_axes(
-        space.vectors.unit(rows[:: 1 + len(rows) * space.vectors.dim // 4_000_000])
-    )
+    sample = space.vectors.unit(rows[:: 1 + len(rows) * space.vectors.dim // 4_000_000])
+    centre = sample.mean(axis=0)
+    axes = _principal_axes(sample - centre)
     parts = blocks(len(rows), space.vectors.dim)
     targets = np.concatenate([(space.vectors.unit(rows[block]) - centre) @ axes.T for block in parts])
     ids, offsets = ngram_buckets([key[:LONGEST_WORD] for key in keys_of(space, rows)], *HASHING)
@@ -68,14 +68,13 @@ def _fit(space: Space) -> Section:
     return Section({**section.arrays, "basis": axes, "centre": centre}, settings)
 
 
-def _principal_axes(sample: Floats) -> tuple[Floats, Floats]:
-    """By subspace iteration, whose cost is linear in the dimension."""
-    centre = sample.mean(axis=0)
-    sample -= centre
-    axes = np.random.default_rng(0).standard_normal((len(centre), min(AXES, len(centre))), np.float32)
+def _principal_axes(sample: Floats) -> Floats:
+    """Orthonormal rows that span most of the variance. Subspace iteration's cost is linear in the dimension."""
+    dim = sample.shape[1]
+    axes = np.random.default_rng(0).standard_normal((dim, min(AXES, dim)), np.float32)
     for _ in range(6):
         axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
-    return centre, np.ascontiguousarray(axes.T)
+    return np.ascontiguousarray(axes.T)
 
 
 def _least_squares(words: Ints, ngrams: Ints, weights: Array, targets: Floats, size: int) -> Floats:
