@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,7 +72,11 @@ class TextReader:
     def read(self, text: str, unknown: UnknownPolicy | None = None, seen: Estimates | None = None) -> Reading:
         """Whoever reads many texts passes one `seen`, so that no term is estimated twice."""
         effort.spend(CHARACTER_WORK * len(text))
-        counted = Counter(self.tokenize(text))
+        return self.read_counted(text, Counter(self.tokenize(text)), unknown, seen)
+
+    def read_counted(
+        self, text: str, counted: Mapping[str, int], unknown: UnknownPolicy | None, seen: Estimates | None
+    ) -> Reading:
         effort.spend(TERM_WORK * len(counted))
         terms, counts = list(counted), np.fromiter(counted.values(), np.float32, len(counted))
         rows = np.fromiter(map(self._resolver.find, terms), np.intp, len(terms))
@@ -109,10 +114,7 @@ class TextReader:
         if term not in seen:
             found = None
             if self.weighting.open_vocabulary and len(term) <= LONGEST_ESTIMATED and not has_digit(term):
-                try:
-                    found = self._resolver.resolve(term, "estimate")
-                except UnknownWordError:
-                    found = None
+                found = self._resolver.estimate(term)
             seen[term] = found if found is not None and found.vector.any() else None
         return seen[term]
 

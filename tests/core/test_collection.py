@@ -1,0 +1,144 @@
+import math
+import shutil
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim.test.utils import datapath
+
+import firth
+from firth.arrays import unit
+from firth.build import WriteSettings, save
+from firth.contents import Contents
+from firth.model import BUILTIN
+from firth.text import collection
+from firth.text.indexing import DUPLICATE_SCORE, index_documents
+from firth.text.tokenizer import model_tokenizer
+
+NEWS = Path(datapath("lee_background.cor")).read_text().splitlines()
+TICKETS = ["please cancel order 88123", "please cancel order 99456", "?!", "zzqxjk vvbnmq"]
+
+
+@pytest.fixture(scope="module")
+def indexed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("collection")
+    words = Path(shutil.copy(BUILTIN, folder))
+    documents = [(f"d{n}", text) for n, text in enumerate(NEWS + TICKETS)]
+    report = index_documents(documents, firth.open(words).space, folder / "docs.firth", WriteSettings())
+    words.unlink()
+    return firth.open(folder / "docs.firth"), report
+
+
+def rewritten(model, path, change):
+    save(path, change(Contents.of(model.space)), WriteSettings())
+    return firth.open(path)
+
+
+def rotated(contents):
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((contents.vectors.shape[1],) * 2))[0]
+    sections = {
+        name: replace(
+            s, arrays=s.arrays | {k: (s.arrays[k] @ turn).astype(s.arrays[k].dtype) for k in s.spatial}
+        )
+        for name, s in contents.sections.items()
+    }
+    return replace(contents, vectors=contents.vectors[:] @ turn, sections=sections)
+
+
+def test_a_collection_needs_no_other_file(indexed, builtin):
+    docs, report = indexed
+    docs.verify()
+    assert (len(docs), report.left_out) == (len(NEWS) + 3, 1)
+    assert docs.vector("d5") == pytest.approx(builtin.text_vector(NEWS[5]), abs=1e-3)
+    assert docs.text_vector("a goverment") == pytest.approx(builtin.text_vector("a goverment"), abs=1e-6)
+    assert docs.search(NEWS[5], k=1)[0].text == NEWS[5][:499] + "…"
+
+
+def test_the_score_is_the_mean_of_cosine_and_bm25(indexed, builtin):
+    docs, question = indexed[0], "police arrest asylum seekers"
+    texts = [text for text in NEWS + TICKETS if text != "?!"]
+    bags = [Counter(model_tokenizer(builtin.space)(text)) for text in texts]
+    holders = {term: sum(term in bag for bag in bags) for term in question.split()}
+    idf = {term: math.log(1 + (len(bags) - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
+    mean = np.mean([bag.total() for bag in bags])
+    bm25 = [sum(idf[t] * b[t] / (b[t] + 1.2 * (0.25 + 0.75 * b.total() / mean)) for t in idf) for b in bags]
+    scores = (docs.space.vectors[:] @ builtin.text_vector(question) + np.array(bm25) / sum(idf.values())) / 2
+    assert [d.score for d in docs.search(question)] == pytest.approx(np.sort(scores)[:-11:-1], abs=3e-3)
+
+
+def test_candidates_give_what_a_scan_gives(indexed, monkeypatch):
+    monkeypatch.setattr(collection, "BEST_WORDED", 30)
+    for question in ("cricket test match", "the war on terror", "physician"):
+        assert indexed[0].search(question, k=5) == indexed[0].search(question, k=5, exact=True)
+
+
+def test_search_finds_terms_that_have_no_vector(indexed):
+    docs, first = indexed[0], len(NEWS)
+    assert docs.search("99456")[0].id == f"d{first + 1}"
+    assert docs.search("order 88123")[0].id == f"d{first}"
+    assert docs.search("vvbnmq")[0].id == f"d{first + 3}"
+    assert "Palestinian" in NEWS[int(docs.search("palestinain")[0].id[1:])]
+    with pytest.raises(firth.UnknownWordError):
+        docs.search("qqqjjj")
+    with pytest.raises(firth.InputError, match="no words"):
+        docs.search("...")
+
+
+def test_near_duplicates_are_those_that_comparing_all_pairs_finds(indexed, builtin):
+    vectors = np.array([builtin.text_vector(text) for text in NEWS])
+    possible = np.argwhere(np.tril(vectors @ vectors.T, -1) >= 2 * DUPLICATE_SCORE - 1)
+    pairs = [(a, b) for a, b in possible if builtin.text_similarity(NEWS[a], NEWS[b]) >= DUPLICATE_SCORE]
+    assert len(pairs) >= 8
+    assert [(d.id, d.duplicate_of) for d in indexed[1].duplicates] == [(f"d{a}", f"d{b}") for a, b in pairs]
+
+
+def test_many_copies_give_one_line_each(make_model, tmp_path):
+    model = make_model(["the", "cat", "sat", "dog"])
+    documents = [(str(n), "The cat sat." if n % 2 else "the dog") for n in range(200)]
+    report = index_documents(documents, model.space, tmp_path / "docs.firth", WriteSettings())
+    assert [(d.id, d.duplicate_of) for d in report.duplicates] == [
+        (str(n), str(n % 2)) for n in range(2, 200)
+    ]
+
+
+@pytest.mark.parametrize(("texts", "message"), [([], "nothing to index"), (["жук"], "their language")])
+def test_nothing_to_index(make_model, tmp_path, texts, message):
+    with pytest.raises(firth.InputError, match=message):
+        index_documents(
+            zip("a", texts, strict=False), make_model(["cat"]).space, tmp_path / "x", WriteSettings()
+        )
+    assert not (tmp_path / "x").exists()
+
+
+def test_a_rotated_collection_finds_the_same_and_an_edited_one_says_so(indexed, tmp_path):
+    before = indexed[0].search("interest rates fall")
+    after = rewritten(indexed[0], tmp_path / "turned.firth", rotated).search("interest rates fall")
+    assert [d.score for d in after] == pytest.approx([d.score for d in before], abs=1e-3)
+    assert after[0].id == before[0].id
+    edited = rewritten(indexed[0], tmp_path / "edited.firth", lambda c: replace(c, words=c.words[::-1]))
+    with pytest.raises(firth.InputError, match="firth index again"):
+        edited.search("cat")
+
+
+def test_lsa_folds_a_text_in_with_its_own_weights(tmp_path):
+    words, random = ["ship", "boat", "ocean", "tree", "wood", "leaf"], np.random.default_rng(0)
+    counts, weights = random.integers(0, 4, (6, 9)) * (np.arange(9) != 8), random.uniform(1, 3, 6)
+    u, s, vt = np.linalg.svd(counts * weights[:, None])
+    u, s, vt = u[:, :4], s[:4], vt[:4]
+    texts = [" ".join(np.repeat(words, column)) for column in counts.T]
+    vectors = vt.T * s * counts.any(0)[:, None]
+    sections = collection.lsa_sections(words, weights, s, list("abcdefghi"), texts, vectors)
+    save(tmp_path / "lsa.firth", Contents(words, u * s, sections=sections), WriteSettings())
+    model = firth.open(tmp_path / "lsa.firth")
+    expected = np.sort(unit(vectors[:8]) @ unit(vectors[2]))[::-1]
+    for variant in (model, rewritten(model, tmp_path / "turned.firth", rotated)):
+        found = variant.search(f"{texts[2]} unheard")
+        assert (found[0].id, found[0].text) == ("c", texts[2])
+        assert [document.score for document in found] == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_model_of_words_has_no_documents(builtin):
+    with pytest.raises(firth.InputError, match="firth index"):
+        builtin.search("cat")
