@@ -1,0 +1,36 @@
+import csv
+import json
+
+TOPICS = {
+    "food": ["bread", "cheese", "soup", "rice", "butter", "salad", "cake", "pasta", "meat", "sauce"],
+    "sport": ["football", "tennis", "hockey", "cricket", "rugby", "golf", "baseball", "boxing", "soccer"],
+}
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_index_then_search(shell, tmp_path):
+    docs, output, copies = tmp_path / "docs.csv", tmp_path / "docs.firth", tmp_path / "copies.csv"
+    docs.write_text("id,body\npets,A puppy plays outside\nmoney,Shares fell\n=1+1,a puppy plays outside!\n")
+    done = shell("index", docs, "--field", "body", "-o", output, "--duplicates", copies, "--json")
+    assert json.loads(done.stdout)["duplicates"] == [{"id": "=1+1", "duplicate_of": "pets", "score": 1}]
+    assert [row["id"] for row in rows_of(copies)] == ["'=1+1"]
+    found = json.loads(shell("search", "stock market", "-m", output, "-k", 1, "--json").stdout)["results"]
+    assert [(document["id"], document["text"]) for document in found] == [("money", "Shares fell")]
+    assert "would be lost" in shell("index", docs, "--field", "body", "-o", docs, code=1).stderr
+
+
+def test_train_then_label(shell, tmp_path):
+    examples, saved, labels = tmp_path / "examples.csv", tmp_path / "topics.npz", tmp_path / "labels.csv"
+    rows = [f"{a} and {b},{topic}" for topic, words in TOPICS.items() for a in words for b in words[:3]]
+    examples.write_text("\n".join(["text,topic", *rows]))
+    report = json.loads(shell("classify", examples, "--label-field", "topic", "-o", saved, "--json").stdout)
+    assert (report["examples"], report["accuracy"]) == (len(rows), 1)
+    shell("classify", "-", "--using", saved, "-o", labels, input="basketball\n\nzzqxjk vvbnmq\nonion soup\n")
+    found = rows_of(labels)
+    assert [(row["id"], row["label"]) for row in found] == [("1", "sport"), ("3", ""), ("4", "food")]
+    assert float(found[0]["p(sport)"]) == float(found[0]["probability"]) > 0.7
+    assert "no effect" in shell("classify", examples, "--using", saved, "--frozen", code=1).stderr
