@@ -64,7 +64,7 @@ def _mostly(lines: list[str], fits: Callable[[list[str]], bool]) -> bool:
 
 
 def _is_rated(cells: list[str]) -> bool:
-    return any(number(cell) is not None for cell in cells[2:])
+    return any(number(cell) is not None for cell in cells[2:5])
 
 
 def _is_question(cells: list[str]) -> bool:

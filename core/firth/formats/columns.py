@@ -1,5 +1,6 @@
 """Which columns of a table hold the words, their counts and the vectors."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -42,4 +43,8 @@ def choose_columns(source: Source, header: Sequence[str], kinds: Sequence[Kind])
             f"it is not clear which columns hold the vectors: {listing}. "
             "Keep one column of lists, or a column of numbers for each dimension."
         )
+    numbered = {c: re.fullmatch(r"(.*?)([0-9]{1,9})", names[c]) for c in values}
+    places = {c: (match[1], int(match[2])) for c, match in numbered.items() if match}
+    if len(places) == len(values) and len({stem for stem, _ in places.values()}) == 1:
+        values.sort(key=places.__getitem__)  # some tools sort columns as text: d1, d10, d2
     return Columns(word, values, next((c for c in numbers if names[c] in COUNT_NAMES), None))

@@ -86,6 +86,6 @@ def _is_table(lines: list[bytes]) -> bool:
     firsts = [cells[0] for cells in rows]
     return (
         (b"\t" in lines[-1] and table.is_heading(rows[0], rows[-1]))
-        or (b"\t" in lines[-1] and all(len(cell) > 2 and cell[0] == cell[-1] == '"' for cell in firsts))
+        or all(map(table.IN_QUOTES.match, firsts))
         or table.are_values(firsts)
     )

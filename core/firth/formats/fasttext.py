@@ -82,6 +82,7 @@ def read(source: Source) -> Batches:
     if buckets and longest >= max(1, shortest) and (version, model) != (11, SUPERVISED):  # as fastText loads
         hashing = Hashing(max(1, shortest), longest, buckets)
         source.sections[SUBWORDS] = subwords_section(rows[len(words) :].view("<f4"), *hashing)
+    source.tokenizer = "whitespace"  # as fastText reads: n-grams are those of the word as typed
     names = _decoded(source, words)
     source.promised = len(words) - words.count(b"")  # fastText makes one up when pretrained vectors run out
     for block in blocks(len(words), dim, 1 << 21):
@@ -131,7 +132,7 @@ def _matrix(cursor: _Cursor, dim: int, what: str) -> Array:
 
 def _average_in_ngrams(vectors: Floats, words: Sequence[bytes], table: Array, hashing: Hashing) -> None:
     """A word's vector is the mean of its own row and those of its n-grams."""
-    ids, offsets = ngram_buckets([word.decode(errors="surrogateescape") for word in words], *hashing)
+    ids, offsets = ngram_buckets(words, *hashing)
     lengths = np.diff(offsets) * [word != END_OF_LINE for word in words]
     with np.errstate(all="ignore"):
         for length in np.unique(lengths[lengths > 0]).tolist():

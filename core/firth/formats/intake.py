@@ -75,6 +75,7 @@ class Source:
     promised: int | None = None  # rows, by the file's own header
     header_line: int | None = None
     sections: dict[str, Section] = field(default_factory=dict)
+    tokenizer: str = "unicode"
     took_words: bool = False
 
     def error(self, problem: str, place: str = "") -> InputError:
@@ -174,7 +175,9 @@ class Intake:
         mapped = mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ)
         vectors = np.frombuffer(mapped, np.float32).reshape(-1, self._dim)
         counts = np.concatenate(self._counts) if self._counts else None
-        return Contents(list(self._words), vectors, counts, sections=source.sections)
+        return Contents(
+            list(self._words), vectors, counts, tokenizer=source.tokenizer, sections=source.sections
+        )
 
     def _reject(self, place: str, word: str, problem: str) -> None:
         sentence = f"{quoted(word) if word else 'the row'} {problem}."

@@ -11,24 +11,30 @@ from firth.arrays import Array, Floats
 from firth.errors import quoted
 
 
-def parse_rows(rows: Sequence[bytes], separator: bytes, dim: int, problems: dict[int, str]) -> Floats:
-    """Each row has `dim` values, unless it is among `problems`. Rows that cannot be parsed join those."""
+def parse_rows(rows: Sequence[bytes], separator: bytes, dim: int) -> tuple[Floats, dict[int, str]]:
+    """The values, and by position what is wrong with each row that is not `dim` numbers."""
     values = np.zeros((len(rows), dim), np.float32)
-    sound = [place for place in range(len(rows)) if place not in problems]
-    cells = pc.split_pattern(pa.array([rows[place] for place in sound], pa.binary()), separator).flatten()
-    pending = [(0, len(sound))] if sound else []
+    lists = pc.split_pattern(pa.array(rows, pa.binary()), separator)
+    widths = np.diff(lists.offsets) * np.array(list(map(bool, rows)), bool)
+    problems = {row: wrong_width(widths[row], dim) for row in np.flatnonzero(widths != dim).tolist()}
+    sound = np.flatnonzero(widths == dim).tolist()
+    cells = (lists.filter(widths == dim) if problems else lists).flatten()
+    pending = [(0, len(cells))] if sound else []
     while pending:  # a failed cast does not say where, so halve it
         start, stop = pending.pop()
-        some = cells[start * dim : stop * dim]
-        if (parsed := _cast(some)) is not None:
-            values[sound[start:stop]] = parsed.reshape(-1, dim)
-        elif stop - start > 1:
-            pending += [(start, (start + stop) // 2), ((start + stop) // 2, stop)]
-        else:
-            cell = next(some[at].as_py() for at in range(dim) if _cast(some[at : at + 1]) is None)
-            shown = quoted(cell.decode(errors="replace"))
-            problems[sound[start]] = f"has {shown} in place of a number" if cell else "has an empty value"
-    return values
+        if sound[start // dim] in problems and stop - start < dim:
+            continue
+        if (parsed := _cast(cells[start:stop])) is None and stop - start > 1:
+            step = dim if stop - start > dim else 1
+            middle = start + (stop - start) // step // 2 * step
+            pending += [(middle, stop), (start, middle)]
+        elif parsed is None:
+            cell = cells[start].as_py().decode(errors="replace")
+            problem = f"has {quoted(cell)} in place of a number" if cell else "has an empty value"
+            problems[sound[start // dim]] = problem
+        elif stop - start >= dim:
+            values[sound[start // dim : stop // dim]] = parsed.reshape(-1, dim)
+    return values, problems
 
 
 def format_rows(values: Array, separator: bytes) -> list[bytes]:
@@ -38,7 +44,7 @@ def format_rows(values: Array, separator: bytes) -> list[bytes]:
 
 
 def wrong_width(found: int, expected: int) -> str:
-    return f"has {found} value{'s' * (found != 1)} where {expected} are expected"
+    return f"has {found} {'value' if found == 1 else 'values'} where {expected} are expected"
 
 
 def _cast(cells: pa.Array) -> Array | None:

@@ -13,13 +13,14 @@ from firth.contents import Contents
 from firth.errors import InputError
 from firth.formats.columns import WORD_NAMES, Columns, Kind, choose_columns
 from firth.formats.intake import Batch, Batches, Source
-from firth.formats.numbers import format_rows, parse_rows, wrong_width
+from firth.formats.numbers import format_rows, parse_rows
 from firth.formats.text import NUMBER, SAMPLE_ROWS
 from firth.formats.word_list import word_list
 from firth.io.streams import lines_of
-from firth.io.tables import MOST_TITLE_ROWS, Row, choose_separator, split_rows
+from firth.io.tables import MOST_TITLE_ROWS, SPACES, Row, choose_separator, split_rows
 
 BETWEEN_VALUES = re.compile(r"[\s,;]+")
+IN_QUOTES = re.compile(r'^"(.+)"$')
 JOINT = "\0"  # no line holds it
 
 
@@ -28,6 +29,8 @@ def read(source: Source) -> Batches:
     sample = list(itertools.islice(lines, SAMPLE_ROWS))
     separator = choose_separator(sample, lambda cells: any(_kind(cell) != "text" for cell in cells))
     written = split_rows(itertools.chain(sample, lines), separator, source.stream.label)
+    if separator == SPACES:  # R quotes its names
+        written = (Row(line, [IN_QUOTES.sub(r"\1", cell) for cell in cells]) for line, cells in written)
     rows = (row for row in written if any(map(str.strip, row.cells)))
     head = list(itertools.islice(rows, SAMPLE_ROWS))
     start = next((place for place, row in enumerate(head) if not is_heading(row.cells, head[-1].cells)), None)
@@ -60,9 +63,8 @@ def read(source: Source) -> Batches:
         raise InputError(f"{source.stream.label} holds no vectors: it has only one column.")
     rows = itertools.chain(head, rows)
     while some := list(itertools.islice(rows, max(1, (1 << 16) // dim))):
-        values = [values_of(row.cells) for row in some]
-        problems = {at: wrong_width(len(found), dim) for at, found in enumerate(values) if len(found) != dim}
-        text = [JOINT.join(found).replace(",", ".").encode() for found in values]
+        text = [JOINT.join(values_of(row.cells)).replace(",", ".").encode() for row in some]
+        vectors, problems = parse_rows(text, JOINT.encode(), dim)
         if listed:
             words = [next(listed, "") for _ in some]
         else:
@@ -72,7 +74,6 @@ def read(source: Source) -> Batches:
             cells = [re.fullmatch(r" *([0-9]{1,18})(\.0*)? *", cell) for cell in _cells(some, columns.count)]
             problems = {at: "has no whole count" for at, cell in enumerate(cells) if not cell} | problems
             counts = np.array([int(cell[1]) if cell else 0 for cell in cells])
-        vectors = parse_rows(text, JOINT.encode(), dim, problems)
         yield Batch(words, vectors, [row.line for row in some], problems, counts)
     if listed and next(listed, None):
         raise source.error("the word list has more words than there are vectors. Give one for each row.")
@@ -83,10 +84,12 @@ def is_heading(cells: list[str], data: list[str]) -> bool:
     names = [cell.strip() for cell in cells[: _width(cells)]]
     if all(_kind(name) == "text" or (name.isdigit() and 2 * len(names) <= _width(data)) for name in names):
         return True
-    numbered = list(itertools.dropwhile(lambda name: not name.isdigit(), names))
+    numbered = [name for name in names if _kind(name) != "text"]
     counting = any(numbered == [str(first + n) for n in range(len(numbered))] for first in (0, 1))
     whole = all(cell.strip().lstrip("-").isdigit() for cell in data[1 : _width(data)])
-    sure = names[0].casefold() in WORD_NAMES or (len(numbered) > 2 and not whole)
+    sure = any(name.casefold() in WORD_NAMES for name in (names[0], names[-1])) or (
+        len(numbered) > 2 and not whole
+    )
     return bool(numbered) and counting and sure
 
 

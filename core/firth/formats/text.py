@@ -14,12 +14,11 @@ from firth.arrays import blocks
 from firth.contents import Contents
 from firth.errors import LimitError
 from firth.formats.intake import MOST_DIMENSIONS, Batch, Batches, Source
-from firth.formats.numbers import format_rows, parse_rows, wrong_width
+from firth.formats.numbers import format_rows, parse_rows
 from firth.io.streams import BUFFER, LONGEST_LINE, Stream, too_long
 
 HEADER = re.compile(rb"[ \t]*([0-9]{1,30})[ \t]+([0-9]{1,30})\s*")
 NUMBER = re.compile(rb"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|nan|inf|infinity)", re.I)
-FIELD = re.compile(rb"[^ \t]+")
 QUOTED = re.compile(rb'"(?:[^"]*+"")+[^"]*+"')  # as pandas writes a word that holds a quote
 MOST_THREADS = 4
 SAMPLE_ROWS = 50
@@ -85,42 +84,41 @@ def _blocks_of_lines(stream: Stream) -> Iterator[tuple[int, list[bytes]]]:
 
 
 def _parse(lines: list[bytes], first: int, dim: int) -> Batch:
-    words, rows, places, problems = list[bytes](), list[bytes](), list[int](), dict[int, str]()
-    for place, line in enumerate(lines, first):
-        if not (line := line.rstrip()):
-            continue
-        word, row = _cut(line, dim)
-        if isinstance(row, int):
-            problems[len(words)] = wrong_width(row, dim)
-        words.append(word)
-        rows.append(b"" if isinstance(row, int) else row)
-        places.append(place)
-    return Batch(words, parse_rows(rows, b" ", dim, problems), places, problems)
+    places = [place for place, line in enumerate(lines, first) if line and not line.isspace()]
+    lines = [lines[place - first].rstrip() for place in places]
+    cuts = list(map(_cut_at_first_gap, lines))
+    words = [word for word, _ in cuts]
+    values, problems = parse_rows([row for _, row in cuts], b" ", dim)
+    if odd := [at for at, word in enumerate(words) if at in problems or not word]:
+        cuts = [_cut_from_the_end(lines[at], dim) for at in odd]
+        values[odd], left = parse_rows([row for _, row in cuts], b" ", dim)
+        problems = {odd[at]: problem for at, problem in left.items()}
+        for at, (word, _) in zip(odd, cuts, strict=True):
+            words[at] = word
+    return Batch(words, values, places, problems)
 
 
-def _cut(line: bytes, dim: int) -> tuple[bytes, bytes | int]:
-    """The word, and its `dim` values between single spaces; or, if it has not that many, their number."""
-    separator = b"\t" if b"\t" in line else b" "
-    word, _, row = line.partition(separator)
-    if separator == b"\t":
-        row, word = (
-            row.replace(b"\t", b" "),
-            word[1:-1].replace(b'""', b'"') if QUOTED.fullmatch(word) else word,
-        )
-    if word and row and row.count(b" ") == dim - 1:
-        return word, row
-    fields = FIELD.findall(line)
-    if len(fields) == dim and line[:1] in b" \t":  # the word is a space, or missing
+def _cut_at_first_gap(line: bytes) -> tuple[bytes, bytes]:
+    """The word, and its values between spaces."""
+    word, tab, row = line.partition(b"\t")
+    if not tab:
+        return line.partition(b" ")[::2]
+    return word[1:-1].replace(b'""', b'"') if QUOTED.fullmatch(word) else word, row.replace(b"\t", b" ")
+
+
+def _cut_from_the_end(line: bytes, dim: int) -> tuple[bytes, bytes]:
+    """For a line with padding, or with spaces in its word."""
+    fields = line.split()
+    if len(fields) == dim and line[:1].isspace() and NUMBER.fullmatch(fields[0]):  # a space, or no word
         return line[: line.index(fields[0]) - 1], b" ".join(fields)
-    extra = fields[1:-dim]
-    if len(fields) <= dim or (extra and _is_value(extra[-1], fields[-dim:])):
-        return fields[0], len(fields) - 1
-    return line.rsplit(None, dim)[0].lstrip(b" \t"), b" ".join(fields[-dim:])
+    if len(fields) <= dim or any(_is_value(extra, fields[-dim:]) for extra in fields[1:-dim]):
+        return fields[0], b" ".join(fields[1:])
+    return line.rsplit(None, dim)[0].lstrip(), b" ".join(fields[-dim:])
 
 
 def _is_value(field: bytes, values: list[bytes]) -> bool:
-    """Is it one number too many, or the end of a word with spaces, as in "route 66"?"""
-    whole = field.isdigit() and field != b"0" and all(b"." in value for value in values)
+    """Is it one number too many, or part of a word with spaces, as in "route 66"?"""
+    whole = field.isdigit() and field != b"0" and all(b"." in value for value in values[:100])
     return NUMBER.fullmatch(field) is not None and not whole
 
 

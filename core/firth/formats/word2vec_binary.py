@@ -30,8 +30,8 @@ def read(source: Source) -> Batches:
     data, done, previous = b"", 0, b""
     while more := source.stream.read(max(BUFFER, width)):
         data, at, words, starts = data + more, 0, [], []
-        last = len(data) - width
-        while (space := data.find(b" ", at, max(0, last))) >= 0:
+        last = max(0, len(data) - width)
+        while (space := data.find(b" ", at, last)) >= 0:
             words.append(data[at:space].lstrip(b"\r\n"))
             starts.append(space + 1)
             at = space + 1 + width

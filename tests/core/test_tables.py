@@ -1,0 +1,83 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from firth import InputError
+from firth.io.tables import read_columns, read_rows, read_words, write_csv
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "table").write_bytes(text.encode())
+        return tmp_path / "table"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'label,text\n1,"red, green"\n2,blue\n',
+        '\ufeffText , LABEL\r\n"red, green", 1\r\n\r\n,\r\nblue, 2',
+        "My export;;\n;;\nlabel;text;\n1;red, green;\n2;blue;\n",
+        "sep=|\nlabel|text\r1|red, green\r2|blue\r",
+        "id\ttext\tlabel\na\tred, green\t1\nb\tblue\t2\n",
+        '{"Label": 1, "text": "red, green"}\n\n{"text": "blue", "label": "2", "more": []}\n',
+    ],
+)
+def test_columns_are_found_however_the_table_was_saved(saved, text):
+    rows = read_columns(saved(text), ["label", "text"], optional=["note"])
+    assert [row.cells for row in rows] == [["1", "red, green", ""], ["2", "blue", ""]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("label,body\n1,a\n", 'line 1: there is no column "text", only "label", "body"'),
+        ('label,text\n1,"a\nb"\n2,red, green\n', "line 4: the row has 3 cells"),
+        ('label,text\n1,a\n2,"open\n3,b\n', "line 3: a cell's quotes"),
+        ("label,text,text\n1,a,b\n", "several columns"),
+        ('{"label": 1, "text": "a"}\n{"label": 1\n', "line 2: this is not JSON"),
+        ("\n\n", "is empty"),
+    ],
+)
+def test_ambiguous_tables_are_refused(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        list(read_columns(saved(text), ["label", "text"]))
+
+
+def test_a_stray_quote_in_tab_separated_text_swallows_no_row(saved):
+    rows = read_rows(saved('a\t"open\nb\tplain\nc\tclosed"\nd\t"Hi" she said\n'))
+    assert list(rows) == [
+        (1, ["a", '"open']),
+        (2, ["b", "plain"]),
+        (3, ["c", 'closed"']),
+        (4, ["d", '"Hi" she said']),
+    ]
+
+
+def test_rows_by_position_report_what_they_take_for_a_heading(saved, caplog):
+    rows = read_rows(saved("# a note here\nMy own pairs\ncat  dog\nhot cold\nodd\n"), lambda c: len(c) == 2)
+    assert list(rows) == [(3, ["cat", "dog"]), (4, ["hot", "cold"]), (5, ["odd"])]
+    assert "My own pairs" in caplog.text
+
+
+@given(st.lists(st.text('ab,;"\n é', min_size=1).map("<{}>".format), min_size=1), st.sampled_from(",;\t"))
+def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, texts, separator):
+    out, path = io.StringIO(), tmp_path_factory.getbasetemp() / "written.csv"
+    csv.writer(out, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
+    path.write_bytes(out.getvalue().encode())
+    assert [row.cells[1] for row in read_columns(path, ["id", "text"])] == texts
+
+
+def test_a_word_list_keeps_unicode_spaces(saved):
+    assert read_words(saved("\ufeffcat \r\n\r\nnew york\n\xa0\n")) == ["cat", "new york", "\xa0"]
+
+
+def test_a_report_holds_no_formula(tmp_path):
+    write_csv(tmp_path / "r.csv", [["=1+1", " @x", "plain", -0.5]])
+    assert (tmp_path / "r.csv").read_text("utf-8-sig") == "'=1+1,' @x,plain,-0.5\n"
