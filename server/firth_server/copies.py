@@ -17,12 +17,15 @@ from pathlib import Path
 import orjson
 
 import firth
+from firth import effort
 from firth_server import metrics
 from firth_server.cache import locked
+from firth_server.lanes import MILLISECOND
 from firth_server.settings import ServeSettings
 
 log = logging.getLogger(__name__)
 FICLONE = 0x40049409  # Linux's request for a reflink
+BRIEF_WARMING = 500 * MILLISECOND
 RETRY = 10.0  # seconds until a file is tried again that failed through no fault in its bytes
 
 
@@ -62,10 +65,10 @@ class Copy:
         """
         self._folder.mkdir(exist_ok=True)
         with locked(self._folder):
-            verdict, model = self.verdict(), None
+            verdict, model, hurry = self.verdict(), None, not (have or self._settings.preload)
             if not verdict.covers(stamp) and stamp == stamp_of(self.source):
                 try:
-                    model = self._take()
+                    model = self._take(hurry)
                     outline = model.version, len(model), model.dim, model.space.file.size
                     verdict = self._record(Verdict(stamp, stamp, outline))
                     metrics.LOADS.labels(self.name, "accepted").inc()
@@ -75,33 +78,39 @@ class Copy:
             gone = self._settings.in_place and verdict.good != stamp
             if model or verdict.good in ("", have) or gone:
                 return model, verdict
-            return self._open(self._path), verdict
+            return self._open(self._path, hurry), verdict
 
     def remove(self) -> None:
         with suppress(FileNotFoundError), locked(self._folder):
             for path in self._folder.iterdir():
                 path.unlink()
 
-    def _take(self) -> firth.Model:
+    def _take(self, hurry: bool) -> firth.Model:
         if self._settings.in_place:
-            return self._open(self.source)
+            return self._open(self.source, hurry)
         draft = self._folder / "draft.firth"
         try:
             _clone(self.source, draft)
-            model = self._open(draft)
+            model = self._open(draft, hurry)
             draft.replace(self._path)
             return model
         finally:
             draft.unlink(missing_ok=True)
 
-    def _open(self, path: Path) -> firth.Model:
+    def _open(self, path: Path, hurry: bool) -> firth.Model:
         model = firth.open(path, unknown=self._settings.unknown, sets=self.source.with_suffix(".sets"))
+        token = effort.allowance.set(None)
         try:
             model.verify()
-            model.warm()
+            # A request is waiting, and may need none of what a file without an index takes long to load.
+            effort.allowance.set(BRIEF_WARMING if hurry else None)
+            with suppress(effort.TooSlowHere):
+                model.warm()
         except Exception:
             model.close()
             raise
+        finally:
+            effort.allowance.reset(token)
         return model
 
     def _reject(self, last: Verdict, stamp: str, error: Exception) -> Verdict:

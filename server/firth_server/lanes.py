@@ -15,7 +15,7 @@ from anyio import to_thread
 from firth import effort
 from firth.errors import LimitError
 from firth.problems import OverloadedError
-from firth.search.exact import faiss_threads
+from firth.threads import one_faiss_thread
 
 T = TypeVar("T")
 MILLISECOND = 10_000_000  # in the units of `effort`
@@ -48,7 +48,7 @@ class _Lane:
 
     def _work(self, work: Callable[[], T]) -> T:
         effort.allowance.set(self._allowance)
-        with faiss_threads(1):
+        with one_faiss_thread():
             return work()
 
 

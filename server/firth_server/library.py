@@ -45,7 +45,7 @@ class Entry:
     """One name, and the state of its file."""
 
     def __init__(self, copy: Copy) -> None:
-        self.copy, self.verdict = copy, Verdict()
+        self.copy, self.verdict = copy, copy.verdict()
         self.served: Served | None = None
         self.outline: Outline | None = None
         self.stamp, self.changed_at, self.listed_at = "", 0.0, 0.0
@@ -127,7 +127,11 @@ class Library:
             if self._settings.preload and not self.preloaded:
                 self._open(entry)
             elif entry.served or self._settings.preload or entry.outline is None:
+                self._update(entry, wanted=self._settings.preload)
+            elif self._alone_in_use() and entry.copy.name != self.default:
                 self._update(entry)
+                with self._scanning:
+                    self._choose_default()
             else:
                 entry.verdict = entry.copy.verdict()
         self.preloaded = True
@@ -151,27 +155,33 @@ class Library:
         return entries[name]
 
     def _choose_default(self) -> None:
-        """A bad file that lands beside the only model must not make requests ambiguous."""
         names = [name for name, entry in self.entries.items() if entry.usable] or list(self.entries)
+        if self._alone_in_use():
+            names = [name for name in names if self.entries[name].verdict.good]
         self.default = self._settings.default or (names[0] if len(names) == 1 else None)
+
+    def _alone_in_use(self) -> bool:
+        """Callers may rely on the only model being the default. A file must prove good to end that."""
+        only = self.entries.get(self.default or "")
+        return bool(only and only.verdict.good and not self._settings.default)
 
     def _unchanged(self, entry: Entry) -> bool:
         return not entry.verdict.good and entry.stamp == stamp_of(entry.copy.source)
 
     def _open(self, entry: Entry) -> None:
         deadline = time.monotonic() + PATIENCE
-        while not self._update(entry, first=True) and entry.served is None and time.monotonic() < deadline:
+        while not self._update(entry, wanted=True) and entry.served is None and time.monotonic() < deadline:
             time.sleep(0.05)
 
-    def _update(self, entry: Entry, first: bool = False) -> bool:
+    def _update(self, entry: Entry, wanted: bool = False) -> bool:
         """Move to the last good state of the file. False if the file may still be being written."""
         with entry.lock:
             entry.look()
             stamp, have = entry.stamp, entry.served.stamp if entry.served else ""
             settled = time.monotonic() - entry.changed_at >= SETTLE
-            if entry.verdict.covers(stamp) and (entry.verdict.good == have or not (have or first)):
+            if entry.verdict.covers(stamp) and (entry.verdict.good == have or not (have or wanted)):
                 return True
-            if not (entry.outline or settled or (first and entry.copy.verdict().good)):
+            if not (entry.outline or settled or (wanted and entry.copy.verdict().good)):
                 return False
             try:
                 model, verdict = entry.copy.latest(stamp, have, settled)

@@ -36,6 +36,7 @@ class Worker:
         self._notice(signal.SIGTERM)
         with cache.holding(self.folder), logs.writing():
             threading.Thread(target=self._watch, name="watcher", daemon=True).start()
+            log.info("worker started")
             yield
             self._stop.set()
 

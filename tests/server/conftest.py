@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
@@ -14,6 +16,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import firth
+from firth.queries.catalog import QUERIES
 
 
 def eventually(condition, seconds=60):
@@ -25,13 +28,15 @@ def eventually(condition, seconds=60):
 
 
 class Server:
-    def __init__(self, folder, *arguments, env=None, program=(sys.executable, "-m", "firth_cli")):
+    def __init__(self, folder, *arguments, env=None, cwd=None, program=(sys.executable, "-m", "firth_cli")):
         self.cache, self._log = folder / "cache", folder / "log"
         clean = {name: value for name, value in os.environ.items() if not name.startswith("FIRTH_")}
         environment = clean | {"FIRTH_PORT": "0", "FIRTH_CACHE": str(self.cache)} | (env or {})
         with self._log.open("wb") as log:
             command = [*map(str, program), "serve", *map(str, arguments)]
-            self.process = subprocess.Popen(command, stderr=log, env=environment, cwd=folder, process_group=0)
+            self.process = subprocess.Popen(
+                command, stderr=log, env=environment, cwd=cwd or folder, process_group=0
+            )
         self.url = eventually(self._listening)
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
 
@@ -112,9 +117,55 @@ def eventually_fixture():
 def publish():
     """Writes a model of the words w0, w1, …, whose vectors depend on the seed, and returns its version."""
 
-    def write(path, seed=0, words=50, dim=8):
+    def write(path, seed=0, words=50, dim=8, **options):
         vectors = np.random.default_rng(seed).standard_normal((words, dim), np.float32)
-        firth.write(path, [f"w{row}" for row in range(words)], vectors, index="none")
+        firth.write(path, [f"w{row}" for row in range(words)], vectors, index="none", **options)
         return firth.open(path).version
 
     return write
+
+
+@pytest.fixture(scope="session")
+def example():
+    """Plausible parameters for any query, from its declaration."""
+
+    def parameters(name):
+        words = iter(["king", "woman", "paris", "river", "music", "red", "cat", "war", "salt"] * 3)
+        schema = QUERIES[name].parameters.model_json_schema()
+        needed = schema.get("required") or list(schema["properties"])[:1]
+        listed = {key for key in needed if schema["properties"][key].get("type") == "array"}
+        return {key: [next(words) for _ in range(3)] if key in listed else next(words) for key in needed}
+
+    return parameters
+
+
+class Load:
+    """Threads that each call `ask(http)` without pause, on a connection of their own."""
+
+    def __init__(self, url, ask, threads=4):
+        self.results, self._stop = [], threading.Event()
+        self._pool = ThreadPoolExecutor(threads)
+        self._callers = [self._pool.submit(self._call, url, ask) for _ in range(threads)]
+
+    def _call(self, url, ask):
+        with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
+            while not self._stop.is_set():
+                self.results.append(ask(http))
+
+    def wait_for(self, more):
+        goal = len(self.results) + more
+        eventually(lambda: len(self.results) >= goal or any(caller.done() for caller in self._callers))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._pool.shutdown()
+        for caller in self._callers:
+            caller.result()
+
+
+@pytest.fixture(scope="session")
+def load():
+    return Load

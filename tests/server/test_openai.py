@@ -1,0 +1,53 @@
+import numpy as np
+import openai
+import pytest
+
+TEXTS = ["The cat sat on the mat.", "Prices rose in March"]
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0) as client:
+        yield client
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding_format": "float"}], ids=["base64", "float"])
+def test_embeddings_are_the_text_vectors(client, builtin, options):
+    reply = client.embeddings.create(model="builtin", input=TEXTS, **options)
+    assert (reply.model, [item.index for item in reply.data]) == ("builtin", [0, 1])
+    assert reply.usage.prompt_tokens == sum(builtin.ask("text_vector", text).tokens for text in TEXTS)
+    for item, text in zip(reply.data, TEXTS, strict=True):
+        np.testing.assert_array_equal(np.float32(item.embedding), builtin.text_vector(text))
+        assert np.linalg.norm(item.embedding) == pytest.approx(1, abs=1e-5)
+
+
+def test_one_string(client, builtin):
+    (item,) = client.embeddings.create(model="builtin", input="cat", dimensions=builtin.dim, user="u").data
+    assert len(item.embedding) == builtin.dim
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"input": [1, 2]}, "Token ids"),
+        ({"input": [[1, 2]]}, "Token ids"),
+        ({"input": []}, "at least 1"),
+        ({"input": ["cat", ""]}, "input.1"),
+        ({"input": ["cat", "qzxvkj"]}, "input.1"),
+        ({"input": "cat", "dimensions": 3}, "cannot be cut"),
+    ],
+)
+def test_bad_input(client, options, message):
+    with pytest.raises(openai.BadRequestError) as caught:
+        client.embeddings.create(model="builtin", **options)
+    assert message in caught.value.body["message"]
+
+
+def test_another_models_name_is_not_answered_by_this_one(client):
+    with pytest.raises(openai.NotFoundError, match="Served: builtin") as caught:
+        client.embeddings.create(model="text-embedding-3-small", input="cat")
+    assert caught.value.code == "unknown_model"
+
+
+def test_models_are_listed(client):
+    assert [model.id for model in client.models.list()] == ["builtin"]
