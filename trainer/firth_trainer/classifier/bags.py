@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Array, Floats, blocks, unit
+from firth.arrays import Floats, blocks, unit
 from firth.progress import Progress
-from firth.text.reading import Estimates, TextReader, signatures
+from firth.text.reading import Estimates, Reading, TextReader, signatures
 
-# A large vocabulary holds nearly every string of a few letters, so finding one there proves nothing.
+# A large vocabulary holds nearly every string of a few letters, so finding one there proves little.
 SHORT, RARE_WEIGHT = 3, 8.0  # letters; the weight of about three occurrences in a million
 LONG = 6  # letters; a string this long is not one slip from a word by chance
 
@@ -23,7 +23,7 @@ class Bags:
     terms: list[str]
     vectors: Floats
     weights: Floats
-    real: Array  # whether the term is a word, as far as the model can tell
+    credit: Floats  # from 0 to 1: how surely the term is a word, and not keys hit at random
 
     @classmethod
     def of(cls, texts: Iterable[str], reader: TextReader, seen: Estimates | None = None) -> "Bags":
@@ -37,7 +37,7 @@ class Bags:
         terms, dim = list(numbers), reader.space.vectors.dim
         matrix = csr_array((counts, columns, starts), (len(starts) - 1, len(terms)), np.float32)
         vectors, weights = np.empty((len(terms), dim), np.float32), np.empty(len(terms), np.float32)
-        real = np.empty(len(terms), bool)
+        credit = np.empty_like(weights)
         with Progress("Looking up words", len(terms)) as progress:
             for block in blocks(len(terms), dim):
                 read = reader.read_counted("", dict.fromkeys(terms[block], 1), "estimate", seen)
@@ -45,12 +45,16 @@ class Bags:
                 # Uncorrected, since the strongest directions are often what tells labels apart.
                 vectors[block] = np.where(placed, unit(read.words), signatures(read.terms, dim))
                 weights[block] = np.where(read.weights > 0, read.weights, reader.weighting.rarest)
-                short = np.array([len(term) <= SHORT and term.isascii() for term in read.terms])
-                mistyped = {e.word for e in read.estimated if e.reading >= 0 and len(e.word) >= LONG}
-                real[block] = read.known & ~(short & (read.weights > RARE_WEIGHT))
-                real[block] |= [term in mistyped for term in read.terms]
+                credit[block] = _credit(read)
                 progress.advance(len(read.terms))
-        return cls(matrix, terms, vectors, weights, real)
+        return cls(matrix, terms, vectors, weights, credit)
+
+
+def _credit(read: Reading) -> Floats:
+    short = [len(term) <= SHORT and term.isascii() for term in read.terms]
+    mistyped = {found.word for found in read.estimated if found.reading >= 0 and len(found.word) >= LONG}
+    credit = read.known * np.where(short, 0.5 * (read.weights < RARE_WEIGHT), 1)
+    return np.asarray(credit + [term in mistyped for term in read.terms], np.float32)
 
 
 def averages(counts: csr_array, weights: Floats) -> list[csr_array]:

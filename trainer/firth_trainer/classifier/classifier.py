@@ -23,7 +23,7 @@ from firth_trainer.classifier.learning import Network
 from firth_trainer.classifier.network import Layers, softmax
 
 FORMAT = "firth classifier 1"
-LEAST_UNDERSTOOD = 0.25  # of a text's weight; below it, the text is gibberish or in another language
+LEAST_UNDERSTOOD = 1 / 3  # of a text's weight; below it, the text is gibberish or in another language
 TEXTS_AT_ONCE = 4096
 
 
@@ -56,7 +56,7 @@ class Classifier:
                 places = np.fromiter(map(taught.find, bags.terms), np.intp, len(bags.terms))
                 if len(self.tuned):
                     bags.vectors[places >= 0] = self.tuned[places[places >= 0]]
-                understood = averages(bags.counts, bags.weights)[1] @ (bags.real | (places >= 0))
+                understood = averages(bags.counts, bags.weights)[1] @ np.maximum(bags.credit, places >= 0)
                 chances = softmax(
                     self.network.logits(bags.counts, bags.weights, bags.vectors) / self.temperature
                 )

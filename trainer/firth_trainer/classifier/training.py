@@ -65,7 +65,7 @@ def train_classifier(
             f"There are {len(worded):,} examples of {len(names):,} labels, too few to learn from and "
             f"test on. Give at least two labels {DEAL.index(CHECK) + 1} different texts each."
         )
-    if not bags.real.any():
+    if not bags.credit.any():
         raise InputError("The model has no word of these examples. Give -m a model in their language.")
     with threadpool_limits(1):  # the matrices are too small to share out
         learner = Learner(bags, labels, train, frozen, seed)

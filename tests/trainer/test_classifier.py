@@ -1,0 +1,143 @@
+import pickle
+import string
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import firth
+from firth_trainer.classifier.classifier import Classifier
+from firth_trainer.classifier.examples import read_examples
+from firth_trainer.classifier.network import Layers, softmax
+from firth_trainer.classifier.training import train_classifier
+
+ANIMALS, COLOURS = ["dog", "cat", "horse", "cow"], ["red", "green", "blue", "yellow"]
+TOOLS, DAYS = ["hammer", "knife", "drill", "saw"], ["monday", "friday", "sunday", "tuesday"]
+
+
+def either_or(count, seed):
+    """The label says whether two topics go together, which no linear function of the mean can tell."""
+    random = np.random.default_rng(seed)
+    fillers = ["the", "was", "very", "of", "some", "with", "about", "there", "more", "then", "only", "also"]
+    examples = []
+    for a, b in random.integers(0, 2, (count, 2)):
+        words = [random.choice((ANIMALS, COLOURS)[a]), random.choice((TOOLS, DAYS)[b])]
+        examples.append((" ".join([*words, *random.choice(fillers, 2)]), "same" if a == b else "mixed"))
+    return examples
+
+
+def labels_of(classifier, texts, **options):
+    return [one.label for one in classifier.label((("", text) for text in texts), **options)]
+
+
+def regression_accuracy(model, train, test):
+    def means(examples):
+        return [
+            np.mean([model.vector(w) for w in text.split() if w in model] or np.zeros((1, model.dim)), 0)
+            for text, _ in examples
+        ]
+
+    fitted = LogisticRegression(C=10, max_iter=500).fit(means(train), [label for _, label in train])
+    return fitted.score(means(test), [label for _, label in test])
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["tuned", "frozen"])
+def trained(request, builtin):
+    return train_classifier(either_or(300, 0), builtin.space, frozen=request.param)
+
+
+def test_gradients_match_finite_differences():
+    random = np.random.default_rng(0)
+    layers = Layers(*(random.standard_normal(a.shape) / 9 for a in Layers.drawn(5, 3, random).arrays()))
+    x, labels = random.standard_normal((4, 5)), np.array([0, 2, 1, 2])
+    kept = 2.0 * (random.random((4, len(layers.second))) < 0.5)
+
+    def loss():
+        return -np.log(softmax(layers.forward(x, kept)[0])[range(4), labels]).mean()
+
+    gradients, at_x = layers.gradients(x, labels, kept)
+    for array, gradient in zip([*layers.arrays(), x], [*gradients.arrays(), at_x], strict=True):
+        step, before = 1e-7 * random.standard_normal(array.shape), loss()
+        array += step
+        assert loss() - before == pytest.approx((gradient * step).sum(), rel=1e-3)
+
+
+def test_it_learns_what_logistic_regression_cannot(trained, builtin):
+    (classifier, report), test = trained, either_or(200, 1)
+    accuracy = np.mean(np.array(labels_of(classifier, [t for t, _ in test])) == [label for _, label in test])
+    assert min(accuracy, report.accuracy) > 0.95
+    assert regression_accuracy(builtin, either_or(300, 0), test) < 0.7
+    assert (report.examples, sum(label.examples for label in report.labels)) == (300, 300)
+
+
+@pytest.mark.system
+def test_it_beats_logistic_regression_on_wordnet_topics(builtin):
+    lines = [line for line in Path("/usr/share/wordnet/data.noun").read_text().splitlines() if line[0] != " "]
+    examples = [(line.partition("|")[2].partition('"')[0], line.split()[1]) for line in lines]
+    train, test = examples[::16], examples[8::32]
+    classifier, _ = train_classifier(train, builtin.space)
+    accuracy = np.mean(np.array(labels_of(classifier, [t for t, _ in test])) == [label for _, label in test])
+    assert accuracy > regression_accuracy(builtin, train, test) + 0.02
+
+
+def test_it_abstains_on_gibberish_and_when_unsure(trained):
+    random = np.random.default_rng(0)
+    letters = list(string.ascii_lowercase)
+    noise = [
+        " ".join("".join(random.choice(letters, n)) for n in random.integers(2, 9, 4)) for _ in range(100)
+    ]
+    assert labels_of(trained[0], noise).count(None) >= 97
+    assert labels_of(trained[0], ["", "?!", "the zzqxjk of the vvbnmq", "88123 99456"]) == [None] * 4
+    assert labels_of(trained[0], ["dog hammer zzqxjk", "yelow tuseday"]) == ["same", "same"]
+    (unsure,) = trained[0].label([("7", "dog hammer")], min_probability=1)
+    assert (unsure.id, unsure.label) == ("7", None)
+    assert sum(unsure.probabilities.values()) == pytest.approx(1, abs=1e-5)
+
+
+def test_copies_do_not_flatter_the_accuracy(builtin):
+    random, words = np.random.default_rng(0), list(builtin)[1000:1600]
+    examples = [(" ".join(words[n : n + 3]), random.choice(["a", "b"])) for n in range(0, 600, 3)]
+    classifier, report = train_classifier(examples * 5, builtin.space)
+    assert report.accuracy < 0.7
+    assert np.mean([one.probability for one in classifier.label([("", "a quiet river")])]) < 0.9
+
+
+def test_words_that_the_model_lacks_are_learnt(builtin):
+    codes = {"err4711": "disk", "err0815": "network"}
+    examples = [(f"{code} {word}", label) for code, label in codes.items() for word in ANIMALS + TOOLS + DAYS]
+    assert labels_of(train_classifier(examples, builtin.space)[0], codes) == list(codes.values())
+
+
+def test_saving_and_loading(trained, builtin, make_model, tmp_path):
+    path, texts = tmp_path / "saved", [("1", "red knife"), ("2", "a horse on monday")]
+    trained[0].save(path)
+    for old, new in zip(
+        trained[0].label(texts), Classifier.load(path, builtin.space).label(texts), strict=True
+    ):
+        assert new.probabilities == pytest.approx(old.probabilities, abs=1e-3)
+    with pytest.raises(firth.InputError, match=r"trained on the model \"builtin\.firth\""):
+        Classifier.load(path, make_model(["dog"]).space)
+    whole = path.read_bytes()
+    flipped = whole[:5000] + bytes([whole[5000] ^ 1]) + whole[5001:]
+    for damaged in (b"", whole[:-99], flipped, pickle.dumps({})):
+        path.write_bytes(damaged)
+        with pytest.raises(firth.InputError, match="not a classifier, or is damaged"):
+            Classifier.load(path, builtin.space)
+
+
+@pytest.mark.parametrize(
+    "examples", [[], [(word, "one") for word in ANIMALS + TOOLS], [(word, word) for word in ANIMALS + TOOLS]]
+)
+def test_too_few_examples(builtin, examples):
+    with pytest.raises(firth.InputError, match="at least two labels"):
+        train_classifier(examples, builtin.space)
+
+
+def test_reading_examples(tmp_path):
+    path = tmp_path / "examples.csv"
+    path.write_bytes(b'\xef\xbb\xbfLabel;Text\r\nSpam;"win; now"\r\n;\r\nspam;buy\r\nspam;sell\r\n')
+    assert read_examples(path, "text", "label") == [("win; now", "spam"), ("buy", "spam"), ("sell", "spam")]
+    path.write_text("text,label\nwin,spam\nhello,\n")
+    with pytest.raises(firth.InputError, match=r"line 3: .hello. has no label"):
+        read_examples(path, "text", "label")
