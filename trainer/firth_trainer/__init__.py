@@ -1,6 +1,6 @@
 """All that learns from data: text in, words and vectors out."""
 
 from firth_trainer.corpus.sources import Document
-from firth_trainer.training import train
+from firth_trainer.training import infer, train
 
-__all__ = ["Document", "train"]
+__all__ = ["Document", "infer", "train"]

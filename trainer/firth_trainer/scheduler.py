@@ -1,4 +1,4 @@
-"""Runs jobs on threads. Kernels release the GIL, so the caller's thread stays free for progress and Ctrl-C."""
+"""Runs jobs on threads. Kernels release the GIL, so the caller's thread is free for progress and Ctrl-C."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 def usable_cores() -> int:
     """The cores that this process may use: its affinity and a container's CPU limit both count."""
-    from joblib import cpu_count
+    from joblib import cpu_count  # slow to import
 
     return int(cpu_count())
 

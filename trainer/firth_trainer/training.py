@@ -1,10 +1,12 @@
 """From a corpus to a model's file, by any method."""
 
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import firth
+from firth.arrays import Floats
 from firth.build import WriteSettings, save
 from firth.contents import Contents
 from firth.errors import InputError
@@ -29,6 +31,15 @@ def train(corpus: Source, output: str | os.PathLike[str], **settings: Any) -> fi
     return firth.open(output)
 
 
+def infer(model: firth.Model | str | os.PathLike[str], texts: Iterable[str | Sequence[str]]) -> Floats:
+    """A row for each new text, or list of tokens, in the space of a doc2vec model."""
+    from firth_trainer.predictive.documents import infer_vectors
+
+    if isinstance(texts, str):
+        raise InputError("texts is one string. Pass a list of texts.")
+    return infer_vectors((model if isinstance(model, firth.Model) else firth.open(model)).space, texts)
+
+
 def train_to_file(
     corpus: Source, output: Path, settings: TrainSettings, writing: WriteSettings
 ) -> dict[str, Any]:
@@ -36,12 +47,9 @@ def train_to_file(
     check_writable(output)
     if output.suffix.lower() != ".firth":
         raise InputError(
-            f"The output {label_of(output)} does not end in .firth. Name it so; firth convert writes other formats."
+            f"{label_of(output)} does not end in .firth. Name it so; firth convert writes other formats."
         )
-    if settings.spark:
-        contents = _on_spark(corpus, settings)
-    else:
-        contents = _on_this_machine(corpus, output, settings)
+    contents = _on_spark(corpus, settings) if settings.spark else _on_this_machine(corpus, output, settings)
     if settings.init:
         writing = writing.like(firth.open(settings.init).space)
     save(output, contents, writing)

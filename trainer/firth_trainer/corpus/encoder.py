@@ -31,19 +31,19 @@ UNSPACED = {
 
 
 class Encoder:
-    """With `sentences`, a STOP follows each chunk that ends a sentence."""
+    """For one corpus, of text or of tokens. With `sentences`, a STOP follows each chunk that ends a sentence."""
 
     def __init__(self, tokenizer: str, sentences: bool = False) -> None:
         self._tokenizer, self._sentences = TOKENIZERS[tokenizer], sentences
-        self._numbers: defaultdict[str | None, int] = defaultdict(itertools.count().__next__, {None: END})
+        self._numbers: dict[str, int] = defaultdict(itertools.count().__next__)
         self._counts = np.zeros(0, np.int64)
 
     def __len__(self) -> int:
-        return len(self._numbers) - 1
+        return max(0, len(self._numbers) - 1)
 
     @property
     def tokens(self) -> list[str]:
-        return [token for token in self._numbers if token is not None]
+        return list(self._numbers)[1:]  # the first stands for END
 
     @property
     def counts(self) -> Array:
@@ -51,43 +51,39 @@ class Encoder:
 
     def encode_tokens(self, texts: Iterable[Sequence[str]]) -> Iterator[Array]:
         """Ids for texts that are lists of tokens, a block at a time."""
-        block: list[str | None] = []
+        self._numbers[""] = END
+        block: list[str] = []
         for tokens in texts:
             block += tokens
-            block.append(None)
+            block.append("")
             if len(block) >= BLOCK // 8:
                 yield self._count(self._number(block))
                 block = []
         yield self._count(self._number(block))
 
     def encode_text(self, fragments: Iterable[bytes]) -> Iterator[Array]:
-        """Ids for UTF-8 in which a line feed ends each text, a block at a time. Fragments may end anywhere."""
-        ids, starts = (
-            np.zeros(0, np.int32),
-            np.zeros(1, np.int64),
-        )  # chunk c is ids[starts[c] : starts[c + 1]]
-        for chunks, known, new in in_parallel(_Chunks().number, _blocks(fragments), 1, ahead=3):
+        """Ids for UTF-8, a block at a time. A line feed ends each text; a fragment may end anywhere."""
+        # Three stages run at once. Only the middle one, on the caller's thread, needs the GIL.
+        chunks = in_parallel(_Chunks().number, _blocks(fragments), 1, ahead=3)
+        return in_parallel(lambda job: self._count(_expand(*job)), self._tokenized(chunks), 1, ahead=3)
+
+    def _tokenized(self, blocks: Iterable[tuple[Array, int, Array]]) -> Iterator[tuple[Array, Array, Array]]:
+        """Each block's chunks, and a table in which chunk c is ids[starts[c] : starts[c + 1]]."""
+        self._numbers["\n"] = END
+        for chunks, known, new in blocks:
             if not known:  # the first block, or all were forgotten. Chunk 0 is the line feed.
-                ids, starts, known = np.array([END], np.int32), np.array([0, 1]), 1
-            new_ids, ends = self._tokenize(new.tobytes().decode())
-            ids = _extend(ids, starts[known], new_ids)
-            starts = _extend(starts, known + 1, starts[known] + ends)
-            block = np.empty(len(chunks) + len(chunks) // 4, np.int32)
-            while (size := _expand(chunks, starts, ids, block)) > len(block):
-                block = np.empty(size, np.int32)
-            yield self._count(block[:size])
+                ids, starts, known = np.array([END], np.int32), np.array([0, 1], np.uint32), 1
+            lines = new.tobytes().decode()
+            new_ids = self._number(self._tokenizer.by_line(lines))
+            breaks = np.flatnonzero(new_ids == END)
+            if self._sentences:
+                new_ids[breaks[[bool(SENTENCE_END.search(line)) for line in lines.split("\n")[:-1]]]] = STOP
+            kept = new_ids != END
+            ids = _extend(ids, int(starts[known]), new_ids[kept])
+            starts = _extend(starts, known + 1, starts[known] + np.cumsum(kept)[breaks])
+            yield chunks, starts, ids
 
-    def _tokenize(self, chunks: str) -> tuple[Array, Array]:
-        """The ids of the chunks, one a line, and where each chunk's end."""
-        tokens = self._tokenizer.by_line(chunks)
-        ids = self._number([None if token == "\n" else token for token in tokens])
-        breaks = np.flatnonzero(ids == END)
-        if self._sentences:
-            ids[breaks[[bool(SENTENCE_END.search(chunk)) for chunk in chunks.split("\n")[:-1]]]] = STOP
-        kept = ids != END
-        return ids[kept], np.cumsum(kept)[breaks]
-
-    def _number(self, tokens: Sequence[str | None]) -> Array:
+    def _number(self, tokens: Sequence[str]) -> Array:
         return np.fromiter(map(self._numbers.__getitem__, tokens), np.int32, len(tokens))
 
     def _count(self, ids: Array) -> Array:
@@ -168,7 +164,7 @@ def _extend(array: Array, used: int, values: Array) -> Array:
 
 
 def renumbering(size: int, kept: Array, dropped: int = DROP) -> Array:
-    """The table for `renumber` that turns the id kept[n] into n, and all others below `size` into `dropped`."""
+    """A table for `renumber`: the id kept[n] becomes n, and all others below `size` become `dropped`."""
     table = np.concatenate([np.full(size, dropped), MARKERS]).astype(np.int32)
     table[kept] = np.arange(len(kept))
     return table
@@ -259,13 +255,24 @@ def _recognise(
     return size, length
 
 
+def _expand(chunks: Array, starts: Array, ids: Array) -> Array:
+    block = np.empty(len(chunks) + len(chunks) // 4, np.int32)
+    while (size := _look_up(chunks, starts, ids, block)) > len(block):
+        block = np.empty(size, np.int32)
+    return block[:size]
+
+
 @kernel
-def _expand(chunks: Array, starts: Array, ids: Array, block: Array) -> int:
+def _look_up(chunks: Array, starts: Array, ids: Array, block: Array) -> int:
     """Write the chunks' ids to `block` as far as they fit. Gives how many there are."""
     size = 0
-    for chunk in chunks:
-        for at in range(starts[chunk], starts[chunk + 1]):
+    for place in range(len(chunks)):
+        if place + 2 * AHEAD < len(chunks):
+            prefetch(np.int64(starts.ctypes.data) + 4 * chunks[place + 2 * AHEAD])
+            prefetch(np.int64(ids.ctypes.data) + 4 * starts[chunks[place + AHEAD]])
+        at, stop = starts[chunks[place]], starts[chunks[place] + 1]
+        while at < stop:
             if size < len(block):
                 block[size] = ids[at]
-            size += 1
+            size, at = size + 1, at + 1
     return size

@@ -223,9 +223,12 @@ def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs)
     names, total = encoder.tokens, occurrences.total()
     least = settings.min_count or default_min_count(total)
     counts = np.array([occurrences[name] for name in names])
-    vocabulary, order = _choose(names, counts, counts >= least, least, settings.max_words)
-    wanted = (counts == 0) & (encoder.counts >= least)
+    wanted, paired = (counts == 0) & (encoder.counts >= least), np.zeros(len(names), bool)
     contexts, context_order = _choose([name[1:] for name in names], encoder.counts, wanted, least)
+    for block in ids.blocks(whole_texts=True):
+        words, seen_with = block[block != END].reshape(-1, 2).T
+        paired[words[wanted[seen_with]]] = True
+    vocabulary, order = _choose(names, counts, paired & (counts >= least), least, settings.max_words)
     table, final = renumbering(len(names), order), IdFile(needs.folder)
     table[context_order] = np.arange(len(context_order))
     for block in ids.blocks(whole_texts=True):

@@ -149,7 +149,7 @@ class Reader:
                     fragment, count = UNDECODABLE.subn("", fragment)
                     bad += count
                 lines += fragment.count("\n")
-                # So many are not a few damaged lines but another encoding, and leaving them out would lose it.
+                # So many are no damage but another encoding, and leaving them out would lose the text.
                 if bad and (self._dropped is None or (4 * bad > lines and (bad > 2 or bad >= lines))):
                     raise not_utf8(stream.label, first_bad)
                 yield fragment

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from firth.errors import InputError
 from firth.progress import Progress
@@ -61,7 +62,7 @@ def run_epochs(
         )
 
     left = len(ids) * (plan.epochs - done[0] / len(pieces))
-    with Progress(label, left, "words") as progress:
+    with Progress(label, left, "words") as progress, threadpool_limits(1, "blas"):
         while done[0] < len(pieces) * plan.epochs:
             for job, loss, predictions in in_parallel(work, _for_a_while(jobs, interval), threads, ahead=3):
                 done += 1

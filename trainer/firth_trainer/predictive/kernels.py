@@ -181,3 +181,10 @@ def pair(
         loss += _predict(inputs, 1, outputs, targets, at, 3, step, rows[at:], scratch.work)
         predictions += at & (step.measured - 1) == 0
     return loss, predictions
+
+
+@rule
+def add_rows(matrix: Floats, rows: Array, factor: float, changes: Floats) -> None:
+    """matrix[rows] += factor × changes, where a row may be named twice."""
+    for at in range(len(rows)):
+        add_row(matrix, rows[at], factor, changes, at)

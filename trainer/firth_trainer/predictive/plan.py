@@ -33,13 +33,31 @@ class Plan:
         return {name: value for name, value in vars(self).items() if name not in idle and value is not False}
 
 
-def plan_for(settings: TrainSettings, tokens: int) -> Plan:
+def plan_for(settings: TrainSettings, tokens: int, words: int) -> Plan:
+    """For a corpus of `tokens` running words, and a vocabulary of `words`."""
     given = {f.name: value for f in fields(Plan) if (value := getattr(settings, f.name)) is not None}
-    plan = replace(_defaults(settings, tokens), **given)
+    plan = replace(_defaults(settings, tokens, words), **given)
     if settings.min_ngram:
         return replace(plan, max_ngram=max(plan.min_ngram, plan.max_ngram))
     return replace(plan, min_ngram=min(plan.min_ngram, plan.max_ngram))
 
 
-def _defaults(settings: TrainSettings, tokens: int) -> Plan:
-    return Plan()
+def _defaults(settings: TrainSettings, tokens: int, words: int) -> Plan:
+    """Chosen on Wikipedia, from 100,000 words up, by analogies and three sets of word pairs."""
+    small, hierarchical = tokens < 5_000_000, settings.loss == "hierarchical"
+    epochs = settings.epochs or round(min(max(25 * (1e6 / tokens) ** (1 / 3), 3), 100))
+    plan = Plan(
+        dim=100 if small else 200 if tokens < 200_000_000 else 300,
+        window=10 if small else 5,
+        epochs=epochs,
+        sample=0 if settings.items else float(f"{max(2e-5, 0.5 / words):.1g}"),
+        rate=0.025 if hierarchical else 0.05 if epochs <= 5 else 0.04,
+    )
+    match settings.method:
+        case "cbow":
+            return replace(plan, window=8, rate=0.05 if hierarchical else 0.07)
+        case "doc2vec":
+            return replace(plan, dim=100, window=5, epochs=max(epochs, 10), rate=0.05)
+        case "nplm":
+            return replace(plan, dim=100, window=4, epochs=5, negative=64, rate=0.1)
+    return plan

@@ -1,4 +1,4 @@
-"""fastText: skip-gram in which a word is the mean of its own row and its n-grams' (Bojanowski et al. 2017)."""
+"""fastText: skip-gram with a word as the mean of its row and its n-grams' (Bojanowski et al. 2017)."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ class SubwordLearner(WordLearner):
 
     def __init__(self, plan: Plan, vocabulary: Vocabulary) -> None:
         super().__init__(plan, vocabulary)
-        # N-grams start at zero, so that none carries noise to an unknown word. A word's own row makes up for it.
+        # N-grams start at zero, so that none carries noise to an unknown word. Own rows make up for it.
         self.inputs.weights[: len(vocabulary)] *= np.sqrt(np.diff(self.inputs.starts), dtype=np.float32)[
             :, None
         ]

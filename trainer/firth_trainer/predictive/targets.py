@@ -9,6 +9,7 @@ from firth_trainer.compiling import kernel
 from firth_trainer.predictive.rows import GROUP, SLOTS
 
 NOISE_POWER = 0.75  # Mikolov et al. 2013
+REUSE, APART = 4, 16  # places
 
 
 class Targets(NamedTuple):
@@ -25,19 +26,27 @@ class Objective(Protocol):
 
 
 class NegativeSampling:
-    """Yes to the word, and no to `negative` words drawn in proportion to count^0.75."""
+    """Yes to the word, and no to `negative` words drawn in proportion to count^0.75.
+
+    Each draw serves REUSE places, while its row is still in the core's own cache. They are APART from each
+    other, so that no word meets the same draw twice in a window.
+    """
 
     def __init__(self, counts: Array, negative: int) -> None:
         self._negative, self._aliases = negative, alias_table(counts**NOISE_POWER)
+        slots = np.arange(1 + negative)
+        self._signs = np.zeros((1 + negative // GROUP, SLOTS), np.int8)
+        self._signs[slots // GROUP, slots % GROUP] = np.where(slots, -1, 1)
 
     def __call__(self, ids: Array, random: np.random.Generator) -> Targets:
-        groups = -(-(self._negative + 1) // GROUP)
-        rows = np.empty((len(ids) * groups, GROUP), np.int32)
-        signs = np.zeros((len(rows), SLOTS), np.int8)
-        bits = random.bit_generator.random_raw(len(ids) * self._negative)
-        _draw(ids, self._negative, bits, self._aliases, rows, signs)
-        bounds = np.arange(0, len(rows) + 1, groups, dtype=np.int32)
-        return Targets(rows, signs, bounds[:-1], bounds[1:])
+        groups = len(self._signs)
+        noise = np.empty((len(ids) // REUSE + APART, self._negative), np.int32)
+        _draw(random.bit_generator.random_raw(noise.size), self._aliases, noise.reshape(-1))
+        rows = np.empty((len(ids), groups * GROUP), np.int32)
+        signs = np.tile(self._signs.reshape(-1).view(np.int64), (len(ids), 1)).view(np.int8)
+        _deal(ids, noise, rows, signs)
+        bounds = np.arange(0, groups * len(ids) + 1, groups, dtype=np.int32)
+        return Targets(rows.reshape(-1, GROUP), signs.reshape(-1, SLOTS), bounds[:-1], bounds[1:])
 
 
 def alias_table(weights: Array) -> Array:
@@ -57,22 +66,26 @@ def alias_table(weights: Array) -> Array:
 
 
 @kernel
-def _draw(ids: Array, negative: int, bits: Array, aliases: Array, rows: Array, signs: Array) -> None:
-    group = used = 0
-    for word in ids:
-        rows[group, 0], signs[group, 0] = max(word, 0), 1
-        slot = 1
-        for _ in range(negative):
-            if slot == GROUP:
-                group, slot = group + 1, 0
-            drawn = (bits[used] >> np.uint64(32)) * np.uint64(len(aliases)) >> np.uint64(32)
-            own, alias = np.uint32(drawn), aliases[drawn, 1]
-            noise = own if np.uint32(bits[used]) < aliases[drawn, 0] else alias
-            rows[group, slot], signs[group, slot] = noise, -np.int8(noise != word)
-            used, slot = used + 1, slot + 1
-        for empty in range(slot, GROUP):
-            rows[group, empty] = rows[group, 0]
-        group += 1
+def _draw(bits: Array, aliases: Array, noise: Array) -> None:
+    for at in range(len(bits)):
+        slot = (bits[at] >> np.uint64(32)) * np.uint64(len(aliases)) >> np.uint64(32)
+        own, alias = np.uint32(slot), aliases[slot, 1]
+        noise[at] = own if np.uint32(bits[at]) < aliases[slot, 0] else alias
+
+
+@kernel
+def _deal(ids: Array, noise: Array, rows: Array, signs: Array) -> None:
+    """A row of `rows` and `signs` for each place, with all its groups side by side."""
+    negative = noise.shape[1]
+    for at in range(len(ids)):
+        word, hand = max(ids[at], 0), at // (APART * REUSE) * APART + at % APART
+        rows[at, 0] = word
+        for slot in range(negative):
+            rows[at, 1 + slot] = noise[hand, slot]
+            if noise[hand, slot] == word:
+                signs[at, (1 + slot) // GROUP * SLOTS + (1 + slot) % GROUP] = 0
+        for slot in range(1 + negative, rows.shape[1]):
+            rows[at, slot] = rows[at, negative]
 
 
 class HierarchicalSoftmax:

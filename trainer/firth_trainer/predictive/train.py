@@ -5,13 +5,18 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_128
 
+from firth.arrays import Array
 from firth.contents import Contents
 from firth.errors import InputError
+from firth.text.phrases import stored_phrases
 from firth_trainer.corpus.encoded import Corpus
 from firth_trainer.corpus.given import Source
 from firth_trainer.corpus.reading import Needs, read_corpus
 from firth_trainer.predictive.checkpoint import Checkpoint, checkpoint_path
+from firth_trainer.predictive.continuing import ContinuingLearner, Start
+from firth_trainer.predictive.documents import DocumentLearner
 from firth_trainer.predictive.epochs import run_epochs
+from firth_trainer.predictive.language_model import LanguageModel, hold_out
 from firth_trainer.predictive.plan import Plan, plan_for
 from firth_trainer.predictive.subwords import SubwordLearner
 from firth_trainer.predictive.words import ArcLearner, Learner, WordLearner
@@ -19,39 +24,64 @@ from firth_trainer.settings import CHECKPOINT_SECONDS, TrainSettings
 
 
 def train_predictive(source: Source, output: Path, settings: TrainSettings, threads: int) -> Contents:
+    start = Start(settings.init, settings) if settings.init else None
     needs = Needs(
         keys=settings.method == "doc2vec",
         arcs=settings.context == "dependency",
+        known=start.rows if start else None,
+        phrases=stored_phrases(start.space) if start else (),
         folder=output.parent,
         threads=threads,
     )
+    settings = start.settings if start else settings
     corpus = read_corpus(source, settings, needs)
-    plan = plan_for(settings, corpus.summary["tokens"])
-    _require_contexts(corpus, plan)
-    learner = _learner(plan, corpus)
-    checkpoint = Checkpoint(checkpoint_path(output), _name_of_run(corpus, plan))
+    plan = plan_for(settings, corpus.summary["tokens"], len(corpus.vocabulary))
+    checkpoint = Checkpoint(checkpoint_path(output), _name_of_run(corpus, plan, start))
+    learner, corpus = _learner(plan, corpus, start)
     interval = CHECKPOINT_SECONDS if settings.checkpoint is None else settings.checkpoint
     losses = run_epochs(learner, corpus.ids, plan, threads, checkpoint, interval)
+    if not losses:
+        raise InputError("Subsampling left nothing to learn from so small a corpus. Pass --sample 0.")
     return learner.contents(corpus, plan.made() | {"first_loss": losses[0], "last_loss": losses[-1]})
 
 
-def _learner(plan: Plan, corpus: Corpus) -> Learner:
+def _learner(plan: Plan, corpus: Corpus, start: Start | None) -> tuple[Learner, Corpus]:
+    """The method, and what it is to learn from."""
+    vocabulary = corpus.vocabulary
+    if plan.method == "nplm":
+        corpus, held_out = hold_out(corpus)
+        return LanguageModel(plan, vocabulary.counts, held_out), corpus
+    if corpus.keys is not None:
+        return DocumentLearner(plan, vocabulary, len(corpus.keys)), corpus
     if corpus.contexts is not None:
-        return ArcLearner(plan, corpus.vocabulary, corpus.contexts)
-    return (SubwordLearner if plan.method == "fasttext" else WordLearner)(plan, corpus.vocabulary)
+        return ArcLearner(plan, vocabulary, corpus.contexts), corpus
+    lonely = _lonely_words(corpus)
+    if plan.method == "fasttext":
+        return SubwordLearner(plan, vocabulary), corpus
+    learner = ContinuingLearner(plan, vocabulary, start) if start else WordLearner(plan, vocabulary)
+    learner.lonely = lonely
+    return learner, corpus
 
 
-def _require_contexts(corpus: Corpus, plan: Plan) -> None:
-    if plan.method != "doc2vec" and not any(np.any((ids[1:] | ids[:-1]) >= 0) for ids in corpus.ids.blocks()):
+def _lonely_words(corpus: Corpus) -> Array:
+    """Those that never share a text with another word."""
+    left = corpus.vocabulary.counts.copy()
+    for ids in corpus.ids.blocks():
+        marks = np.concatenate([[True], ids < 0, [True]])
+        np.subtract.at(left, ids[marks[:-2] & ~marks[1:-1] & marks[2:]], 1)
+    if not left.any():
         raise InputError(
             "No session holds two items, so there is nothing to learn. Put spaces or tabs between the ids."
             if corpus.items
             else "No line holds two words, so there is nothing to learn. Put a sentence or more on each line."
         )
+    return np.flatnonzero(left == 0)
 
 
-def _name_of_run(corpus: Corpus, plan: Plan) -> str:
-    digest = xxh3_128(repr((plan, corpus.vocabulary.words, corpus.keys)).encode())
+def _name_of_run(corpus: Corpus, plan: Plan, start: Start | None) -> str:
+    digest = xxh3_128(
+        repr((plan, corpus.vocabulary.words, corpus.keys, start and start.space.file.version)).encode()
+    )
     for ids in corpus.ids.blocks():
         digest.update(ids.data)
     return digest.hexdigest()

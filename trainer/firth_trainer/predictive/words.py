@@ -49,6 +49,7 @@ class WordLearner:
         self.outputs, self.output_share = new_rows(len(counts), plan.dim), 1.0
         randomize(self.inputs.weights[: len(vocabulary)], plan)
         self.thresholds = keep_thresholds(vocabulary.counts, plan.sample)
+        self.lonely: Array = np.zeros(0, np.int64)  # words with no context: they get zeros, not noise
         self.objective: Objective
         if plan.loss == "hierarchical":
             self.objective, decisions = HierarchicalSoftmax(counts), math.log2(len(counts))
@@ -70,7 +71,15 @@ class WordLearner:
         )
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
-        return corpus.contents(self.inputs.weights[:, : self.plan.dim], made)
+        """This ends the learning: the weights become the vectors."""
+        vectors = self.inputs.weights
+        if self.plan.loss == "negative" and self.plan.context == "window":
+            # Each word then has an output row too. The sum scores better (Levy, Goldberg and Dagan 2015).
+            vectors += self.outputs
+            if not corpus.items:
+                vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        vectors[self.lonely] = 0
+        return corpus.contents(vectors[:, : self.plan.dim], made)
 
     def _thin(self, ids: Array, random: np.random.Generator) -> Array:
         return subsample(ids, self.thresholds, _bits(random, len(ids)))

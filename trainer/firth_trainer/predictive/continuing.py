@@ -1,0 +1,118 @@
+"""Going on from a model: its words keep their places and its space keeps its axes, and new words join."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from firth.arrays import Array, Floats, Matrix
+from firth.contents import Contents
+from firth.errors import InputError
+from firth.io.streams import label_of
+from firth.space import Space
+from firth.text.tokenizer import TOKENIZERS
+from firth_trainer.corpus.encoded import Corpus, Vocabulary
+from firth_trainer.predictive.plan import Plan
+from firth_trainer.predictive.words import WordLearner
+from firth_trainer.settings import TrainSettings
+
+LENGTH = 3.5  # of a typical vector that skip-gram learns; the rate suits this scale
+FIRMNESS = 1000  # an old word that occurs this often in the new text takes half of its changes
+MOST = 1.0
+PRIOR = 0.5
+NOT_WORDS = {"inference": "doc2vec", "documents": "a collection of documents", "columns": "unreduced counts"}
+
+
+class Start:
+    """The model that `--init` names. It holds a token if it has that word, in any case that folds to it."""
+
+    def __init__(self, path: Path, settings: TrainSettings) -> None:
+        self.space, self.name = Space(path), path.name
+        self.contents, dim = Contents.of(self.space), self.space.vectors.dim
+        if kinds := [kind for name, kind in NOT_WORDS.items() if name in self.space.file]:
+            raise InputError(f"{label_of(path)} is {kinds[0]}, which --init cannot go on from. Train afresh.")
+        if settings.dim not in (None, dim):
+            raise InputError(f"{label_of(path)} has {dim} dimensions, not {settings.dim}. Leave out --dim.")
+        if settings.items and not self.space.items:
+            raise InputError(
+                f"{label_of(path)} holds words, not items. Leave out --items, or convert it with it."
+            )
+        inherited = (
+            {"items": True} if self.space.items else {"tokenizer": settings.tokenizer or self.space.tokenizer}
+        )
+        self.settings = TrainSettings(**settings.model_dump(exclude_unset=True) | inherited | {"dim": dim})
+        fold, words = TOKENIZERS[self.settings.tokenizer or "whitespace"].fold, self.contents.words
+        self.rows = {fold(words[row]): row for row in reversed(range(len(words)))}
+        self.rows.update((word, row) for row, word in enumerate(words) if fold(word) == word)
+
+
+class ContinuingLearner(WordLearner):
+    """A model's file has no output weights, so they are learnt anew, starting from the vectors themselves."""
+
+    def __init__(self, plan: Plan, vocabulary: Vocabulary, start: Start) -> None:
+        super().__init__(plan, vocabulary)
+        self._start = start
+        self._rows = np.array([start.rows.get(word, -1) for word in vocabulary.words])
+        self._old = old = self._rows >= 0
+        if not old.any():
+            raise InputError(
+                f"The corpus shares no word with {start.name}. Check --tokenizer, or train afresh."
+            )
+        if plan.freeze and old.all():
+            raise InputError(
+                "The corpus has no new word, so --freeze would leave all as it is. Leave it out."
+            )
+        vectors, counts = start.space.vectors[self._rows[old]], vocabulary.counts[old]
+        self._scale = LENGTH / (float(np.median(np.linalg.norm(vectors, axis=1))) or LENGTH)
+        vectors *= self._scale
+        self.inputs.weights[: len(old), : plan.dim][old] = vectors
+        self.inputs.plasticity[old] = 0 if plan.freeze else MOST * counts / (counts + FIRMNESS)
+        if plan.loss == "negative":
+            self.outputs[old, : plan.dim] = PRIOR * (vectors - vectors.mean(axis=0))
+
+    def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
+        before, old, vocabulary = self._start.contents, self._old, corpus.vocabulary
+        added = [word for word, known in zip(vocabulary.words, old, strict=True) if not known]
+        rows = self._rows.copy()
+        rows[~old] = len(before.words) + np.arange(len(added))
+        counts = None
+        if before.counts is not None:
+            counts = np.concatenate([before.counts.astype(np.int64), np.zeros(len(added), np.int64)])
+            counts[rows] += vocabulary.counts
+        self.inputs.weights[self.lonely[~old[self.lonely]]] = 0
+        learnt = np.flatnonzero(self.inputs.plasticity)
+        learnt = learnt[np.argsort(rows[learnt])]
+        vectors = self.inputs.weights[learnt, : self.plan.dim] / np.float32(self._scale)
+        return replace(
+            before,
+            words=[*before.words, *added],
+            vectors=_Overlaid(
+                before.vectors, rows[learnt], vectors, (len(before.words) + len(added), self.plan.dim)
+            ),
+            counts=counts,
+            tokenizer=before.tokenizer if before.items else corpus.tokenizer,
+            sections=before.sections | corpus.sections,
+            made=[
+                *before.made,
+                made | {"init": self._start.name} | corpus.summary | {"new_words": len(added)},
+            ],
+        )
+
+
+@dataclass(frozen=True)
+class _Overlaid:
+    """`base` with `values` at the rising `rows`, which include all those past its end."""
+
+    base: Matrix
+    rows: Array
+    values: Floats
+    shape: tuple[int, ...]
+
+    def __getitem__(self, block: slice) -> Array:
+        start, stop, _ = block.indices(self.shape[0])
+        result, kept = np.empty((stop - start, self.shape[1]), np.float32), self.base[start:stop]
+        result[: len(kept)] = kept
+        within = slice(*np.searchsorted(self.rows, [start, stop]))
+        result[self.rows[within] - start] = self.values[within]
+        return result
