@@ -82,6 +82,14 @@ class MethodSettings(CorpusSettings):
             "Run on this Spark master, such as yarn or local[4]. CORPUS is then any path that Spark reads."
         ),
     ] = None
+    partitions: Annotated[
+        int | None,
+        _option(
+            "With --spark: how many parts are learnt from at once. Default: one for each task that can run.",
+            ge=1,
+            le=10_000,
+        ),
+    ] = None
 
 
 class TrainSettings(CountingSettings, MethodSettings):
@@ -89,6 +97,8 @@ class TrainSettings(CountingSettings, MethodSettings):
     def _refuse_idle_options(self) -> Self:
         others = set().union(*OPTIONS.values()) - OPTIONS[self.method]
         self.refuse(sorted(others), f"with --method {self.method}")
+        if self.spark is None:
+            self.refuse(["partitions"], "without --spark")
         if self.method in PRESETS:
             return self
         if self.dim == "none" or self.context not in (None, "window", "dependency"):

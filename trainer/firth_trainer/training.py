@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -68,21 +69,11 @@ def _on_this_machine(corpus: Source, output: Path, settings: TrainSettings) -> C
 
         return train_predictive(corpus, output, settings, threads)
 
-    from firth_trainer.corpus.reading import Needs, read_corpus
-    from firth_trainer.counting.train import train_counting
+    from firth_trainer.corpus.reading import read_corpus
+    from firth_trainer.counting.train import needs_of, train_counting
 
     recipe = recipe_of(settings)
-    if recipe.context != "document-id":
-        settings.refuse(["id_field"], f"with --context {recipe.context}")
-    needs = Needs(
-        keys=recipe.context == "document-id" or settings.document is not None,
-        texts=recipe.folds_texts,
-        gaps=recipe.context == "pattern",
-        sentences=recipe.context in ("sentence", "pattern"),
-        arcs=recipe.context == "dependency",
-        folder=output.parent,
-        threads=threads,
-    )
+    needs = replace(needs_of(settings, recipe), folder=output.parent, threads=threads)
     return train_counting(read_corpus(corpus, settings, needs), recipe)
 
 

@@ -31,7 +31,7 @@ UNSPACED = {
 
 
 class Encoder:
-    """For one corpus, of text or of tokens. With `sentences`, a STOP follows each chunk that ends a sentence."""
+    """For one corpus, of text or of tokens. With `sentences`, a STOP follows each sentence."""
 
     def __init__(self, tokenizer: str, sentences: bool = False) -> None:
         self._tokenizer, self._sentences = TOKENIZERS[tokenizer], sentences

@@ -77,12 +77,12 @@ def read_corpus(source: Source, settings: CorpusSettings, needs: Needs | None = 
     wanted = counts >= least
     for kept in filter(None, (needs.known, set(map(GLUE.join, listed)))):
         wanted |= np.fromiter(map(kept.__contains__, tokens), bool, len(tokens)) & (counts > 0)
-    vocabulary, order = _choose(tokens, counts, wanted, least, settings.max_words)
+    vocabulary, order = choose_words(tokens, counts, wanted, least, settings.max_words)
     table, final = renumbering(len(tokens), order, GAP if needs.gaps else DROP), IdFile(needs.folder)
     for block in ids.blocks():
         final.append(renumber(block, table))
 
-    summary = _summary(paths, total, least, counts, vocabulary, read.dropped)
+    summary = summarize(_names(paths), total, least, counts, vocabulary, read.dropped)
     if phrases:
         words = set(vocabulary.words)
         phrases = list(dict.fromkeys([*needs.phrases, *(p for p in phrases if GLUE.join(p) in words)]))
@@ -169,9 +169,10 @@ def _collocations(
     return [(tokens[first], tokens[second]) for first, second in pairs.tolist()]
 
 
-def _choose(
+def choose_words(
     tokens: list[str], counts: Array, wanted: Array, least: int, most: int | None = None
 ) -> tuple[Vocabulary, Array]:
+    """The vocabulary, and the place of each of its words in `tokens`."""
     order = rank(tokens, counts, wanted, most)
     if len(order) < 2:
         found = "Only one word" if len(order) else "No word"
@@ -183,15 +184,14 @@ def _choose(
     return Vocabulary([tokens[place] for place in order.tolist()], counts[order]), order
 
 
-def _summary(
-    paths: list[Path] | None, total: int, least: int, counts: Array, kept: Vocabulary, dropped: Counter[str]
+def summarize(
+    names: list[str], total: int, least: int, counts: Array, kept: Vocabulary, dropped: Counter[str]
 ) -> dict[str, Any]:
     rare_tokens = int(counts.sum() - kept.counts.sum())
     if 2 * rare_tokens > total:
         log.warning(
             "Most of the text is in words too rare to keep. See --min-count, --max-words, --tokenizer."
         )
-    names = [path.absolute().name.encode(errors="replace").decode() for path in paths or ()]
     return {
         "corpus": names if len(names) <= 10 else [*names[:9], f"and {len(names) - 9:,} more"],
         "tokens": total,
@@ -203,6 +203,10 @@ def _summary(
             "undecodable_lines": dropped["undecodable_lines"],
         },
     }
+
+
+def _names(paths: list[Path] | None) -> list[str]:
+    return [path.absolute().name.encode(errors="replace").decode() for path in paths or ()]
 
 
 def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs) -> Corpus:
@@ -224,17 +228,17 @@ def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs)
     least = settings.min_count or default_min_count(total)
     counts = np.array([occurrences[name] for name in names])
     wanted, paired = (counts == 0) & (encoder.counts >= least), np.zeros(len(names), bool)
-    contexts, context_order = _choose([name[1:] for name in names], encoder.counts, wanted, least)
+    contexts, context_order = choose_words([name[1:] for name in names], encoder.counts, wanted, least)
     for block in ids.blocks(whole_texts=True):
         words, seen_with = block[block != END].reshape(-1, 2).T
         paired[words[wanted[seen_with]]] = True
-    vocabulary, order = _choose(names, counts, paired & (counts >= least), least, settings.max_words)
+    vocabulary, order = choose_words(names, counts, paired & (counts >= least), least, settings.max_words)
     table, final = renumbering(len(names), order), IdFile(needs.folder)
     table[context_order] = np.arange(len(context_order))
     for block in ids.blocks(whole_texts=True):
         numbered = table[block[block != END]].reshape(-1, 2)
         final.append(numbered[(numbered >= 0).all(axis=1)])
-    summary = _summary(paths, total, least, counts, vocabulary, Counter())
+    summary = summarize(_names(paths), total, least, counts, vocabulary, Counter())
     return Corpus(
         vocabulary, final, tokenizer, contexts=contexts, summary=summary | {"contexts": len(contexts)}
     )

@@ -78,8 +78,15 @@ def read_documents(
 class Reader:
     """With `dropped`, a few undecodable lines of plain text are left out and counted there."""
 
-    def __init__(self, files: Sequence[File], settings: SourceSettings, dropped: Counter[str] | None) -> None:
+    def __init__(
+        self,
+        files: Sequence[File],
+        settings: SourceSettings,
+        dropped: Counter[str] | None,
+        several: bool | None = None,
+    ) -> None:
         self._files, self._settings, self._dropped = files, settings, dropped
+        self._several = len(files) > 1 if several is None else several  # they may be a part of the corpus
         self._tables = {file for file in files if suffix_of(file.path) in TABLE_SUFFIXES}
         if not self._tables and (settings.field or settings.id_field):
             self._tables = set(files)
@@ -98,7 +105,7 @@ class Reader:
         """A key is the id; or the line number, after the file's name if there are several; or that name."""
         seen: set[str] = set()
         for file in self._files:
-            prefix = f"{file.name}:" if len(self._files) > 1 else ""
+            prefix = f"{file.name}:" if self._several else ""
             if file in self._tables:
                 rows = self._rows(file.path)
             elif self._settings.document == "file":

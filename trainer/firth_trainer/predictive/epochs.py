@@ -67,8 +67,7 @@ def run_epochs(
             for job, loss, predictions in in_parallel(work, _for_a_while(jobs, interval), threads, ahead=3):
                 done += 1
                 losses[job.epoch] += loss, predictions
-                if not loss <= DIVERGED * learner.chance * max(predictions, 20):
-                    raise _diverged(plan, job, loss / max(predictions, 1), learner.chance)
+                check_loss(plan, job.epoch, loss, predictions, learner.chance)
                 mean = losses[job.epoch, 0] / max(1, losses[job.epoch, 1])
                 progress.advance(job.piece.stop - job.piece.start, f"epoch {job.epoch + 1}, loss {mean:.3f}")
             if checkpoint and done[0] < len(pieces) * plan.epochs:
@@ -80,8 +79,7 @@ def _jobs(pieces: list[Piece], plan: Plan) -> Iterator[Job]:
     random, numbers = np.random.default_rng(plan.seed), itertools.count()
     for epoch in range(plan.epochs):
         for place, number in zip(random.permutation(len(pieces)), numbers, strict=False):
-            left = 1 - number / (len(pieces) * plan.epochs)
-            yield Job(number, epoch, pieces[place], plan.rate * max(left, LAST_RATE))
+            yield Job(number, epoch, pieces[place], rate_at(plan, number / (len(pieces) * plan.epochs)))
 
 
 def _for_a_while(jobs: Iterator[Job], seconds: float) -> Iterator[Job]:
@@ -92,9 +90,17 @@ def _for_a_while(jobs: Iterator[Job], seconds: float) -> Iterator[Job]:
             return
 
 
-def _diverged(plan: Plan, job: Job, loss: float, chance: float) -> InputError:
-    reached = f"rose to {loss:.3g}, from {chance:.3g} at the start" if math.isfinite(loss) else "overflowed"
-    return InputError(
-        f"Training diverged in epoch {job.epoch + 1}: the loss {reached}. "
+def rate_at(plan: Plan, share_done: float) -> float:
+    return plan.rate * max(1 - share_done, LAST_RATE)
+
+
+def check_loss(plan: Plan, epoch: int, loss: float, predictions: int, chance: float) -> None:
+    """Stop a run that has diverged. `loss` is a sum, and epochs count from 0."""
+    if loss <= DIVERGED * chance * max(predictions, 20):  # a few predictions can be bad by luck
+        return
+    mean = loss / max(predictions, 1)
+    reached = f"rose to {mean:.3g}, from {chance:.3g} at the start" if math.isfinite(loss) else "overflowed"
+    raise InputError(
+        f"Training diverged in epoch {epoch + 1}: the loss {reached}. "
         f"The learning rate, {plan.rate:g}, is too high. Try --rate {min(plan.rate / 4, 0.025):g}."
     )

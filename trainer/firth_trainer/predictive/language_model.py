@@ -37,7 +37,7 @@ class Layers(NamedTuple):
 
 
 def loss_and_gradients(layers: Layers, clashes: Array) -> tuple[float, Layers]:
-    """The summed −log softmax of each true word among itself and the false words that it does not clash with."""
+    """The summed −log softmax of each true word among itself and the false words, less its `clashes`."""
     batch = len(layers.contexts)
     true, false = layers.outputs[:batch], layers.outputs[batch:]
     state = np.tanh(layers.contexts @ layers.hidden + layers.hidden_bias)
