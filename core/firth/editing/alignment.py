@@ -62,7 +62,7 @@ def align(
     sections = carried(contents.sections, [COLUMNS], drop, "a rotation mixes the dimensions that it names")
     mine, theirs = shared_rows(new, old) if dictionary is None else _translations(new, old, Path(dictionary))
     mine, theirs = mine[:anchors], theirs[:anchors]
-    if (distinct := len(np.unique(mine))) < max(1, min(dim, np.count_nonzero(new.vectors.scales))):
+    if (distinct := len(np.unique(mine))) < max(1, min(dim, int(np.count_nonzero(new.vectors.scales)))):
         advice = "Give more pairs" if dictionary else "Give a --dictionary of words that mean the same"
         raise InputError(
             f"Only {distinct:,} words anchor {name_of(new)} to {name_of(old)}, too few to fix a rotation "
@@ -106,7 +106,7 @@ def best_rotation(covariance: Array) -> Floats:
 
 
 def _translations(new: Space, old: Space, path: Path) -> tuple[Ints, Ints]:
-    pairs = {}
+    pairs: dict[tuple[int, int], None] = {}
     for line, cells in read_rows(path, lambda cells: len(cells) == 2):
         if len(cells) != 2:
             raise at(path, line, "this is not two words. Put a tab between a word and its translation.")

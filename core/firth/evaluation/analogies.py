@@ -58,7 +58,9 @@ def _solve(vectors: Vectors, vocabulary: Vocabulary, questions: Ints, progress: 
 
     def similarities(rows: Ints) -> Iterator[tuple[slice, Floats, list[Floats]]]:
         for block, near in scan(vectors, vectors.unit(words), rows):
-            near = np.maximum(near + 1, 0) / 2
+            near += 1
+            near /= 2
+            near.clip(0, out=near)
             a, b = near[pairs[:, 0]], near[pairs[:, 1]]
             yield block, near, [method.relate(a, b) for method in METHODS]
             progress.advance(near.shape[1])

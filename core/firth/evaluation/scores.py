@@ -88,7 +88,7 @@ def spearman(a: Sequence[float] | Array, b: Sequence[float] | Array) -> float | 
         if len(counts) < 2:
             return None
         ranks.append((np.cumsum(counts) - counts / 2)[places])
-    return float(np.corrcoef(*ranks)[0, 1])
+    return float(np.corrcoef(ranks[0], ranks[1])[0, 1])
 
 
 def _share(right: Array) -> float | None:

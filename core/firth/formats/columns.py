@@ -9,9 +9,22 @@ from firth.errors import quoted
 from firth.formats.intake import Source
 
 Kind = Literal["text", "number", "list", "other"]
-# The likelier to hold the words, the earlier. pandas gives its index the last three names.
-WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "item", "name", "id", "label")
-WORD_NAMES += ("index", "", "unnamed: 0", "__index_level_0__")
+INDEX_NAMES = ("index", "", "unnamed: 0", "__index_level_0__")  # as pandas writes its index
+# The likelier to hold the words, the earlier.
+WORD_NAMES = (
+    "word",
+    "words",
+    "token",
+    "tokens",
+    "term",
+    "key",
+    "vocab",
+    "item",
+    "name",
+    "id",
+    "label",
+    *INDEX_NAMES,
+)
 COUNT_NAMES = ("count", "counts")
 OTHER_NAMES = ("frequency", "freq", "rank", "norm")
 

@@ -18,7 +18,7 @@ from firth.formats import numpy_files, parquet, table, text, word2vec_binary
 from firth.formats.selection import Computed, keep_rows
 from firth.formats.word_list import METADATA, beside
 from firth.io.atomic import replacing
-from firth.io.streams import COMPRESSIONS, bare_name
+from firth.io.streams import COMPRESSIONS, STDIN, bare_name
 from firth.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -48,6 +48,8 @@ WRITERS: dict[Target, Writer] = {
 
 
 def target_of(path: Path, chosen: Target | None) -> Target:
+    if path == STDIN:
+        raise InputError("Output appears whole or not at all, so it cannot be piped. Name a file.")
     name = bare_name(path).name.lower()
     named: list[Target] = ["firth"] if name.endswith(".firth") else []
     named += [target for target, writer in WRITERS.items() if name.endswith(writer.suffixes)]

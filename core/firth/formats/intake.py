@@ -54,7 +54,7 @@ class ReadSettings(Settings):
 class Batch:
     """Consecutive rows of a file. A row with a problem still has its word and its row of values."""
 
-    words: Sequence[str] | Sequence[bytes]
+    words: Sequence[str | bytes]
     values: Array
     places: Sequence[int] | None = None  # line numbers; without them, rows are counted
     problems: Mapping[int, str] = field(default_factory=dict)  # by position: what follows the word

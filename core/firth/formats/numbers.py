@@ -10,15 +10,19 @@ import pyarrow.compute as pc
 from firth.arrays import Array, Floats
 from firth.errors import quoted
 
+POOL = pa.system_memory_pool()  # the default reserves a gigabyte at once, which a ulimit may not allow
+
 
 def parse_rows(rows: Sequence[bytes], separator: bytes, dim: int) -> tuple[Floats, dict[int, str]]:
     """The values, and by position what is wrong with each row that is not `dim` numbers."""
     values = np.zeros((len(rows), dim), np.float32)
-    lists = pc.split_pattern(pa.array(rows, pa.binary()), separator)
+    lists = pc.split_pattern(pa.array(rows, pa.binary(), memory_pool=POOL), separator, memory_pool=POOL)
     widths = np.diff(lists.offsets) * np.array(list(map(bool, rows)), bool)
     problems = {row: wrong_width(widths[row], dim) for row in np.flatnonzero(widths != dim).tolist()}
     sound = np.flatnonzero(widths == dim).tolist()
-    cells = (lists.filter(widths == dim) if problems else lists).flatten()
+    cells = (
+        pc.filter(lists, pa.array(widths == dim, memory_pool=POOL), memory_pool=POOL) if problems else lists
+    ).flatten()
     pending = [(0, len(cells))] if sound else []
     while pending:  # a failed cast does not say where, so halve it
         start, stop = pending.pop()
@@ -49,6 +53,6 @@ def wrong_width(found: int, expected: int) -> str:
 
 def _cast(cells: pa.Array) -> Array | None:
     try:
-        return np.asarray(cells.cast(pa.float32()))
+        return np.asarray(cells.cast(pa.float32(), memory_pool=POOL))
     except pa.ArrowInvalid:
         return None

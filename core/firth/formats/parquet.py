@@ -22,7 +22,7 @@ def read(source: Source) -> Batches:
     with (
         source.on_disk() as path,
         unpacking(source.stream.label),
-        pq.ParquetFile(path, buffer_size=BUFFER, pre_buffer=False) as file,
+        pq.ParquetFile(path, buffer_size=BUFFER, pre_buffer=False, page_checksum_verification=True) as file,
     ):
         schema, dim = file.schema_arrow, 0
         kinds = [_kind(column.type) for column in schema]
@@ -63,7 +63,7 @@ def write(file: IO[bytes], contents: Contents) -> None:
     count, dim = contents.vectors.shape
     fields = [("word", pa.string()), ("vector", pa.list_(pa.float32(), dim))]
     schema = pa.schema(fields if contents.counts is None else [*fields, ("count", pa.int64())])
-    with pq.ParquetWriter(file, schema, use_dictionary=False) as writer:
+    with pq.ParquetWriter(file, schema, use_dictionary=False, write_page_checksum=True) as writer:
         for block in blocks(count, dim, 1 << 22):
             values = np.asarray(contents.vectors[block], np.float32).reshape(-1)
             columns = [contents.words[block], pa.FixedSizeListArray.from_arrays(values, dim)]

@@ -31,7 +31,7 @@ def read(source: Source) -> Batches:
     written = split_rows(itertools.chain(sample, lines), separator, source.stream.label)
     if separator == SPACES:  # R quotes its names
         written = (Row(line, [IN_QUOTES.sub(r"\1", cell) for cell in cells]) for line, cells in written)
-    rows = (row for row in written if any(map(str.strip, row.cells)))
+    rows: Iterator[Row] = (row for row in written if any(map(str.strip, row.cells)))
     head = list(itertools.islice(rows, SAMPLE_ROWS))
     start = next((place for place, row in enumerate(head) if not is_heading(row.cells, head[-1].cells)), None)
     if start is None or start > MOST_TITLE_ROWS:
