@@ -17,6 +17,7 @@ COMMANDS = {
         "concat": ("editing", "join models side by side"),
         "align": ("editing", "rotate onto another model"),
         "retrofit": ("lexicon", "pull toward a lexicon"),
+        "infer": ("train", "doc2vec for new texts"),
     },
     "Serve and check": {
         "serve": ("serve", "answer queries over HTTP"),

@@ -35,8 +35,9 @@ class Progress:
         self._reported = time.monotonic()
         elapsed = self._reported - self._started
         share = min(self.done / self.total, 1) if self.total else 0
+        count = f"{self.done:,.0f} {self.unit}" if self.unit else ""
         facts = [
-            "done" if finished else f"{share:.0%}" if self.total else f"{self.done:,.0f} {self.unit}",
+            "done" if finished else f"{share:.0%}" if self.total else count,
             f"{self.done / elapsed:,.0f} {self.unit}/s" if self.unit else "",
             self._note,
             f"{elapsed / share - elapsed:,.0f} s left" if share and not finished else f"{elapsed:,.1f} s",
