@@ -23,7 +23,7 @@ FREQUENCY, LENGTH, LETTERS = (
     3.2,
     0.45,
 )  # weights of log share, log length and the letters' log probability
-NEW_WORD, DERIVED_WORD, RANDOM_LETTERS = -1.0, -1.6, -1.8
+NEW_WORD, DERIVED_WORD, RANDOM_LETTERS = -0.8, -1.4, -1.6
 RULE_SHARE, RULE_LIKENESS = 0.9, 1.35
 MODEL_SIZE = -0.5  # for each factor of e past 50,000 words: a large model lacks fewer real ones
 ACCENT_ADDED = 8.0  # who takes the trouble to type an accent seldom slips as well

@@ -23,8 +23,9 @@ WORK = 3_000_000
 FEW_WORDS = 2000  # a smaller model cannot tell from letters alone what a word means, or whether it is one
 WORDLIKE = 0.5  # log odds against random letters
 KIN = 0.15  # the least likeness that is evidence by itself
-RELATIVES = 8
-CENTRE = 0.8  # all of it would be nearest to the truth, but makes any two estimates look alike
+RELATIVES = 10
+# More of the centre of the space is nearer to the truth, but makes any two estimates look alike.
+CENTRE, SUBWORD = 1.15, 0.8
 
 _MANY_DIGITS = regex.compile(r"(?:\P{N}*\p{N}){3}|\P{L}*$")
 
@@ -75,30 +76,35 @@ class Estimator:
         return found
 
     def _composed(self, word: str, key: str, relatives: Sequence[Relative]) -> Resolution | None:
-        """The centre of the space, moved by the relatives as far as they are alike, and by the n-grams."""
+        """The relatives give as much of the direction as they are alike, and the n-grams give the rest."""
         vectors, fitted = self._space.vectors, self._space.part(FittedNGrams)
-        vector, evidence, length, explained = CENTRE * fitted.centre, {}, fitted.length, 0.0
+        vector, length, explained = np.zeros(vectors.dim, np.float32), fitted.length, 0.0
+        evidence: dict[str, float] = {}
         if relatives := relatives[:RELATIVES]:
-            rows = [relative.link.row for relative in relatives]
-            likeness = np.array([relative.likeness for relative in relatives])
-            weights = likeness**2 / (likeness @ likeness)
-            length = weights @ vectors.norms[rows]
+            rows = np.array([relative.link.row for relative in relatives])
+            likeness = np.array([relative.likeness for relative in relatives], np.float32)
+            weights = likeness**1.5 * self._space.frequency.shares(rows) ** 0.2
+            # One half of a compound must not outvote the other by having a larger family.
+            weights /= np.sqrt(_overlaps(relatives) @ weights)
+            weights /= weights.sum()
+            length = float(weights @ vectors.norms[rows])
+            evidence = self._named(dict(zip(rows.tolist(), weights.tolist(), strict=True)))
             if self._few_words:
-                vector = unit(weights @ vectors.unit(rows)) * np.float32(length)
                 return Resolution.estimated(
-                    word, "subword", self._named(dict(zip(rows, weights.tolist(), strict=True))), vector
+                    word, "subword", evidence, unit(weights @ vectors.unit(rows)) * length
                 )
             offset: Floats = weights @ unit(vectors.unit(rows) - fitted.centre)
             spread = max(math.sqrt(offset @ offset), 1e-6)
             explained = min(0.9, float(weights @ likeness) / spread)
-            vector = vector + offset * (0.8 * explained / spread)
-            evidence = self._named(dict(zip(rows, (0.8 * explained * weights).tolist(), strict=True)))
-        ngrams = fitted.offset(key) * (0.8 * (1 - explained))
-        if ngrams.any():
-            evidence[NGRAMS] = math.sqrt(ngrams @ ngrams)
-        if not evidence:
+            vector += offset * (explained / spread)
+        ngrams = fitted.offset(key)
+        if not relatives and not ngrams.any():
             return None
-        return Resolution.estimated(word, "subword", evidence, unit(vector + ngrams) * np.float32(length))
+        vector += (1 - explained) * (CENTRE * fitted.centre + SUBWORD * (1 - explained) * ngrams)
+        if ngrams.any():
+            pull = SUBWORD * (1 - explained) ** 2 * math.sqrt(ngrams @ ngrams)
+            evidence[NGRAMS] = pull / explained if relatives else 1
+        return Resolution.estimated(word, "subword", evidence, unit(vector) * length)
 
     def _from_trained_ngrams(self, word: str, key: str, trained: Subwords) -> Resolution | None:
         odds = self._letters.log_probability(key) - self._letters.log_probability_at_random(key)
@@ -117,3 +123,13 @@ def _covered(relatives: Sequence[Relative]) -> int:
     return len(
         {place for link in links if link.end - link.start > 3 for place in range(link.start, link.end)}
     )
+
+
+def _overlaps(relatives: Sequence[Relative]) -> Floats:
+    """For each relative, the share of its letters that each other one accounts for too."""
+    starts, ends = np.array(
+        [(relative.link.start, relative.link.end) for relative in relatives], np.float32
+    ).T
+    shared = np.minimum.outer(ends, ends) - np.maximum.outer(starts, starts)
+    overlaps: Floats = np.maximum(shared, 0) / (ends - starts)[:, None]
+    return overlaps

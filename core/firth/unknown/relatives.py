@@ -21,7 +21,8 @@ from firth.unknown.fitted import FittedNGrams
 from firth.unknown.forms import LONGEST_WORD, Alphabetical, Forms, is_ideographic, keys_of
 
 SHORTEST_STEM = 3
-COMPOUND = "first", "second"
+# Two common words joined in a new way mean what they say, unlike the worn compounds that a model holds.
+COMPOUND, COMMON_WORD, COMMON_RULE = 0.35, 3e-6, 1e-3  # a likeness, a share of text and a share of words
 WINDOW = 8  # alphabetical neighbours on each side
 SAMPLE, SAMPLED_FROM = 10_000, 100_000
 LEAST_USES = 3
@@ -46,7 +47,7 @@ class Relatives:
     SECTION = "affixes"
 
     def __init__(self, space: Space) -> None:
-        self._linker = space.part(_Linker)
+        self._linker, self._frequency = space.part(_Linker), space.frequency
         self.section = space.part(Derived).section(self.SECTION, _measure)
         self._names, self._sample = Words(self.section.arrays), self.section.settings["sample"]
         self._uses, self._cosines = self.section.arrays["uses"].data, self.section.arrays["cosines"].data
@@ -55,7 +56,7 @@ class Relatives:
         """The closest first."""
         relatives: dict[int, Relative] = {}
         for link in self._linker.links(key):
-            covered = 0.7 if link.kind.startswith(COMPOUND) else (link.end - link.start) / len(key)
+            covered = (link.end - link.start) / len(key)
             likeness, uses = 0.6 * covered**1.5, 0  # all that a model of a few words has to go by
             for name in (link.kind, link.rule):
                 place = self._names.find(name)
@@ -63,7 +64,22 @@ class Relatives:
                 likeness = (uses * cosine + SHRINKAGE * likeness) / (uses + SHRINKAGE)
             share = 0 if link.kind.startswith("inner") else uses / self._sample
             relatives.setdefault(link.row, Relative(max(likeness, 0.01), share, link))
+        for half in self._halves(key, list(relatives.values())):
+            relatives[half.link.row] = half._replace(likeness=max(half.likeness, COMPOUND))
         return sorted(relatives.values(), reverse=True)
+
+    def _halves(self, key: str, relatives: list[Relative]) -> tuple[Relative, ...]:
+        """The likeliest two words that make up the key, if neither is a mere affix."""
+        free = [relative for relative in relatives if relative.share < COMMON_RULE]
+        heads = {r.link.end: r for r in free if r.link.kind.startswith(("head", "first"))}
+        pairs = [(heads[r.link.start], r) for r in free if r.link.end == len(key) and r.link.start in heads]
+        if not pairs:
+            return ()
+        halves = [half.link for pair in pairs for half in pair]
+        shares = self._frequency.shares(np.array([link.row for link in halves]))
+        shares /= [10 if link.end - link.start == SHORTEST_STEM else 1 for link in halves]  # often chance
+        rarer = shares.reshape(-1, 2).min(axis=1)
+        return pairs[rarer.argmax()] if rarer.max() >= COMMON_WORD or not self._frequency.known else ()
 
 
 class _Linker:
