@@ -19,8 +19,6 @@ from firth_trainer.settings import TrainSettings
 
 LENGTH = 3.5  # of a typical vector that skip-gram learns; the rate suits this scale
 FIRMNESS = 1000  # an old word that occurs this often in the new text takes half of its changes
-MOST = 1.0
-PRIOR = 0.5
 NOT_WORDS = {"inference": "doc2vec", "documents": "a collection of documents", "columns": "unreduced counts"}
 
 
@@ -48,7 +46,7 @@ class Start:
 
 
 class ContinuingLearner(WordLearner):
-    """A model's file has no output weights, so they are learnt anew, starting from the vectors themselves."""
+    """A model's file has no output weights, so they are learnt anew, to fit the old vectors."""
 
     def __init__(self, plan: Plan, vocabulary: Vocabulary, start: Start) -> None:
         super().__init__(plan, vocabulary)
@@ -67,9 +65,7 @@ class ContinuingLearner(WordLearner):
         self._scale = LENGTH / (float(np.median(np.linalg.norm(vectors, axis=1))) or LENGTH)
         vectors *= self._scale
         self.inputs.weights[: len(old), : plan.dim][old] = vectors
-        self.inputs.plasticity[old] = 0 if plan.freeze else MOST * counts / (counts + FIRMNESS)
-        if plan.loss == "negative":
-            self.outputs[old, : plan.dim] = PRIOR * (vectors - vectors.mean(axis=0))
+        self.inputs.plasticity[old] = 0 if plan.freeze else counts / (counts + FIRMNESS)
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
         before, old, vocabulary = self._start.contents, self._old, corpus.vocabulary

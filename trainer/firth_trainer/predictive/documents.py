@@ -56,13 +56,20 @@ class DocumentLearner(WordLearner):
         weights = {name: rows[:, : self.plan.dim] for name, rows in self.weights.items()}
         vectors = weights.pop("documents")
         arrays = {name: rows.astype(np.float16) for name, rows in weights.items()}
+        # What all documents share says nothing of any. Of a few documents, the mean is trusted less.
+        learnt = vectors.any(axis=1)
+        arrays["centre"] = (vectors.sum(0, np.float64, keepdims=True) / (learnt.sum() + 10)).astype(
+            np.float32
+        )
+        np.subtract(vectors, arrays["centre"], out=vectors, where=learnt[:, None])
+        spatial = tuple(arrays)
         arrays |= pack_words(corpus.vocabulary.words) | {"counts": corpus.vocabulary.counts}
         return Contents(
             corpus.keys,
             vectors,
             items=True,
             tokenizer=corpus.tokenizer,
-            sections=corpus.sections | {INFERENCE: Section(arrays, vars(self.plan), tuple(weights))},
+            sections=corpus.sections | {INFERENCE: Section(arrays, vars(self.plan), spatial)},
             made=[made | corpus.summary | {"documents": len(corpus.keys)}],
         )
 
@@ -74,7 +81,7 @@ def infer_vectors(space: Space, texts: Iterable[str | Sequence[str]]) -> Floats:
     section = space.file.section(INFERENCE)
     plan, words = Plan(**section.settings | {"dim": space.vectors.dim}), Words(section.arrays)
     learner = DocumentLearner(plan, Vocabulary(list(words), section.arrays["counts"]), 1)
-    for name in section.spatial:
+    for name in learner.weights.keys() - {"documents"}:
         learner.weights[name][:, : plan.dim] = section.arrays[name]
     learner.output_share, learner.inputs.plasticity[:] = 0.0, 0
     tokenize, phrases, vectors = TOKENIZERS[space.tokenizer], Phrases(stored_phrases(space)), []
@@ -87,7 +94,8 @@ def infer_vectors(space: Space, texts: Iterable[str | Sequence[str]]) -> Floats:
                 )
             vectors.append(_fit(learner, np.array(ids, np.int32)))
             progress.advance()
-    return np.array(vectors, np.float32).reshape(-1, plan.dim)
+    inferred: Floats = np.array(vectors, np.float32).reshape(-1, plan.dim) - section.arrays["centre"]
+    return inferred
 
 
 def _fit(learner: DocumentLearner, ids: Array) -> Floats:

@@ -11,10 +11,11 @@ import numpy as np
 
 from firth.arrays import Array, Floats
 from firth_trainer.compiling import inlined, kernel
-from firth_trainer.predictive.rows import GROUP, add_row, descend, fetch_row, set_row
+from firth_trainer.predictive.rows import GROUP, Step, add_row, descend, fetch_row, set_row
 from firth_trainer.predictive.targets import Targets
 
 BATCH = 10  # inputs that learn in one step; with more, the summed change of a target can overshoot
+NARROW = 160  # with rows up to this width, one window's work is too short to hide a fetch
 # These kernels allocate nothing, so counting references to their arrays would only cost time.
 rule = kernel(_nrt=False)
 
@@ -26,12 +27,6 @@ class Inputs(NamedTuple):
     starts: Array
     parts: Array
     plasticity: Floats  # for each row, the share of a change that it takes
-
-
-class Step(NamedTuple):
-    rate: float
-    output_share: float  # 0 keeps the output weights as they are
-    measured: int  # a power of two
 
 
 class Scratch(NamedTuple):
@@ -77,10 +72,7 @@ def _predict(
     skip = targets.first[min(at + lead, len(targets.first) - 1)] - first
     for group in range(first, targets.last[at]):
         upcoming = min(group + skip, len(targets.rows) - 1)
-        descend(
-            inputs, sources, count, outputs, targets.rows, targets.signs, group, upcoming,
-            step.rate, step.output_share, work,
-        )  # fmt: skip
+        descend(inputs, sources, count, outputs, targets.rows, targets.signs, group, upcoming, step, work)
         if at & (step.measured - 1) == 0:
             loss += _loss(work, count, targets.signs, group)
     return loss
@@ -138,7 +130,7 @@ def slide(
             count = min(stop - 1, at + reaches[at]) - low
             for n in range(count):
                 sources[n] = (low + n + (low + n >= at)) & mask
-            learners, rows, lead = count, sources, 1
+            learners, rows, lead = count, sources, 2 if ring.shape[1] <= NARROW else 1
             if averaged and count + len(documents):
                 weight = one / np.float32(count + (len(documents) > 0))
                 if len(documents):

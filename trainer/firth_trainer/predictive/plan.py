@@ -50,14 +50,22 @@ def _defaults(settings: TrainSettings, tokens: int, words: int) -> Plan:
         dim=100 if small else 200 if tokens < 200_000_000 else 300,
         window=10 if small else 5,
         epochs=epochs,
-        sample=0 if settings.items else float(f"{max(2e-5, 0.5 / words):.1g}"),
+        sample=0 if settings.items else _above(0.5, words),
         rate=0.025 if hierarchical else 0.05 if epochs <= 5 else 0.04,
     )
+    if settings.init:
+        return replace(plan, window=5, epochs=min(epochs, 10), rate=0.025)
     match settings.method:
         case "cbow":
             return replace(plan, window=8, rate=0.05 if hierarchical else 0.07)
         case "doc2vec":
-            return replace(plan, dim=100, window=5, epochs=max(epochs, 10), rate=0.05)
+            rate, epochs = 0.05 if settings.paragraph == "dm" else 0.025, min(max(epochs, 10), 30)
+            return replace(plan, dim=100, window=5, epochs=epochs, sample=_above(4, words), rate=rate)
         case "nplm":
             return replace(plan, dim=100, window=4, epochs=5, negative=64, rate=0.1)
     return plan
+
+
+def _above(times: float, words: int) -> float:
+    """A value of `sample`, from the mean share of a word. A fixed one would empty a small corpus."""
+    return float(f"{max(2e-5, times / words):.1g}")

@@ -7,7 +7,7 @@ for every --dim. These take any float32 matrix that `new_rows` made. They check 
 import mmap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -22,6 +22,14 @@ GROUP = 6  # targets that are learnt together: their rows and gradients fill the
 SLOTS = 8  # GROUP, rounded up to a vector's length
 FAST = ("fast",)
 Value = Any  # of LLVM
+
+
+class Step(NamedTuple):
+    rate: np.float32
+    output_share: np.float32  # 0 keeps the output weights as they are
+    hot: int  # the output rows below this one have copies,
+    copy: int  # and this thread's lie so many rows further on
+    measured: int  # the loss is taken at every so many places; a power of two
 
 
 def padded(dim: int) -> int:
@@ -188,24 +196,32 @@ def add_row(_: Any, to: Any, i: Any, factor: Any, source: Any, j: Any) -> Any:
 
 @instruction
 def descend(_: Any, inputs: Any, sources: Any, count: Any, outputs: Any, targets: Any, signs: Any,
-            group: Any, upcoming: Any, rate: Any, share: Any, work: Any) -> Any:  # fmt: skip
-    """One step of logistic regression between `count` inputs and one group of targets.
+            group: Any, upcoming: Any, step: Any, work: Any) -> Any:  # fmt: skip
+    """One `Step` of logistic regression between `count` inputs and one group of targets.
 
     With X = inputs[sources[:count]], Y = outputs[targets[group]] and s = signs[group], which is 1 for a true
     target, -1 for a false one and 0 for none:
 
-        G = rate × s × σ(−s × X Yᵀ);   X += G Y;   Y += share × Gᵀ X
+        G = rate × s × σ(−s × X Yᵀ);   X += G Y;   Y += output_share × Gᵀ X
 
     work[c] is left with row c of X Yᵀ, then that of G. The rows of targets[upcoming] are fetched meanwhile.
     """
-    arguments = inputs, sources, count, outputs, targets, signs, group, upcoming, rate, share, work
-    return _emitted(_descend, *arguments)
+    return _emitted(_descend, inputs, sources, count, outputs, targets, signs, group, upcoming, step, work)
 
 
 def _descend(code: _Code, inputs: Any, sources: Any, count: Value, outputs: Any, targets: Any, signs: Any,
-             group: Value, upcoming: Value, rate: Value, share: Value, work: Any) -> None:  # fmt: skip
+             group: Value, upcoming: Value, settings: Value, work: Any) -> None:  # fmt: skip
     b, slots = code.builder, ir.VectorType(ir.FloatType(), SLOTS)
-    rows = [code.element(outputs, code.pick(targets, group, t)) for t in range(GROUP)]
+    rate, share, hot, copy = (b.extract_value(settings, field) for field in range(4))
+
+    def rows_of(group: Value) -> list[Value]:
+        rows = [b.sext(code.pick(targets, group, t), hot.type) for t in range(GROUP)]
+        is_hot = [b.ashr(b.sub(row, hot), hot.type(63)) for row in rows]  # a mask: a branch would be a guess
+        return [
+            code.element(outputs, b.add(r, b.and_(mask, copy))) for r, mask in zip(rows, is_hot, strict=True)
+        ]
+
+    rows = rows_of(group)
     sign = b.sitofp(code.load(code.element(signs, group), 0, ir.VectorType(ir.IntType(8), SLOTS)), slots)
     # s σ(−s z) = (s − s² tanh(z / 2)) / 2
     half = slots([0.5] * SLOTS)
@@ -222,7 +238,7 @@ def _descend(code: _Code, inputs: Any, sources: Any, count: Value, outputs: Any,
         steps = code.times_plus(slope, code.tanh(code.times(scores, half)), offset)
         code.store(steps, code.element(work, c), SLOTS)
 
-    later = [code.element(outputs, code.pick(targets, upcoming, t)) for t in range(GROUP)]
+    later = rows_of(upcoming)
     with code.columns(inputs) as column:
         for row in later:
             emit_prefetch(b, code.at(row, column))

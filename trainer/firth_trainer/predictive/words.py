@@ -1,6 +1,8 @@
 """Skip-gram and CBOW (Mikolov et al. 2013), and what the other learners share with them."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,11 +11,13 @@ from firth.arrays import Array, Floats, blocks
 from firth.contents import Contents
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
-from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, Step, pair, slide, subsample
+from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, pair, slide, subsample
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.rows import SLOTS, new_rows, padded
+from firth_trainer.predictive.rows import SLOTS, Step, new_rows, padded
 from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampling, Objective
 
+HOT_VISITS, MOST_HOT = 8000, 1024  # an output row is hot if its word occurs this often in all the epochs
+COPIES = 15
 MEASURED = 64  # places in each piece, at least, at which the loss is taken
 
 
@@ -46,7 +50,10 @@ class WordLearner:
             "Raise --min-count, or lower --max-words or --dim.",
         )
         self.inputs = Inputs(new_rows(rows, plan.dim), starts, parts, np.ones(rows, np.float32))
-        self.outputs, self.output_share = new_rows(len(counts), plan.dim), 1.0
+        self._hot = int(np.count_nonzero(counts[:MOST_HOT] * plan.epochs >= HOT_VISITS))
+        self._all_outputs = new_rows(len(counts) + COPIES * self._hot, plan.dim)
+        self._free_copies = [*range(len(counts), len(self._all_outputs), self._hot or 1), 0]
+        self.outputs, self.output_share = self._all_outputs[: len(counts)], 1.0
         randomize(self.inputs.weights[: len(vocabulary)], plan)
         self.thresholds = keep_thresholds(vocabulary.counts, plan.sample)
         self.lonely: Array = np.zeros(0, np.int64)  # words with no context: they get zeros, not noise
@@ -95,29 +102,36 @@ class WordLearner:
     ) -> tuple[float, int]:
         window = self.plan.window
         reaches = (1 + ((_bits(random, len(ids)) >> 16) * window >> 16)).view(np.int32)
-        targets, step = self.objective(ids, random), self._step(rate, len(ids))
-        return slide(
-            ids,
-            reaches,
-            window,
-            averaged,
-            self.inputs,
-            documents,
-            text,
-            self.outputs,
-            targets,
-            step,
-            self._scratch(),
-        )
+        outputs, targets, scratch = self._all_outputs, self.objective(ids, random), self._scratch()
+        with self._step(rate, len(ids)) as step:
+            return slide(
+                ids, reaches, window, averaged, self.inputs, documents, text, outputs, targets, step, scratch
+            )
 
     def _pair(
         self, rows: Array, inputs: Floats, predicted: Array, rate: float, random: np.random.Generator
     ) -> tuple[float, int]:
-        targets, step = self.objective(predicted, random), self._step(rate, len(rows))
-        return pair(rows, inputs, self.outputs, targets, step, self._scratch())
+        with self._step(rate, len(rows)) as step:
+            return pair(
+                rows, inputs, self._all_outputs, self.objective(predicted, random), step, self._scratch()
+            )
 
-    def _step(self, rate: float, places: int) -> Step:
-        return Step(float(rate), self.output_share, 1 << (places // (2 * MEASURED)).bit_length())
+    @contextmanager
+    def _step(self, rate: float, places: int) -> Iterator[Step]:
+        """Threads that write one row at once stall each other, so each takes its own copy of the hot outputs.
+
+        Those are seen so often that every copy learns the same, and the copies need never be merged.
+        """
+        try:
+            copy = self._free_copies.pop()
+        except IndexError:
+            copy = None  # there are more threads than copies
+        if copy and not self._all_outputs[copy].any():
+            self._all_outputs[copy : copy + self._hot] = self.outputs[: self._hot]
+        measured = 1 << (places // (2 * MEASURED)).bit_length()
+        yield Step(np.float32(rate), np.float32(self.output_share), self._hot, copy or 0, measured)
+        if copy is not None:
+            self._free_copies.append(copy)
 
     def _scratch(self) -> Scratch:
         size, width = 1 << (2 * self.plan.window).bit_length(), padded(self.plan.dim)
