@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gensim.test.utils import datapath
+from sklearn.feature_extraction.text import CountVectorizer
 
 import firth
 from firth.arrays import unit
@@ -86,12 +87,28 @@ def test_search_finds_terms_that_have_no_vector(indexed):
         docs.search("...")
 
 
-def test_near_duplicates_are_those_that_comparing_all_pairs_finds(indexed, builtin):
-    vectors = np.array([builtin.text_vector(text) for text in NEWS])
-    possible = np.argwhere(np.tril(vectors @ vectors.T, -1) >= 2 * DUPLICATE_SCORE - 1)
-    pairs = [(a, b) for a, b in possible if builtin.text_similarity(NEWS[a], NEWS[b]) >= DUPLICATE_SCORE]
-    assert len(pairs) >= 8
-    assert [(d.id, d.duplicate_of) for d in indexed[1].duplicates] == [(f"d{a}", f"d{b}") for a, b in pairs]
+def test_near_duplicates_agree_with_comparing_all_pairs(indexed, builtin):
+    holds = CountVectorizer(binary=True).fit_transform(NEWS)
+    shared = (holds @ holds.T).toarray()
+    jaccard = np.tril(shared / (shared.diagonal() + shared.diagonal()[:, None] - shared), -1)
+    sure, possible = ({(f"d{a}", f"d{b}") for a, b in np.argwhere(jaccard >= least)} for least in (0.7, 0.4))
+    found = indexed[1].duplicates
+    assert len(sure) >= 8
+    assert sure <= {(d.id, d.duplicate_of) for d in found} <= possible
+    for d in found:
+        score = builtin.text_similarity(NEWS[int(d.id[1:])], NEWS[int(d.duplicate_of[1:])])
+        assert d.score == score >= DUPLICATE_SCORE
+
+
+def test_a_sentence_with_a_small_edit_is_a_duplicate(builtin, tmp_path):
+    texts = [
+        "My new printer stopped working after the latest software update on Monday",
+        "My new printer is excellent and the software works",
+        "my new printer stopped working after the latest software update on Tuesday.",
+        "Hi, my new pritner stopped working after the latest software update on Monday",
+    ]
+    report = index_documents(zip("abcd", texts, strict=True), builtin.space, tmp_path / "x", WriteSettings())
+    assert [(d.id, d.duplicate_of) for d in report.duplicates] == [("c", "a"), ("d", "a")]
 
 
 def test_many_copies_give_one_line_each(make_model, tmp_path):

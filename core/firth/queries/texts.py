@@ -68,7 +68,7 @@ def text_similarity(
 ) -> TextScore:
     """How alike two texts are: 1 for the same words, about 0 for unrelated ones."""
     reader = space.part(TextReader)
-    seen: Estimates = {}
+    seen = Estimates()
     one, two = (reader.require(reader.read(text, unknown, seen)) for text in (a, b))
     score = Comparable(one, reader.weighting).score(Comparable(two, reader.weighting))
     lacking = list(dict.fromkeys(one.unknown_tokens + two.unknown_tokens))
@@ -112,7 +112,7 @@ def text_rank(
             "Ask in parts, or make them searchable with firth index."
         )
     reader = space.part(TextReader)
-    seen: Estimates = {}
+    seen = Estimates()
     read = reader.require(reader.read(text, unknown, seen))
     asked, ranked, unreadable = Comparable(read, reader.weighting), [], []
     for index, candidate in enumerate(candidates):

@@ -133,7 +133,8 @@ def lsa_sections(
         rows = np.asarray(vectors[block], np.float32)
         norms[block] = np.sqrt(np.vecdot(rows, rows))
         directions[block], scales[block] = narrow(unit(rows), "float16")
-    arrays = document_arrays(ids, texts) | {"directions": directions, "scales": scales, "norms": norms}
+    arrays = document_arrays(ids, texts)
+    arrays.update(directions=directions, scales=scales, norms=norms)
     return {
         FOLDING: folding_section(words, weights, singular_values),
         DOCUMENTS: Section(arrays, spatial=("directions",)),

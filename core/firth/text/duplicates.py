@@ -11,7 +11,7 @@ from firth.progress import Progress
 from firth.text.postings import idf
 
 BANDS, HASHES_A_BAND = 32, 3  # a pair with half its weight in common meets in some band 98.6% of the time
-LEAST_AGREEMENT = 0.3
+LEAST_AGREEMENT = 0.5  # two passages on one subject can score high as texts, but share less than this
 
 
 def likely_originals(terms: Ints, starts: Ints) -> list[tuple[int, int]]:
@@ -42,7 +42,7 @@ def likely_originals(terms: Ints, starts: Ints) -> list[tuple[int, int]]:
 def _min_hashes(terms: Ints, starts: Ints) -> Array:
     """Documents × hashes. Each term draws a waiting time at the rate of its weight, and the first wins."""
     count, random = len(starts) - 1, np.random.default_rng(0)
-    # The floor lets the shared words of a few copies count as much as the words they differ in.
+    # All rare terms weigh the same, so that the few in which two copies differ do not outweigh the rest.
     weights = idf(np.maximum(np.bincount(terms), count // 100 + 1), max(count, 100)).astype(np.float32)
     hashes, terms = np.empty((count, BANDS * HASHES_A_BAND), np.float32), terms.astype(np.intp)
     with Progress("Looking for duplicates", hashes.shape[1]) as progress:

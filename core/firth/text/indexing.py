@@ -53,7 +53,7 @@ def index_documents(
     check_writable(output)
     words = model.part(TextReader).space
     reader, terms = words.part(TextReader), TermCounts()
-    seen: Estimates = {}
+    seen = Estimates(most=np.inf)
     ids, texts, wordless, vectors, tokens, known = [], [], [], bytearray(), 0, 0.0
     with Progress("Reading documents", unit="documents") as progress:
         for key, text in documents:

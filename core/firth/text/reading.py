@@ -19,9 +19,16 @@ from firth.unknown.resolver import Resolver
 READER = "reader"  # a collection carries its word model as the sections "reader/…"
 SIGNATURE_LENGTH = 0.5  # of the stand-in for a term that has no vector; a word is about 1 long
 LONGEST_ESTIMATED = 40  # characters; anything longer is a key, a hash or an address
+MOST_ESTIMATES = 1000  # for one request; each takes about half a millisecond
 CHARACTER_WORK, TERM_WORK = 3_000, 30_000
 
-Estimates = dict[str, Resolution | None]  # None: the term was refused
+
+class Estimates:
+    """The estimates of one request or job. Each is made once, and after `most` no more are made."""
+
+    def __init__(self, most: float = MOST_ESTIMATES) -> None:
+        self.most = most
+        self.made: dict[str, Resolution | None] = {}  # None: the term was refused
 
 
 @dataclass(slots=True)
@@ -72,10 +79,10 @@ class TextReader:
     def read(self, text: str, unknown: UnknownPolicy | None = None, seen: Estimates | None = None) -> Reading:
         """Whoever reads many texts passes one `seen`, so that no term is estimated twice."""
         effort.spend(CHARACTER_WORK * len(text))
-        return self.read_counted(text, Counter(self.tokenize(text)), unknown, seen)
+        return self.read_counted(text, Counter(self.tokenize(text)), unknown, seen or Estimates())
 
     def read_counted(
-        self, text: str, counted: Mapping[str, int], unknown: UnknownPolicy | None, seen: Estimates | None
+        self, text: str, counted: Mapping[str, int], unknown: UnknownPolicy | None, seen: Estimates
     ) -> Reading:
         effort.spend(TERM_WORK * len(counted))
         terms, counts = list(counted), np.fromiter(counted.values(), np.float32, len(counted))
@@ -84,7 +91,7 @@ class TextReader:
         known = (rows >= 0) & (self.space.vectors.scales[rows] > 0)
         estimated, bare = [], []
         for place in np.flatnonzero(~known).tolist():
-            found = self._estimate(terms[place], unknown, {} if seen is None else seen)
+            found = self._estimate(terms[place], unknown, seen)
             if found is None:
                 bare.append(place)
                 words[place], rows[place] = 0, -1
@@ -111,12 +118,11 @@ class TextReader:
     def _estimate(self, term: str, unknown: UnknownPolicy | None, seen: Estimates) -> Resolution | None:
         if (unknown or self.space.unknown) == "error":
             self._resolver.resolve(term, "error")
-        if term not in seen:
-            found = None
-            if self.weighting.open_vocabulary and len(term) <= LONGEST_ESTIMATED and not has_digit(term):
-                found = self._resolver.estimate(term)
-            seen[term] = found if found is not None and found.vector.any() else None
-        return seen[term]
+        wanted = self.weighting.open_vocabulary and len(term) <= LONGEST_ESTIMATED and not has_digit(term)
+        if wanted and term not in seen.made and len(seen.made) < seen.most:
+            found = self._resolver.estimate(term)
+            seen.made[term] = found if found is not None and found.vector.any() else None
+        return seen.made.get(term)
 
     def _sum(self, terms: list[str], weights: Floats, words: Floats, bare: list[int]) -> Floats:
         vector, shares = np.zeros(words.shape[1], np.float32), weights.copy()

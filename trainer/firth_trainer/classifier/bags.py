@@ -27,6 +27,7 @@ class Bags:
 
     @classmethod
     def of(cls, texts: Iterable[str], reader: TextReader, seen: Estimates | None = None) -> "Bags":
+        seen = seen or Estimates(most=np.inf)
         numbers: dict[str, int] = {}
         columns, counts, starts = array("i"), array("f"), array("q", [0])
         for text in texts:

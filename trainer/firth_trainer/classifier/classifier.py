@@ -49,7 +49,7 @@ class Classifier:
         """Label (id, text) pairs. It abstains on what it cannot read, or is less sure of than asked."""
         reader, taught = self.model.part(TextReader), Words(pack_words(self.terms))
         remaining = iter(texts)
-        seen: Estimates = {}
+        seen = Estimates(most=np.inf)
         with Progress("Labelling", unit="texts") as progress:
             while batch := list(itertools.islice(remaining, TEXTS_AT_ONCE)):
                 bags = Bags.of((text for _, text in batch), reader, seen)

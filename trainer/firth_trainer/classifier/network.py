@@ -41,7 +41,8 @@ class Layers:
 
     def forward(self, x: Floats, kept: Floats | float = 1.0) -> tuple[Floats, Floats, Floats]:
         """The logits and both hidden layers. `kept` is the first layer's dropout mask."""
-        one = np.maximum(x @ self.first + self.first_bias, 0) * kept
+        one = np.maximum(x @ self.first + self.first_bias, 0)
+        one *= kept
         two = np.maximum(one @ self.second + self.second_bias, 0)
         return two @ self.last + x @ self.direct + self.bias, one, two
 
