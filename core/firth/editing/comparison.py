@@ -113,7 +113,7 @@ def _compare(
         for block in blocks(size, old.vectors.dim):
             turned = unit(new.vectors.unit(new_rows[block]) @ rotation)
             cosines[block] = np.vecdot(turned, old.vectors.unit(old_rows[block]))
-        moved = np.argsort(cosines, kind="stable")[: settings.top]
+        moved = np.argsort(cosines, kind="stable")[: SAMPLE + settings.top]
         moved = moved[cosines[moved] < UNMOVED]
         result.cosine_aligned = float(cosines.mean(dtype=np.float64))
         result.cosine = float(np.trace(products) / size) if old.vectors.dim == new.vectors.dim else None
@@ -124,11 +124,11 @@ def _compare(
     result.overlap = float(np.concatenate(by_band).mean())
     for (start, stop), band in zip(bands, by_band, strict=True):
         result.by_frequency.append(Band(f"{start + 1}-{stop}", len(band), float(band.mean())))
-    for at, (place, overlap) in enumerate(
-        zip(moved.tolist(), of_moved, strict=True), len(asked) - len(moved)
-    ):
+    # A whole cluster can drift with its neighbours intact, so a word counts as moved by both measures.
+    for at in np.argsort(cosines[moved] + of_moved, kind="stable")[: settings.top].tolist():
+        place, lists = moved[at], (were[at - len(moved)][:3], are[at - len(moved)][:3])
         word = old.words[int(old_rows[place])]
-        result.moved.append(Moved(word, float(cosines[place]), float(overlap), were[at][:3], are[at][:3]))
+        result.moved.append(Moved(word, float(cosines[place]), float(of_moved[at]), *lists))
 
 
 def _neighbors(space: Space, rows: Ints, asked: Ints, k: int) -> list[list[str]]:
