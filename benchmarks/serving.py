@@ -27,7 +27,7 @@ from firth.text.tokenizer import model_tokenizer
 from harness import FIRTH, HERE, WORK, private_memory, record, seconds
 from inputs import large_model, raw_text
 
-ROUNDS, SECONDS, CONNECTIONS = 3, 3, 16
+ROUNDS, SECONDS, CONNECTIONS = 3, 2, 16
 PARAMETERS = {
     "/vector": ["word"],
     "/similarity": ["a", "b"],
@@ -154,7 +154,10 @@ def rates(words):
         for _ in range(ROUNDS):
             for name, (server, path) in cases.items():
                 found.setdefault(name, []).append(outcome(start_wrk(server.url, targets(words, path))))
-        found["gensim /neighbors"] = [outcome(start_wrk(theirs.url, targets(words, "/neighbors")))]
+        theirs.get("/neighbors?word=the")  # it computes the norms at first use
+        found["gensim /neighbors"] = [
+            outcome(start_wrk(theirs.url, targets(words, "/neighbors"), connections=2))
+        ]
     middle = {name: sorted(runs, key=lambda run: run["rate"])[len(runs) // 2] for name, runs in found.items()}
     rows = [
         {
@@ -171,7 +174,7 @@ def rates(words):
         f"wrk with {CONNECTIONS} connections against one worker, {len(model):,} × {model.dim}, with metrics "
         f"and the access log on and no result cache; the median of {ROUNDS} interleaved runs of {SECONDS} s. "
         f"Words are drawn from running text, and the model lacks {lacking:.1%} of them: those are estimated, "
-        "or refused with 404. The peers run with no log."
+        "or refused with 404. The peers run with no log, and gensim with 2 connections."
     )
     gain = middle["firth /neighbors"]["rate"] / middle["gensim /neighbors"]["rate"]
     record("serving", "Requests over HTTP", method, rows, {"HTTP neighbours": (gain, 50)})
@@ -226,7 +229,7 @@ def beside(words):
     rows = []
     with serving(large_model(), "--preload") as server:
         for name, request in large.items():
-            small = start_wrk(server.url, targets(words, *PARAMETERS, "/healthz"), connections=4)
+            small = start_wrk(server.url, targets(words, *PARAMETERS, "/healthz"), 3, connections=4)
             body = request and json.dumps({"queries": request[1]})
             while request and small.poll() is None:
                 server.post(request[0], content=body).raise_for_status()

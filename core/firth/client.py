@@ -33,8 +33,10 @@ _adapter = cache(TypeAdapter)
 class _Remote(Queries):
     _http: "httpx.Client | httpx.AsyncClient"
 
-    def __init__(self, target: dict[str, str], unknown: UnknownPolicy | None, retries: int) -> None:
-        self._target, self._unknown, self._retries = target, unknown, retries
+    def __init__(
+        self, http: Any, target: dict[str, str], unknown: UnknownPolicy | None, retries: int
+    ) -> None:
+        self._http, self._target, self._unknown, self._retries = http, target, unknown, retries
 
     def __repr__(self) -> str:
         return f"<firth client of {self._address}>"
@@ -163,7 +165,11 @@ class Client(_Remote):
             step = next(talk)
             while True:
                 try:
-                    result = time.sleep(step) if isinstance(step, float) else self._http.send(step)
+                    result = None
+                    if isinstance(step, float):
+                        time.sleep(step)
+                    else:
+                        result = self._http.send(step)
                 except Exception as error:
                     step = talk.throw(error)
                 else:
@@ -270,8 +276,5 @@ def connect(
             raise InputError("api_key is empty, or holds a character that no key has. Check how it was read.")
         headers["authorization"] = f"Bearer {key}"
     target = {name: value for name, value in (("model", model), ("version", version)) if value is not None}
-    client: Any = (AsyncClient if asynchronous else Client)(target, unknown, retries)
-    client._http = (httpx.AsyncClient if asynchronous else httpx.Client)(
-        base_url=address, headers=headers, timeout=timeout
-    )
-    return client
+    kind, transport = (AsyncClient, httpx.AsyncClient) if asynchronous else (Client, httpx.Client)
+    return kind(transport(base_url=address, headers=headers, timeout=timeout), target, unknown, retries)

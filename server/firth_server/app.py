@@ -29,8 +29,8 @@ EXPOSED = ["Firth-Inexact", "Firth-Version", "Retry-After", "X-Request-ID"]
 
 
 def create_app(settings: ServeSettings, sources: Sources, folder: Path) -> ASGIApp:
-    library, lanes = Library(sources, folder, settings), Lanes(settings.max_queue)
-    worker = Worker(library, folder, settings.poll)
+    library, lanes = Library(sources, folder, settings), Lanes(settings.max_queue, settings.max_body)
+    worker = Worker(library, folder, settings)
     endpoints: dict[str, dict[str, Endpoint]] = {}
     for query in QUERIES.values():
         routes = QueryRoutes(query, library, lanes, settings)

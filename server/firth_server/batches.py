@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -14,6 +15,7 @@ from firth.queries.answers import Answer, to_json
 from firth.queries.declaration import Query
 from firth.search.exact import QUERIES_AT_ONCE
 from firth.settings import Settings
+from firth_server.lanes import give_way
 from firth_server.library import Library, Served
 from firth_server.rendering import as_json, as_npy
 from firth_server.settings import ServeSettings
@@ -71,7 +73,7 @@ class Batch:
                 self._models[name] = error.with_traceback(None)
         return list(opened.values())
 
-    def answer(self, array: str | None, binary: bool) -> tuple[list[bytes], Counter[tuple[str, str]]]:
+    def answer(self, array: str, binary: bool) -> tuple[list[bytes], Counter[tuple[str, str]]]:
         """The reply's body, and how many words each model found in each way."""
         effort.spend(QUERY_WORK * len(self._queries))
         answers: list[Any] = [None] * len(self._queries)
@@ -82,17 +84,19 @@ class Batch:
                     raise _at(place, outcome)
                 if served and isinstance(outcome, UnknownWordError):
                     sources.append((served.name, "unknown"))
-                answers[place] = [to_json({"error": to_problem(outcome)})]
+                answers[place] = _item(place, [to_json({"error": to_problem(outcome)})])
             elif served:
                 for asked in outcome.inputs:
                     sources.append((served.name, asked.source))
-                answers[place] = made = vars(outcome)[array] if binary else as_json(served, outcome, array)
-                if (size := size + (made.nbytes if binary else sum(map(len, made)))) > MOST_BYTES:
+                answers[place] = (
+                    vars(outcome)[array] if binary else _item(place, as_json(served, outcome, array))
+                )
+                size += answers[place].nbytes if binary else sum(map(len, answers[place]))
+                if size > MOST_BYTES:
                     raise LimitError(f"The answer is over the limit of {MOST_BYTES:,} bytes. Ask in parts.")
         if binary:
             return as_npy(answers, stacked=True), Counter(sources)
-        pieces = [piece for answer in answers for piece in (b",", *answer)]
-        return [b'{"answers":[', *pieces[1:], b"]}"], Counter(sources)
+        return [b'{"answers":[', *chain.from_iterable(answers), b"]}"], Counter(sources)
 
     def _outcomes(self) -> Iterator[tuple[int, Served | None, Outcome]]:
         checked: dict[str | None, dict[int, dict[str, Any]]] = {name: {} for name in self._models}
@@ -136,6 +140,7 @@ def run_in_steps(query: Query[..., Any], served: Served, batch: list[dict[str, A
     while done < len(batch):
         group = batch[done : done + (step if done else min(step, SAMPLE))]
         for outcome in query.run_all(space, group):
+            give_way()
             yield without_paths(outcome, served) if isinstance(outcome, InputError) else outcome
         done += len(group)
         if (
@@ -150,6 +155,12 @@ def without_paths(error: InputError, served: Served) -> InputError:
     """A complaint about a named set gives the path of its file."""
     sets = served.model.space.sets
     return type(error)(str(error).replace(f"{sets}{os.sep}", f"{sets.name}/"))
+
+
+def _item(place: int, pieces: list[bytes]) -> list[bytes]:
+    """With its comma. The copy also sheds the kilobytes of spare room that orjson leaves."""
+    pieces[0] = (b"," if place else b"") + pieces[0]
+    return pieces
 
 
 def _at(place: int, error: FirthError) -> FirthError:

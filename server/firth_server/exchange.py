@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Container, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -14,7 +13,7 @@ from starlette.types import Receive, Scope
 from firth import effort
 from firth.errors import InputError, quoted
 from firth.problems import BodyTooLargeError
-from firth_server.lanes import Lanes
+from firth_server.lanes import PARSED, Lanes
 
 JSON = b"application/json"
 STALL = 30.0  # seconds for which a caller may send or read nothing
@@ -27,7 +26,7 @@ class Request:
     receive: Receive
     headers: dict[bytes, bytes]
     model: str | None = None  # set by the route, for the log
-    size: int = 0  # of the body, once it is read
+    size: int = 0  # of the body, as far as it has been read
 
     def parameters(self, lists: Container[str] = ()) -> dict[str, Any]:
         """The query string. A list is given by repeating its name."""
@@ -51,32 +50,30 @@ class Request:
 
     async def json(self, most: int, lanes: Lanes) -> Any:
         """The body, whatever its Content-Type says, since `curl -d` calls it a form."""
-        chunks, size, more = [], 0, True
+        body, more = bytearray(), True
         declared = int(self.headers.get(b"content-length", 0))
-        with ExitStack() as held:
-            while more and max(size, declared) <= most:
-                try:
-                    async with asyncio.timeout(STALL):
-                        message = await self.receive()
-                except TimeoutError:
-                    raise HTTPException(408, "The body stopped arriving. Send it again.") from None
-                if message["type"] == "http.disconnect":
-                    raise HTTPException(400, "The caller left before the body was complete.")
-                chunks.append(message["body"])
-                size, more = size + len(chunks[-1]), message["more_body"]
-                held.enter_context(lanes.holding(len(chunks[-1])))
-                if more:
-                    lanes.check_room()
-            if max(size, declared) > most:
-                raise BodyTooLargeError(f"The body is over the limit of {most:,} bytes. Ask in parts.")
-            self.size = size
-            return await lanes.run(lambda: _parse(chunks, size))
+        while more and max(self.size, declared) <= most:
+            try:
+                async with asyncio.timeout(STALL):
+                    message = await self.receive()
+            except TimeoutError:
+                raise HTTPException(408, "The body stopped arriving. Send it again.") from None
+            if message["type"] == "http.disconnect":
+                raise HTTPException(400, "The caller left before the body was complete.")
+            body += message["body"]
+            lanes.held += PARSED * len(message["body"])  # until the gateway has the reply
+            self.size, more = len(body), message["more_body"]
+            if more:
+                lanes.check_room()
+        if max(self.size, declared) > most:
+            raise BodyTooLargeError(f"The body is over the limit of {most:,} bytes. Ask in parts.")
+        return await lanes.run(lambda: _parse(body))
 
 
-def _parse(chunks: list[bytes], size: int) -> Any:
-    effort.spend(BYTE_WORK * size)
+def _parse(body: bytearray) -> Any:
+    effort.spend(BYTE_WORK * len(body))
     try:
-        return orjson.loads(b"".join(chunks).removeprefix(b"\xef\xbb\xbf"))
+        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         raise InputError(f"The body is not JSON in UTF-8: {error}.") from None
 

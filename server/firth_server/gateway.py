@@ -7,7 +7,7 @@ import logging
 import random
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
@@ -19,7 +19,7 @@ from firth.problems import UnauthorizedError, UnavailableError
 from firth.queries.answers import to_json
 from firth_server import logs, metrics, openai
 from firth_server.exchange import STALL, Endpoint, Reply, Request
-from firth_server.lanes import Lanes
+from firth_server.lanes import PARSED, Lanes
 from firth_server.settings import ServeSettings
 
 log = logging.getLogger(__name__)
@@ -84,6 +84,8 @@ class Gateway:
                 reply = await endpoint(request)
         except Exception as error:
             reply = _refusal(error, path, identifier.decode())
+        finally:
+            self._lanes.held -= PARSED * request.size
         if reply and not status:
             await self._send(reply, respond)
         seconds, route = time.perf_counter() - began, path if path in self._keyed else "other"
@@ -121,19 +123,27 @@ class Gateway:
         if size <= PIECE:
             await send({"type": "http.response.body", "body": b"".join(reply.pieces)})
             return
-        with self._lanes.holding(size):
-            pending = bytearray()
-            for piece in reply.pieces:
-                for start in range(0, len(piece), PIECE):
-                    pending += piece[start : start + PIECE]
-                    if len(pending) >= PIECE:
-                        message = {"type": "http.response.body", "body": pending, "more_body": True}
-                        try:
-                            await asyncio.wait_for(send(message), STALL)  # also lets other requests run
-                        except TimeoutError:
-                            return
-                        pending = bytearray()
-            await send({"type": "http.response.body", "body": pending})
+        self._lanes.held += size
+        try:
+            for chunk in _chunks(reply.pieces):
+                async with asyncio.timeout(STALL):
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+                await asyncio.sleep(0)  # other requests get their turn
+            await send({"type": "http.response.body"})
+        except TimeoutError:
+            pass  # uvicorn closes the connection
+        finally:
+            self._lanes.held -= size
+
+
+def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    pending, size = [], 0
+    for piece in pieces:
+        pending.append(piece)
+        if (size := size + len(piece)) >= PIECE:
+            yield b"".join(pending)
+            pending, size = [], 0
+    yield b"".join(pending)
 
 
 def _refusal(error: Exception, path: str, identifier: str) -> Reply:

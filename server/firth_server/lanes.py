@@ -5,9 +5,9 @@ thread for short work, and then on those for long work, so that nothing waits be
 """
 
 import asyncio
+import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeVar
 
 from anyio import to_thread
@@ -23,7 +23,19 @@ ON_THE_LOOP, SHORT, LONG = 2 * MILLISECOND, 5 * MILLISECOND, 100_000 * MILLISECO
 LONGEST_WAIT = 10.0  # seconds in the queue for a thread
 LONGEST_TURN = 0.5  # seconds in the event loop's own queue
 MOST_HELD = 1 << 29  # bytes of bodies and answers in transit
+PARSED = 8  # bytes in memory for a byte of JSON
 BUSY = "The server is overloaded. Try again in a moment."
+_loop_at_work = threading.RLock()
+
+
+def give_way() -> None:
+    """Between the steps of long work, let the event loop finish the query that it has begun.
+
+    numpy and FAISS give up the interpreter's lock dozens of times in a query. Beside a thread that runs
+    Python, the query would each time have to wait to get it back.
+    """
+    with _loop_at_work:
+        pass
 
 
 class _Lane:
@@ -53,9 +65,11 @@ class _Lane:
 
 
 class Lanes:
-    def __init__(self, queue: int) -> None:
+    def __init__(self, queue: int, largest_body: int = 0) -> None:
         self._short, self._long, self._queue = _Lane(1, SHORT, queue), _Lane(2, LONG, queue), queue
-        self._turn_began, self._in_turn, self._held = 0.0, 0, 0
+        self._turn_began, self._in_turn = 0.0, 0
+        self.held = 0  # bytes that requests in progress keep in memory, as their owners count them
+        self._most_held = max(MOST_HELD, 2 * PARSED * largest_body)
 
     def admit(self) -> None:
         """Requests that arrive together are answered in one turn of the loop. Cut a long turn short."""
@@ -70,7 +84,8 @@ class Lanes:
         """`work` may be started up to three times, so it must change nothing."""
         token = effort.allowance.set(ON_THE_LOOP)
         try:
-            return work()
+            with _loop_at_work:
+                return work()
         except effort.TooSlowHere:
             pass
         finally:
@@ -84,17 +99,8 @@ class Lanes:
         raise LimitError("That is more than a minute's work for one request. Ask in parts.")
 
     def check_room(self) -> None:
-        if self._held > MOST_HELD:
+        if self.held > self._most_held:
             raise OverloadedError(BUSY)
-
-    @contextmanager
-    def holding(self, size: int) -> Iterator[None]:
-        """Count the memory that a slow caller keeps in use."""
-        self._held += size
-        try:
-            yield
-        finally:
-            self._held -= size
 
     def _end_turn(self) -> None:
         self._in_turn = 0

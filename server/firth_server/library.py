@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import math
 import threading
 import time
 import weakref
@@ -48,14 +49,18 @@ class Entry:
         self.copy, self.verdict = copy, copy.verdict()
         self.served: Served | None = None
         self.outline: Outline | None = None
-        self.stamp, self.changed_at, self.listed_at = "", 0.0, 0.0
+        self.stamp, self._changed_at = "", 0.0
         self.lock = threading.Lock()
         self.opening: asyncio.Future[None] | None = None
 
     def look(self) -> None:
         if (stamp := stamp_of(self.copy.source)) != self.stamp:
-            self.outline, self.changed_at = peek(self.copy.source), time.monotonic()
+            self.outline, self._changed_at = peek(self.copy.source), time.monotonic()
             self.stamp = stamp
+
+    @property
+    def settled(self) -> bool:
+        return time.monotonic() - self._changed_at >= SETTLE
 
     @property
     def usable(self) -> bool:
@@ -72,14 +77,14 @@ class Library:
         self.default = settings.default
         self.preloaded = not settings.preload
         self._retired: deque[firth.Model] = deque()
-        self._scanning, self._unreadable = threading.Lock(), False
+        self._scanning, self._scanned_at, self._unreadable = threading.Lock(), 0.0, False
         self.scan()
 
     async def get(self, name: str | None) -> Served:
         """A name is only ever a key among the files that were found, never part of a path."""
         entry = self.entries.get(self.default or "" if name is None else name)
         if entry is None:
-            await to_thread.run_sync(self.scan)  # another worker may have listed it already
+            await to_thread.run_sync(self.scan, time.monotonic())  # another worker may have listed it
             entry = self._entry(name)
         if entry.served is None and not (entry.verdict.covers(entry.stamp) and self._unchanged(entry)):
             if entry.opening is None or entry.opening.done():
@@ -90,9 +95,12 @@ class Library:
             raise UnavailableError(f"{quoted(entry.copy.name)} cannot be opened. The server's log says why.")
         return entry.served
 
-    def scan(self) -> None:
-        """Notice the files that came, changed and went."""
+    def scan(self, since: float = math.inf) -> None:
+        """Notice the files that came, changed and went, unless a scan has begun `since`."""
         with self._scanning:
+            if self._scanned_at > since:
+                return
+            self._scanned_at = time.monotonic()
             try:
                 found, self._unreadable = self._sources.find(), False
             except OSError as error:
@@ -100,17 +108,17 @@ class Library:
                     log.error("folder unreadable", extra={"fields": {"reason": str(error)}})
                 self._unreadable = True
                 return
-            now, entries, gone = time.monotonic(), {}, []
+            entries, gone = {}, []
             for name, entry in self.entries.items():
-                if found.get(name) == entry.copy.source:
-                    entry.listed_at = now
                 entry.look()
-                if entry.listed_at == now or (entry.stamp == "missing" and now - entry.changed_at < SETTLE):
+                if entry.stamp == "missing":  # perhaps only between `rm` and `cp`
+                    stays = found.get(name) == entry.copy.source or not entry.settled
+                else:  # even against a newcomer of its name in another folder
+                    stays = name in found or not entry.settled
+                if stays:
                     entries[name] = entry
-                elif entry.stamp == "missing" or name not in found:
+                else:
                     gone.append(entry)
-                else:  # a newcomer in another folder does not take its name
-                    entries[name] = entry
             for name in found.keys() - entries.keys():
                 entries[name] = Entry(Copy(name, found[name], self._folder, self._settings))
                 entries[name].look()
@@ -178,7 +186,7 @@ class Library:
         with entry.lock:
             entry.look()
             stamp, have = entry.stamp, entry.served.stamp if entry.served else ""
-            settled = time.monotonic() - entry.changed_at >= SETTLE
+            settled = entry.settled
             if entry.verdict.covers(stamp) and (entry.verdict.good == have or not (have or wanted)):
                 return True
             if not (entry.outline or settled or (wanted and entry.copy.verdict().good)):

@@ -3,7 +3,6 @@
 import logging
 import os
 import select
-import sys
 import threading
 import traceback
 from collections import deque
@@ -16,11 +15,12 @@ import orjson
 
 BACKLOG = 50_000  # lines; past it, the oldest are lost
 _lines: deque[bytes] = deque(maxlen=BACKLOG)
+_flushing = threading.Lock()
 
 
 def write(level: str, event: str, fields: dict[str, Any]) -> None:
     line = {"time": datetime.now(UTC), "level": level, "event": event, **fields}
-    _lines.append(orjson.dumps(line, str, orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z))
+    _lines.append(orjson.dumps(line, str, orjson.OPT_UTC_Z) + b"\n")
 
 
 class _Handler(logging.Handler):
@@ -47,13 +47,14 @@ def capture() -> None:
 
 
 @contextmanager
-def writing() -> Iterator[None]:
-    stop = threading.Event()
+def writing(workers: int) -> Iterator[None]:
+    # Writes to a pipe from several processes stay whole only up to PIPE_BUF.
+    stop, most = threading.Event(), select.PIPE_BUF if workers > 1 else 1 << 20
 
     def keep_writing() -> None:
-        while not stop.wait(0.05):
-            _flush()
-        _flush()
+        while not stop.wait(0.1):
+            _flush(most)
+        _flush(most)
 
     thread = threading.Thread(target=keep_writing, name="log", daemon=True)
     thread.start()
@@ -64,15 +65,11 @@ def writing() -> Iterator[None]:
         thread.join(2)
 
 
-_flushing = threading.Lock()
-
-
-def _flush() -> None:
-    """In whole lines of at most PIPE_BUF bytes a write, so that those of several workers never mix."""
+def _flush(most: int) -> None:
     with _flushing, suppress(OSError):
         while _lines:
-            text = _lines.popleft()
-            while _lines and len(text) + len(_lines[0]) <= select.PIPE_BUF:
+            text = bytearray(_lines.popleft())
+            while _lines and len(text) + len(_lines[0]) <= most:
                 text += _lines.popleft()
             while text:
-                text = text[os.write(sys.stderr.fileno(), text) :]
+                del text[: os.write(2, text)]

@@ -18,7 +18,9 @@ BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1
 _REQUESTS = Histogram(
     "firth_request_seconds", "Time to answer.", ["route", "method", "status"], buckets=BUCKETS, registry=None
 )
-_WORDS = Counter("firth_words", "Words asked, by how they were found.", ["model", "source"], registry=None)
+_WORDS = Counter(
+    "firth_words", "Words asked, by how they were found.", ["model", "route", "source"], registry=None
+)
 LOADS = Counter("firth_model_loads", "Model files that were tried.", ["model", "outcome"], registry=None)
 
 requests = cache(_REQUESTS.labels)

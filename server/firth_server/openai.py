@@ -110,7 +110,7 @@ async def embeddings(library: Library, lanes: Lanes, settings: ServeSettings, re
         raise InputError(f"That is over {MAX_ANSWER_VALUES:,} values. Ask in parts.")
     pieces, sources = await lanes.run(lambda: _embed(served, asked))
     for source, count in sources.items():
-        metrics.words(served.name, source).inc(count)
+        metrics.words(served.name, EMBEDDINGS, source).inc(count)
     return Reply(pieces)
 
 

@@ -158,7 +158,9 @@ def _add_errors(path: str, method: str, operation: Schema, refer: dict[Any, Sche
 
 
 def _answered(schema: Schema, binary: bool) -> Schema:
-    content = {"application/json": {"schema": schema}} | ({NPY.decode(): {}} if binary else {})
+    content: Schema = {"application/json": {"schema": schema}}
+    if binary:
+        content[NPY.decode()] = {}
     return {"200": {"description": "The answer.", "content": content}}
 
 

@@ -45,7 +45,7 @@ def run(settings: ServeSettings) -> None:
             timeout_lame_duck=settings.drain,
             timeout_worker_healthcheck=60,
         )
-        with cache.holding(folder), logs.writing():
+        with cache.holding(folder), logs.writing(settings.workers):
             host, port = listener.getsockname()[:2]
             url = f"http://{f'[{host}]' if ':' in host else host}:{port}{settings.root_path}"
             log.info("listening", extra={"fields": {"url": url, "models": list(sources.find())}})

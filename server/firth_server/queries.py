@@ -47,12 +47,12 @@ class QueryRoutes:
         try:
             answer, pieces = await self._lanes.run(work)
         except UnknownWordError:
-            metrics.words(served.name, "unknown").inc()
+            metrics.words(served.name, self._query.path, "unknown").inc()
             raise
         except InputError as error:
             raise without_paths(error, served) from None
         for asked in answer.inputs:
-            metrics.words(served.name, asked.source).inc()
+            metrics.words(served.name, self._query.path, asked.source).inc()
         if binary:
             return _npy_reply(pieces, served, sum(asked.source != "exact" for asked in answer.inputs))
         return Reply(pieces)
@@ -73,7 +73,7 @@ class QueryRoutes:
 
         pieces, sources = await self._lanes.run(work)
         for (name, source), count in sources.items():
-            metrics.words(name, source).inc(count)
+            metrics.words(name, self._query.path, source).inc(count)
         if binary:
             return _npy_reply(pieces, models[0], sources.total() - sources[models[0].name, "exact"])
         return Reply(pieces)
@@ -82,9 +82,9 @@ class QueryRoutes:
         accept = request.headers.get(b"accept", b"")
         if not wants_npy(accept):
             return False
-        if self._array is None and b"json" not in accept and b"*" not in accept:
+        if not self._array and b"json" not in accept and b"*" not in accept:
             raise HTTPException(406, "This answer is not an array. Accept application/json.")
-        return self._array is not None
+        return bool(self._array)
 
 
 def _npy_reply(pieces: list[bytes], served: Served, inexact: int) -> Reply:

@@ -10,16 +10,17 @@ from firth.arrays import Array, blocks
 from firth.errors import InputError
 from firth.queries.answers import Answer, to_json
 from firth.queries.declaration import Query
+from firth_server.lanes import give_way
 from firth_server.library import Served
 
 NPY = b"application/x-npy"
-AT_ONCE = 1 << 14  # numbers
+AT_ONCE = 1 << 12  # numbers
 
 
-def array_field(query: Query[..., Any]) -> str | None:
-    """The name of the array in the query's answer, if it has exactly one."""
+def array_field(query: Query[..., Any]) -> str:
+    """The name of the array in the query's answer. Empty unless it has exactly one."""
     names = [name for name, kind in get_type_hints(query.answer).items() if get_origin(kind) is np.ndarray]
-    return names[0] if len(names) == 1 else None
+    return names[0] if len(names) == 1 else ""
 
 
 def wants_npy(accept: bytes) -> bool:
@@ -32,9 +33,9 @@ def wants_npy(accept: bytes) -> bool:
     return 0 < weights.get(NPY, 0) >= weights.get(b"application/json", 0)
 
 
-def as_json(served: Served, answer: Answer[Any], array: str | None) -> list[bytes]:
+def as_json(served: Served, answer: Answer[Any], array: str) -> list[bytes]:
     fields = {"model": served.name, "version": served.model.version, **vars(answer)}
-    if array is None or fields[array].size <= AT_ONCE:
+    if not array or fields[array].size <= AT_ONCE:
         return [to_json(fields)]
     numbers = fields.pop(array)
     return [to_json(fields)[:-1], b',"%s":' % array.encode(), *_nested(numbers), b"}"]
@@ -42,6 +43,7 @@ def as_json(served: Served, answer: Answer[Any], array: str | None) -> list[byte
 
 def _nested(numbers: Array) -> Iterator[bytes]:
     for rows in blocks(len(numbers), numbers[0].size, AT_ONCE):
+        give_way()
         yield b"," if rows.start else b"["
         if numbers[0].size > AT_ONCE:
             yield from _nested(numbers[rows.start])
@@ -60,6 +62,6 @@ def as_npy(arrays: Sequence[Array], stacked: bool) -> list[bytes]:
         "fortran_order": False,
         "shape": (len(arrays), *shape) if stacked else shape,
     }
-    np.lib.format.write_array_header_1_0(header, description)  # type: ignore[no-untyped-call]
+    np.lib.format.write_array_header_1_0(header, description)
     groups = blocks(len(arrays), int(np.prod(shape)), 1 << 16)
     return [header.getvalue(), *(np.array(arrays[group], "<f4").tobytes() for group in groups)]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from firth.settings import Settings
 from firth.space import UnknownPolicy
@@ -19,6 +19,8 @@ Prefix = Annotated[
     StringConstraints(pattern=r"^[A-Za-z0-9_.~/-]*$"),
     AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/")),
 ]
+# One argument, not several: `--api-keys KEY FOLDER` must not make a key of the folder's name.
+COMMAS = BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v, json_schema_input_type=str)
 
 
 class ServeSettings(Settings):
@@ -45,16 +47,19 @@ class ServeSettings(Settings):
     poll: Annotated[float, Field(ge=0.01, le=3600, description="Seconds between looks at the files.")] = 0.5
     api_keys: Annotated[
         list[Key],
-        Field(repr=False, description="Require one of these bearer tokens. Prefer the variable to the flag."),
+        COMMAS,
+        Field(repr=False, description="Require one of these bearer tokens (KEY1,KEY2). Prefer the variable."),
     ] = []  # noqa: RUF012
     cors_origins: Annotated[
-        list[Origin], Field(description="Sites whose pages may call the server, as https://example.com.")
+        list[Origin],
+        COMMAS,
+        Field(description="Sites whose pages may call it (https://a.com,https://b.com)."),
     ] = []  # noqa: RUF012
     root_path: Annotated[Prefix, Field(description="The path under which a proxy serves firth.")] = ""
     access_log: Annotated[bool, Field(description="Log a line for each request.")] = True
     log_queries: Annotated[bool, Field(description="Put query strings in the access log.")] = False
     drain: Annotated[
-        float, Field(ge=0, le=3600, description="Seconds to go on answering after SIGTERM, while not ready.")
+        int, Field(ge=0, le=3600, description="Seconds to go on answering after SIGTERM, while not ready.")
     ] = 0
     max_body: Annotated[int, Field(ge=1, description="The most bytes in a request's body.")] = 8 << 20
     max_batch: Annotated[int, Field(ge=1, description="The most queries in a batch.")] = 10_000

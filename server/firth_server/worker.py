@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from firth_server import cache, logs
 from firth_server.library import Library
+from firth_server.settings import ServeSettings
 
 log = logging.getLogger(__name__)
 # A small query gives up the interpreter several times, and beside a batch waits this long to get it back.
@@ -23,8 +24,8 @@ SWITCH_INTERVAL = 0.0001
 
 
 class Worker:
-    def __init__(self, library: Library, folder: Path, poll: float) -> None:
-        self.library, self.folder, self._poll = library, folder, poll
+    def __init__(self, library: Library, folder: Path, settings: ServeSettings) -> None:
+        self.library, self.folder, self._settings = library, folder, settings
         self.draining = False
         self._stop = threading.Event()
 
@@ -33,8 +34,9 @@ class Worker:
         threadpool_limits(1)  # more cores are for more workers
         sys.setswitchinterval(SWITCH_INTERVAL)
         gc.freeze()  # or each full collection walks every imported module, for tens of milliseconds
+        gc.set_threshold(10_000)  # more than the requests of one turn keep alive
         self._notice(signal.SIGTERM)
-        with cache.holding(self.folder), logs.writing():
+        with cache.holding(self.folder), logs.writing(self._settings.workers):
             threading.Thread(target=self._watch, name="watcher", daemon=True).start()
             log.info("worker started")
             yield
@@ -69,5 +71,5 @@ class Worker:
                 log.exception("fault")
             if parent and not parent.is_alive() and not self.draining:  # or it would keep the port for ever
                 os.kill(os.getpid(), signal.SIGTERM)
-            if self._stop.wait(self._poll):
+            if self._stop.wait(self._settings.poll):
                 return

@@ -18,8 +18,10 @@ SITE = "https://example.com"
 @pytest.fixture(scope="module")
 def guarded(serve_for_module, tmp_path_factory, publish):
     publish(path := tmp_path_factory.mktemp("models") / "small.firth")
-    options = ["--root-path", "vectors/", "--cors-origins", f"{SITE}/", "--unknown", "error", "--log-queries"]
-    return serve_for_module(path, *options, env={"FIRTH_API_KEYS": "first-secret, second-secret"})
+    options = ["--root-path", "vectors/", "--unknown", "error", "--log-queries"]
+    return serve_for_module(
+        "--cors-origins", f"{SITE}/", path, *options, env={"FIRTH_API_KEYS": "first-secret, second-secret"}
+    )
 
 
 def test_every_route_but_the_probes_needs_a_key(guarded):
