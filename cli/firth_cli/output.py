@@ -14,6 +14,7 @@ from firth.errors import printable, quoted
 from firth.queries.answers import Input, to_json
 
 log = logging.getLogger(__name__)
+WIDEST_TABLE = 8  # columns; a lone row with more is shown downward
 LOG_INTERVAL = 5.0  # seconds between progress lines where there is no terminal to redraw
 
 
@@ -26,15 +27,24 @@ def show(result: object, as_json: bool = False) -> None:
         key: value for key, value in orjson.loads(to_json(result)).items() if value not in (None, [], {})
     }
     tables = {k: v for k, v in fields.items() if isinstance(v, list) and isinstance(v[0], dict | list)}
-    show_table([(key, value) for key, value in fields.items() if key not in tables])
+    show_table(line for key, value in fields.items() if key not in tables for line in _lines(key, value))
     for key, rows in tables.items():
         if len(fields) > 1:
             print(f"\n{key}:")
         if isinstance(rows[0], list):
             show_table(rows)
+        elif len(rows) == 1 and len(rows[0]) > WIDEST_TABLE:
+            show_table(line for name, value in rows[0].items() for line in _lines(name, value))
         else:
             columns = list(dict.fromkeys(column for row in rows for column in row))
             show_table([columns, *([row.get(column) for column in columns] for row in rows)])
+
+
+def _lines(key: str, value: Any) -> list[tuple[str, Any]]:
+    """A dict of dicts takes a line for each inner one."""
+    if isinstance(value, dict) and any(isinstance(inner, dict) for inner in value.values()):
+        return [line for name, inner in value.items() for line in _lines(f"{key} {name}", inner)]
+    return [(key, value)]
 
 
 def show_inputs(inputs: Iterable[Input]) -> None:

@@ -13,6 +13,8 @@ from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
 from firth.search.searcher import Searcher
 from firth.space import Space, UnknownPolicy
+from firth.text.collection import DOCUMENTS, Collection
+from firth.text.reading import TextReader
 from firth.unknown.resolver import Resolver
 
 BUILTIN = Path(__file__).with_name("builtin.firth")
@@ -78,6 +80,10 @@ class Model(Queries):
         """Do now the loading that first queries would otherwise do."""
         self.space.part(Searcher)
         self.space.part(Resolver).warm()
+        if DOCUMENTS in self.space.file:
+            self.space.part(Collection)
+        elif not self.space.items:
+            self.space.part(TextReader)
 
     def close(self) -> None:
         """Drop what was loaded, so that the file is unmapped as soon as the last reference goes."""
