@@ -15,7 +15,7 @@ from firth.unknown.resolver import Resolver
 from firth.unknown.suggestions import completions, spellings
 
 MAX_SENTENCES = 100
-MAX_SENTENCE_LENGTH = 10_000
+MAX_SENTENCE_LENGTH = 5000
 
 
 @dataclass

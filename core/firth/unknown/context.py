@@ -24,7 +24,7 @@ TRUST = 6.0  # the weight of an estimate that rests on related words alone
 POOL, FILLERS = 100, 15  # known words that are considered, and kept, as fitting in the word's place
 FREQUENCY = 0.01  # added to a filler's cosine for each factor of e in its frequency
 DIRECT = 0.15  # the weight of the sentences' own vector beside the fillers'
-FITS = 0.15  # the cosine with the sentences that bears a correction out
+SURE, FITS = 2.0, 0.1  # a correction stands at these log odds, or at this cosine with the sentences
 EVIDENCE = 20
 
 
@@ -67,7 +67,7 @@ def from_context(
         direct = unit(topics.sum(axis=0))
         vector = unit(_fillers(space, direct, topics, set(evidence)) + DIRECT * direct)
     if written:
-        if written.source == "spelling" and direct @ unit(written.vector) >= FITS:
+        if written.source == "spelling" and (written.odds >= SURE or direct @ unit(written.vector) >= FITS):
             return written
         shares = dict(zip(written.based_on, written.weights, strict=True))
         trust = 0.3 if written.source == "spelling" else max(0.1, TRUST * (1 - shares.get(NGRAMS, 0)) ** 3)

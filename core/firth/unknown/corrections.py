@@ -12,18 +12,18 @@ import numpy as np
 
 from firth.space import Space
 from firth.unknown.forms import is_ideographic, is_spelled, key_of, plain
-from firth.unknown.lookalikes import Lookalike
+from firth.unknown.lookalikes import CANDIDATES, Lookalike, Lookalikes
 from firth.unknown.relatives import Relative
 from firth.unknown.slips import cost, slips_between
 
 MOST_EDITS = 3
-WEIGHED = 12  # lookalikes whose slips are worked out
+WEIGHED = 12, 12, 8, 3  # lookalikes whose slips are worked out, up to 0, 1, 2 and 3 edits
 FREQUENCY, LENGTH, LETTERS = (
     0.8,
     3.2,
     0.45,
 )  # weights of log share, log length and the letters' log probability
-NEW_WORD, DERIVED_WORD, RANDOM_LETTERS = -0.8, -1.4, -1.6
+NEW_WORD, DERIVED_WORD, RANDOM_LETTERS = -0.8, -1.4, -0.8
 RULE_SHARE, RULE_LIKENESS = 0.9, 1.35
 MODEL_SIZE = -0.5  # for each factor of e past 50,000 words: a large model lacks fewer real ones
 ACCENT_ADDED = 8.0  # who takes the trouble to type an accent seldom slips as well
@@ -34,15 +34,31 @@ class Correction(NamedTuple):
     row: int
 
 
-def corrections(space: Space, word: str, lookalikes: Sequence[Lookalike]) -> list[Correction]:
-    """The likeliest first."""
-    key = key_of(word)
+class Corrector:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._last: tuple[str, int, list[Correction], list[Lookalike]] = "", 0, [], []
+
+    def candidates(self, word: str, count: int = CANDIDATES) -> tuple[list[Correction], list[Lookalike]]:
+        """The likeliest first. The last answer is kept, since a word's suggestions follow its estimate."""
+        if (last := self._last)[:2] != (word, count):
+            alike = self._space.part(Lookalikes).of(key_of(word), count)
+            last = self._last = word, count, _weigh(self._space, word, alike), alike
+        return last[2:]
+
+
+def _weigh(space: Space, word: str, lookalikes: Sequence[Lookalike]) -> list[Correction]:
+    if not is_spelled(key := key_of(word)):
+        return []
     accented = key != plain(word).casefold()
     most = 0 if is_ideographic(key) else min(MOST_EDITS, len(key) // 2)
-    near = [
-        o for o in lookalikes if o.edits <= most and is_spelled(o.key) and not space.vectors.is_zero(o.row)
-    ]
-    near = [other for other in near[:WEIGHED] if other.edits <= near[0].edits + 1]
+    near: list[Lookalike] = []
+    for other in lookalikes:
+        if other.edits > most or len(near) >= WEIGHED[other.edits]:
+            break
+        if is_spelled(other.key) and not space.vectors.is_zero(other.row):
+            near.append(other)
+            most = min(most, other.edits + 1)
     shares = space.frequency.shares(np.array([other.row for other in near], np.intp)).tolist()
     found = []
     for (edits, row, meant), share in zip(near, shares, strict=True):

@@ -9,11 +9,11 @@ import regex
 from firth import effort
 from firth.arrays import Floats, unit
 from firth.space import Space
-from firth.unknown.corrections import Correction, corrections, new_word_score, random_score
+from firth.text.tokenizer import model_tokenizer
+from firth.unknown.corrections import Correction, Corrector, new_word_score, random_score
 from firth.unknown.fitted import FittedNGrams
 from firth.unknown.forms import LONGEST_WORD, is_spelled, key_of
-from firth.unknown.letters import Letters
-from firth.unknown.lookalikes import Lookalikes
+from firth.unknown.letters import COUNTED_WORDS, Letters
 from firth.unknown.relatives import Relative, Relatives
 from firth.unknown.resolution import Resolution
 from firth.unknown.subwords import SUBWORDS, Subwords
@@ -21,19 +21,20 @@ from firth.unknown.subwords import SUBWORDS, Subwords
 NGRAMS = "character n-grams"  # stands in `based_on` for evidence that is no word
 WORK = 3_000_000
 FEW_WORDS = 2000  # a smaller model cannot tell from letters alone what a word means, or whether it is one
-WORDLIKE = 0.5  # log odds against random letters
+COVERED = 0.75  # of its letters in relatives, and a string is a word however odd it looks
 KIN = 0.15  # the least likeness that is evidence by itself
 RELATIVES = 10
 # More of the centre of the space is nearer to the truth, but makes any two estimates look alike.
 CENTRE, SUBWORD = 1.15, 0.8
 
-_MANY_DIGITS = regex.compile(r"(?:\P{N}*\p{N}){3}|\P{L}*$")
+_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]")
 
 
 class Estimator:
     def __init__(self, space: Space) -> None:
         self._space, self._letters = space, space.part(Letters)
         self._few_words = len(space.words) < FEW_WORDS
+        self._wordlike = _least_odds(len(space.words))
         # Trained n-grams may be gigabytes, of which a word reads a few rows.
         self.trained = (
             Subwords(space.file.section(SUBWORDS, verify=False)) if SUBWORDS in space.file else None
@@ -41,36 +42,41 @@ class Estimator:
 
     def estimate(self, word: str) -> Resolution | None:
         effort.spend(WORK)
-        key = key_of(word)
-        if len(key) > LONGEST_WORD:
+        space, key = self._space, key_of(word)
+        # Trained n-grams have met digits and signs too, so the letters are judged. Many digits make an id.
+        if self.trained and sum(map(str.isdigit, key)) < 3:
+            key = _NOT_LETTERS.sub("", key)
+        if not is_spelled(key) or max(len(word), len(key)) > LONGEST_WORD:
+            return None
+        letters, at_random = self._letters.log_probability(key), self._letters.log_probability_at_random(key)
+        wordlike = letters - at_random >= self._wordlike
+        if self.trained and wordlike:
+            return self._from_trained_ngrams(word, self.trained)
+        relatives = [r for r in space.part(Relatives).of(key) if not space.vectors.is_zero(r.link.row)]
+        kin = [relative for relative in relatives if relative.likeness >= KIN]
+        meant, _ = space.part(Corrector).candidates(word)
+        otherwise = np.logaddexp(
+            new_word_score(len(space.words), letters, relatives), random_score(at_random)
+        )
+        odds = float(np.logaddexp.reduce([correction.score for correction in meant]) - otherwise)
+        if not (odds > 0 or wordlike or _covered(kin) >= COVERED * len(key)):
             return None
         if self.trained:
-            return self._from_trained_ngrams(word, key, self.trained)
-        if not is_spelled(key):
-            return None
-        space = self._space
-        letters, at_random = self._letters.log_probability(key), self._letters.log_probability_at_random(key)
-        relatives = [r for r in space.part(Relatives).of(key) if not space.vectors.is_zero(r.link.row)]
-        meant = corrections(space, word, space.part(Lookalikes).of(key))
-        misspelled = sum(math.exp(correction.score) for correction in meant)
-        otherwise = math.exp(new_word_score(len(space.words), letters, relatives))
-        if misspelled > otherwise + math.exp(random_score(at_random)):
-            return self._corrected(word, meant)
-        kin = [relative for relative in relatives if relative.likeness >= KIN]
+            return self._from_trained_ngrams(word, self.trained)
+        if odds > 0:
+            return self._corrected(word, meant, odds)
         if self._few_words:
             return self._composed(word, key, kin) if kin else None
-        if letters - at_random < WORDLIKE and _covered(kin) < 0.66 * len(key):
-            return None
         return self._composed(word, key, relatives)
 
-    def _corrected(self, word: str, meant: Sequence[Correction]) -> Resolution:
-        """Odds are squared, so that the likeliest reading stays nearest when several others agree."""
-        odds = {row: math.exp(2 * (score - meant[0].score)) for score, row in meant}
-        weights = {row: weight for row, weight in odds.items() if weight >= 0.05}
+    def _corrected(self, word: str, meant: Sequence[Correction], odds: float) -> Resolution:
+        """Chances are squared, so that the likeliest reading stays nearest when several others agree."""
+        chances = {row: math.exp(2 * (score - meant[0].score)) for score, row in meant}
+        weights = {row: weight for row, weight in chances.items() if weight >= 0.05}
         vectors, rows = self._space.vectors, list(weights)
         vector = unit(np.array(list(weights.values())) @ vectors.unit(rows)) * vectors.norms[rows[0]]
         found = Resolution.estimated(word, "spelling", self._named(weights), vector)
-        found.reading = rows[0]
+        found.reading, found.odds = rows[0], odds
         if len(rows) == 1:
             found.row, found.vector = rows[0], vectors[rows[0]]
         return found
@@ -106,15 +112,20 @@ class Estimator:
             evidence[NGRAMS] = pull / explained if relatives else 1
         return Resolution.estimated(word, "subword", evidence, unit(vector) * length)
 
-    def _from_trained_ngrams(self, word: str, key: str, trained: Subwords) -> Resolution | None:
-        odds = self._letters.log_probability(key) - self._letters.log_probability_at_random(key)
-        if _MANY_DIGITS.match(key) or (odds < WORDLIKE and not self._few_words):
-            return None
-        vector = trained.vector(word)
+    def _from_trained_ngrams(self, word: str, trained: Subwords) -> Resolution | None:
+        tokens = self._space.part(model_tokenizer)(word)
+        vector = trained.vector(tokens[0] if len(tokens) == 1 else word)
         return Resolution.estimated(word, "subword", {NGRAMS: 1}, vector) if vector.any() else None
 
     def _named(self, weights: dict[int, float]) -> dict[str, float]:
         return {self._space.words[row]: weight for row, weight in weights.items()}
+
+
+def _least_odds(words: int) -> float:
+    """The log odds against random letters that a word needs. More words make more strings look possible."""
+    if words < FEW_WORDS:
+        return -5.0 if words >= FEW_WORDS // 4 else -math.inf
+    return 1.5 + 0.6 * math.log(min(words, COUNTED_WORDS) / 50_000)
 
 
 def _covered(relatives: Sequence[Relative]) -> int:

@@ -69,7 +69,7 @@ def _fit(space: Space) -> Section:
 
 
 def _principal_axes(sample: Floats) -> Floats:
-    """Orthonormal rows that span most of the variance. Subspace iteration's cost is linear in the dimension."""
+    """By subspace iteration, whose cost is linear in the dimension."""
     dim = sample.shape[1]
     axes = np.random.default_rng(0).standard_normal((dim, min(AXES, dim)), np.float32)
     for _ in range(6):

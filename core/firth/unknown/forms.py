@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import regex
@@ -35,10 +35,9 @@ def plain(word: str) -> str:
 
 def key_of(word: str) -> str:
     """What spellings are compared by: plain, without letter case and without accents."""
-    key = plain(word).casefold()
-    if key.isascii():
-        return key
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", key)))
+    if word.isascii():
+        return (word if word.isalnum() else plain(word)).lower()
+    return _composed(_ACCENTS.sub("", unicodedata.normalize("NFD", plain(word).casefold())))
 
 
 def is_spelled(key: str) -> bool:
@@ -97,23 +96,28 @@ class Forms:
 
 
 class Alphabetical:
-    """The rows in the order of their keys."""
+    """The rows in the order of their keys. An id is its own key."""
 
     SECTION = "alphabetical"
 
     def __init__(self, space: Space) -> None:
-        self._words = space.words
+        self._words, self._key_of = space.words, _keying(space)
         self.section = space.part(Derived).section(self.SECTION, _sort)
         self.rows = self.section.arrays["rows"]
 
     def key(self, row: int) -> str:
-        return key_of(self._words[row])
+        return self._key_of(self._words[row])
 
     def place(self, key: str) -> int:
         return bisect_left(self.rows.data, key, key=self.key)
 
-    def starting_with(self, key: str) -> Ints:
+    def starting_with(self, prefix: str) -> Ints:
+        key = self._key_of(prefix)
         return self.rows[self.place(key) : self.place(key + "\U0010ffff")]
+
+
+def _keying(space: Space) -> Callable[[str], str]:
+    return str if space.items else key_of
 
 
 def _composed(word: str) -> str:
@@ -145,5 +149,5 @@ def _list_forms(space: Space) -> Section:
 
 
 def _sort(space: Space) -> Section:
-    keys = list(map(key_of, space.words))
+    keys = list(map(_keying(space), space.words))
     return Section({"rows": _narrow(sorted(range(len(keys)), key=keys.__getitem__), space)})

@@ -1,6 +1,7 @@
 """Finds the words that are spelled like a given one, by the Hamming distance of 128-bit sketches."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import faiss
@@ -34,19 +35,15 @@ class Lookalikes:
         self._words = space.words
         self.section = space.part(Derived).section(self.SECTION, _sketch_all)
         self._sketches = self.section.arrays["sketches"]
-        self._last: tuple[str, int, list[Lookalike]] = "", 0, []  # suggestions follow an estimate
 
     def of(self, key: str, count: int = CANDIDATES) -> list[Lookalike]:
         """The fewest edits first."""
-        if (last := self._last)[:2] == (key, count):
-            return last[2]
         effort.spend(10 * len(self._words) + 20_000 * count)
         with one_faiss_thread():
             _, rows = faiss.knn_hamming(_sketch([key], 1.0), self._sketches, min(count, len(self._words)))
-        others = ((row, key_of(self._words[row])) for row in rows[0].tolist())
-        found = sorted(Lookalike(OSA.distance(key, other), row, other) for row, other in others)
-        self._last = key, count, found
-        return found
+        found = rows[0].tolist()
+        others = list(map(key_of, map(self._words.__getitem__, found)))
+        return sorted(map(Lookalike, map(partial(OSA.distance, key), others), found, others))
 
 
 def _sketch(keys: Sequence[str], shares: Array | float) -> Array:

@@ -77,7 +77,7 @@ class Relatives:
             return ()
         halves = [half.link for pair in pairs for half in pair]
         shares = self._frequency.shares(np.array([link.row for link in halves]))
-        shares /= [10 if link.end - link.start == SHORTEST_STEM else 1 for link in halves]  # often chance
+        shares /= [5 if link.end - link.start == SHORTEST_STEM else 1 for link in halves]  # often chance
         rarer = shares.reshape(-1, 2).min(axis=1)
         return pairs[rarer.argmax()] if rarer.max() >= COMMON_WORD or not self._frequency.known else ()
 

@@ -16,6 +16,7 @@ class Resolution:
     vector: Floats
     row: int = -1  # set only where `vector` is that row's own
     reading: int = -1  # the row of the one word that it was read as, if any; left out of results
+    odds: float = 0  # for a correction, the log odds that the word was misspelled
 
     @classmethod
     def estimated(cls, word: str, source: str, evidence: Mapping[str, float], vector: Floats) -> Self:

@@ -39,6 +39,9 @@ def cost(slips: Slips) -> float:
 
 def slips_between(meant: str, typed: str, edits: int) -> Slips:
     """The likeliest way to turn `meant` into `typed`, which are `edits` apart."""
+    sounded = meant.replace("ph", "f"), typed.replace("ph", "f")
+    if OSA.distance(*sounded) == edits - 2 and ("ph" in meant) != ("ph" in typed):
+        return "like sound", *slips_between(*sounded, edits - 2)
     slips = min(_ways(meant, typed, edits, ""), key=cost)
     if meant[:1] != typed[:1]:
         slips += ("at the start",)

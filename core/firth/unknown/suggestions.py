@@ -1,12 +1,14 @@
 """The words that someone may have meant, or may be about to type."""
 
+from itertools import islice
+
 import numpy as np
 
 from firth import effort
 from firth.space import Space
-from firth.unknown.corrections import corrections
-from firth.unknown.forms import LONGEST_WORD, Alphabetical, Forms, is_spelled, key_of
-from firth.unknown.lookalikes import CANDIDATES, Lookalikes
+from firth.unknown.corrections import Corrector
+from firth.unknown.forms import LONGEST_WORD, Alphabetical, Forms, key_of
+from firth.unknown.lookalikes import CANDIDATES
 
 
 def spellings(space: Space, word: str, k: int) -> list[str]:
@@ -14,17 +16,15 @@ def spellings(space: Space, word: str, k: int) -> list[str]:
     key = key_of(word)
     if not 0 < len(key) <= LONGEST_WORD:
         return []
-    alike = space.part(Lookalikes).of(key, max(CANDIDATES, 4 * k))
-    rows = space.part(Forms).rows(key)
-    if is_spelled(key):
-        rows += [correction.row for correction in corrections(space, word, alike)]
-    rows += [other.row for other in alike if other.edits < max(len(key), len(other.key))]
+    meant, alike = space.part(Corrector).candidates(word, max(CANDIDATES, 4 * k))
+    rows = space.part(Forms).rows(key) + [correction.row for correction in meant]
+    rows += islice((other.row for other in alike if other.edits < max(len(key), len(other.key))), k)
     return [space.words[row] for row in list(dict.fromkeys(rows))[:k]]
 
 
 def completions(space: Space, prefix: str, k: int) -> list[str]:
     """The most frequent first, or in alphabetical order where frequency is not known."""
-    rows = space.part(Alphabetical).starting_with(key_of(prefix))
+    rows = space.part(Alphabetical).starting_with(prefix)
     if space.frequency.known:
         effort.spend(50 * len(rows) + 10_000 * k)
         counts = space.frequency.counts

@@ -1,0 +1,163 @@
+"""On real vectors: the built-in model, a copy with words hidden, and fastText's own."""
+
+import json
+import os
+import random
+import string
+
+import numpy as np
+import pytest
+from gensim.models.fasttext import load_facebook_vectors
+from gensim.test.utils import datapath
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+import firth
+from firth.arrays import unit
+from firth.build import WriteSettings, save
+from firth.contents import Contents
+from firth.unknown import fitted
+from firth.unknown.build import unknown_word_sections
+from firth.unknown.lookalikes import Lookalikes
+from firth.unknown.ngrams import ngram_buckets
+from firth.unknown.resolver import Resolver
+from firth.unknown.subwords import SUBWORDS, subwords_section
+
+MISSPELLED = {
+    "missispi": "mississippi",
+    "definately": "definitely",
+    "seperately": "separately",
+    "goverment": "government",
+    "kign": "king",
+    "computre": "computer",
+    "Elefant": "elephant",
+    "tomorow": "tomorrow",
+    "occurance": "occurrence",
+}
+
+
+@pytest.fixture(scope="module")
+def lacking(builtin, tmp_path_factory):
+    """The 20,000 commonest words without some, and those."""
+    words = list(builtin)[:20_000]
+    hidden = [word for word in words[2000::40] if word.isalpha() and len(word) > 3] + ["boxing"]
+    kept = [word for word in words if word not in set(hidden)]
+    path = tmp_path_factory.mktemp("lacking") / "model.firth"
+    firth.write(path, kept, [builtin.vector(word) for word in kept], index="none")
+    return firth.open(path), hidden
+
+
+def by_spelling(model, words, word):
+    near = process.extract(word, words, scorer=OSA.distance, limit=5)
+    return sum(np.exp(-2 * edits) * unit(model.vector(other)) for other, edits, _ in near)
+
+
+@pytest.mark.parametrize(("typed", "meant"), MISSPELLED.items())
+def test_a_misspelling_is_read_as_the_word_meant(builtin, typed, meant):
+    found = builtin.resolve(typed)
+    assert (found.source, found.based_on[0], found.suggestions[0]) == ("spelling", meant, meant)
+    assert builtin.neighbors(found.vector, k=1)[0].word == meant
+    assert meant not in dict(builtin.neighbors(typed))
+
+
+def test_real_words_are_estimated_and_seldom_rewritten(builtin, lacking):
+    model, hidden = lacking
+    found = [model.space.part(Resolver).estimate(word) for word in hidden]
+    assert np.mean([bool(one) and one.source == "spelling" for one in found]) < 0.15
+    assert model.resolve("boxing").source == "subword"
+    assert "being" not in model.resolve("boxing").based_on
+    truth, words = unit(np.array([builtin.vector(word) for word in hidden])), list(model)
+    ours = unit(np.array([one.vector if one else np.zeros(model.dim) for one in found]))
+    spelled = unit(np.array([by_spelling(model, words, word) for word in hidden]))
+    assert np.vecdot(ours, truth).mean() > np.vecdot(spelled, truth).mean() + 0.05
+
+
+def test_stems_and_compounds(builtin):
+    found = builtin.resolve("unfriendliness")
+    assert found.source == "subword"
+    assert "friendl" in found.based_on[0]
+    assert sum(entry.weight for entry in found.evidence) == pytest.approx(1, abs=0.002)
+    assert {"cloud", "storage"} <= set(builtin.resolve("cloudstorage").based_on[:3])
+
+
+def test_noise_and_ids_are_refused(builtin):
+    draw, estimate = random.Random(0), builtin.space.part(Resolver).estimate
+    noise = ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(6, 10))) for _ in range(400)]
+    assert np.mean([estimate(word) is None for word in noise]) >= 0.95
+    for word in ("qzxvkj", "SKU-99812", "user_42", "k1ng", "AB-CD", "me@example.com", "x" * 500, "🙂"):
+        with pytest.raises(firth.UnknownWordError):
+            builtin.resolve(word)
+    with pytest.raises(firth.UnknownWordError, match="Did you mean"):
+        builtin.resolve("qzxvkj")
+
+
+def test_sentences_place_a_word_among_its_kind(builtin):
+    sentences = ["A bottle of tezguino is on the table", "We make tezguino out of corn"]
+    found = builtin.resolve("tezguino", context=sentences)
+    assert found.source == "context"
+    assert {"bottle", "corn"} <= set(found.based_on[:4])
+    drinks = {"beer", "wine", "whisky", "whiskey", "vodka", "liquor", "liqueur", "drink", "beverage", "rum"}
+    assert len(drinks & set(dict(builtin.neighbors(found.vector)))) >= 2
+    assert builtin.resolve("goverment", context="The goverment won the election").source == "spelling"
+
+
+def test_sketches_find_the_words_one_edit_away(builtin):
+    words, draw = list(builtin), random.Random(0)
+    found = []
+    for word in draw.sample(
+        [word for word in words if len(word) > 5 and word.isascii() and word.isalpha()], 300
+    ):
+        place = draw.randrange(len(word))
+        typed = word[:place] + draw.choice(["", "e", "k"]) + word[place + draw.randrange(2) :]
+        found.append(word in [other.key for other in builtin.space.part(Lookalikes).of(typed)])
+    assert np.mean(found) > 0.97
+
+
+def test_the_fit_is_ridge_regression(monkeypatch):
+    monkeypatch.setattr(fitted, "ROUNDS", 60)
+    draw = np.random.default_rng(0)
+    ones, weights = draw.random((80, 20)) < 0.2, draw.uniform(0.1, 0.5, 80)
+    targets, design = draw.standard_normal((80, 3), np.float32), ones * weights[:, None]
+    expected = np.linalg.solve(design.T @ design + fitted.RIDGE * np.eye(20), design.T @ targets)
+    assert fitted._least_squares(*ones.nonzero(), weights, targets, 20) == pytest.approx(expected, abs=1e-3)
+
+
+def test_sections_are_small_and_give_what_first_use_builds(lacking, tmp_path):
+    model, hidden = lacking
+    sections = unknown_word_sections(model.space, True)
+    assert sum(a.nbytes for section in sections.values() for a in section.arrays.values()) < 50 * len(model)
+    contents = Contents(list(model), model.space.vectors, sections=sections)
+    save(tmp_path / "stored.firth", contents, WriteSettings(index="none"))
+    stored = firth.open(tmp_path / "stored.firth").space.part(Resolver)
+    for word in hidden[:40]:
+        built, read = model.space.part(Resolver).estimate(word), stored.estimate(word)
+        assert (built and built.based_on) == (read and read.based_on)
+
+
+def test_the_shell_gives_the_same_estimate_in_another_process(builtin, shell):
+    printed = shell("resolve", "unfriendliness", "--json", env={**os.environ, "PYTHONHASHSEED": "7"}).stdout
+    answer, found = json.loads(printed), builtin.resolve("unfriendliness")
+    assert answer["evidence"] == [vars(entry) for entry in found.evidence]
+    assert np.array_equal(np.float32(answer["vector"]), found.vector)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [(None, 1e-6), ("float16", 1e-3), ("int8", 1e-2)])
+def test_trained_ngrams_give_fasttexts_answer_in_a_turned_space(tmp_path, precision, tolerance):
+    peer = load_facebook_vectors(datapath("lee_fasttext_new.bin"))
+    hashing, asked = (peer.min_n, peer.max_n, peer.bucket), ["nightss", "Governmentish", "goverment", "mp3"]
+    used = np.unique(ngram_buckets(asked, *hashing).ids) if precision else None
+    rows = peer.vectors_ngrams if used is None else peer.vectors_ngrams[used]
+    section = subwords_section(rows, *hashing, used=used, precision=precision)
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((peer.vector_size,) * 2, np.float32))[0]
+    section.arrays.update({key: section.arrays[key] @ turn for key in section.spatial})
+    contents = Contents(
+        peer.index_to_key, peer.vectors @ turn, tokenizer="whitespace", sections={SUBWORDS: section}
+    )
+    save(tmp_path / "model.firth", contents, WriteSettings())
+    model = firth.open(tmp_path / "model.firth")
+    for word in asked:
+        assert model.resolve(word).source == "subword"
+        assert model.vector(word) == pytest.approx(peer[word] @ turn, abs=tolerance)
+    for word in ("qzxvkj", "SKU-99812"):
+        with pytest.raises(firth.UnknownWordError):
+            model.vector(word)
