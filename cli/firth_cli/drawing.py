@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -14,6 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 from firth import Model
 from firth.arrays import Array
@@ -30,7 +31,7 @@ COLOURS = ("#0b6e75", "#b4441c", "#5b4bb7", "#3f7a1f", "#a3306f", "#8a6500", "#1
 RULES = "#c9c7c0"
 SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 REACHES = (6, 20, 35, 55, 80)  # pixels from a dot to its label
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "text.parse_math": False,  # "$x$" is a word
     "svg.fonttype": "none",  # text stays text, which the viewer draws in any script
@@ -94,7 +95,10 @@ def _tsne(units: Array) -> tuple[Array, list[str]]:
 
     start = principal_components(units, 2)[0] * 1e-4
     tsne = TSNE(perplexity=min(30, (len(units) - 1) / 3), metric="cosine", init=start, random_state=0)
-    return tsne.fit_transform(units), ["t-SNE: near means alike; the gaps between groups mean little", ""]
+    log.info("Placing %d words by t-SNE", len(units))
+    with threadpool_limits(1):  # at this size more threads only wait for one another
+        points = tsne.fit_transform(units)
+    return points, ["t-SNE: near means alike; the gaps between groups mean little", ""]
 
 
 def _axes(width: float, height: float) -> tuple[Figure, Axes]:
@@ -106,9 +110,9 @@ def _axes(width: float, height: float) -> tuple[Figure, Axes]:
 def _map(points: Array, titles: list[str], labels: list[str], styles: Sequence[Mapping[str, str]]) -> Figure:
     width = max(8, 0.9 * math.sqrt(len(labels)))
     figure, axes = _axes(width, 0.75 * width)
-    axes.scatter(*points.T, s=14, c=[style["color"] for style in styles], linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], s=14, c=[style["color"] for style in styles], linewidths=0)
     axes.set(xlabel=titles[0], ylabel=titles[1], xticks=[], yticks=[])
-    axes.margins(0.08)
+    axes.margins(0.16)
     axes.set_aspect("equal", adjustable="datalim")
     axes.apply_aspect()
     dots = axes.transData.transform(points)

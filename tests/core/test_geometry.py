@@ -56,8 +56,10 @@ def test_swapping_the_poles_mirrors_the_percentile(model):
 
 def test_valence_in_the_built_in_model(builtin):
     poles = {"negative": ["bad", "sad", "unpleasant"], "positive": ["good", "happy", "pleasant"]}
-    delightful, cruel = builtin.axis(["beautiful", "cruel"], **poles)
-    assert cruel.percentile < 20 < 60 < delightful.percentile
+    nice = ["friendship", "garden", "holiday", "gift", "honest", "sunshine", "peace", "beautiful"]
+    nasty = ["torture", "disease", "prison", "murder", "cruel", "poison", "disaster", "ugly"]
+    high, low = ([p.percentile for p in builtin.axis(words, **poles)] for words in (nice, nasty))
+    assert np.mean(low) < 100 / 3 < 200 / 3 < np.mean(high)
 
 
 def test_refusals(model):

@@ -107,6 +107,7 @@ def test_a_lexicon_keeps_each_link_once_and_in_order(links):
     "text",
     [
         "car,auto\nhot,cold,antonym\ndog,animal,hypernym\n",
+        "a,b,type,notes\ncar,auto,,US\nhot,cold,antonym,checked\ndog,animal,hypernym,\n",
         "car auto\nhot  cold antonym\nanimal dog hyponym",
         "\ufeffcar;auto;\r\n;;\r\nhot;cold;Antonyms\r\ndog;animal;HYPERNYM\r\n",
         "Our list\n\nword\trelated\trelation\ncar\tauto\nhot\tcold\tantonym\ndog\tanimal\thypernym\n",

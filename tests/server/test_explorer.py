@@ -210,7 +210,8 @@ def test_switching_models_keeps_the_question(two_models, visit, expect):
 @in_browser
 def test_a_key_behind_a_path_prefix(serve, visit, expect):
     server = serve("--root-path", "/words", env={"FIRTH_API_KEYS": "open-sesame"})
-    page = visit(f"{server.url}/words", "#neighbors?word=river")
+    page = visit(server.url, "#neighbors?word=river")
+    assert "/words/#" in page.url
     page.keyboard.type("wrong\n")
     expect(page.get_by_role("status")).to_contain_text("refused")
     page.keyboard.type("open-sesame\n")

@@ -47,20 +47,20 @@ def read_pairs(path: Path) -> Iterator[Link]:
     usual = BOTH_WAYS["synonym"]
     rows = (row for row in read_rows(path, _is_data) if not _is_comment(row.cells))
     for place, (line, cells) in enumerate(rows):
-        if not _is_pair(cells):
-            found = f"{quoted(cells[2])} is not a relation" if len(cells) == 3 and all(cells) else None
+        first, second, named = [*cells, "", ""][:3]  # later columns are the user's own notes
+        if not first or not second or (named and not _relation(named)):
+            problem = f"{quoted(named)} is not a relation" if first and second else "this is not a pair"
             raise at(
                 path,
                 line,
-                f"{found or 'this is not a pair'}. Write two words on each line, and after them nothing or "
+                f"{problem}. Write two words on each line, and after them nothing or "
                 f"one of: {', '.join(BOTH_WAYS)}. Separate them with commas or tabs if they hold spaces.",
             )
-        first, second, *named = cells
         if place == 0 and not named and all(_relation(c) or _HEADING.fullmatch(c) for c in cells):
             log.warning("%s: read as a heading, not as data: %s.", path, quoted(", ".join(cells)))
             usual = _relation(second) or (_relation(first) or usual)[::-1]
             continue
-        forward, backward = _relation(cells[-1]) or usual if named else usual
+        forward, backward = _relation(named) or usual
         yield first, forward, second
         yield second, backward, first
 
@@ -88,10 +88,6 @@ def _relation(name: str) -> tuple[Relation, Relation] | None:
 def _is_data(cells: list[str]) -> bool:
     """A row with a misspelt relation must be refused, not passed over as a heading."""
     return len(cells) > 1 and not (len(cells) > 2 and _RELATION_HEADING.match(cells[2]))
-
-
-def _is_pair(cells: list[str]) -> bool:
-    return all(cells) and (len(cells) == 2 or (len(cells) == 3 and _relation(cells[2]) is not None))
 
 
 def _is_comment(cells: list[str]) -> bool:
