@@ -17,6 +17,7 @@ from safetensors.numpy import load_file, save_file
 import firth
 from firth.build import WriteSettings, save
 from firth.contents import Contents
+from firth.io.atomic import replacing
 from firth.storage.layout import FORMAT_VERSION, HEADER_BYTES, Section
 
 WORDS = ["cat", "Cat", "новый год", "a\nb", "東京"]
@@ -163,6 +164,15 @@ def test_a_refused_write_leaves_the_old_file(path, words, vectors, options, mess
         firth.write(path, words, vectors, **options)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_killed_writers_draft_is_removed_but_a_live_ones_is_not(path):
+    abandoned = path.with_name(".m.firth.0123abcd.partial")
+    abandoned.write_text("half")
+    with replacing(path) as live:
+        live.write_text("last")
+        firth.write(path, ["dog"], [[1.0]])
+    assert (path.read_text(), list(path.parent.iterdir())) == ("last", [path])
 
 
 def test_an_open_model_outlives_its_replacement(path):

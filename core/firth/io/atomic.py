@@ -1,9 +1,11 @@
 """Output that appears whole or not at all."""
 
+import fcntl
+import glob
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from firth.errors import InputError
@@ -23,20 +25,32 @@ def check_writable(path: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path to write to. On success it is synced and renamed to `path`; otherwise removed."""
     check_writable(path)
-    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    stem = f".{path.name[:50]}."
+    _remove_abandoned(path.parent.glob(f"{glob.escape(stem)}????????.partial"))
+    draft = path.with_name(f"{stem}{secrets.token_hex(4)}.partial")
     try:
-        draft.touch(exist_ok=False)
-        if path.exists():
-            draft.chmod(path.stat().st_mode & 0o777 | 0o200)
-        yield draft
-        _sync(draft)
-        draft.replace(path)
+        with draft.open("xb") as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            if path.exists():
+                draft.chmod(path.stat().st_mode & 0o777 | 0o200)
+            yield draft
+            _sync(draft)
+            draft.replace(path)
         _sync(path.parent)
     except OSError as error:
         error.filename = path if error.filename in (None, str(draft)) else error.filename
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned(drafts: Iterable[Path]) -> None:
+    """A killed writer leaves its draft, but not its lock. An empty one may be just about to be locked."""
+    for draft in drafts:
+        with suppress(OSError), draft.open("r+b") as file:
+            if draft.stat().st_size:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                draft.unlink()
 
 
 def _sync(path: Path) -> None:
