@@ -108,6 +108,8 @@ class TrainSettings(CountingSettings, MethodSettings):
             self.refuse(["negative"], "with --loss hierarchical")
         if self.context == "dependency":
             self.refuse(["window", "init"], "with --context dependency")
+        if self.method == "doc2vec" and self.paragraph != "dm":
+            self.refuse(["window"], "without --paragraph dm")
         if self.method in ("fasttext", "doc2vec") and self.items:
             raise ValueError(f"--method {self.method} needs text. For --items, use skipgram or cbow")
         if self.init is None:

@@ -4,9 +4,9 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -107,6 +107,16 @@ class Corpus:
     contexts: Vocabulary | None = None  # dependency arcs. The ids are then pairs: word, context, word, ...
     sections: dict[str, Section] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)  # what was read, and what was dropped
+
+    def without(self, lonely: Array) -> tuple[Self, Array]:
+        """For the model's sake, less the words that had no context; and the ids that are left."""
+        kept = np.delete(np.arange(len(self.vocabulary)), lonely)
+        vocabulary = Vocabulary(
+            [self.vocabulary.words[n] for n in kept.tolist()], self.vocabulary.counts[kept]
+        )
+        dropped = self.summary["dropped"] | {"words_without_context": len(lonely)}
+        summary = self.summary | {"words": len(kept), "dropped": dropped}
+        return replace(self, vocabulary=vocabulary, summary=summary), kept
 
     def contents(self, vectors: Matrix, made: dict[str, Any], **sections: Section) -> Contents:
         """A model of this corpus's words."""

@@ -30,6 +30,7 @@ class Plan:
         idle = set().union(*OPTIONS.values()) - OPTIONS[self.method]
         idle |= {"negative"} if self.loss == "hierarchical" else set()
         idle |= {"window"} if self.context == "dependency" else {"context"}
+        idle |= {"window"} if (self.method, self.paragraph) == ("doc2vec", "dbow") else set()
         return {name: value for name, value in vars(self).items() if name not in idle and value is not False}
 
 

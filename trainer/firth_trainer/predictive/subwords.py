@@ -6,6 +6,7 @@ import numpy as np
 
 from firth.arrays import Array, Floats
 from firth.contents import Contents
+from firth.errors import InputError
 from firth.unknown.ngrams import ngram_buckets
 from firth.unknown.subwords import SUBWORDS, subwords_section
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
@@ -27,6 +28,8 @@ class SubwordLearner(WordLearner):
     def _parts(self, vocabulary: Vocabulary) -> tuple[Array, Array]:
         plan, words = self.plan, len(vocabulary)
         buckets, offsets = ngram_buckets(vocabulary.words, plan.min_ngram, plan.max_ngram, plan.buckets)
+        if not len(buckets):
+            raise InputError(f"No word is long enough for an n-gram of {plan.min_ngram}. Lower --min-ngram.")
         self._used, rows = np.unique(buckets, return_inverse=True)
         parts = np.insert(words + rows, offsets[:-1], np.arange(words))
         return offsets + np.arange(words + 1), parts.astype(np.int32)
@@ -35,7 +38,6 @@ class SubwordLearner(WordLearner):
         plan, weights, words = self.plan, self.inputs.weights, len(corpus.vocabulary)
         vectors: Floats = np.empty((words, weights.shape[1]), np.float32)
         compose_all(vectors, self.inputs)
-        section = subwords_section(
-            weights[words:, : plan.dim], plan.min_ngram, plan.max_ngram, plan.buckets, self._used, "int8"
-        )
+        hashing = plan.min_ngram, plan.max_ngram, plan.buckets
+        section = subwords_section(weights[words:, : plan.dim], *hashing, used=self._used, precision="int8")
         return corpus.contents(vectors[:, : plan.dim], made, **{SUBWORDS: section})

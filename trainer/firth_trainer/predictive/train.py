@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
 from xxhash import xxh3_128
 
-from firth.arrays import Array
 from firth.contents import Contents
 from firth.errors import InputError
 from firth.text.phrases import stored_phrases
@@ -19,7 +17,7 @@ from firth_trainer.predictive.epochs import run_epochs
 from firth_trainer.predictive.language_model import LanguageModel, hold_out
 from firth_trainer.predictive.plan import Plan, plan_for
 from firth_trainer.predictive.subwords import SubwordLearner
-from firth_trainer.predictive.words import ArcLearner, Learner, WordLearner
+from firth_trainer.predictive.words import ArcLearner, Learner, WordLearner, lonely_words, standing_alone
 from firth_trainer.settings import CHECKPOINT_SECONDS, TrainSettings
 
 
@@ -55,27 +53,12 @@ def _learner(plan: Plan, corpus: Corpus, start: Start | None) -> tuple[Learner, 
         return DocumentLearner(plan, vocabulary, len(corpus.keys)), corpus
     if corpus.contexts is not None:
         return ArcLearner(plan, vocabulary, corpus.contexts), corpus
-    lonely = _lonely_words(corpus)
+    lonely = lonely_words(corpus, map(standing_alone, corpus.ids.blocks()))
     if plan.method == "fasttext":
         return SubwordLearner(plan, vocabulary), corpus
     learner = ContinuingLearner(plan, vocabulary, start) if start else WordLearner(plan, vocabulary)
     learner.lonely = lonely
     return learner, corpus
-
-
-def _lonely_words(corpus: Corpus) -> Array:
-    """Those that never share a text with another word."""
-    left = corpus.vocabulary.counts.copy()
-    for ids in corpus.ids.blocks():
-        marks = np.concatenate([[True], ids < 0, [True]])
-        np.subtract.at(left, ids[marks[:-2] & ~marks[1:-1] & marks[2:]], 1)
-    if not left.any():
-        raise InputError(
-            "No session holds two items, so there is nothing to learn. Put spaces or tabs between the ids."
-            if corpus.items
-            else "No line holds two words, so there is nothing to learn. Put a sentence or more on each line."
-        )
-    return np.flatnonzero(left == 0)
 
 
 def _name_of_run(corpus: Corpus, plan: Plan, start: Start | None) -> str:

@@ -1,7 +1,7 @@
 """Skip-gram and CBOW (Mikolov et al. 2013), and what the other learners share with them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from firth.arrays import Array, Floats, blocks
 from firth.contents import Contents
+from firth.errors import InputError
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, pair, slide, subsample
@@ -56,7 +57,7 @@ class WordLearner:
         self.outputs, self.output_share = self._all_outputs[: len(counts)], 1.0
         randomize(self.inputs.weights[: len(vocabulary)], plan)
         self.thresholds = keep_thresholds(vocabulary.counts, plan.sample)
-        self.lonely: Array = np.zeros(0, np.int64)  # words with no context: they get zeros, not noise
+        self.lonely: Array = np.zeros(0, np.int64)  # the words that have no context, and so learn nothing
         self.objective: Objective
         if plan.loss == "hierarchical":
             self.objective, decisions = HierarchicalSoftmax(counts), math.log2(len(counts))
@@ -86,7 +87,11 @@ class WordLearner:
             if not corpus.items:
                 vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors[self.lonely] = 0
-        return corpus.contents(vectors[:, : self.plan.dim], made)
+        if len(self.lonely) and not corpus.items:  # without a vector, such a word can still be estimated
+            corpus, kept = corpus.without(self.lonely)
+            for block in blocks(len(kept), self.plan.dim):
+                vectors[block] = vectors[kept[block]]
+        return corpus.contents(vectors[: len(corpus.vocabulary), : self.plan.dim], made)
 
     def _thin(self, ids: Array, random: np.random.Generator) -> Array:
         return subsample(ids, self.thresholds, _bits(random, len(ids)))
@@ -147,6 +152,26 @@ class ArcLearner(WordLearner):
         words, contexts = ids.reshape(-1, 2).T
         kept = _bits(random, len(words)) <= self.thresholds[words]
         return self._pair(words[kept], self.inputs.weights, contexts[kept], rate, random)
+
+
+def standing_alone(ids: Array) -> Array:
+    """The words in a block that are alone in their text."""
+    marks = np.concatenate([[True], ids < 0, [True]])
+    return np.asarray(ids[marks[:-2] & ~marks[1:-1] & marks[2:]])
+
+
+def lonely_words(corpus: Corpus, alone: Iterable[Array]) -> Array:
+    """Those that stand alone wherever they occur."""
+    left = corpus.vocabulary.counts.copy()
+    for ids in alone:
+        np.subtract.at(left, ids, 1)
+    if not left.any():
+        raise InputError(
+            "No session holds two items, so there is nothing to learn. Put spaces or tabs between the ids."
+            if corpus.items
+            else "No line holds two words, so there is nothing to learn. Put a sentence or more on each line."
+        )
+    return np.flatnonzero(left == 0)
 
 
 def randomize(rows: Floats, plan: Plan) -> None:

@@ -1,0 +1,24 @@
+from gensim.models.phrases import Phrases
+
+from firth.text.phrases import stored_phrases
+from firth.text.tokenizer import TOKENIZERS, model_tokenizer
+from firth_trainer.corpus import collocations
+
+
+def test_finds_what_gensim_finds(learn, news, monkeypatch):
+    monkeypatch.setattr(collocations, "BLOCK", 10_000)
+    model, texts = learn(news, phrases=True, epochs=1, min_count=1), list(map(TOKENIZERS["unicode"], news))
+    theirs = Phrases(texts, min_count=5, threshold=0.5, scoring="npmi").freeze()
+    assert set(model) == {token for text in texts for token in theirs[text]}
+    assert "new_york" in model
+    assert "of_the" not in model
+    assert model.resolve("New York").based_on == ["new_york"]
+    assert [model_tokenizer(model.space)(text) for text in news] == [theirs[text] for text in texts]
+
+
+def test_listed_phrases_are_kept_however_rare_and_never_span_lines(learn, tmp_path):
+    (tmp_path / "list.txt").write_text("\ufeffBank of America\r\nbank_of\nnot here\nb a\n")
+    texts = ["a Bank of America b", "a bank of b", "a b"]
+    model = learn(texts, phrases_file=tmp_path / "list.txt", min_count=2, epochs=1)
+    assert set(model) == {"a", "b", "bank_of_america", "bank_of"}
+    assert stored_phrases(model.space) == [("bank", "of", "america"), ("bank", "of")]

@@ -1,0 +1,52 @@
+import pytest
+
+from firth import InputError, UnknownWordError
+from firth_trainer.corpus.sessions import read_sessions
+from firth_trainer.corpus.sources import find_files
+
+SESSIONS = [["SKU-00aB", "42", "a b"], ["x/y#z", "42"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "session", "field"),
+    [
+        ("a.txt", "\ufeffSKU-00aB\t42\ta b\r\nx/y#z\t42\r\n", None, None),
+        ("a.jsonl", '["SKU-00aB", 42, "a b"]\n\n["x/y#z", "42"]', None, None),
+        ("a.jsonl", '{"seen": ["SKU-00aB", 42, "a b"]}\n{"seen": ["x/y#z", 42]}', None, "seen"),
+        ("a.csv", "Session ID;Item\n1;SKU-00aB\n2;x/y#z\n1;42\n2;42\n1;a b\n", None, None),
+        ("a.csv", 'sku,visit\nSKU-00aB,u\n42,u\nx/y#z,v\n"a b",u\n42,v\n', "visit", "sku"),
+    ],
+)
+def test_ids_stay_verbatim(tmp_path, name, text, session, field):
+    (tmp_path / name).write_bytes(text.encode())
+    assert list(read_sessions(find_files([tmp_path / name]), session, field)) == SESSIONS
+
+
+def test_a_rare_item_is_kept_and_placed(learn, topical, purity, tmp_path):
+    (tmp_path / "a.txt").write_text("\n".join([*topical, *topical, "a1 a2 a-Once a3"]))
+    model = learn(tmp_path / "a.txt", items=True, dim=24, epochs=10)
+    assert purity(model) > 0.99
+    assert {hit.word[0] for hit in model.neighbors("a-Once")} == {"a"}
+    with pytest.raises(UnknownWordError):
+        model.vector("a-once")
+
+
+def test_an_item_that_is_always_alone_has_no_direction(learn):
+    model = learn([*SESSIONS, ["alone"]], items=True)
+    assert not model.vector("alone").any()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "user,sku\n1,a\n", "--session and --field"),
+        ("a.csv", "session,item\n1,a\n1,\n", 'line 3: the row has no "item"'),
+        ("a.jsonl", '["a", null]', "line 1: an id is empty"),
+        ("a.jsonl", '{"ids": ["a"]}', "--field"),
+        ("a.txt", "a,b,c\nd,e\n", "spaces or tabs"),
+    ],
+)
+def test_refusals(learn, tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        learn(tmp_path / name, items=True)
