@@ -20,6 +20,7 @@ from firth.queries.answers import to_json
 from firth_server import logs, metrics, openai
 from firth_server.exchange import STALL, Endpoint, Reply, Request
 from firth_server.lanes import PARSED, Lanes
+from firth_server.protocol import MAX_URL, URL_TOO_LONG
 from firth_server.settings import ServeSettings
 
 log = logging.getLogger(__name__)
@@ -75,6 +76,8 @@ class Gateway:
         try:
             if self._keys and self._keyed.get(path):
                 self._check_key(request)
+            if URL_TOO_LONG in scope:
+                raise HTTPException(414, f"The URL is over the limit of {MAX_URL:,} bytes. POST the query.")
             if (methods := self._endpoints.get(path)) is None:
                 reply = await self._pass_on(scope, path, receive, respond)
             elif (endpoint := methods.get(method)) is None:

@@ -31,6 +31,7 @@ ERRORS = {
     408: "The body stopped arriving.",
     409: "Another version of the model is served.",
     413: "The body is too large.",
+    414: "The URL is too long. POST the query.",
     422: "A parameter cannot be used, or is past a limit.",
     429: "The server is overloaded. See Retry-After.",
     503: "The server or the model is not ready.",
@@ -141,7 +142,7 @@ def _embeddings(refer: dict[Any, Schema]) -> Schema:
 def _add_errors(path: str, method: str, operation: Schema, refer: dict[Any, Schema], keyed: bool) -> None:
     statuses = {503} if path == "/readyz" else set()
     if "parameters" in operation or method == "post":
-        statuses |= {404, 409, 422, 429, 503} | ({408, 413} if method == "post" else set())
+        statuses |= {404, 409, 422, 429, 503} | ({408, 413} if method == "post" else {414})
     if keyed:
         statuses.add(401)
         operation["security"] = [{"key": []}]

@@ -15,6 +15,7 @@ from uvicorn.supervisors import Multiprocess
 from firth.errors import FirthError, InputError
 from firth.queries.catalog import QUERIES
 from firth_server import cache, logs
+from firth_server.protocol import Protocol
 from firth_server.settings import ServeSettings
 from firth_server.sources import Sources
 
@@ -34,6 +35,7 @@ def run(settings: ServeSettings) -> None:
             partial(_worker, settings, sources, folder),
             factory=True,
             workers=settings.workers,
+            http=Protocol,
             ws="none",
             lifespan="on",
             log_config=None,

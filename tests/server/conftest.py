@@ -42,7 +42,7 @@ class Server:
 
     def _listening(self):
         assert self.process.poll() is None, self.log_text()
-        return next((line["url"] for line in self.log("listening")), None)
+        return '"listening"' in self.log_text() and self.log("listening")[0]["url"]
 
     def get(self, path, headers=None, **parameters):
         return self.http.get(path, params=parameters or None, headers=headers)

@@ -31,6 +31,10 @@ def assert_serves_the_builtin_model(server):
     assert [server.get(path).status_code for path in ("/", "/explorer/app.js", "/openapi.json")] == [200] * 3
 
 
+def releases(listing):
+    return {re.sub("[_.]", "-", name.lower()): v for name, v in re.findall(r"(\S+)==(\S+)", listing)}
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -99,13 +103,8 @@ def compose():
 
 def test_the_images_commands_install_serve_and_train(image, compose, serve):
     image.install("serving-packages")
-    installed = run(image.root / "opt/firth/bin/pip", "list", "--format", "freeze").lower().replace("_", "-")
-    pinned = (ROOT / "constraints.txt").read_text().lower().split()
-    assert {line.split("==")[0] for line in installed.split() if line not in pinned} <= {
-        "firth",
-        "pip",
-        "setuptools",
-    }
+    installed = releases(run(image.root / "opt/firth/bin/pip", "freeze", "--exclude", "firth"))
+    assert installed.items() <= releases((ROOT / "constraints.txt").read_text()).items()
     assert "numba" not in installed
 
     *_, seed, models = image.all("base", "COPY")[0].split()
@@ -163,6 +162,7 @@ def test_the_kubernetes_manifests_command_and_probes(serve, tmp_path, publish, e
 
 def test_nginx_loses_no_request_when_a_server_is_killed(serve, tmp_path, load, eventually):
     servers, port = [serve("--preload"), serve("--preload")], free_port()
+    eventually(lambda: all(server.get("/readyz").is_success for server in servers))
     configuration = (ROOT / "deploy/nginx.conf").read_text()
     for pattern, replacement in {
         r"resolver .*": "",  # Docker's DNS is not here: the two addresses stand in for it

@@ -39,7 +39,7 @@ def before_call(context, case, kwargs):
 
 @pytest.mark.system
 def test_schemathesis_finds_no_500_and_no_mismatch(serve, tmp_path, monkeypatch):
-    server = serve("--root-path", "/words", env={"FIRTH_API_KEYS": "secret"})
+    server = serve("--root-path", "/words", "--max-batch", 20, env={"FIRTH_API_KEYS": "secret"})
     (tmp_path / "hooks.py").write_text(HOOKS)
     monkeypatch.setenv("SCHEMATHESIS_HOOKS", "hooks")
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]

@@ -1,5 +1,6 @@
 import io
 import json
+import socket
 
 import numpy as np
 import pytest
@@ -49,6 +50,21 @@ def test_a_list_repeats_its_name(server):
 def test_words_arrive_as_typed(server, word):
     answer = server.get("/vector", word=word, unknown="error").json()
     assert (answer["inputs"][0] if "inputs" in answer else answer)["word"] == word
+
+
+@pytest.mark.parametrize(
+    ("word", "expected"),
+    [
+        ("naïve+café".encode(), '"word":"naïve café"'),
+        (b"caf\xe9", "not UTF-8"),
+        (b"x" * 200_000, '"status":414'),
+    ],
+    ids=["as curl sends it", "Latin-1", "too long"],
+)
+def test_urls_that_no_client_library_would_send(server, word, expected):
+    with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as connection:
+        connection.sendall(b"GET /vector?word=%s HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n" % word)
+        assert expected in connection.makefile("rb").read().decode()
 
 
 def test_an_unknown_word_is_404_with_suggestions(server):
