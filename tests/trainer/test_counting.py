@@ -155,7 +155,10 @@ def test_glove_kernel_is_adagrad_on_the_papers_loss():
 
 @pytest.mark.parametrize("method", ["ppmi-svd", "coals", "hellinger-pca", "glove"])
 def test_a_word_with_no_context_gets_no_made_up_direction(learn, method):
-    assert not learn([*TEXTS, "alone"], method, dim=4, min_count=1).vector("alone").any()
+    model = learn(["alone"] * 200 + TEXTS, method, dim=4, **({"epochs": 100} if method == "glove" else {}))
+    assert "alone" not in model and model.info().made[-1]["dropped"]["words_without_context"] == 1
+    assert_topics_found(model)
+    assert not learn([*TEXTS, "alone"], method, dim=4, items=True).vector("alone").any()
 
 
 def test_a_tiny_corpus_gives_the_dimensions_that_it_has(learn, caplog):

@@ -162,7 +162,7 @@ def _find_partner(window: Window, a: int, newest: int, now: int) -> None:
     n, size, bigrams, table = window.n, window.size, window.bigrams, window.xlogx
     least, partner, aa = np.inf, a, n[0, a, a]
     for b in range(len(size)):
-        if b == a or b == newest or size[b] == 0:
+        if size[b] == 0 or b in (a, newest):
             continue
         ab, ba, bb = n[0, a, b], n[1, a, b], n[0, b, b]
         # These four counts become one, where `shared` takes them two by two.

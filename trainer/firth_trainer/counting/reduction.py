@@ -1,10 +1,6 @@
 """Truncated SVD and PCA of a sparse matrix, by scikit-learn."""
 
 import logging
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,11 +10,10 @@ from threadpoolctl import threadpool_limits
 
 from firth.arrays import Array, Floats
 from firth.errors import InputError
-from firth.progress import INTERVAL, Progress
 from firth_trainer.counting.settings import Recipe
+from firth_trainer.counting.waiting import wait_for
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 ITERATIONS = 5  # of the power method; scores did not rise with more
 OVERSAMPLES = 20
 ROUNDING = 1e-5  # relative to the largest value: what float32 cannot tell from zero
@@ -39,7 +34,7 @@ def decompose(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Array]:
         return u, values
 
     with threadpool_limits(recipe.threads):
-        vectors, values = _interruptibly(f"Reducing {matrix.nnz:,} entries", solve) if dim else ([], [0])
+        vectors, values = wait_for(f"Reducing {matrix.nnz:,} entries", solve) if dim else ([], [0])
     if not (rank := int(np.count_nonzero(values > ROUNDING * np.float32(values[0])))):
         raise InputError("All the words have the same contexts, so nothing tells them apart. Give more text.")
     if rank < recipe.dim:
@@ -49,20 +44,3 @@ def decompose(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Array]:
     vectors[np.abs(vectors).max(axis=1) < 1e-2 * ROUNDING * np.abs(vectors).max()] = 0
     vectors *= values ** (recipe.power - 1)
     return vectors, values
-
-
-def _interruptibly(label: str, work: Callable[[], T]) -> T:
-    """The solvers have no callback, and one of their steps can take many seconds."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    with Progress(label) as progress:
-        while not wait([outcome], INTERVAL).done:
-            progress.advance(0)
-        return outcome.result()

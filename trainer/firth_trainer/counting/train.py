@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Array, Matrix
+from firth.arrays import Array
 from firth.contents import Contents
 from firth.errors import LimitError
 from firth.queries.parameters import MAX_DIM
@@ -54,10 +54,11 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
         )
     matrix, row_factors = weigh(counts.bands, recipe, corpus.ids.folder)
     made, sections = recipe.described() | {"entries": matrix.nnz}, {}
+    if recipe.context == "pattern":
+        corpus = replace(corpus, vocabulary=counts.rows, items=True, sections={})
     unseen = np.diff(matrix.indptr) == 0  # a reduction would make up a direction for these
-    vectors: Matrix
     if recipe.reduction is None:
-        vectors, sections = _Dense(matrix), {"columns": Section(pack_words(counts.columns))}
+        vectors, sections = matrix, {"columns": Section(pack_words(counts.columns))}
     elif recipe.reduction == "glove":
         from firth_trainer.counting.glove import glove
 
@@ -79,9 +80,10 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
             documents /= values
             words = counts.rows.words
             sections = lsa_sections(words, row_factors, values, counts.columns, corpus.texts, documents)
-    if recipe.context == "pattern":
-        corpus = replace(corpus, vocabulary=counts.rows, items=True, sections={})
-    return corpus.contents(vectors, made, **sections)
+    if unseen.any() and not corpus.items:  # without a vector, such a word can still be estimated
+        corpus, kept = corpus.without(np.flatnonzero(unseen))
+        vectors = vectors[kept]
+    return corpus.contents(vectors if recipe.reduction else _Dense(vectors), made, **sections)
 
 
 @dataclass(frozen=True)

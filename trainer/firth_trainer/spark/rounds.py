@@ -1,0 +1,145 @@
+"""Skip-gram and CBOW in rounds: broadcast the model, learn from a share of each partition, merge.
+
+A task's result depends only on the broadcast, its partition and the seed, so a retry repeats it and adds nothing.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pyspark import Broadcast, StorageLevel, TaskContext
+
+from firth.arrays import Array, blocks
+from firth.contents import Contents
+from firth.errors import InputError
+from firth.progress import Progress
+from firth.storage.vectors import widen
+from firth_trainer.corpus.encoded import IdFile, Vocabulary
+from firth_trainer.predictive.epochs import check_loss, piece_size, rate_at
+from firth_trainer.predictive.plan import Plan
+from firth_trainer.predictive.words import WordLearner
+from firth_trainer.scheduler import in_parallel
+from firth_trainer.spark.merging import Change, Merger
+from firth_trainer.spark.reading import SparkCorpus
+
+ROUNDS = 12  # and 4 more each time that the partitions double
+LONGEST_ROUND = 100_000_000  # words for each partition
+WARM_UP = 1.2  # round r ends at (r / rounds)^WARM_UP of the run: the model changes fastest at first
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread any number of pieces evenly over an epoch, and mix them
+BAND = 1 << 20  # weights that travel together
+TOTALS = (-1, 0)  # the key of [loss, predictions, words]; other keys are (matrix, first row)
+
+
+@dataclass(frozen=True)
+class Round:
+    plan: Plan
+    vocabulary: "Broadcast[Vocabulary]"
+    weights: "Broadcast[list[Array]]"
+    threads: int | None
+    start: float  # in epochs
+    stop: float
+
+    def learn(self, partition: int, pieces: Iterable[Array]) -> Iterator[tuple[tuple[int, int], Any]]:
+        """On an executor: the rows that changed, and by how much."""
+        plan, ids, jobs = self.plan, IdFile(), []
+        epochs = range(int(self.start), math.ceil(self.stop))
+        phases = {epoch: np.random.default_rng([plan.seed, partition, epoch]).random() for epoch in epochs}
+        for number, piece in enumerate(pieces):
+            due = (epoch + (phase + number * GOLDEN) % 1 for epoch, phase in phases.items())
+            if times := [time for time in due if self.start <= time < self.stop]:
+                jobs += [(time, number, len(ids), len(ids) + len(piece)) for time in times]
+                ids.append(piece)
+        if not jobs:
+            return
+        learner = WordLearner(plan, self.vocabulary.value)
+        matrices = list(zip(_weights(learner), self.weights.value, strict=True))
+        for matrix, before in matrices:
+            matrix[:] = widen(before)
+
+        def work(job: tuple[float, int, int, int]) -> tuple[float, int, int]:
+            time, number, start, stop = job
+            random = np.random.Generator(np.random.SFC64([plan.seed, partition, number, int(time)]))
+            piece = ids.read(start, stop)
+            words = int(np.count_nonzero(piece >= 0))
+            return *learner.learn(piece, rate_at(plan, time / plan.epochs), random), words
+
+        task = TaskContext.get()
+        results = in_parallel(work, sorted(jobs), self.threads or (task.cpus() if task else 1))
+        yield TOTALS, (partition, np.zeros(1, np.int64), np.sum(list(results), axis=0)[None])
+        for which, (matrix, before) in enumerate(matrices):
+            for band in blocks(*matrix.shape, BAND):
+                change = matrix[band] - widen(before[band])
+                rows = np.flatnonzero(change.any(axis=1))
+                with np.errstate(over="ignore"):  # the loss tells of a run that diverged
+                    yield (which, band.start), (partition, band.start + rows, change[rows].astype(np.float16))
+
+
+def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threads: int | None) -> Contents:
+    context, vocabulary = read.ids.context, read.corpus.vocabulary
+    learner, words = WordLearner(plan, vocabulary), int(vocabulary.counts.sum())
+    task_cores = int(context.getConf().get("spark.task.cpus") or 1)
+    workers = partitions or max(1, context.defaultParallelism // task_cores)
+    rounds = max(ROUNDS + round(4 * math.log2(workers)), words * plan.epochs // workers // LONGEST_ROUND)
+    size = piece_size(plan, words // workers // 8)
+
+    def deal(partition: int, found: Iterable[Array]) -> Iterator[tuple[tuple[int, int], Array]]:
+        cut = (ids[at : at + size] for ids in found for at in range(0, len(ids), size))
+        return (((partition, number), piece) for number, piece in enumerate(cut))
+
+    dealt = read.ids.mapPartitionsWithIndex(deal).repartitionAndSortWithinPartitions(workers, sum)
+    pieces = dealt.values().persist(StorageLevel.MEMORY_AND_DISK)
+    shared, merger, losses = context.broadcast(vocabulary), Merger(learner, vocabulary.counts), []
+    bounds = (plan.epochs * np.linspace(0, 1, rounds + 1) ** WARM_UP).tolist()
+    try:
+        with Progress("Training", words * plan.epochs, "words") as progress:
+            for number, (start, stop) in enumerate(itertools.pairwise(bounds), 1):
+                weights = context.broadcast([matrix.astype(np.float16) for matrix in _weights(learner)])
+                changes = pieces.mapPartitionsWithIndex(
+                    Round(plan, shared, weights, threads, start, stop).learn
+                )
+                reducers = min(workers, context.defaultParallelism)
+                totals = changes.groupByKey(reducers).mapValues(_add_up).collectAsMap()
+                weights.destroy()
+                loss, predictions, read_now = totals.pop(TOTALS)[1][0].tolist() if totals else (0, 0, 0)
+                check_loss(plan, int(start), loss, predictions, learner.chance)
+                losses += [loss / predictions] if predictions else []
+                if losses and totals:
+                    rate = rate_at(plan, (start + stop) / 2 / plan.epochs)
+                    inputs, outputs = (_join(totals, which, m) for which, m in enumerate(_weights(learner)))
+                    merger.merge(inputs, outputs, read_now, rate, losses[-1])
+                    progress.advance(read_now, f"round {number} of {rounds}, loss {losses[-1]:.3f}")
+    finally:
+        pieces.unpersist()
+    if not losses:
+        raise InputError(
+            "No line holds two words, so there is nothing to learn. Put a sentence on each line."
+        )
+    made = {"partitions": workers, "rounds": rounds, "first_loss": losses[0], "last_loss": losses[-1]}
+    return learner.contents(
+        read.corpus, plan.made() | {name: round(value, 4) for name, value in made.items()}
+    )
+
+
+def _weights(learner: WordLearner) -> list[Array]:
+    return [matrix[:, : learner.plan.dim] for matrix in (learner.inputs.weights, learner.outputs)]
+
+
+def _add_up(changes: Iterable[tuple[int, Array, Array]]) -> tuple[Array, Array, Array]:
+    """The rows that any partition changed, their sums, and how many changed each."""
+    ordered = sorted(changes, key=lambda change: change[0])  # so that rounding is the same in every run
+    rows, workers = np.unique(np.concatenate([own for _, own, _ in ordered]), return_counts=True)
+    total = np.zeros((len(rows), ordered[0][2].shape[1]), np.float32)
+    for _, own, change in ordered:
+        total[np.searchsorted(rows, own)] += widen(change)
+    return rows, total, workers
+
+
+def _join(totals: dict[tuple[int, int], tuple[Array, Array, Array]], which: int, like: Array) -> Change:
+    change = Change(np.zeros(like.shape, np.float32), np.zeros(len(like), np.float32))
+    for (matrix, _), (rows, total, workers) in totals.items():
+        if matrix == which:
+            change.total[rows], change.workers[rows] = total, workers
+    return change

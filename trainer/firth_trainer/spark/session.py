@@ -1,0 +1,55 @@
+"""Starts Spark, and turns its failures into firth's errors."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from firth.errors import FirthError, InputError, printable, quoted
+
+CONFIG = {
+    "spark.driver.maxResultSize": "0",  # a round's result is as large as the model
+    "spark.ui.showConsoleProgress": "false",
+}
+LOCAL_CONFIG = {"spark.ui.enabled": "false", "spark.log.level": "OFF"}  # a cluster's are for its owner to set
+
+
+@contextmanager
+def spark_session(master: str) -> Iterator[SparkSession]:
+    """A session that is already running is used, and left running."""
+    running = SparkSession.getActiveSession()
+    if running and running.sparkContext.master != master:
+        raise InputError(f"A Spark session is running on {running.sparkContext.master}. Name that master.")
+    try:
+        spark = running or _start(master)
+        try:
+            yield spark
+        finally:
+            if not running:
+                spark.stop()
+    except (Py4JError, PySparkException) as error:
+        raise FirthError(f"Spark failed on {quoted(master)}: {_cause(str(error))}") from error
+
+
+def _start(master: str) -> SparkSession:
+    if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
+        raise InputError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # python3 on the PATH may not have firth
+    if local := master.startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")  # Spark's ports ask for no password
+    config = CONFIG | (LOCAL_CONFIG if local else {})
+    return SparkSession.builder.master(master).appName("firth").config(map=dict(config)).getOrCreate()
+
+
+def _cause(trace: str) -> str:
+    """The innermost message in the traces of Java and Python."""
+    messages = re.findall(
+        r"^(?:: |Caused by: )?[\w.$]*(?:Error|Exception): (?!Traceback)(.+)", trace, re.MULTILINE
+    )
+    return printable((messages[-1] if messages else trace.strip().partition("\n")[0])[:500])
