@@ -1,5 +1,8 @@
 """The derived sections by which unknown words are understood."""
 
+from collections.abc import Callable
+from typing import get_args
+
 from firth.progress import Progress
 from firth.space import Space
 from firth.storage.layout import Section
@@ -9,7 +12,8 @@ from firth.unknown.letters import Letters
 from firth.unknown.lookalikes import Lookalikes
 from firth.unknown.relatives import Relatives
 
-PARTS = Forms, Alphabetical, Lookalikes, Letters, FittedNGrams, Relatives
+Part = Forms | Alphabetical | Lookalikes | Letters | FittedNGrams | Relatives
+PARTS: tuple[type[Part], ...] = get_args(Part)
 
 
 def unknown_word_sections(space: Space, indexed: bool) -> dict[str, Section]:
@@ -18,6 +22,7 @@ def unknown_word_sections(space: Space, indexed: bool) -> dict[str, Section]:
     sections = {}
     with Progress("Preparing for unknown words", len(PARTS)) as progress:
         for kind in PARTS:
-            sections[kind.SECTION] = space.part(kind).section
+            make: Callable[[Space], Part] = kind
+            sections[kind.SECTION] = space.part(make).section
             progress.advance()
     return sections

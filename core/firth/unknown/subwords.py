@@ -37,8 +37,8 @@ def _narrowed(vectors: Array, precision: Precision) -> tuple[Array, Array]:
     for block in blocks(*vectors.shape):
         rows = np.asarray(vectors[block], np.float32)
         scales[block] = np.abs(rows).max(axis=1) / 127
-        rows = rows / np.where(scales[block] > 0, scales[block], 1)[:, None]
-        stored[block] = np.rint(rows) if precision == "int8" else rows
+        scaled = rows / np.where(scales[block] > 0, scales[block], 1)[:, None]
+        stored[block] = np.rint(scaled) if precision == "int8" else scaled
     return stored, scales
 
 
@@ -56,5 +56,5 @@ class Subwords:
             inside = places < len(used)
             rows = places[inside][used[places[inside]] == rows[inside]]
         scales = self._arrays["scales"][rows] if "scales" in self._arrays else np.ones(len(rows), np.float32)
-        mean: Floats = (scales / count) @ widen(self._arrays["vectors"][rows]) @ self._arrays["basis"]
-        return mean
+        mean = (scales / count) @ widen(self._arrays["vectors"][rows])
+        return np.asarray(mean @ self._arrays["basis"], np.float32)
