@@ -104,7 +104,7 @@ def axis(
     """Where words stand between two poles, as percentiles of the vocabulary.
 
     The axis runs from the mean of the negative words to that of the positive ones. A cosine of zero with it
-    is not neutral, since the whole vocabulary leans to one side: the 50th percentile is.
+    need not be neutral, since a whole vocabulary can lean to one side. The 50th percentile is.
     """
     asked = Asked(space, unknown)
     units = asked.units(words)
