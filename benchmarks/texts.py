@@ -26,7 +26,7 @@ from firth.build import WriteSettings
 from firth.text.indexing import index_documents
 from firth.text.tokenizer import model_tokenizer
 from firth_trainer.classifier.training import train_classifier
-from harness import DATA, record, seconds
+from harness import DATA, record
 from inputs import CORPUS, made
 
 model = firth.open()
@@ -118,10 +118,9 @@ def search():
         asked = [text for text, _ in questions]
         with tempfile.TemporaryDirectory() as scratch:
             path, documents = Path(scratch, "docs.firth"), [(str(n), text) for n, text in enumerate(texts)]
-            took, _ = seconds(index_documents, documents, model.space, path, WriteSettings())
+            index_documents(documents, model.space, path, WriteSettings())
             collection = firth.open(path)
-            collection.search(asked[0])
-            searching, found = seconds(list, map(collection.search, asked))
+            found = [collection.search(text) for text in asked]
             exact = [collection.search(text, exact=True) for text in asked]
         words = TfidfVectorizer(analyzer=tokenize, sublinear_tf=True)
         overlaps = words.fit_transform(texts) @ words.transform(asked).T
@@ -135,8 +134,7 @@ def search():
             pairs = zip(tens, questions, strict=True)
             row[key] = f"{np.mean([len(set(ten) & set(due)) / len(due) for ten, (_, due) in pairs]):.3f}"
         same = [len({d.id for d in a} & {d.id for d in b}) / 10 for a, b in zip(found, exact, strict=True)]
-        row["Agrees with exact"] = f"{np.mean(same):.3f}"
-        rows.append(row | {"Indexing": f"{took:.1f} s", "A search": f"{1e3 * searching / len(asked):.1f} ms"})
+        rows.append(row | {"firth's agreement with exact=true": f"{np.mean(same):.3f}"})
     method = (
         "The share of the right documents that are among the first ten, over 1,000 queries, with the "
         "built-in model. Nothing was tuned on these. Data: Wikipedia's contributors; WordNet 3.0 (Princeton)."

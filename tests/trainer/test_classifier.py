@@ -136,8 +136,8 @@ def test_too_few_examples(builtin, examples):
 
 def test_reading_examples(tmp_path):
     path = tmp_path / "examples.csv"
-    path.write_bytes(b'\xef\xbb\xbfLabel;Text\r\nSpam;"win; now"\r\n;\r\nspam;buy\r\nspam;sell\r\n')
-    assert read_examples(path, "text", "label") == [("win; now", "spam"), ("buy", "spam"), ("sell", "spam")]
+    path.write_bytes(b'\xef\xbb\xbfLabel;Text\r\nSpam;"win; now"\r\n;\r\nspam;buy\r\nspam;sell\r\nspam.;now')
+    assert read_examples(path, "text", "label") == [(t, "spam") for t in ("win; now", "buy", "sell", "now")]
     path.write_text("text,label\nwin,spam\nhello,\n")
     with pytest.raises(firth.InputError, match=r"line 3: .hello. has no label"):
         read_examples(path, "text", "label")

@@ -1,6 +1,7 @@
 """Reads labelled examples from a table."""
 
 import logging
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -11,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def read_examples(path: Path, text_field: str, label_field: str) -> list[tuple[str, str]]:
-    """(text, label) pairs. Labels that differ only in letter case are one, in its commonest spelling."""
+    """(text, label) pairs. A label typed in several ways is one, in its commonest spelling."""
     examples = []
     for line, (text, label) in read_columns(path, (text_field, label_field)):
         if text and not label:
@@ -20,6 +21,10 @@ def read_examples(path: Path, text_field: str, label_field: str) -> list[tuple[s
             examples.append((text, label))
     spellings: dict[str, str] = {}
     for label, _ in Counter(label for _, label in examples).most_common():
-        if (usual := spellings.setdefault(label.casefold(), label)) != label:
+        if (usual := spellings.setdefault(_plain(label), label)) != label:
             log.warning("The label %s is read as %s.", quoted(label), quoted(usual))
-    return [(text, spellings[label.casefold()]) for text, label in examples]
+    return [(text, spellings[_plain(label)]) for text, label in examples]
+
+
+def _plain(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
