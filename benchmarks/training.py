@@ -216,8 +216,8 @@ def tuning(folder):
     record(
         "training-tuning",
         "Tuning on a specialist corpus",
-        f"The built-in model, tuned with no other option on {sum(len(tokenize(t)) for t in texts):,} words about "
-        "biology. Scores are analogies, WordSim-353 and MEN. The cosine is between the old and the new "
+        f"The built-in model, tuned with no other option on {len(tokenize(' '.join(texts))):,} words "
+        "about biology. Scores are analogies, WordSim-353 and MEN. The cosine is between the old and the new "
         "vectors of cell, protein, gene and acid.",
         [
             {"Model": label, "Words": f"{len(model):,}", "Scores": scores(model), "Cosine": f"{kept:.2f}"}
@@ -233,10 +233,10 @@ def keep(row, ratio):
     record(
         "training",
         "Training",
-        f"17 million words of Wikipedia on {THREADS} threads, with the same settings. firth is timed as a command, "
-        "from raw text to the saved file with `--index none`, once its kernels are compiled. The peers get "
-        "text that is already tokenised (gensim through `corpus_file=`), and gensim's start-up is not counted. "
-        "Scores are analogies among the 30,000 most frequent words, WordSim-353 and MEN.",
+        f"17 million words of Wikipedia on {THREADS} threads, with the same settings. firth is timed as a "
+        "command, from raw text to the saved file with `--index none`, once its kernels are compiled. The "
+        "peers get text that is already tokenised (gensim through `corpus_file=`), and gensim's start-up is "
+        "not counted. Scores are analogies among the 30,000 most frequent words, WordSim-353 and MEN.",
         list(rows.values()),
         before["ratios"] | ratio,
     )

@@ -87,6 +87,7 @@ def test_pieces_cover_the_ids_and_know_their_text(ids, size):
         (["ภาษาไทยเขียนติดกันโดยไม่เว้นวรรค ระหว่างคำในประโยคเดียวกัน"], {}, "Segment it first"),
         (["a b", ["c", "d"]], {}, 'Text "2" is a list'),
         ([["a", None]], {}, "the token None"),
+        ([["a", "\ud800"]], {}, "not valid Unicode"),
         (["missing.txt"], {}, "no file or folder missing.txt"),
         (["a b"], {"field": "text"}, "--field has no effect"),
     ],

@@ -23,7 +23,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         return lambda function: kernel(function, **options)
     # numba notices a change in the kernel's own file only, and names its cache after the function.
     function.__qualname__ += f"_{_stamp_of_imports(function):x}"
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable

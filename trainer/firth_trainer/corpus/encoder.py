@@ -135,7 +135,8 @@ def _blocks(fragments: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _batches(fragments: Iterable[bytes]) -> Iterator[bytes]:
-    batch, size = [], 0
+    batch: list[bytes] = []
+    size = 0
     for fragment in fragments:
         if size + len(fragment) > BLOCK and batch:
             yield b"".join(batch)

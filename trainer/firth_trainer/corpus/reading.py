@@ -12,6 +12,7 @@ import numpy as np
 from firth.arrays import Array
 from firth.errors import InputError, quoted
 from firth.progress import Progress
+from firth.storage.words import pack_words
 from firth.text.phrases import GLUE, PHRASES, Phrase, phrases_section
 from firth.text.tokenizer import TOKENIZERS
 from firth_trainer.corpus.collocations import find_collocations, join_phrases, listed_phrases
@@ -181,7 +182,9 @@ def choose_words(
             if np.count_nonzero(counts) > 1
             else "The corpus holds only one distinct word. Give more text."
         )
-    return Vocabulary([tokens[place] for place in order.tolist()], counts[order]), order
+    words = [tokens[place] for place in order.tolist()]
+    pack_words(words)  # refuses now, not after the training, any word that cannot be stored
+    return Vocabulary(words, counts[order]), order
 
 
 def summarize(

@@ -56,7 +56,8 @@ def _files_under(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise error
 
-    texts, others = [], []
+    texts: list[Path] = []
+    others: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
         for file in (Path(parent, name) for name in names if not name.startswith(".")):

@@ -1,6 +1,7 @@
 """doc2vec: a vector for each document, which predicts the document's words (Le and Mikolov 2014)."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,11 +58,11 @@ class DocumentLearner(WordLearner):
         vectors = weights.pop("documents")
         arrays = {name: rows.astype(np.float16) for name, rows in weights.items()}
         # What all documents share says nothing of any. Of a few documents, the mean is trusted less.
-        learnt = vectors.any(axis=1)
+        learnt = np.asarray(vectors.any(axis=1, keepdims=True))
         arrays["centre"] = (vectors.sum(0, np.float64, keepdims=True) / (learnt.sum() + 10)).astype(
             np.float32
         )
-        np.subtract(vectors, arrays["centre"], out=vectors, where=learnt[:, None])
+        np.subtract(vectors, arrays["centre"], out=vectors, where=learnt)
         spatial = tuple(arrays)
         arrays |= pack_words(corpus.vocabulary.words) | {"counts": corpus.vocabulary.counts}
         return Contents(
@@ -79,7 +80,7 @@ def infer_vectors(space: Space, texts: Iterable[str | Sequence[str]]) -> Floats:
     if INFERENCE not in space.file:
         raise InputError("Only a doc2vec model can infer. For a model of words, use text-vector.")
     section = space.file.section(INFERENCE)
-    plan, words = Plan(**section.settings | {"dim": space.vectors.dim}), Words(section.arrays)
+    plan, words = replace(Plan(**section.settings), dim=space.vectors.dim), Words(section.arrays)
     learner = DocumentLearner(plan, Vocabulary(list(words), section.arrays["counts"]), 1)
     for name in learner.weights.keys() - {"documents"}:
         learner.weights[name][:, : plan.dim] = section.arrays[name]

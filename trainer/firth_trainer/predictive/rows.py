@@ -147,8 +147,8 @@ class _Code:
 
 def _emitted(body: Callable[..., None], *kinds: Any) -> Any:
     """An instruction's signature and emitter. Whole numbers reach `body` as int64, and others as float32."""
-    numbers = {types.Integer: types.int64, types.IntegerLiteral: types.int64, types.Float: types.float32}
-    kinds = tuple(numbers.get(type(kind), kind) for kind in kinds)
+    kinds = tuple(types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)
+    kinds = tuple(types.float32 if isinstance(kind, types.Float) else kind for kind in kinds)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         arguments = [
