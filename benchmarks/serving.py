@@ -96,7 +96,9 @@ def running(*command):
         began = time.perf_counter()
         process = subprocess.Popen([*map(str, command), "--port", str(port)], stderr=log)
         try:
-            while process.poll() is None:
+            while True:
+                if process.poll() is not None:
+                    sys.exit(f"The server ended at its start:\n{Path(log.name).read_text()}")
                 with suppress(httpx.TransportError):
                     if http.get("/readyz").status_code != 503:
                         break

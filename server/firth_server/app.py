@@ -43,7 +43,7 @@ def create_app(settings: ServeSettings, sources: Sources, folder: Path) -> ASGIA
         lifespan=worker.lifespan,
         openapi_url=None,
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys((HTTPException, Exception), _leave_to_gateway),
+        exception_handlers={HTTPException: _leave_to_gateway},
         generate_unique_id_function=lambda route: route.name,
     )
     routers = operations(worker), openai.models(library)

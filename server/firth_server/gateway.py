@@ -59,27 +59,19 @@ class Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        began, status = time.perf_counter(), 0
+        began = time.perf_counter()
         request, path = Request(scope, receive, dict(scope["headers"])), self._path(scope)
         identifier = request.headers.get(b"x-request-id")
         if not (identifier and _is_id(identifier)):
             identifier = b"%016x" % random.getrandbits(64)
         method = scope["method"] if scope["method"] in METHODS else "other"
-
-        async def respond(message: Message) -> None:
-            nonlocal status
-            if not status:
-                status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", identifier)]
-            await send(message)
-
         try:
             if self._keys and self._keyed.get(path):
                 self._check_key(request)
             if URL_TOO_LONG in scope:
                 raise HTTPException(414, f"The URL is over the limit of {MAX_URL:,} bytes. POST the query.")
             if (methods := self._endpoints.get(path)) is None:
-                reply = await self._pass_on(scope, path, receive, respond)
+                reply = await self._pass_on(scope, path, receive)
             elif (endpoint := methods.get(method)) is None:
                 raise HTTPException(405, f"Use {' or '.join(methods)}.", {"Allow": ", ".join(methods)})
             else:
@@ -89,13 +81,24 @@ class Gateway:
             reply = _refusal(error, path, identifier.decode())
         finally:
             self._lanes.held -= PARSED * request.size
-        if reply and not status:
-            await self._send(reply, respond)
+        headers = [(b"content-type", reply.media_type), (b"x-request-id", identifier), *reply.headers]
+        headers.append((b"content-length", b"%d" % (size := sum(map(len, reply.pieces)))))
+        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        if size <= PIECE:
+            await send({"type": "http.response.body", "body": b"".join(reply.pieces)})
+        else:
+            await self._send_in_chunks(reply.pieces, size, send)
         seconds, route = time.perf_counter() - began, path if path in self._keyed else "other"
-        metrics.requests(route, method, status).observe(seconds)
+        metrics.requests(route, method, reply.status).observe(seconds)
         if self._logged:
-            line = {"request_id": identifier.decode(), "method": method, "route": route, "status": status}
-            line["ms"], line["model"] = int(seconds * 1e6) / 1000, request.model
+            line = {
+                "request_id": identifier.decode(),
+                "method": method,
+                "route": route,
+                "status": reply.status,
+                "ms": int(seconds * 1e6) / 1000,
+                "model": request.model,
+            }
             if self._log_queries:
                 line["query"] = scope["query_string"].decode(errors="replace")
             logs.write("info", "request", line)
@@ -113,22 +116,29 @@ class Gateway:
         if scheme.lower() != b"bearer" or not any(matches):
             raise UnauthorizedError("The API key is missing or wrong. Send it as: Authorization: Bearer KEY")
 
-    async def _pass_on(self, scope: Scope, path: str, receive: Receive, send: Send) -> Reply | None:
+    async def _pass_on(self, scope: Scope, path: str, receive: Receive) -> Reply:
         if path == self._root and path not in self._keyed:  # the explorer's links are relative
             return Reply([], b"text/plain", 308, [(b"location", f"{path}/".encode())])
-        await self._app({**scope, "path": self._root + path, "root_path": self._root}, receive, send)
-        return None
+        messages: list[Message] = []
 
-    async def _send(self, reply: Reply, send: Send) -> None:
-        size = sum(map(len, reply.pieces))
-        headers = [(b"content-type", reply.media_type), (b"content-length", b"%d" % size), *reply.headers]
-        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
-        if size <= PIECE:
-            await send({"type": "http.response.body", "body": b"".join(reply.pieces)})
-            return
+        async def keep(message: Message) -> None:
+            messages.append(message)
+
+        # A HEAD is answered as a GET, whose body uvicorn leaves out.
+        method = "GET" if scope["method"] == "HEAD" else scope["method"]
+        inner = {**scope, "method": method, "path": self._root + path, "root_path": self._root}
+        await self._app(inner, receive, keep)
+        start, *bodies = messages
+        headers = {name: value for name, value in start["headers"] if name != b"content-length"}
+        media_type = headers.pop(b"content-type", b"text/plain")
+        return Reply(
+            [body.get("body", b"") for body in bodies], media_type, start["status"], [*headers.items()]
+        )
+
+    async def _send_in_chunks(self, pieces: Iterable[bytes], size: int, send: Send) -> None:
         self._lanes.held += size
         try:
-            for chunk in _chunks(reply.pieces):
+            for chunk in _chunks(pieces):
                 async with asyncio.timeout(STALL):
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
                 await asyncio.sleep(0)  # other requests get their turn

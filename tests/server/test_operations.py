@@ -71,6 +71,14 @@ def test_the_document_finds_its_server_behind_an_undeclared_prefix(server):
     assert urljoin(f"{SITE}/words/openapi.json", entry["url"]) == f"{SITE}/words/"
 
 
+@pytest.mark.parametrize("path", ["/readyz", "/vector?word=cat", "/explorer/app.js"])
+def test_head_is_a_get_with_no_body(server, path):
+    head, whole = server.http.head(path), server.http.get(path)
+    assert (head.status_code, head.content) == (200, b"")
+    assert head.headers["content-type"] == whole.headers["content-type"]
+    assert int(head.headers["content-length"]) == len(whole.content)
+
+
 def test_cors_is_off_unless_asked_for(server, guarded):
     allowed = "access-control-allow-origin"
     assert allowed not in server.get("/models", {"origin": SITE}).headers
