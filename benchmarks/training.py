@@ -33,10 +33,10 @@ RACES = {
     "skipgram300": ("Skip-gram, 300 dimensions", 4, {"dim": 300, "epochs": 3}),
     "cbow": ("CBOW", 3, {"method": "cbow", "epochs": 5}),
     "skipgram-hs": ("Skip-gram, hierarchical softmax", 3, HIERARCHICAL | {"epochs": 1}),
-    "cbow-hs": ("CBOW, hierarchical softmax", 3, HIERARCHICAL | {"method": "cbow", "epochs": 3}),
+    "cbow-hs": ("CBOW, hierarchical softmax", 3, HIERARCHICAL | {"method": "cbow", "epochs": 2}),
     "fasttext": ("fastText", 5, {"method": "fasttext", "epochs": 1}),
     "dbow": ("doc2vec, PV-DBOW", 3, {"method": "doc2vec", "epochs": 5}),
-    "dm": ("doc2vec, PV-DM", 3, {"method": "doc2vec", "paragraph": "dm", "epochs": 3}),
+    "dm": ("doc2vec, PV-DM", 3, {"method": "doc2vec", "paragraph": "dm", "epochs": 2}),
 }
 TESTS = [DATA / "eval" / name for name in ("google-analogies.txt", "wordsim-353.txt", "men-3000.txt")]
 tokenize = TOKENIZERS["unicode"]

@@ -22,6 +22,18 @@ def test_defaults_suit_a_small_real_corpus(learn, news):
     assert model.similarity("afghanistan", "taliban") > model.similarity("afghanistan", "cricket") + 0.2
 
 
+@pytest.mark.parametrize("items", [False, True])
+def test_words_that_stand_in_for_each_other_are_alike_after_one_epoch(learn, items):
+    texts = [f"the {a} {verb} the {b}" for a in ("cat", "dog") for verb in ("sees", "likes") for b in "xy"]
+    assert learn(texts * 600, items=items, epochs=1, dim=16).neighbors("cat")[0].word == "dog"
+
+
+@pytest.mark.parametrize("method", ["skipgram", "cbow", "fasttext", "nplm"])
+def test_repetition_does_not_make_the_defaults_diverge(learn, method):
+    made = learn(["a a a a a a a a b " * 2000], method=method, epochs=3).info().made[-1]
+    assert made["last_loss"] < 1.5
+
+
 def test_the_loss_of_an_untrained_model_is_that_of_a_coin(learn):
     words = np.random.default_rng(0).integers(0, 5000, (500, 40))
     made = learn(words, epochs=1, rate=1e-9, negative=3, min_count=1).info().made[-1]

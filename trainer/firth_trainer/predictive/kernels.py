@@ -90,6 +90,15 @@ def _loss(scores: Floats, count: int, signs: Array, group: int) -> float:
     return loss
 
 
+@inlined
+def _occurrences(ids: Array, at: int, reach: int) -> int:
+    """Of the word at `at`, within `reach` of there."""
+    count = 0
+    for place in range(max(0, at - reach), min(len(ids), at + reach + 1)):
+        count += ids[np.uint64(place)] == ids[at]
+    return count
+
+
 @rule
 def slide(
     ids: Array, reaches: Array, window: int, averaged: bool, words: Inputs, documents: Floats, document: int,
@@ -102,7 +111,8 @@ def slide(
 
     A word's vector is composed once, as it enters the window, and lives in a ring. Its change goes back to
     its rows as it leaves. All the words of a window share its targets (Ji et al. 2016), so a row of the
-    weights is loaded once for many predictions.
+    weights is loaded once for many predictions. Copies of one word in the ring all make the same change, so
+    where there are more than two, each gives back only a share.
     """
     ring, sources, work = scratch
     size = len(ring) // 2 - 1
@@ -156,9 +166,10 @@ def slide(
         if leaving >= 0 and ids[leaving] >= 0:
             slot, word = leaving & mask, ids[leaving]
             add_row(ring, slot, -one, ring, size + slot)
+            share = np.float32(2) / np.float32(max(2, _occurrences(ids, leaving, 2 * window)))
             for part in range(words.starts[word], words.starts[word + 1]):
                 row = words.parts[part]
-                add_row(words.weights, row, words.plasticity[row], ring, slot)
+                add_row(words.weights, row, share * words.plasticity[row], ring, slot)
     return loss, predictions
 
 
@@ -176,7 +187,7 @@ def pair(
 
 
 @rule
-def add_rows(matrix: Floats, rows: Array, factor: float, changes: Floats) -> None:
-    """matrix[rows] += factor × changes, where a row may be named twice."""
+def add_rows(matrix: Floats, rows: Array, factors: Floats, changes: Floats) -> None:
+    """matrix[rows] += factors × changes, where a row may be named twice."""
     for at in range(len(rows)):
-        add_row(matrix, rows[at], factor, changes, at)
+        add_row(matrix, rows[at], factors[at], changes, at)

@@ -23,6 +23,7 @@ from firth_trainer.predictive.targets import NOISE_POWER
 BATCH = 128  # predictions; they share their false words
 DENSE_SHARE = 1 / 32  # of the rate. H and d take a change from every prediction, and a word's rows from few
 OUTPUT_SHARE = 1 / 4
+MOST_REPEATS = 4
 HELD_OUT, HELD_OUT_EVERY, HELD_OUT_RUN = 20_000, 20, 200  # ids at most: one run of ids in every so many
 
 
@@ -55,6 +56,12 @@ def loss_and_gradients(layers: Layers, clashes: Array) -> tuple[float, Layers]:
         np.concatenate([true_errors[:, None] * state, false_errors.T @ state]),
         np.concatenate([true_errors, false_errors.sum(axis=0)]),
     )
+
+
+def _steps(rows: Array, rate: float) -> Floats:
+    """The factor for each row's gradient. The sum for a row that a batch names often would overshoot."""
+    _, places, counts = np.unique(rows, return_inverse=True, return_counts=True)
+    return np.asarray(-rate * np.minimum(1, MOST_REPEATS / counts[places]), np.float32)
 
 
 def hold_out(corpus: Corpus) -> tuple[Corpus, Array]:
@@ -115,9 +122,10 @@ class LanguageModel:
             )
             with np.errstate(all="ignore"):  # divergence is told by the loss
                 loss, gradients = loss_and_gradients(layers, true[:, None] == false)
-                add_rows(self._words, history.ravel(), -rate, gradients.contexts.reshape(history.size, -1))
-                add_rows(self._outputs, rows, -rate * OUTPUT_SHARE, gradients.outputs)
-                np.add.at(self._output_bias, rows, -rate * OUTPUT_SHARE * gradients.output_bias)
+                words, steps = history.ravel(), _steps(rows, rate * OUTPUT_SHARE)
+                add_rows(self._words, words, _steps(words, rate), gradients.contexts.reshape(len(words), -1))
+                add_rows(self._outputs, rows, steps, gradients.outputs)
+                np.add.at(self._output_bias, rows, steps * gradients.output_bias)
                 self._hidden -= rate * DENSE_SHARE * gradients.hidden
                 self._hidden_bias -= rate * DENSE_SHARE * gradients.hidden_bias
             total += loss

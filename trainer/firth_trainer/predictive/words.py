@@ -19,6 +19,7 @@ from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampli
 
 HOT_VISITS, MOST_HOT = 8000, 1024  # an output row is hot if its word occurs this often in all the epochs
 COPIES = 15
+NATURAL_VOCABULARY = 1000  # words, at least
 MEASURED = 64  # places in each piece, at least, at which the loss is taken
 
 
@@ -83,6 +84,10 @@ class WordLearner:
         vectors = self.inputs.weights
         if self.plan.loss == "negative" and self.plan.context == "window":
             # Each word then has an output row too. The sum scores better (Levy, Goldberg and Dagan 2015).
+            # It also cancels what tells words that never meet, such as two rival items, to be alike.
+            # Only a natural language has enough other evidence of that.
+            if corpus.items or len(vectors) < NATURAL_VOCABULARY:
+                self.outputs *= 0.25
             vectors += self.outputs
             if not corpus.items:
                 vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
