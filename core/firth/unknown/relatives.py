@@ -121,7 +121,7 @@ class _Linker:
             for row in side.tolist():
                 if (cut := Prefix.similarity(key, other := order.key(row))) < shortest:
                     break
-                if cut < len(other):
+                if cut < len(other) and "_" not in other[cut:]:  # a phrase is no form of its first word
                     kind = _kind(f"beside{min(len(other) - cut, 4)}", cut, len(key) - cut)
                     yield Link(row, 0, cut, kind, f"-{key[cut:]} -{other[cut:]}")
 
