@@ -11,7 +11,7 @@ from scipy import sparse
 from firth.arrays import Floats, Ints, blocks, unit
 from firth.build import WriteSettings, save
 from firth.contents import Contents
-from firth.io.atomic import check_writable
+from firth.io.atomic import check_model_output
 from firth.lexicon.links import SECTION, Lexicon, stored_lexicon
 from firth.lexicon.reading import read_lexicon
 from firth.progress import Progress
@@ -33,7 +33,7 @@ def retrofit(
     space: Space, lexicon: Path, output: Path, strength: float, writing: WriteSettings
 ) -> Retrofitted:
     """Write the model with its vectors pulled toward `lexicon`, which joins any that it already stores."""
-    check_writable(output)
+    check_model_output(output)
     contents, new = Contents.of(space), read_lexicon(lexicon, space)
     rows, graph = _graph(space, new if strength else Lexicon.of(()))
     vectors = _Moved(space.vectors, rows, pull(space.vectors.unit(rows), graph, strength))

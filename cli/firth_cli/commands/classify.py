@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 import firth
+from firth.io.atomic import check_outputs
 from firth.io.tables import write_csv
 from firth.model import BUILTIN
 from firth_cli.arguments import Json, ModelPath
-from firth_cli.commands.documents import check_outputs
 from firth_cli.output import show
 from firth_trainer.classifier.settings import ClassifySettings
 from firth_trainer.corpus.sources import read_documents

@@ -7,7 +7,7 @@ from pydantic import Field
 
 import firth
 from firth.build import WriteSettings
-from firth.io.atomic import check_writable
+from firth.io.atomic import check_outputs
 from firth.io.tables import write_csv
 from firth.model import BUILTIN
 from firth.text.indexing import DUPLICATE_SCORE, index_documents
@@ -49,15 +49,3 @@ def index(
     show(indexed if as_json else replace(indexed, duplicates=indexed.duplicates[:SHOWN_DUPLICATES]), as_json)
     if indexed.near_duplicates > SHOWN_DUPLICATES and not (as_json or duplicates):
         log.info("Those are the first %d. --duplicates FILE or --json gives them all.", SHOWN_DUPLICATES)
-
-
-def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Each output must be writable, and no other file of the command."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        check_writable(path)
-        if path.resolve() in taken:
-            raise firth.InputError(
-                f"{path} is also another file of this command, and would be lost. Rename one."
-            )
-        taken.add(path.resolve())

@@ -16,7 +16,7 @@ from firth.editing.sources import AnyPath, name_of, rows_in
 from firth.errors import InputError, quoted
 from firth.formats.reading import read_vectors
 from firth.formats.selection import Computed, refuse_collection
-from firth.io.atomic import check_writable
+from firth.io.atomic import check_model_output
 from firth.space import Space
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def add(
     `options` are `precision` and `index`.
     """
     settings, output, space = WriteSettings(**options), Path(output), Space(Path(model))
-    check_writable(output)
+    check_model_output(output)
     unwanted = list(dict.fromkeys([remove] if isinstance(remove, str) else remove))
     if vectors is None and not unwanted:
         raise InputError("There is nothing to change. Give vectors to add, or words to remove.")

@@ -13,7 +13,7 @@ from firth.contents import Contents
 from firth.editing.sources import COLUMNS, AnyPath, carried, name_of, shared_rows, verified, with_direction
 from firth.errors import InputError
 from firth.formats.selection import Computed
-from firth.io.atomic import check_writable
+from firth.io.atomic import check_model_output
 from firth.io.tables import at, read_rows
 from firth.progress import Progress
 from firth.space import Space
@@ -49,7 +49,7 @@ def align(
     settings, output = WriteSettings(**options), Path(output)
     if anchors is not None and anchors < 1:
         raise InputError(f"anchors is {anchors}. Use at least as many as there are dimensions.")
-    check_writable(output)
+    check_model_output(output)
     new, old = Space(Path(model)), verified(to)
     contents, dim = Contents.of(new), new.vectors.dim
     if dim != old.vectors.dim:

@@ -15,7 +15,7 @@ from firth.contents import Contents, history
 from firth.editing.sources import COLUMNS, AnyPath, carried, name_of, rows_in
 from firth.errors import InputError
 from firth.formats.selection import Computed, refuse_collection
-from firth.io.atomic import check_writable
+from firth.io.atomic import check_model_output
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.text.collection import DOCUMENTS
@@ -51,7 +51,7 @@ def concat(
         raise InputError(f"Give one weight above zero for each of the {len(models)} models.")
     if keep not in ("shared", "all"):
         raise InputError(f'keep is {keep!r}. Use "shared" or "all".')
-    check_writable(output)
+    check_model_output(output)
     spaces = [Space(Path(model)) for model in models]
     parts = [Contents.of(space) for space in spaces]
     first, sections = parts[0], _sections(parts, drop)

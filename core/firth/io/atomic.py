@@ -21,6 +21,25 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: the folder is not writable. Choose another.")
 
 
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Each output must be writable, and no other file of the command."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        check_writable(path)
+        if path.resolve() in taken:
+            raise InputError(
+                f"{path} is named twice, and writing it would lose the other. Choose a new name."
+            )
+        taken.add(path.resolve())
+
+
+def check_model_output(path: Path) -> None:
+    """The extension keeps a slip of the hand from replacing a corpus or a word list with a model."""
+    check_writable(path)
+    if path.suffix.lower() != ".firth":
+        raise InputError(f"{path} does not end in .firth. Name it so; firth convert writes other formats.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path to write to. On success it is synced and renamed to `path`; otherwise removed."""

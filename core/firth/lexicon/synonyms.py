@@ -14,7 +14,7 @@ from pydantic import Field
 
 from firth.arrays import Ints
 from firth.errors import InputError, quoted
-from firth.io.atomic import check_writable, replacing
+from firth.io.atomic import check_outputs, replacing
 from firth.io.tables import read_words, write_csv
 from firth.lexicon import wordnet
 from firth.lexicon.links import SECTION, Lexicon, in_model, stored_lexicon
@@ -68,7 +68,9 @@ class Written:
 
 
 def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Written:
-    _check_outputs(space, output, settings)
+    check_outputs(
+        [output, settings.review], [space.file.path, settings.within, settings.block, settings.lexicon]
+    )
     blocks = read_blocked(settings.block) if settings.block else []
     blocked = {frozenset(_key(space, word) for word in words) for words in blocks}
     frequent = _frequent(space, settings)
@@ -97,17 +99,6 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
         if settings.review:
             write_csv(settings.review, [Pair._fields, *pairs])
     return Written(len(rows), len(rules), dict(Counter(pair.verdict for pair in pairs)), list(lexicons))
-
-
-def _check_outputs(space: Space, output: Path, settings: SynonymSettings) -> None:
-    taken = [space.file.path, settings.within, settings.block, settings.lexicon]
-    for path in filter(None, (output, settings.review)):
-        check_writable(path)
-        if path.resolve() in [other.resolve() for other in taken if other]:
-            raise InputError(
-                f"{path} is named twice, and writing it would lose the other. Choose a new name."
-            )
-        taken.append(path)
 
 
 def _frequent(space: Space, settings: SynonymSettings) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 from firth.build import WriteSettings, save
 from firth.contents import Contents
 from firth.errors import InputError, quoted
-from firth.io.atomic import check_writable
+from firth.io.atomic import check_model_output
 from firth.progress import Progress
 from firth.space import Space
 from firth.storage.layout import Section
@@ -50,7 +50,7 @@ def index_documents(
     duplicate_score: float = DUPLICATE_SCORE,
 ) -> Indexed:
     """Write (id, text) pairs as a collection that carries the part of `model` that reads a text."""
-    check_writable(output)
+    check_model_output(output)
     words = model.part(TextReader).space
     reader, terms = words.part(TextReader), TermCounts()
     seen = Estimates(most=np.inf)
