@@ -20,7 +20,7 @@ def test_index_then_search(shell, tmp_path):
     assert [row["id"] for row in rows_of(copies)] == ["'=1+1"]
     found = json.loads(shell("search", "stock market", "-m", output, "-k", 1, "--json").stdout)["results"]
     assert [(document["id"], document["text"]) for document in found] == [("money", "Shares fell")]
-    assert "would be lost" in shell("index", docs, "--field", "body", "-o", docs, code=1).stderr
+    assert "named twice" in shell("index", docs, "--field", "body", "-o", docs, code=1).stderr
 
 
 def test_train_then_label(shell, tmp_path):
