@@ -15,8 +15,8 @@ from methods import SCORING, scores
 
 MASTER = "local-cluster[2,1,1024]"
 SETTINGS = {"dim": 100, "window": 5, "min_count": 5, "index": "none"}
-MODEL, PEER = WORK / "spark.firth", WORK / "mllib.firth"
-EPOCHS = 2
+MODEL, LOCAL, PEER = WORK / "spark.firth", WORK / "local.firth", WORK / "mllib.firth"
+EPOCHS = 1  # MLlib's default
 
 
 def mllib():
@@ -41,13 +41,14 @@ def speed():
     tokenized()
     options = [part for name, value in SETTINGS.items() for part in (f"--{name.replace('_', '-')}", value)]
     ours, _ = run(*FIRTH, "train", raw_text(), "-o", MODEL, "--spark", MASTER, "--epochs", EPOCHS, *options)
+    alone, _ = run(*FIRTH, "train", raw_text(), "-o", LOCAL, "--epochs", EPOCHS, *options)
     peer = mllib()
-    runs = [("MLlib Word2Vec", peer, PEER), ("firth", ours, MODEL)]
+    runs = [("MLlib Word2Vec", peer, PEER), ("firth", ours, MODEL), ("firth without Spark", alone, LOCAL)]
     rows = [{"Trainer": name, "Seconds": f"{took:.0f}"} | scores(path) for name, took, path in runs]
     method = (
-        f"Skip-gram on 17 million words, {EPOCHS} epochs, 100 dimensions, two partitions on `{MASTER}`, Spark's "
-        "start included. MLlib is given tokenised text and stops at the model; firth goes from raw text to the "
-        f"file. {SCORING}"
+        f"Skip-gram on 17 million words, {EPOCHS} epoch, 100 dimensions, two partitions on `{MASTER}`, "
+        "Spark's start included. MLlib is given tokenised text and stops at the model; firth goes from raw "
+        f"text to the file. {SCORING}"
     )
     record("spark-speed", "Skip-gram on Spark", method, rows, {"Skip-gram on Spark": (peer / ours, 3)})
 

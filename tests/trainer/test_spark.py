@@ -106,17 +106,17 @@ def test_lsa_has_the_local_documents(learn, corpus):
 def test_a_retried_task_is_not_counted_twice(learn, corpus, fail_once):
     failures = fail_once()
     local, remote = (learn(corpus, name, method="glove", dim="none") for name in ("local", "remote"))
-    assert os.listdir(failures) == ["count"]
+    assert [mark.name for mark in failures.iterdir()] == ["count"]
     assert remote.version == local.version
 
 
 def test_a_retried_task_is_not_learnt_twice(learn, corpus, fail_once, monkeypatch):
-    monkeypatch.setattr("firth_trainer.spark.rounds.ROUNDS", 0)  # leaves the few that partitions add
+    monkeypatch.setattr("firth_trainer.spark.rounds.ROUNDS", 3)
     settings = {"dim": 16, "epochs": 5, "partitions": 2, "sample": 0.01}
     undisturbed = learn(corpus, "first", **settings)
     failures = fail_once()
     retried = learn(corpus, "second", **settings)
-    assert sorted(os.listdir(failures)) == ["deal", "learn"]
+    assert sorted(mark.name for mark in failures.iterdir()) == ["deal", "learn"]
     assert retried.version == undisturbed.version
     for topic in TOPICS:
         assert {word for word, _ in retried.neighbors(topic[20], k=5)} <= set(topic)
@@ -135,19 +135,8 @@ def test_errors_name_the_file(learn, tmp_path):
 def test_the_documented_spark_submit_line(corpus, tmp_path):
     (tmp_path / "job.py").write_text("from firth_cli.main import main\nmain()\n")
     submit = [Path(sys.executable).with_name("spark-submit"), "--master", "local[2]", tmp_path / "job.py"]
-    options = [
-        "-o",
-        tmp_path / "x.firth",
-        "--spark",
-        "local[2]",
-        "--method",
-        "cbow",
-        "--dim",
-        "16",
-        "--sample",
-        "0.01",
-    ]
+    options = "--spark local[2] --method cbow --dim 16 --sample 0.01 --min-count 2 --index none"
     environment = os.environ | {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    command = [*submit, "train", f"file://{corpus}/*.gz", *options, "--index", "none"]
+    command = [*submit, "train", f"file://{corpus}/*.gz", "-o", tmp_path / "x.firth", *options.split()]
     subprocess.run(command, env=environment, check=True, timeout=240)
     assert {word for word, _ in firth.open(tmp_path / "x.firth").neighbors("fish3", k=3)} <= set(TOPICS[0])

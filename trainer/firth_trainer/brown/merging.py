@@ -51,15 +51,20 @@ def merges(bigrams: csr_array, counts: Array, clusters: int) -> Array:
     The last `clusters` − 1 of them build the tree above the clusters.
     """
     words, slots = len(counts), clusters + 1
+    size, sums, changed, checked, partner, name = np.zeros((6, slots), np.int64)
     window = Window(
-        np.zeros((2, slots, slots), np.int64),
-        np.zeros((slots, slots)),
-        *np.zeros((4, slots), np.int64),
-        np.full(slots, np.inf),
-        *np.zeros((2, slots), np.int64),
-        np.arange(words),
-        np.zeros(words, np.int64),
-        xlogy(np.arange(TABLE), np.arange(TABLE)),
+        n=np.zeros((2, slots, slots), np.int64),
+        half=np.zeros((slots, slots)),
+        size=size,
+        bigrams=sums,
+        changed=changed,
+        checked=checked,
+        least=np.full(slots, np.inf),
+        partner=partner,
+        name=name,
+        parent=np.arange(words),
+        slot=np.zeros(words, np.int64),
+        xlogx=xlogy(np.arange(TABLE), np.arange(TABLE)),
     )
     sides = tuple(
         (side.indptr.astype(np.int64), side.indices.astype(np.int32), side.data.astype(np.int64))
@@ -91,10 +96,10 @@ def _run(window: Window, sides: Sides, counts: Array, start: int, stop: int, mad
             if window.size[a] and window.changed[a] > window.checked[a]:
                 _find_partner(window, a, newest, now)
         # Every pair is covered by the slot that changed last, so `least` is a lower bound (Müllner 2011).
-        a = window.least.argmin()
+        a = int(window.least.argmin())
         while window.changed[window.partner[a]] > window.checked[a]:
             _find_partner(window, a, newest, now)
-            a = window.least.argmin()
+            a = int(window.least.argmin())
         b = window.partner[a]
         if window.size[b] > window.size[a]:
             a, b = b, a

@@ -25,7 +25,9 @@ def glove(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Floats]:
     words, contexts = (_start(count, recipe.dim, random) for count in matrix.shape)
     starts = matrix.indptr.astype(np.int64)
     for rows in blocks(matrix.shape[0], matrix.nnz // matrix.shape[0], 1 << 20):
-        _shuffle(starts[rows.start : rows.stop + 1], matrix.indices, matrix.data, random.integers(1 << 32))
+        _shuffle(
+            starts[rows.start : rows.stop + 1], matrix.indices, matrix.data, int(random.integers(1 << 32))
+        )
     runs = _runs(starts)
 
     def learn(job: slice) -> tuple[float, int]:

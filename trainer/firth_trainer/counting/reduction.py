@@ -14,7 +14,7 @@ from firth_trainer.counting.settings import Recipe
 from firth_trainer.counting.waiting import wait_for
 
 log = logging.getLogger(__name__)
-ITERATIONS = 5  # of the power method; scores did not rise with more
+ITERATIONS = 5  # of the power method
 OVERSAMPLES = 20
 ROUNDING = 1e-5  # relative to the largest value: what float32 cannot tell from zero
 
@@ -33,10 +33,13 @@ def decompose(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Array]:
         u *= values
         return u, values
 
+    alike = InputError("All the words have the same contexts, so nothing tells them apart. Give more text.")
+    if not dim:
+        raise alike
     with threadpool_limits(recipe.threads):
-        vectors, values = wait_for(f"Reducing {matrix.nnz:,} entries", solve) if dim else ([], [0])
-    if not (rank := int(np.count_nonzero(values > ROUNDING * np.float32(values[0])))):
-        raise InputError("All the words have the same contexts, so nothing tells them apart. Give more text.")
+        vectors, values = wait_for(f"Reducing {matrix.nnz:,} entries", solve)
+    if not (rank := int(np.count_nonzero(values > ROUNDING * values[0]))):
+        raise alike
     if rank < recipe.dim:
         log.warning("The counts have only %d independent dimensions, so the vectors have as many.", rank)
     vectors, values = vectors[:, :rank], values[:rank]

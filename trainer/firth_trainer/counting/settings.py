@@ -122,7 +122,7 @@ def recipe_of(settings: CountingSettings) -> Recipe:
         del given["dim"]
         if "reduction" in given:
             raise InputError("--reduction has no effect with --dim none. Leave one of them out.")
-    recipe = replace(recipe, **{"threads": usable_cores()} | given)
+    recipe = replace(replace(recipe, threads=usable_cores()), **given)
     for name, why in recipe.idle().items():
         if name in given:
             raise InputError(f"--{name} has no effect on {recipe.method} with {why}. Leave it out.")

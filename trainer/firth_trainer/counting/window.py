@@ -98,6 +98,6 @@ def _count(
 
 @kernel
 def _take_lowest_bit(bits: Array, at: int) -> int:
-    lowest: int = trailing_zeros(bits[at])
+    lowest: int = trailing_zeros(bits[at])  # type: ignore[call-arg]
     bits[at] &= bits[at] - 1
     return lowest

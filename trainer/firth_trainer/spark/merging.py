@@ -19,8 +19,7 @@ from firth_trainer.predictive.words import WordLearner
 
 CURVATURE = 0.3  # σ'(z) over the loss of a calibrated decision: 0.36 at even odds, 0.28 at one to nine
 SAMPLE = 1 << 20  # words, to find how often each row of the outputs is a target
-CBOW_INPUTS = 2.0
-CBOW_OUTPUTS = 0.3
+CBOW_INPUTS = 1.5  # above 1, since the words of a window all move for the same error
 
 
 class Change(NamedTuple):
@@ -43,13 +42,13 @@ class Merger:
         self._targets /= self._targets.sum()
 
     def merge(self, inputs: Change, outputs: Change, tokens: int, rate: float, loss: float) -> None:
-        """Apply a round, in which `tokens` were read at a mean `rate`, with a mean `loss` for a prediction."""
+        """Apply a round that read `tokens` at a mean `rate`, with a mean `loss` for a prediction."""
         learner, window = self._learner, self._learner.plan.window + 1  # the mean number of words in reach
         weights = [matrix[:, : learner.plan.dim] for matrix in (learner.inputs.weights, learner.outputs)]
         mean, of_inputs = _moments(weights[0], inputs, self._words)
         _, of_outputs = _moments(weights[1], outputs, self._targets)
         if learner.plan.method == "cbow":  # one prediction for a window, from the mean of its words
-            of_inputs = CBOW_OUTPUTS * of_inputs + (1 - CBOW_OUTPUTS) * np.outer(mean, mean)
+            of_inputs = (of_inputs + (window - 1) * np.outer(mean, mean)) / window
             of_outputs *= CBOW_INPUTS
         else:
             of_inputs, of_outputs = window * of_inputs, window * of_outputs

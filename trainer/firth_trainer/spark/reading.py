@@ -6,6 +6,7 @@ import operator
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,9 @@ def read_on_spark(
     least = settings.min_count or default_min_count(total)
     tokens, counts = wait_for("Counting words", lambda: _count_words(heads, least))
     vocabulary, _ = choose_words(tokens, counts, counts >= least, least, settings.max_words)
-    summary = summarize(list(files.values()), total, least, counts, vocabulary, dropped)
+    summary = summarize(
+        [PurePosixPath(path).name for path in paths], total, least, counts, vocabulary, dropped
+    )
     keys = [key for shard in shards for key in shard.keys or ()] if needs.keys else None
     if keys and (commonest := Counter(keys).most_common(1)[0])[1] > 1:
         raise InputError(f"The id {quoted(commonest[0])} is in several files. Give each document its own.")

@@ -1,6 +1,6 @@
 """Skip-gram and CBOW in rounds: broadcast the model, learn from a share of each partition, merge.
 
-A task's result depends only on the broadcast, its partition and the seed, so a retry repeats it and adds nothing.
+A task's result depends only on the broadcast, its partition and the seed, so a retry replaces it exactly.
 """
 
 import itertools
@@ -20,14 +20,15 @@ from firth.storage.vectors import widen
 from firth_trainer.corpus.encoded import IdFile, Vocabulary
 from firth_trainer.predictive.epochs import check_loss, piece_size, rate_at
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.words import WordLearner
+from firth_trainer.predictive.words import WordLearner, lonely_words, standing_alone
 from firth_trainer.scheduler import in_parallel
 from firth_trainer.spark.merging import Change, Merger
 from firth_trainer.spark.reading import SparkCorpus
 
-ROUNDS = 12  # and 4 more each time that the partitions double
+ROUNDS = 8  # for each doubling of the partitions
 LONGEST_ROUND = 100_000_000  # words for each partition
-WARM_UP = 1.2  # round r ends at (r / rounds)^WARM_UP of the run: the model changes fastest at first
+# Copies of a random model would each grow their own axes, so one partition first reads this many words alone.
+WARM_UP = 1_600_000
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread any number of pieces evenly over an epoch, and mix them
 BAND = 1 << 20  # weights that travel together
 TOTALS = (-1, 0)  # the key of [loss, predictions, words]; other keys are (matrix, first row)
@@ -39,14 +40,16 @@ class Round:
     vocabulary: "Broadcast[Vocabulary]"
     weights: "Broadcast[list[Array]]"
     threads: int | None
-    start: float  # in epochs
+    start: float  # in epochs; below 0 is the warm-up
     stop: float
 
     def learn(self, partition: int, pieces: Iterable[Array]) -> Iterator[tuple[tuple[int, int], Any]]:
         """On an executor: the rows that changed, and by how much."""
         plan, ids, jobs = self.plan, IdFile(), []
-        epochs = range(int(self.start), math.ceil(self.stop))
-        phases = {epoch: np.random.default_rng([plan.seed, partition, epoch]).random() for epoch in epochs}
+        epochs = (
+            range(math.floor(self.start), math.ceil(self.stop)) if self.start >= 0 or not partition else ()
+        )
+        phases = {n: np.random.default_rng([plan.seed, partition, n + 1]).random() for n in epochs}
         for number, piece in enumerate(pieces):
             due = (epoch + (phase + number * GOLDEN) % 1 for epoch, phase in phases.items())
             if times := [time for time in due if self.start <= time < self.stop]:
@@ -61,16 +64,16 @@ class Round:
 
         def work(job: tuple[float, int, int, int]) -> tuple[float, int, int]:
             time, number, start, stop = job
-            random = np.random.Generator(np.random.SFC64([plan.seed, partition, number, int(time)]))
+            random = np.random.Generator(np.random.SFC64([plan.seed, partition, number, int(time + 1)]))
             piece = ids.read(start, stop)
             words = int(np.count_nonzero(piece >= 0))
-            return *learner.learn(piece, rate_at(plan, time / plan.epochs), random), words
+            return *learner.learn(piece, rate_at(plan, max(time, 0) / plan.epochs), random), words
 
         task = TaskContext.get()
         results = in_parallel(work, sorted(jobs), self.threads or (task.cpus() if task else 1))
         yield TOTALS, (partition, np.zeros(1, np.int64), np.sum(list(results), axis=0)[None])
         for which, (matrix, before) in enumerate(matrices):
-            for band in blocks(*matrix.shape, BAND):
+            for band in blocks(len(matrix), plan.dim, BAND):
                 change = matrix[band] - widen(before[band])
                 rows = np.flatnonzero(change.any(axis=1))
                 with np.errstate(over="ignore"):  # the loss tells of a run that diverged
@@ -80,9 +83,11 @@ class Round:
 def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threads: int | None) -> Contents:
     context, vocabulary = read.ids.context, read.corpus.vocabulary
     learner, words = WordLearner(plan, vocabulary), int(vocabulary.counts.sum())
+    alone = read.ids.map(lambda ids: np.unique(standing_alone(ids), return_counts=True)).collect()
+    learner.lonely = lonely_words(read.corpus, itertools.starmap(np.repeat, alone))
     task_cores = int(context.getConf().get("spark.task.cpus") or 1)
     workers = partitions or max(1, context.defaultParallelism // task_cores)
-    rounds = max(ROUNDS + round(4 * math.log2(workers)), words * plan.epochs // workers // LONGEST_ROUND)
+    rounds = max(round(ROUNDS * math.log2(max(workers, 2))), words * plan.epochs // workers // LONGEST_ROUND)
     size = piece_size(plan, words // workers // 8)
 
     def deal(partition: int, found: Iterable[Array]) -> Iterator[tuple[tuple[int, int], Array]]:
@@ -92,10 +97,10 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
     dealt = read.ids.mapPartitionsWithIndex(deal).repartitionAndSortWithinPartitions(workers, sum)
     pieces = dealt.values().persist(StorageLevel.MEMORY_AND_DISK)
     shared, merger, losses = context.broadcast(vocabulary), Merger(learner, vocabulary.counts), []
-    bounds = (plan.epochs * np.linspace(0, 1, rounds + 1) ** WARM_UP).tolist()
+    bounds = [-min(1, WARM_UP * workers / words), *np.linspace(0, plan.epochs, rounds + 1).tolist()]
     try:
         with Progress("Training", words * plan.epochs, "words") as progress:
-            for number, (start, stop) in enumerate(itertools.pairwise(bounds), 1):
+            for number, (start, stop) in enumerate(itertools.pairwise(bounds)):
                 weights = context.broadcast([matrix.astype(np.float16) for matrix in _weights(learner)])
                 changes = pieces.mapPartitionsWithIndex(
                     Round(plan, shared, weights, threads, start, stop).learn
@@ -110,13 +115,13 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
                     rate = rate_at(plan, (start + stop) / 2 / plan.epochs)
                     inputs, outputs = (_join(totals, which, m) for which, m in enumerate(_weights(learner)))
                     merger.merge(inputs, outputs, read_now, rate, losses[-1])
-                    progress.advance(read_now, f"round {number} of {rounds}, loss {losses[-1]:.3f}")
+                    progress.advance(
+                        read_now * (start >= 0), f"round {number} of {rounds}, loss {losses[-1]:.3f}"
+                    )
     finally:
         pieces.unpersist()
     if not losses:
-        raise InputError(
-            "No line holds two words, so there is nothing to learn. Put a sentence on each line."
-        )
+        raise InputError("Subsampling left nothing to learn from. Give more text, or --sample 0.")
     made = {"partitions": workers, "rounds": rounds, "first_loss": losses[0], "last_loss": losses[-1]}
     return learner.contents(
         read.corpus, plan.made() | {name: round(value, 4) for name, value in made.items()}
