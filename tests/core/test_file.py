@@ -18,7 +18,7 @@ import firth
 from firth.build import WriteSettings, save
 from firth.contents import Contents
 from firth.io.atomic import replacing
-from firth.storage.layout import FORMAT_VERSION, HEADER_BYTES, Section
+from firth.storage.layout import HEADER_BYTES, Section
 
 WORDS = ["cat", "Cat", "новый год", "a\nb", "東京"]
 VECTORS = np.arange(20, dtype=np.float32).reshape(5, 4) - 7
@@ -63,19 +63,6 @@ def test_safetensors_reads_the_words_and_vectors(path):
     assert tensors["vectors.directions"].dtype == np.float16
     vectors = tensors["vectors.directions"] * (tensors["vectors.scales"] * tensors["vectors.norms"])[:, None]
     np.testing.assert_allclose(vectors, VECTORS, atol=0.01)
-
-
-def test_a_file_of_each_released_format_opens_whole():
-    for version in range(1, FORMAT_VERSION + 1):
-        model = firth.open(Path(__file__).with_name("released") / f"format-{version}.firth")
-        model.verify()
-        assert (model.info().format_version, len(model), model.dim) == (version, 2100, 16)
-        np.testing.assert_allclose(model.vector("king")[:2], [3, 4], atol=0.05)
-        assert model.info().search["reach"], "the fixture must exercise the index"
-        for word in ("king", list(model)[-1]):
-            assert model.neighbors(word, 3) == model.neighbors(word, 3, exact=True)
-        assert model.resolve("governmnet").based_on[0] == "government"
-        assert model.text_similarity("the king", "king") > model.text_similarity("the king", "government")
 
 
 def test_verify_finds_any_flipped_bit(path):

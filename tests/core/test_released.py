@@ -1,0 +1,44 @@
+"""Files as each released format wrote them, and the answers that they gave then. Never rewrite them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import firth
+import firth_trainer
+from firth.formats import convert
+from firth.queries.answers import to_json
+from firth.storage.layout import FORMAT_VERSION
+
+FOLDERS = [Path(__file__).with_name("released") / f"format-{n}" for n in range(1, FORMAT_VERSION + 1)]
+pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+
+
+def test_they_give_the_same_answers(folder):
+    for line in (folder / "answers.jsonl").read_text().splitlines():
+        case = json.loads(line, parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
+        answer = firth.open(folder / case["file"]).ask(case["query"], **case["given"])
+        answer = json.loads(to_json(answer))
+        assert {key: answer[key] for key in case["answer"]} == case["answer"]
+
+
+def test_they_verify_and_keep_every_source_section_when_rewritten(folder, tmp_path):
+    paths = sorted(folder.glob("*.firth"))
+    assert len(paths) >= 6
+    for path in paths:
+        old = firth.open(path)
+        old.verify()
+        old.warm()
+        convert(path, tmp_path / path.name)
+        new = firth.open(tmp_path / path.name)
+        assert list(new) == list(old)
+        assert new.space.file.names(derived=False) == old.space.file.names(derived=False)
+
+
+def test_their_derived_sections_are_still_read(folder):
+    model = firth.open(folder / "words.firth")
+    assert model.info().search["reach"]
+    assert model.resolve("governmnet").based_on[0] == "government"
+    assert model.text_similarity("New York", "new_york") == pytest.approx(1)
+    assert firth_trainer.infer(folder / "doc2vec.firth", ["the river"]).any()
