@@ -67,6 +67,15 @@ def test_urls_that_no_client_library_would_send(server, word, expected):
         assert expected in connection.makefile("rb").read().decode()
 
 
+def test_a_caller_that_waits_for_100_continue_gets_it_and_then_a_whole_reply(server):
+    body = b'{"queries": []}'
+    with socket.create_connection(("127.0.0.1", server.http.base_url.port), timeout=60) as connection:
+        connection.sendall(b"POST /vector HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 15\r\n\r\n")
+        assert connection.recv(4096).startswith(b"HTTP/1.1 100 ")
+        connection.sendall(body)
+        assert connection.recv(4096).endswith(b'{"answers":[]}')
+
+
 def test_an_unknown_word_is_404_with_suggestions(server):
     found = problem(server.get("/vector", word="governmentt", unknown="error"), 404)
     assert (found["type"], found["word"]) == ("urn:firth:unknown-word", "governmentt")
