@@ -26,13 +26,13 @@ from inputs import made, raw_text
 THREADS = usable_cores()
 WINDOW = 5
 SHARED = {"dim": 100, "min_count": 5, "sample": 1e-4, "rate": 0.05, "threads": THREADS}
-HIERARCHICAL = {"loss": "hierarchical", "rate": 0.025}
+HIERARCHICAL = {"loss": "hierarchical"}
 # Name → label, goal, firth's settings.
 RACES = {
     "skipgram100": ("Skip-gram, 100 dimensions", 6, {"epochs": 5}),
     "skipgram300": ("Skip-gram, 300 dimensions", 4, {"dim": 300, "epochs": 3}),
     "cbow": ("CBOW", 3, {"method": "cbow", "epochs": 5}),
-    "skipgram-hs": ("Skip-gram, hierarchical softmax", 3, HIERARCHICAL | {"epochs": 1}),
+    "skipgram-hs": ("Skip-gram, hierarchical softmax", 3, HIERARCHICAL | {"rate": 0.025, "epochs": 1}),
     "cbow-hs": ("CBOW, hierarchical softmax", 3, HIERARCHICAL | {"method": "cbow", "epochs": 2}),
     "fasttext": ("fastText", 5, {"method": "fasttext", "epochs": 1}),
     "dbow": ("doc2vec, PV-DBOW", 3, {"method": "doc2vec", "epochs": 5}),

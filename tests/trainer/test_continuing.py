@@ -14,7 +14,7 @@ def base(learn, topical, tmp_path):
 
 @pytest.fixture
 def specialist(topical):
-    return [line.replace("c3", "novel") for line in topical if line[0] in "bcd"]
+    return ["heading"] + [line.replace("c3", "novel") for line in topical if line[0] in "bcd"]
 
 
 @pytest.mark.parametrize("method", ["skipgram", "cbow"])

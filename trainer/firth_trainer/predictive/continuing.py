@@ -68,16 +68,17 @@ class ContinuingLearner(WordLearner):
         self.inputs.plasticity[old] = 0 if plan.freeze else counts / (counts + FIRMNESS)
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
-        before, old, vocabulary = self._start.contents, self._old, corpus.vocabulary
-        added = [word for word, known in zip(vocabulary.words, old, strict=True) if not known]
+        before, vocabulary, new = self._start.contents, corpus.vocabulary, ~self._old
+        self.inputs.weights[self.lonely[new[self.lonely]]] = 0
+        new[self.lonely] &= before.items  # without a vector, such a word can still be estimated
+        added = [vocabulary.words[word] for word in np.flatnonzero(new)]
         rows = self._rows.copy()
-        rows[~old] = len(before.words) + np.arange(len(added))
-        counts = None
+        rows[new] = len(before.words) + np.arange(len(added))
+        kept, counts = rows >= 0, None
         if before.counts is not None:
             counts = np.concatenate([before.counts.astype(np.int64), np.zeros(len(added), np.int64)])
-            counts[rows] += vocabulary.counts
-        self.inputs.weights[self.lonely[~old[self.lonely]]] = 0
-        learnt = np.flatnonzero(self.inputs.plasticity)
+            counts[rows[kept]] += vocabulary.counts[kept]
+        learnt = np.flatnonzero(kept & (self.inputs.plasticity > 0))
         learnt = learnt[np.argsort(rows[learnt])]
         vectors = self.inputs.weights[learnt, : self.plan.dim] / np.float32(self._scale)
         return replace(
