@@ -1,5 +1,6 @@
 """Skip-gram and CBOW on Spark, beside MLlib and beside one machine. Parts: speed, merging."""
 
+import os
 import sys
 import time
 
@@ -16,22 +17,25 @@ from methods import SCORING, scores
 MASTER = "local-cluster[2,1,1024]"
 SETTINGS = {"dim": 100, "window": 5, "min_count": 5, "index": "none"}
 MODEL, LOCAL, PEER = WORK / "spark.firth", WORK / "local.firth", WORK / "mllib.firth"
-EPOCHS = 1  # MLlib's default
+EPOCHS = 2
 
 
 def mllib():
     from pyspark.ml.feature import Word2Vec
+    from pyspark.sql import SparkSession
     from pyspark.sql.functions import split
 
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     start = time.perf_counter()
-    with spark_session(MASTER) as spark:
+    config = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}  # not firth's JVM options
+    with SparkSession.builder.master(MASTER).config(map=config).getOrCreate() as spark:
         sentences = (
             spark.read.text(str(tokenized())).where("value != ''").select(split("value", " ").alias("words"))
         )
         learner = Word2Vec(vectorSize=100, windowSize=5, maxIter=EPOCHS, numPartitions=2, inputCol="words")
         model = learner.fit(sentences)
         took = time.perf_counter() - start
-        vectors = {row.word: row.vector.toArray() for row in model.getVectors().toLocalIterator()}
+        vectors = {row.word: row.vector.toArray() for row in model.getVectors().collect()}
     words = [word for word in firth.open(MODEL) if word in vectors]  # by frequency, as the analogies need
     firth.write(PEER, words, np.array([vectors[word] for word in words]), index="none")
     return took
@@ -46,7 +50,7 @@ def speed():
     runs = [("MLlib Word2Vec", peer, PEER), ("firth", ours, MODEL), ("firth without Spark", alone, LOCAL)]
     rows = [{"Trainer": name, "Seconds": f"{took:.0f}"} | scores(path) for name, took, path in runs]
     method = (
-        f"Skip-gram on 17 million words, {EPOCHS} epoch, 100 dimensions, two partitions on `{MASTER}`, "
+        f"Skip-gram on 17 million words, {EPOCHS} epochs, 100 dimensions, two partitions on `{MASTER}`, "
         "Spark's start included. MLlib is given tokenised text and stops at the model; firth goes from raw "
         f"text to the file. {SCORING}"
     )

@@ -111,7 +111,7 @@ def test_a_retried_task_is_not_counted_twice(learn, corpus, fail_once):
 
 
 def test_a_retried_task_is_not_learnt_twice(learn, corpus, fail_once, monkeypatch):
-    monkeypatch.setattr("firth_trainer.spark.rounds.ROUNDS", 3)
+    monkeypatch.setattr("firth_trainer.spark.rounds.ROUNDS", {"skipgram": 3})
     settings = {"dim": 16, "epochs": 5, "partitions": 2, "sample": 0.01}
     undisturbed = learn(corpus, "first", **settings)
     failures = fail_once()

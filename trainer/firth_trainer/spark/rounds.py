@@ -25,10 +25,10 @@ from firth_trainer.scheduler import in_parallel
 from firth_trainer.spark.merging import Change, Merger
 from firth_trainer.spark.reading import SparkCorpus
 
-ROUNDS = 8  # for each doubling of the partitions
+ROUNDS = {"skipgram": 8, "cbow": 12}  # for each doubling of the partitions
 LONGEST_ROUND = 100_000_000  # words for each partition
 # Copies of a random model would each grow their own axes, so one partition first reads this many words alone.
-WARM_UP = 1_600_000
+WARM_UP = 2_000_000
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread any number of pieces evenly over an epoch, and mix them
 BAND = 1 << 20  # weights that travel together
 TOTALS = (-1, 0)  # the key of [loss, predictions, words]; other keys are (matrix, first row)
@@ -87,7 +87,10 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
     learner.lonely = lonely_words(read.corpus, itertools.starmap(np.repeat, alone))
     task_cores = int(context.getConf().get("spark.task.cpus") or 1)
     workers = partitions or max(1, context.defaultParallelism // task_cores)
-    rounds = max(round(ROUNDS * math.log2(max(workers, 2))), words * plan.epochs // workers // LONGEST_ROUND)
+    rounds = max(
+        round(ROUNDS[plan.method] * math.log2(max(workers, 2))),
+        words * plan.epochs // workers // LONGEST_ROUND,
+    )
     size = piece_size(plan, words // workers // 8)
 
     def deal(partition: int, found: Iterable[Array]) -> Iterator[tuple[tuple[int, int], Array]]:
@@ -139,12 +142,13 @@ def _add_up(changes: Iterable[tuple[int, Array, Array]]) -> tuple[Array, Array, 
     total = np.zeros((len(rows), ordered[0][2].shape[1]), np.float32)
     for _, own, change in ordered:
         total[np.searchsorted(rows, own)] += widen(change)
-    return rows, total, workers
+    with np.errstate(over="ignore"):
+        return rows, total.astype(ordered[0][2].dtype), workers
 
 
 def _join(totals: dict[tuple[int, int], tuple[Array, Array, Array]], which: int, like: Array) -> Change:
     change = Change(np.zeros(like.shape, np.float32), np.zeros(len(like), np.float32))
     for (matrix, _), (rows, total, workers) in totals.items():
         if matrix == which:
-            change.total[rows], change.workers[rows] = total, workers
+            change.total[rows], change.workers[rows] = widen(total), workers
     return change

@@ -15,9 +15,19 @@ from firth.errors import FirthError, InputError, printable, quoted
 
 CONFIG = {
     "spark.driver.maxResultSize": "0",  # a round's result is as large as the model
+    "spark.broadcast.compress": "false",  # weights do not compress
     "spark.ui.showConsoleProgress": "false",
 }
-LOCAL_CONFIG = {"spark.ui.enabled": "false", "spark.log.level": "OFF"}  # a cluster's are for its owner to set
+# The JVMs only move bytes, so on one machine their optimising compiler takes more time than it saves.
+QUICK_JVM = "-XX:TieredStopAtLevel=1"
+LOCAL_CONFIG = {  # a cluster's settings are for its owner to choose
+    "spark.ui.enabled": "false",
+    "spark.log.level": "OFF",
+    "spark.driver.defaultJavaOptions": QUICK_JVM,
+    "spark.executor.defaultJavaOptions": QUICK_JVM,
+    "spark.shuffle.compress": "false",
+    "spark.locality.wait": "0",
+}
 
 
 @contextmanager
