@@ -295,9 +295,9 @@ def swaps(words):
             finally:
                 load.send_signal(signal.SIGINT)
             run = outcome(load)
-            print(
-                *re.findall(r'.*(?:"status":[45]|"level":"error").*', server.log.read_text())[:20], sep="\n"
-            )
+            for line in server.log.read_text().splitlines():
+                if re.search('"status":[45]|"level":"error"', line) and "/readyz" not in line:
+                    print(line)
     method = (
         f"wrk keeps {CONNECTIONS} connections busy while the large model and the built-in one take turns 100 "
         "times under one name: 80 by a rename, and 20 by copying over the live file."
