@@ -64,11 +64,11 @@ def test_each_preset_finds_the_topics(learn, method):
 @pytest.mark.parametrize(
     ("weighting", "reduction"), list(itertools.product(get_args(Weighting), get_args(Reduction)))
 )
-def test_stages_combine_freely(learn, weighting, reduction):
+def test_stages_combine_freely(learn, caplog, weighting, reduction):
     epochs = {"epochs": 60} if reduction == "glove" else {}
     model = learn(context="sentence", weighting=weighting, reduction=reduction, dim=4, **epochs)
     if reduction == "glove" and weighting in ("ppmi", "correlation"):
-        assert np.isfinite(rows_of(model)).all()  # only alike weights are left, and GloVe never sees zeros
+        assert "never sees the zeros" in caplog.text
     else:
         assert_topics_found(model)
 

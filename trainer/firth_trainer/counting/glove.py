@@ -1,5 +1,7 @@
 """GloVe (Pennington et al. 2014): minimises Σ f(x) · (w·c + b_w + b_c − log x)² over the matrix's entries."""
 
+import logging
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -10,6 +12,7 @@ from firth_trainer.counting.settings import Recipe
 from firth_trainer.predictive.rows import fetch_row, new_rows
 from firth_trainer.scheduler import in_parallel
 
+log = logging.getLogger(__name__)
 RATE = 0.1
 FIRST_SQUARES = 0.1  # what AdaGrad's sums start from
 SATURATED = 0.02  # the share of entries with f(x) = 1. A fixed x_max suits only one size of corpus
@@ -20,6 +23,12 @@ BIAS, BIAS_SQUARES, SQUARES = range(3)  # the numbers kept beside each vector
 
 def glove(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Floats]:
     """The vectors of the rows and of the columns. It shuffles the entries within each row of `matrix`."""
+    if recipe.weighting in ("ppmi", "correlation"):
+        log.warning(
+            "GloVe never sees the zeros of %s, which say which words do not go together, so expect poor "
+            "vectors. --reduction svd suits that weighting.",
+            recipe.weighting,
+        )
     random = np.random.default_rng(recipe.seed)
     x_max = np.quantile(matrix.data[:: matrix.nnz // 1_000_000 + 1], 1 - SATURATED)
     words, contexts = (_start(count, recipe.dim, random) for count in matrix.shape)

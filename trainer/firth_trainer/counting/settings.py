@@ -47,7 +47,9 @@ class CountingSettings(Settings):
     memory: Annotated[
         int | None,
         Field(
-            ge=100, description=f"Counting: megabytes to count in; the rest is on disk. Default: {MEGABYTES}."
+            ge=100,
+            le=100_000,
+            description=f"Counting: megabytes to count in; the rest is on disk. Default: {MEGABYTES}.",
         ),
     ] = None
 
