@@ -46,12 +46,15 @@ def plan_for(settings: TrainSettings, tokens: int, words: int) -> Plan:
 def _defaults(settings: TrainSettings, tokens: int, words: int) -> Plan:
     """Chosen on Wikipedia, from 100,000 words up, by analogies and three sets of word pairs."""
     small, hierarchical = tokens < 5_000_000, settings.loss == "hierarchical"
-    epochs = settings.epochs or round(min(max(25 * (1e6 / tokens) ** (1 / 3), 3), 100))
+    enough = round(min(max(25 * (1e6 / tokens) ** (1 / 3), 3), 100))
+    epochs, sample = settings.epochs or enough, _above(0.5, words)
+    # A run with fewer epochs than that cannot spare so many of the words.
+    sample = max(sample, min(sample * (enough / epochs) ** 1.5, 1e-3))
     plan = Plan(
         dim=100 if small else 200 if tokens < 200_000_000 else 300,
         window=10 if small else 5,
         epochs=epochs,
-        sample=0 if settings.items else _above(0.5, words),
+        sample=0 if settings.items else float(f"{sample:.1g}"),
         rate=0.025 if hierarchical else 0.05 if epochs <= 5 else 0.04,
     )
     if settings.init:
