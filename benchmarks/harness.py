@@ -39,6 +39,12 @@ def private_memory(pid="self"):
     return 1024 * int(status.partition("RssAnon:")[2].split()[0]) if "RssAnon:" in status else 0
 
 
+def evict(path):
+    """Drop a file from the page cache."""
+    with path.open("rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def record(name, title, method, rows, ratios=None):
     """Keep one table for docs/benchmarks.md.
 

@@ -33,5 +33,5 @@ def raw_text():
 
 def large_model():
     """Skip-gram on the whole corpus: about 300,000 words at 300 dimensions."""
-    settings = ["--dim", 300, "--min-count", 3, "--epochs", 5]
+    settings = ["--dim", 300, "--min-count", 2, "--epochs", 5]
     return made("large.firth", lambda path: run(*FIRTH, "train", *CORPUS, "-o", path, *settings))

@@ -5,12 +5,12 @@ import subprocess
 import sys
 
 import numpy as np
-from harness import HERE, record
-from inputs import large_model, made
 
 import firth
 from firth.build import WriteSettings, save
 from firth.contents import Contents
+from harness import HERE, evict, record
+from inputs import large_model, made
 
 PROBE = """
 import sys, time, firth
@@ -37,25 +37,32 @@ def synthetic(count):
     return made(f"random-{count}.firth", make)
 
 
+def probe(path, word):
+    return [*map(float, subprocess.check_output([sys.executable, "-c", PROBE, path, word], cwd=HERE).split())]
+
+
 def main():
     rows = []
     for path in (synthetic(30_000), large_model(), synthetic(3_000_000)):
-        words = firth.open(path).space.words
-        runs = [
-            subprocess.check_output([sys.executable, "-c", PROBE, path, words[row]], cwd=HERE).split()
-            for row in range(1, len(words), len(words) // 7)
-        ]
+        with firth.open(path) as model:
+            count = len(model)
+            words = [model.space.words[row] for row in range(1, count, count // 7)]
+        del model  # a mapped page cannot be evicted
+        cold, warm = [], []
+        for word in words:
+            evict(path)
+            cold.append(probe(path, word)[0])
+            warm.append(probe(path, word))
         rows.append(
             {
-                "Words × 300": f"{len(words):,}",
+                "Words × 300": f"{count:,}",
                 "File": f"{path.stat().st_size / 1e6:,.0f} MB",
-                "Open and look up": f"{statistics.median(float(took) for took, _ in runs) * 1e3:.2f} ms",
-                "Private memory added": f"{max(int(added) for _, added in runs) / 1e3:,.0f} kB",
+                "In the page cache": f"{statistics.median(took for took, _ in warm) * 1e3:.2f} ms",
+                "From disk": f"{statistics.median(cold) * 1e3:.1f} ms",
+                "Private memory added": f"{max(added for _, added in warm) / 1e3:,.0f} kB",
             }
         )
-    method = (
-        "The first `firth.open` and `vector` of a new process, with the file in the page cache; median of 7."
-    )
+    method = "The first `firth.open` and `vector` of a new process; the median of seven words."
     record("opening", "Opening a model", method, rows)
 
 

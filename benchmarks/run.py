@@ -23,6 +23,7 @@ SCRIPTS = [
     "opening",
     "queries",
     "vector_sets",
+    "largest",
     "unknown_words",
     "texts",
     "lexicons",

@@ -78,7 +78,7 @@ def test_a_dropped_word_does_not_make_its_neighbours_adjacent(tmp_path):
 
 
 def test_refusals(corpus, tmp_path):
-    with pytest.raises(InputError, match="is the corpus"):
+    with pytest.raises(InputError, match="named twice"):
         cluster(corpus, corpus)
     with pytest.raises(InputError, match="tab or a line break"):
         cluster([["a\tb", "c"]], tmp_path / "paths")

@@ -11,8 +11,7 @@ from firth.arrays import Floats
 from firth.build import WriteSettings, save
 from firth.contents import Contents
 from firth.errors import InputError
-from firth.io.atomic import check_writable
-from firth.io.streams import label_of
+from firth.io.atomic import check_model_output
 from firth_trainer.corpus.given import Source
 from firth_trainer.counting.settings import PRESETS, recipe_of
 from firth_trainer.predictive.checkpoint import checkpoint_path
@@ -45,11 +44,7 @@ def train_to_file(
     corpus: Source, output: Path, settings: TrainSettings, writing: WriteSettings
 ) -> dict[str, Any]:
     """Gives the summary of the run."""
-    check_writable(output)
-    if output.suffix.lower() != ".firth":
-        raise InputError(
-            f"{label_of(output)} does not end in .firth. Name it so; firth convert writes other formats."
-        )
+    check_model_output(output)
     contents = _on_spark(corpus, settings) if settings.spark else _on_this_machine(corpus, output, settings)
     if settings.init:
         writing = writing.like(firth.open(settings.init).space)

@@ -12,7 +12,7 @@ from scipy.sparse import vstack
 
 from firth.arrays import Array
 from firth.errors import InputError, quoted
-from firth.io.atomic import check_writable, replacing
+from firth.io.atomic import check_outputs, replacing
 from firth_trainer.brown.merging import merges
 from firth_trainer.brown.settings import ClusterSettings
 from firth_trainer.corpus.given import Source, paths_in
@@ -47,10 +47,8 @@ def cluster(corpus: Source, output: str | os.PathLike[str], **settings: Any) -> 
     """
     chosen, output, threads = ClusterSettings(**settings), Path(output), usable_cores()
     chosen.refuse(["id_field"], "on clusters")
-    check_writable(output)
     files, corpus = paths_in(corpus)
-    if output.exists() and any(file.exists() and output.samefile(file) for file in files or ()):
-        raise InputError(f"{output} is the corpus, and would be overwritten. Name another output.")
+    check_outputs([output], files or ())
     needs = Needs(keys=chosen.document == "file", gaps=True, folder=output.parent, threads=threads)
     read = read_corpus(corpus, chosen, needs)
     words, counts = read.vocabulary.words, read.vocabulary.counts
