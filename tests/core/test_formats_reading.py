@@ -1,6 +1,8 @@
+import contextlib
 import gzip
 import json
 import re
+import resource
 import sqlite3
 import subprocess
 import sys
@@ -233,6 +235,51 @@ def test_gaps_in_parquet(load, tmp_path):
     with pytest.raises(InputError, match='row 2: "2" has 0 values'):
         load(tmp_path / "p")
     assert_same(load(tmp_path / "p", skip_bad_rows=True), {"1": [1, 2], "6": [5, 6]})
+
+
+@contextlib.contextmanager
+def little_memory():
+    """A gigabyte more than the process has mapped."""
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + (1 << 30), limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+
+
+@pytest.mark.parametrize("place", [7, 9, 12], ids=["unpacked-size", "packed-size", "values"])
+def test_a_parquet_page_that_claims_gigabytes_is_damaged(load, tmp_path, place):
+    pq.write_table(pa.table({"word": list(PETS), "v": list(PETS.values())}), tmp_path / "p")
+    assert_same(load(tmp_path / "p"), PETS)
+    data = (tmp_path / "p").read_bytes()
+    assert data[place - 1] == 0x15  # Thrift's mark of a 32-bit field, here of the first page's header
+    with little_memory(), pytest.raises(InputError, match="is damaged"):
+        load(data[:place] + b"\xfe\xff\xff\xff\x0f" + data[place + 1 :])
+
+
+def test_a_sound_parquet_file_is_not_blamed_for_a_lack_of_memory(load, tmp_path, monkeypatch):
+    def fail(*_):
+        raise pa.ArrowMemoryError("malloc of size 4096 failed")
+
+    pq.write_table(pa.table({"word": list(PETS), "v": list(PETS.values())}), tmp_path / "p")
+    monkeypatch.setattr(pq.ParquetFile, "iter_batches", fail)
+    with pytest.raises(MemoryError):
+        load(tmp_path / "p")
+
+
+def test_a_numpy_header_that_claims_gigabytes_is_damaged(load):
+    with little_memory(), pytest.raises(InputError, match="is damaged"):
+        load(b"\x93NUMPY\x02\x00\xff\xff\xff\xff" + bytes(100))
+
+
+def test_prose_is_sent_to_the_trainer(load):
+    with pytest.raises(InputError, match=r"holds no vectors.*firth train"):
+        load(
+            "Cats\nThe cat sat, in 1990, on a mat.\nIt purred, 3, times.\n"
+            + "It slept, and woke, and ate.\n" * 3
+        )
 
 
 def test_another_database_is_not_magnitude(load, tmp_path):

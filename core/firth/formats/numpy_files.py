@@ -13,7 +13,7 @@ from firth.errors import quoted
 from firth.formats.columns import COUNT_NAMES, WORD_NAMES
 from firth.formats.intake import Batch, Batches, Source
 from firth.formats.word_list import word_list
-from firth.io.streams import Stream, open_bytes, unpacking
+from firth.io.streams import BUFFER, Stream, open_bytes, unpacking
 
 SIGNATURE = b"\x93NUMPY"
 VECTOR_NAMES = ("vectors", "embeddings")
@@ -64,6 +64,10 @@ def _mapped(source: Source, stream: Stream) -> Array:
             "Save the words as np.array(words, dtype=str), and the vectors as numbers."
         )
     with source.on_disk(stream) as path, unpacking(stream.label):
+        # From version 2 a header may claim 4 GB, and numpy allocates that before it checks.
+        with path.open("rb") as file:
+            if np.lib.format.read_magic(file) >= (2, 0) and int.from_bytes(file.read(4), "little") > BUFFER:
+                raise ValueError("its header is too long")
         return np.asarray(np.lib.format.open_memmap(path, "r"))
 
 

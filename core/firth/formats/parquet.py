@@ -1,5 +1,7 @@
 """Parquet: a column of words, and one of lists or a column for each dimension."""
 
+import re
+from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
@@ -16,6 +18,7 @@ from firth.io.streams import BUFFER, unpacking
 
 SIGNATURE = b"PAR1\x15"
 ROWS_AT_ONCE = 4096
+WIDEST_VALUE = 16  # bytes, once decoded
 
 
 def read(source: Source) -> Batches:
@@ -27,7 +30,7 @@ def read(source: Source) -> Batches:
         schema, dim = file.schema_arrow, 0
         kinds = [_kind(column.type) for column in schema]
         columns, source.promised = choose_columns(source, schema.names, kinds), file.metadata.num_rows
-        for rows in file.iter_batches(ROWS_AT_ONCE):
+        for rows in _batches(file):
             problems, counts = {}, None
             if kinds[columns.values[0]] == "list":
                 lists = rows.column(columns.values[0])
@@ -42,6 +45,20 @@ def read(source: Source) -> Batches:
                 counts = _array(rows.column(columns.count).fill_null(0))
             words = rows.column(columns.word).cast(pa.string()).fill_null("").to_pylist()
             yield Batch(words, values, None, problems, counts)
+
+
+def _batches(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
+    """Arrow allocates whatever a page's header claims, under no checksum. The footer bounds the truth."""
+    try:
+        yield from file.iter_batches(ROWS_AT_ONCE)
+    except MemoryError as error:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        chunks = (group.column(column) for group in groups for column in range(group.num_columns))
+        whole = sum(chunk.total_uncompressed_size + WIDEST_VALUE * chunk.num_values for chunk in chunks)
+        asked = re.search(r"alloc of size ([0-9]+)", str(error))
+        if asked and int(asked[1]) > 2 * whole + 4 * BUFFER:  # buffers grow by doubling
+            raise ValueError(f"a page claims {int(asked[1]):,} bytes, more than the whole table") from None
+        raise
 
 
 def _array(column: pa.Array) -> Array:

@@ -35,11 +35,13 @@ def read(source: Source) -> Batches:
     head = list(itertools.islice(rows, SAMPLE_ROWS))
     start = next((place for place, row in enumerate(head) if not is_heading(row.cells, head[-1].cells)), None)
     if start is None or start > MOST_TITLE_ROWS:
-        raise InputError(f"{source.stream.label} holds no vectors: its first lines have no rows of numbers.")
+        raise _no_numbers(source)
     headings, head = head[:start], head[start:]
     width = Counter(_width(row.cells) for row in head).most_common(1)[0][0]
     table = list(zip(*(row.cells[:width] for row in head if _width(row.cells) == width), strict=True))
     kinds = [Counter(map(_kind, column)).most_common(1)[0][0] for column in table]
+    if set(kinds) == {"text"}:
+        raise _no_numbers(source)
     names = headings[-1].cells[: _width(headings[-1].cells)] if headings else []
     if len(names) == width - 1 > 1:  # R leaves out the name above its row names
         names = ["", *names]
@@ -77,6 +79,13 @@ def read(source: Source) -> Batches:
         yield Batch(words, vectors, [row.line for row in some], problems, counts)
     if listed and next(listed, None):
         raise source.error("the word list has more words than there are vectors. Give one for each row.")
+
+
+def _no_numbers(source: Source) -> InputError:
+    return InputError(
+        f"{source.stream.label} holds no vectors: its first lines have no rows of numbers. "
+        "To learn vectors from text, use firth train."
+    )
 
 
 def is_heading(cells: list[str], data: list[str]) -> bool:
