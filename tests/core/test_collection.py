@@ -107,7 +107,9 @@ def test_a_sentence_with_a_small_edit_is_a_duplicate(builtin, tmp_path):
         "my new printer stopped working after the latest software update on Tuesday.",
         "Hi, my new pritner stopped working after the latest software update on Monday",
     ]
-    report = index_documents(zip("abcd", texts, strict=True), builtin.space, tmp_path / "x", WriteSettings())
+    report = index_documents(
+        zip("abcd", texts, strict=True), builtin.space, tmp_path / "x.firth", WriteSettings()
+    )
     assert [(d.id, d.duplicate_of) for d in report.duplicates] == [("c", "a"), ("d", "a")]
 
 
@@ -124,9 +126,9 @@ def test_many_copies_give_one_line_each(make_model, tmp_path):
 def test_nothing_to_index(make_model, tmp_path, texts, message):
     with pytest.raises(firth.InputError, match=message):
         index_documents(
-            zip("a", texts, strict=False), make_model(["cat"]).space, tmp_path / "x", WriteSettings()
+            zip("a", texts, strict=False), make_model(["cat"]).space, tmp_path / "x.firth", WriteSettings()
         )
-    assert not (tmp_path / "x").exists()
+    assert not (tmp_path / "x.firth").exists()
 
 
 def test_a_rotated_collection_finds_the_same_and_an_edited_one_says_so(indexed, tmp_path):

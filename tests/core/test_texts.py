@@ -106,6 +106,18 @@ def test_ranking_names_the_candidates_that_it_cannot_read(builtin):
     assert ([found.index for found in answer.results], answer.unreadable) == ([2, 0], [1, 3])
 
 
+@pytest.mark.parametrize("index", ["auto", "none"])
+def test_the_commonest_letter_case_stands_for_a_word(make_model, index):
+    words = ["the", "London", "año", "The", "london", "ano"]
+    model = make_model(words, np.eye(6), counts=[900, 80, 70, 60, 2, 1], index=index)
+    for text, row in [("London", 1), ("london", 1), ("The", 0), ("AÑO", 2), ("Ano", 5)]:
+        assert model.text_vector(text) == pytest.approx(np.eye(6)[row])
+
+
+def test_without_frequencies_the_lower_case_stands_for_a_word(make_model):
+    assert make_model(["Cat", "cat", "dog"], np.eye(3)).text_vector("Cat") == pytest.approx([0, 1, 0])
+
+
 def test_a_cased_model_reads_any_case(make_model):
     model = make_model(["Paris", "France", "cat"], np.eye(3))
     assert model.ask("text_similarity", "PARIS, france", "Paris France").coverage == [1, 1]

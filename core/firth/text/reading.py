@@ -11,8 +11,9 @@ from firth import effort
 from firth.arrays import Array, Floats, unit
 from firth.errors import InputError, UnknownWordError, ZeroVectorError, quoted
 from firth.space import Space, UnknownPolicy
-from firth.text.tokenizer import model_tokenizer
+from firth.text.tokenizer import TOKENIZERS, model_tokenizer
 from firth.text.weighting import weighting_of
+from firth.unknown.forms import Forms, key_of
 from firth.unknown.resolution import Resolution
 from firth.unknown.resolver import Resolver
 
@@ -20,6 +21,7 @@ READER = "reader"  # a collection carries its word model as the sections "reader
 SIGNATURE_LENGTH = 0.5  # of the stand-in for a term that has no vector; a word is about 1 long
 LONGEST_ESTIMATED = 40  # characters; anything longer is a key, a hash or an address
 MOST_ESTIMATES = 1000  # for one request; each takes about half a millisecond
+CASE_SAMPLE = 300  # words; a cased model has "The" and "I" among its first
 CHARACTER_WORK, TERM_WORK = 3_000, 30_000
 
 
@@ -75,6 +77,7 @@ class TextReader:
             )
         self.space, self.weighting = space, space.part(weighting_of)
         self.tokenize, self._resolver = space.part(model_tokenizer), space.part(Resolver)
+        self._find = self._commonest_case if _loses_case(space) else self._resolver.find
 
     def read(self, text: str, unknown: UnknownPolicy | None = None, seen: Estimates | None = None) -> Reading:
         """Whoever reads many texts passes one `seen`, so that no term is estimated twice."""
@@ -86,7 +89,7 @@ class TextReader:
     ) -> Reading:
         effort.spend(TERM_WORK * len(counted))
         terms, counts = list(counted), np.fromiter(counted.values(), np.float32, len(counted))
-        rows = np.fromiter(map(self._resolver.find, terms), np.intp, len(terms))
+        rows = np.fromiter(map(self._find, terms), np.intp, len(terms))
         words = self.space.vectors[rows]
         known = (rows >= 0) & (self.space.vectors.scales[rows] > 0)
         estimated, bare = [], []
@@ -115,6 +118,12 @@ class TextReader:
         advice = f"Did you mean {quoted(' '.join(meant))}?" if meant else "Use a model in its language."
         raise UnknownWordError(reading.terms[0], meant, f"No word of {text} is in the model. {advice}")
 
+    def _commonest_case(self, term: str) -> int:
+        """Beside "London", a cased model's "london" is a rare word, with a poor vector and a great weight."""
+        words, fold = self.space.words, TOKENIZERS[self.space.tokenizer].fold
+        rows = (row for row in self.space.part(Forms).rows(key_of(term)) if fold(words[row]) == term)
+        return row if (row := next(rows, -1)) >= 0 else self._resolver.find(term)
+
     def _estimate(self, term: str, unknown: UnknownPolicy | None, seen: Estimates) -> Resolution | None:
         if (unknown or self.space.unknown) == "error":
             self._resolver.resolve(term, "error")
@@ -132,6 +141,13 @@ class TextReader:
         if bare and self.weighting.open_vocabulary:
             vector += weights[bare] @ signatures([terms[place] for place in bare], len(vector))
         return unit(vector if self._axes is None else vector @ self._axes)
+
+
+def _loses_case(space: Space) -> bool:
+    """Does the tokeniser fold capitals that the model's words have, as in many imported models?"""
+    if TOKENIZERS[space.tokenizer].fold("A") == "A" or not space.frequency.known:
+        return False
+    return any(space.words[row].istitle() for row in range(min(CASE_SAMPLE, len(space.words))))
 
 
 def has_digit(term: str) -> bool:
