@@ -145,3 +145,10 @@ def test_a_malformed_test_set_is_refused(builtin, tmp_path, text, message):
     (tmp_path / "t").write_text(text)
     with pytest.raises(InputError, match=message):
         evaluate(builtin, tmp_path / "t")
+
+
+@pytest.mark.parametrize("rating", ["NaN", "inf", "n/a", "#DIV/0!", "\uff17.\uff15"])
+def test_a_first_row_with_a_faulty_rating_is_not_a_heading(builtin, tmp_path, rating):
+    (tmp_path / "t").write_text(f"a,b,SimLex999\ncat,dog,{rating}\nsun,moon,7\ncar,bus,6\n", "utf-8")
+    with pytest.raises(InputError, match="line 2: the rating"):
+        evaluate(builtin, tmp_path / "t")

@@ -56,3 +56,8 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
     for path in (tmp_path / "absent", tmp_path):
         with pytest.raises(InputError, match=f"Cannot read {path}"):
             list(read_lines(path))
+
+
+def test_a_model_in_the_place_of_text_is_named(make_model):
+    with pytest.raises(InputError, match="is a model, where text is expected"):
+        list(read_lines(make_model(["cat"], [[1, 0]]).space.file.path))

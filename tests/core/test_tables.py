@@ -42,6 +42,8 @@ def test_columns_are_found_however_the_table_was_saved(saved, text):
         ('label,text\n1,a\n2,"open\n3,b\n', "line 3: a cell's quotes"),
         ("label,text,text\n1,a,b\n", "several columns"),
         ('{"label": 1, "text": "a"}\n{"label": 1\n', "line 2: this is not JSON"),
+        ('[\n {"label": 1, "text": "a"}\n]', "line 1: this is a JSON array"),
+        ('[{"label": 1, "text": "a"}]', "line 1: this is a JSON array"),
         ("\n\n", "is empty"),
     ],
 )
@@ -81,3 +83,9 @@ def test_a_word_list_keeps_unicode_spaces(saved):
 def test_a_report_holds_no_formula(tmp_path):
     write_csv(tmp_path / "r.csv", [["=1+1", " @x", "plain", -0.5]])
     assert (tmp_path / "r.csv").read_text("utf-8-sig") == "'=1+1,' @x,plain,-0.5\n"
+
+
+def test_a_stray_first_line_of_json_lines_is_named(tmp_path):
+    (tmp_path / "t.jsonl").write_text('// exported today\n{"text": "a"}\n')
+    with pytest.raises(InputError, match="line 1: this is not JSON"):
+        list(read_columns(tmp_path / "t.jsonl", ["text"]))

@@ -109,7 +109,7 @@ def _translations(new: Space, old: Space, path: Path) -> tuple[Ints, Ints]:
     pairs: dict[tuple[int, int], None] = {}
     for line, cells in read_rows(path, lambda cells: len(cells) == 2):
         if len(cells) != 2:
-            raise at(path, line, "this is not two words. Put a tab between a word and its translation.")
+            raise at(path, line, "this is not two words. Write only a word, a tab and its translation.")
         pairs[new.part(Resolver).find(cells[0]), old.part(Resolver).find(cells[1])] = None
     mine, theirs = np.array(list(pairs), np.int64).reshape(-1, 2).T
     return with_direction(new, mine, old, theirs)

@@ -1,5 +1,6 @@
 """Reads a test set, and tells its kind by its shape."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from firth.io.streams import label_of, read_lines
 from firth.io.tables import PADDING, SAMPLE_LINES, Row, at, choose_separator, number, rows_of, sample_rows
 
 SHAPES = "four words a line, two words or texts and a rating, or $word followed by its misspellings"
+# No column has such a name, so a first row that holds one is faulty data, and not a heading.
+NO_RATING = re.compile(r"nan|[-+]?inf(inity)?|n/?a|null|none|#[a-z/0]+[!?]?|[-+]?\d+[.,]\d+", re.I)
 
 
 @dataclass
@@ -64,7 +67,8 @@ def _mostly(lines: list[str], fits: Callable[[list[str]], bool]) -> bool:
 
 
 def _is_rated(cells: list[str]) -> bool:
-    return any(number(cell) is not None for cell in cells[2:5])
+    unusable = len(cells) == 3 and NO_RATING.fullmatch(cells[2]) is not None
+    return unusable or any(number(cell) is not None for cell in cells[2:5])
 
 
 def _is_question(cells: list[str]) -> bool:

@@ -145,6 +145,8 @@ def decode(data: bytes, label: str, line: int = 1) -> str:
 
 
 def not_utf8(label: str, line: int) -> InputError:
+    if label.endswith(".firth"):
+        return InputError(f"{label} is a model, where text is expected. Check the order of the arguments.")
     return InputError(f"{label}, line {line}: this is not UTF-8 text. Save the file in the UTF-8 encoding.")
 
 

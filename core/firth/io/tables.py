@@ -13,7 +13,7 @@ import orjson
 
 from firth.errors import InputError, quoted
 from firth.io.atomic import replacing
-from firth.io.streams import LONGEST_LINE, label_of, read_lines
+from firth.io.streams import LONGEST_LINE, label_of, read_lines, suffix_of
 
 log = logging.getLogger(__name__)
 SPACES = " "  # as a separator: any run of spaces and tabs
@@ -22,6 +22,7 @@ SAMPLE_LINES = 200
 MOST_TITLE_ROWS = 10
 PADDING = " \t\r\n"  # other white space can be part of a word
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+JSON_START = re.compile(r"\s*(\[\s*)?\{")
 
 
 class Row(NamedTuple):
@@ -71,7 +72,7 @@ def read_columns(path: Path, names: Sequence[str], optional: Sequence[str] = ())
     lines = read_lines(path)
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     lines = itertools.chain(sample, lines)
-    if "".join(sample).lstrip().startswith("{"):
+    if JSON_START.match("".join(sample)) or suffix_of(path) in (".json", ".jsonl", ".ndjson"):
         yield from _json_rows(path, lines, names, optional)
         return
 
@@ -209,6 +210,8 @@ def _json_rows(
     for line, text in enumerate(lines, 1):
         if text.isspace():
             continue
+        if text.lstrip().startswith("["):
+            raise at(path, line, "this is a JSON array. Write one object a line, as jq -c '.[]' does.")
         try:
             record = orjson.loads(text)
         except orjson.JSONDecodeError as error:
