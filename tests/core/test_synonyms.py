@@ -163,3 +163,12 @@ def test_refusals_write_nothing(twins, rules, tmp_path):
         with pytest.raises(InputError, match=message):
             rules(model, **options)
     assert not (tmp_path / "synonyms.txt").exists()
+
+
+@pytest.mark.parametrize(("words", "warns"), [(["hot", "cold"], False), (["heiß", "kalt"], True)])
+def test_wordnet_is_no_guard_for_another_language(twins, rules, monkeypatch, tmp_path, caplog, words, warns):
+    (tmp_path / "data.noun").touch()
+    links = [("hot", "antonyms", "cold"), ("cold", "antonyms", "hot")]
+    monkeypatch.setattr(wordnet, "INSTALLED", tmp_path)
+    monkeypatch.setattr(wordnet, "read_wordnet", lambda folder: iter(links))
+    assert bool(rules(twins(*words))) == ("opposites are kept" in caplog.text) == warns

@@ -27,6 +27,7 @@ from firth.settings import Settings
 from firth.space import Space
 
 log = logging.getLogger(__name__)
+LANGUAGE_SAMPLE = 1000  # words
 _SYNTAX = re.compile(r"[\\,=#]")  # what Lucene's SolrSynonymParser reads as its own
 
 
@@ -151,13 +152,24 @@ def _lexicons(space: Space, path: Path | None) -> dict[str, Lexicon]:
     if path:
         found[str(path)] = read_lexicon(path, space)
     elif not space.items and (wordnet.INSTALLED / "data.noun").is_file():
-        found[str(wordnet.INSTALLED)] = Lexicon.of(in_model(space, wordnet.read_wordnet(wordnet.INSTALLED)))
+        english = Lexicon.of(in_model(space, wordnet.read_wordnet(wordnet.INSTALLED)))
+        if not found and not _knows_most(english, space):
+            log.warning(
+                "WordNet is English, and lacks most of this model's words, so their opposites are kept. "
+                "Pass --lexicon with antonyms in the model's language."
+            )
+        found[str(wordnet.INSTALLED)] = english
     if not found and not space.items:
         log.warning(
             'No antonyms are known, so rules like "hot => cold" are kept. '
             "Pass --lexicon, or install WordNet (apt install wordnet-base)."
         )
     return found
+
+
+def _knows_most(lexicon: Lexicon, space: Space) -> bool:
+    words = [space.words[row] for row in space.frequency.most_frequent(LANGUAGE_SAMPLE).tolist()]
+    return 2 * sum(any(lexicon.related(word).values()) for word in words) > len(words)
 
 
 def _rules(space: Space, pairs: Sequence[Pair]) -> Iterator[str]:
