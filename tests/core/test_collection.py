@@ -13,6 +13,7 @@ import firth
 from firth.arrays import unit
 from firth.build import WriteSettings, save
 from firth.contents import Contents
+from firth.formats import convert
 from firth.model import BUILTIN
 from firth.text import collection
 from firth.text.indexing import DUPLICATE_SCORE, index_documents
@@ -73,6 +74,11 @@ def test_candidates_give_what_a_scan_gives(indexed, monkeypatch):
     monkeypatch.setattr(collection, "BEST_WORDED", 30)
     for question in ("cricket test match", "the war on terror", "physician"):
         assert indexed[0].search(question, k=5) == indexed[0].search(question, k=5, exact=True)
+
+
+def test_an_export_names_the_word_model_once(indexed, tmp_path, caplog):
+    convert(indexed[0].space.file.path, tmp_path / "docs.vec")
+    assert caplog.text.count("reader") == 1
 
 
 def test_search_finds_terms_that_have_no_vector(indexed):

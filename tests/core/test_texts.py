@@ -91,6 +91,8 @@ def test_a_text_with_no_known_word_is_an_error(builtin, make_model):
         builtin.text_vector("zzqxjk 8812399")
     with pytest.raises(firth.UnknownWordError, match='Did you mean "government"'):
         builtin.text_similarity("a cat", "goverment")
+    with pytest.raises(firth.UnknownWordError, match="Add a commoner word"):
+        builtin.text_vector("unfriendliness")
     with pytest.raises(firth.InputError, match="no words"):
         builtin.text_vector(" ?! ")
     model = make_model(["down", "none", "up"], [[-1, 0], [0, 0], [1, 0]])

@@ -97,7 +97,7 @@ def writable(contents: Contents, target: Target, stand_in: str | None, skip: boo
 
 def export(path: Path, contents: Contents, target: Target) -> None:
     if contents.sections:
-        names = ", ".join(map(quoted, contents.sections))
+        names = ", ".join(quoted(name) for name in contents.sections if "/" not in name)  # not their parts
         log.warning("%s holds words and vectors only. It lacks the model's %s.", path, names)
     compression = path.suffix.lower()[1:] if bare_name(path) != path else None
     with ExitStack() as stack, Progress("Writing", len(contents.words)) as progress:

@@ -115,7 +115,8 @@ class TextReader:
         if reading.known.any():
             raise ZeroVectorError(f"The words of {text} add up to nothing in this model. Add a rarer word.")
         meant = [self.space.words[found.reading] for found in reading.estimated[:5] if found.reading >= 0]
-        advice = f"Did you mean {quoted(' '.join(meant))}?" if meant else "Use a model in its language."
+        advice = "Add a commoner word, or use" if reading.estimated else "Use"
+        advice = f"Did you mean {quoted(' '.join(meant))}?" if meant else f"{advice} a model in its language."
         raise UnknownWordError(reading.terms[0], meant, f"No word of {text} is in the model. {advice}")
 
     def _commonest_case(self, term: str) -> int:
