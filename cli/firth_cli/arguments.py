@@ -3,16 +3,20 @@
 import argparse
 import inspect
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, NoReturn, get_type_hints
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
+from firth.errors import InputError, printable
 from firth.settings import Settings, explain
 
 FLAGS = {"output": ["-o", "--output"], "model": ["-m", "--model"], "k": ["-k"], "as_json": ["--json"]}
+FLAG, NEGATIVE = re.compile(r"-\S+$"), re.compile(r"-\.?[0-9][0-9.eE+-]*")
+LITERAL = "\0"  # marks an argument as no option; none can hold it
 
 # The parameters that many commands share.
 Output = Annotated[Path, Field(description="The file to write. It appears whole or not at all.")]
@@ -47,29 +51,34 @@ class Command:
         return cls(function, inspect.getdoc(function) or "", parameters, positional, groups)
 
     def run(self, name: str, arguments: list[str]) -> int | None:
-        parser = argparse.ArgumentParser(
+        parser = _Parser(
             f"firth {name}",
             description=self.description,
             allow_abbrev=False,
             argument_default=argparse.SUPPRESS,
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        inherited = {}
-        for option in self.options():
+        inherited, options = {}, {option.name: option for option in self.options()}
+        for option in options.values():
             option.add_to(parser)
             if option.variable and (value := os.environ.get(option.variable)):
                 inherited[option.name] = value.split(",") if option.many else value
-        typed = vars(parser.parse_intermixed_args(arguments))
-        given = inherited | {key: value for key, value in typed.items() if value != []}
+        try:
+            values = self._validate(inherited | _parse(parser, arguments))
+        except InputError as error:
+            spelled = re.sub(r"(?:^|(?<=\. ))(\w+)(?=[:.])", lambda m: _as_typed(options, m[1]), str(error))
+            raise InputError(spelled) from None
+        return self.function(**values)
+
+    def _validate(self, given: dict[str, Any]) -> dict[str, Any]:
         groups = {
             key: kind(**{field: given.pop(field) for field in kind.model_fields if field in given})
             for key, kind in self.groups.items()
         }
         try:
-            values = vars(self.parameters.model_validate(given))
+            return vars(self.parameters.model_validate(given)) | groups
         except ValidationError as error:
             raise explain(error) from None
-        return self.function(**values, **groups)
 
     def options(self) -> Iterator["Option"]:
         for kind in (self.parameters, *self.groups.values()):
@@ -88,6 +97,44 @@ class Command:
                     choices=[str(c) for c in forms[0].get("enum", ())] if len(forms) == 1 else [],
                     variable=f"{prefix}_{name.upper()}" if prefix else None,
                 )
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"firth: {printable(message.replace(LITERAL, ''))}. See {self.prog} --help.\n")
+
+
+def _parse(parser: _Parser, arguments: list[str]) -> dict[str, Any]:
+    """argparse takes -1e-3 for an option and, where flags and positionals mix, even what follows `--`."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    marked = [LITERAL + text if NEGATIVE.fullmatch(text) else text for text in arguments[:end]]
+    marked += [LITERAL + text for text in arguments[end + 1 :]]
+    known = parser._option_string_actions
+    if flag := next(
+        (t for t in marked if FLAG.match(t) and {t.partition("=")[0], t[:2]}.isdisjoint(known)), None
+    ):
+        parser.error(f"there is no option {flag}. If it is a word, put -- before it")
+    parsed, extra = parser.parse_known_intermixed_args(marked)
+    if extra:
+        misplaced = (
+            "-m" in known and any(text.endswith(".firth") for text in marked) and "model" not in parsed
+        )
+        parser.error(
+            f"too many arguments: {' '.join(extra)}{'. Name the model with -m' if misplaced else ''}"
+        )
+    return {key: _unmarked(value) for key, value in vars(parsed).items() if value != []}
+
+
+def _unmarked(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_unmarked, value))
+    return value.removeprefix(LITERAL) if isinstance(value, str) else value
+
+
+def _as_typed(options: dict[str, "Option"], name: str) -> str:
+    if name not in options:
+        return name
+    return name.upper() if options[name].positional else options[name].flags[-1]
 
 
 @dataclass

@@ -34,7 +34,7 @@ COMMANDS = {
         "vector": ("query", "a word's vector"),
         "vectors": ("query", "a padded batch"),
         "resolve": ("query", "how a word is understood"),
-        "suggest": ("query", "complete or correct a word"),
+        "suggest": ("query", "complete or correct one"),
         "odd-one-out": ("query", "the word that fits least"),
         "rank": ("query", "b's place around a"),
         "axis": ("query", "words between two poles"),
@@ -43,10 +43,10 @@ COMMANDS = {
         "contexts": ("query", "contexts that words share"),
     },
     "Ask about texts": {
-        "text-similarity": ("query", "how alike two texts are"),
-        "text-rank": ("query", "rank texts for a query"),
+        "text-similarity": ("query", "how alike two are"),
+        "text-rank": ("query", "rank them for a query"),
         "text-vector": ("query", "a text's vector"),
-        "search": ("query", "search indexed documents"),
+        "search": ("query", "find indexed documents"),
     },
     "Use the vectors": {
         "synonyms": ("lexicon", "a Solr synonyms file"),
@@ -56,8 +56,8 @@ COMMANDS = {
     },
 }
 MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
-EXTRAS = {"numba": "train", "psutil": "train", "matplotlib": "plot", "pyspark": "spark"}
-EXTRAS |= dict.fromkeys(("scipy", "sklearn"), "train")
+EXTRAS = {"matplotlib": "plot", "pyspark": "spark", "py4j": "spark"}
+EXTRAS |= dict.fromkeys(("llvmlite", "numba", "psutil", "scipy", "sklearn"), "train")
 REFUSED, INTERRUPTED = 1, 130
 
 
@@ -83,8 +83,9 @@ def main() -> NoReturn:
 def overview() -> str:
     lines = ["usage: firth COMMAND ...    (firth COMMAND --help tells more)"]
     for title, group in COMMANDS.items():
-        cells = [f"  {name:<{max(12, len(name))}} {summary}" for name, (_, summary) in group.items()]
-        lines += [f"{title}:"] + [f"{a:<41}{b}".rstrip() for a, b in zip(cells[::2], [*cells[1::2], ""])]  # noqa: B905
+        width = max(map(len, group))
+        cells = [f"  {name:<{width}} {summary}".ljust(40) for name, (_, summary) in group.items()]
+        lines += [f"{title}:", *("".join(cells[n : n + 2]).rstrip() for n in range(0, len(cells), 2))]
     return "\n".join(lines)
 
 

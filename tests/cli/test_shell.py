@@ -58,8 +58,23 @@ def test_info_and_verify(shell, make_model):
 
 def test_mistakes_get_a_message(shell):
     assert "Did you mean neighbors?" in shell("neighbours", "cat", code=2).stderr
-    assert "k: " in shell("neighbors", "cat", "-k", "many", code=1).stderr
+    assert "-k: " in shell("neighbors", "cat", "-k", "many", code=1).stderr
     assert "nowhere.firth" in shell("info", "nowhere.firth", code=1).stderr
+
+
+def test_words_and_numbers_may_begin_with_a_hyphen(shell, make_model):
+    path = make_model(["-ing", "--", "b"], [[1, 0], [1, 1], [-1, 0]]).space.file.path
+    assert shell("similarity", "-m", path, "--", "-ing", "--").stdout.split() == ["score", "0.7071"]
+    assert shell("neighbors", "--vector", "-1e-3", "0", "-k1", "-m", path).stdout.split()[2] == "b"
+    assert "put -- before it" in shell("neighbors", "-ing", code=2).stderr
+    assert "Name the model with -m" in shell("neighbors", path, "b", code=2).stderr
+
+
+@pytest.mark.parametrize("missing", ["llvmlite", "numba"])
+def test_a_missing_extra_names_its_install_command(missing, tmp_path):
+    code = f"import sys; sys.modules[{missing!r}] = None; from firth_cli.main import main; main()"
+    command = [sys.executable, "-c", code, "train", __file__, "-o", tmp_path / "x.firth"]
+    assert 'pip install ".[train]"' in subprocess.run(command, capture_output=True, text=True).stderr
 
 
 def test_exports_are_listed_and_importing_is_light():

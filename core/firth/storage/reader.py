@@ -79,7 +79,7 @@ class ModelFile:
     def _read_header(self) -> None:
         data = self._map
         self._start = 8 + int.from_bytes(data[:8], "little")
-        if data[8 : 8 + len(SIGNATURE)] != SIGNATURE:
+        if not SIGNATURE.startswith(data[8 : 8 + len(SIGNATURE)]) or any(data[4:8]):
             raise _foreign(self.path)
         if self._start > LARGEST_HEADER:
             raise ValueError("header length")
@@ -147,11 +147,8 @@ def _map(path: Path) -> mmap.mmap:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise ModelFileError(f"{path} is not a file. Name a .firth file.")
-        if status.st_size < 8 + len(SIGNATURE):
-            raise ModelFileError(
-                f"{path} is {'cut short, or not a firth model' if status.st_size else 'empty'}: it has "
-                f"{status.st_size} bytes. Copy or download it again."
-            )
+        if not status.st_size:
+            raise ModelFileError(f"{path} is empty. Copy or download it again.")
         return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
     finally:
         os.close(descriptor)
