@@ -1,9 +1,8 @@
 """The built-in model's scores."""
 
-from harness import DATA, record
-
 import firth
 from firth.evaluation import evaluate
+from harness import DATA, record
 
 TESTS = ["google-analogies.txt", "wordsim-353.txt", "men-3000.txt", "simlex-999.txt", "rare-words-2034.txt"]
 
@@ -14,8 +13,7 @@ def main():
         (score,) = evaluate(model, DATA / "eval" / name, limit=limit)
         rows.append(
             {
-                "Test set": name.removesuffix(".txt")
-                + (f", the {limit:,} most frequent words" if limit else ""),
+                "Test set": name.removesuffix(".txt") + (f", top {limit:,} words" if limit else ""),
                 "Score": f"{score.accuracy or score.spearman:.3f}",
                 "Coverage": f"{score.coverage:.0%}",
             }

@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 from gensim.models import KeyedVectors
-from harness import DATA, WORK, record, seconds
-from inputs import large_model
 
 import firth
+from harness import DATA, WORK, record, seconds
+from inputs import large_model
 
 K = 10
 random = np.random.default_rng(1)

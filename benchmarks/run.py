@@ -10,6 +10,7 @@ import subprocess
 import sys
 
 import matplotlib.pyplot as plt
+
 from harness import HERE, RESULTS
 
 SCRIPTS = [

@@ -5,11 +5,11 @@ import subprocess
 import time
 
 import redis
+
+import firth
 from harness import WORK, record, seconds
 from inputs import large_model
 from queries import K, ask_firth, each, questions, recall
-
-import firth
 
 
 def start_redis():
@@ -69,11 +69,12 @@ def main():
                     "Times as fast": f"{theirs / ours:.1f}",
                 }
             )
+        facts = client.info()
         method = (
-            f"Redis {client.info()['redis_version']} with its defaults (8-bit, M 16), on the model and the kinds "
-            "of question above. EF doubles until its recall@10 equals firth's or 0.99, up to 2,048. Its time is "
+            f"Redis {facts['redis_version']} with its defaults (8-bit, M 16), on the model and the kinds of "
+            "question above. EF doubles until its recall@10 equals firth's or 0.99, up to 2,048. Its time is "
             f"the server's own, without network or client. Loading took {loading:.0f} s and "
-            f"{client.info()['used_memory'] / 1e6:.0f} MB; firth's file has {model.space.file.size / 1e6:.0f} MB."
+            f"{facts['used_memory'] / 1e6:.0f} MB; firth's file has {model.space.file.size / 1e6:.0f} MB."
         )
         record("vector_sets", "Beside Redis's vector sets", method, rows)
     finally:

@@ -8,8 +8,9 @@ print("""# Reference
 Every command and option, written from their declarations by `docs/make_reference.py`.
 
 A query has the same parameters in the shell (`--min-score`), in Python (`min_score=`) and over HTTP
-(`min_score=`). In the shell, each query also takes `-m MODEL` and `--json`. The exit code is 0 for success, 1 for
-a refusal, 2 for a mistyped command line and 130 after Ctrl-C.""")
+(`min_score=`). In the shell, each query also takes `-m MODEL` and `--json`. Put `--` before a
+word that begins with a hyphen. The exit code is 0 for success, 1 for a refusal, 2 for a mistyped command line
+and 130 after Ctrl-C.""")
 for title, group in COMMANDS.items():
     print(f"\n## {title}")
     for name, (module, _) in group.items():

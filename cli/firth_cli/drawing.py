@@ -171,6 +171,6 @@ def _fonts(text: str) -> list[str]:
             names += [font.name] if found else []
             lacking -= found
     if lacking:
-        characters = quoted("".join(map(chr, sorted(lacking))))
+        characters = quoted(" ".join(map(chr, sorted(lacking))))
         log.warning("No installed font has %s, so the picture shows boxes. Write an SVG instead.", characters)
     return names or ["sans-serif"]

@@ -50,7 +50,9 @@ def _lines(key: str, value: Any) -> list[tuple[str, Any]]:
 def show_inputs(inputs: Iterable[Input]) -> None:
     """Say which words were not found as typed."""
     for asked in inputs:
-        if asked.source != "exact":
+        if asked.source == "normalized":
+            log.info("%s is read as %s", quoted(asked.word), quoted(asked.based_on[0]))
+        elif asked.source != "exact":
             evidence = f": {printable(', '.join(asked.based_on))}" if asked.based_on else ""
             log.info("%s is not in the model (%s%s)", quoted(asked.word), asked.source, evidence)
 

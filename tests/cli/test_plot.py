@@ -72,5 +72,5 @@ def test_refusals_write_nothing(model, tmp_path):
 def test_from_the_shell(shell, tmp_path):
     (tmp_path / "words.txt").write_text("cat\ndog\n")
     done = shell("plot", "Paris", "--words-file", "words.txt", "-o", "words.PNG", cwd=tmp_path)
-    assert "normalized" in done.stderr
+    assert "is read as" in done.stderr
     assert imread(tmp_path / "words.PNG").shape[1] > 800
