@@ -19,7 +19,7 @@ def main():
             }
         )
     method = (
-        f"`firth evaluate` on the built-in model ({model.space.file.size / 1e6:.1f} MB): accuracy by 3CosAdd for "
+        f"`firth evaluate` on the built-in model ({model.space.file.size / 1e6:.1f} MB): 3CosAdd for "
         "analogies, and Spearman for word pairs, over the questions whose words it has."
     )
     record("builtin", "The built-in model", method, rows)
