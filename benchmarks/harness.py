@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a timed process must not compile its libraries
 HERE = Path(__file__).parent
 DATA = Path(os.environ.get("FIRTH_BENCH_DATA", HERE / "data"))  # corpus/ and eval/; see docs/benchmarks.md
 WORK = Path(os.environ.get("FIRTH_BENCH_WORK", HERE / "work"))  # inputs that are made once and reused

@@ -138,9 +138,7 @@ def main():
     )
     method = f"Wikipedia in Cyrillic, at 72 dimensions ({sizes}). Whole processes, with peak private memory."
     record("scaling-commands", "Every command, at three sizes", method, list(commands.values()))
-    method = (
-        "The same inputs. Median milliseconds in Python / over HTTP, of which httpx itself takes about 0.3."
-    )
+    method = "The same inputs. Median milliseconds in Python / over HTTP from httpx, with cold caches."
     record("scaling-queries", "Every query, at three sizes", method, list(queries.values()))
 
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 import firth
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes compiles every library again
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -17,3 +17,9 @@ def spend(work: int) -> None:
         if work > left:
             raise TooSlowHere
         allowance.set(left - work)
+
+
+def foresee(work: int) -> None:
+    """Give up now if steps that will `spend` so much cannot all be done, not after the first few."""
+    if (left := allowance.get()) is not None and work > left:
+        raise TooSlowHere

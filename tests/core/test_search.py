@@ -150,3 +150,11 @@ if os.fork() == 0:
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     subprocess.run([sys.executable, "-c", code, indexed[0].space.file.path], check=True, timeout=60)
+
+
+def test_many_queries_in_one_scan_find_the_true_best(indexed):
+    model, units = indexed
+    rows = some_rows(units, 40)
+    answers = model.batch("neighbors", [{"word": str(row), "exact": True} for row in rows])
+    for row, answer in zip(rows, answers, strict=True):
+        assert right(answer.results, units, units[row], [row], 10).all()

@@ -13,6 +13,7 @@ from firth.errors import InputError, UnknownWordError, ZeroVectorError, quoted
 from firth.space import Space, UnknownPolicy
 from firth.text.tokenizer import TOKENIZERS, model_tokenizer
 from firth.text.weighting import weighting_of
+from firth.unknown.estimator import WORK as ESTIMATE_WORK
 from firth.unknown.forms import Forms, key_of
 from firth.unknown.resolution import Resolution
 from firth.unknown.resolver import Resolver
@@ -93,7 +94,9 @@ class TextReader:
         words = self.space.vectors[rows]
         known = (rows >= 0) & (self.space.vectors.scales[rows] > 0)
         estimated, bare = [], []
-        for place in np.flatnonzero(~known).tolist():
+        lacking = np.flatnonzero(~known).tolist()
+        effort.foresee(ESTIMATE_WORK * min(len(lacking), MOST_ESTIMATES))
+        for place in lacking:
             found = self._estimate(terms[place], unknown, seen)
             if found is None:
                 bare.append(place)
