@@ -4,26 +4,15 @@ import os
 import sys
 
 import firth
-from firth.text.tokenizer import TOKENIZERS
 from harness import FIRTH, WORK, record, run, seconds
-from inputs import CORPUS, made, raw_text
+from inputs import CORPUS, raw_text, tokenized_text
 from methods import SCORING, scores, train
-
-
-def tokenized():
-    """gensim is given the text already tokenised, and is not charged for that."""
-
-    def make(path):
-        with raw_text().open() as lines, path.open("w") as out:
-            out.writelines(" ".join(TOKENIZERS["unicode"](line)) + "\n" for line in lines)
-
-    return made("wiki17.tokens.txt", make)
 
 
 def words():
     from gensim.models import Word2Vec
 
-    corpus, path = str(tokenized()), WORK / "gensim.firth"
+    corpus, path = str(tokenized_text()), WORK / "gensim.firth"
     peer, model = seconds(Word2Vec, corpus_file=corpus, sg=1, epochs=3, workers=os.cpu_count())
     firth.write(path, model.wv.index_to_key, model.wv.vectors, index="none")
     runs = {"gensim skip-gram": (peer, 0, path)} | {method: train(method) for method in ("ppmi-svd", "glove")}
@@ -49,7 +38,7 @@ def lsa():
         bags = [dictionary.doc2bow(words) for words in texts]
         return LsiModel(TfidfModel(dictionary=dictionary)[bags], 100, dictionary, random_seed=1)
 
-    peer, model = seconds(lsi, tokenized())
+    peer, model = seconds(lsi, tokenized_text())
     theirs = WORK / "gensim.firth"
     vocabulary = sorted(model.id2word, key=lambda word: -model.id2word.cfs[word])
     vectors = (model.projection.u * model.projection.s)[vocabulary]

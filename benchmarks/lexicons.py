@@ -39,7 +39,7 @@ def retrofitting(folder):
         "`firth retrofit /usr/share/wordnet` on the built-in model. Spearman's correlation over the pairs "
         "that the model has; for analogies, accuracy among its first 30,000 words. Goal: +0.05 on SimLex."
     )
-    record("retrofit", "Retrofitting to WordNet", method, rows)
+    record("lexicon_retrofit", "Retrofitting to WordNet", method, rows)
 
 
 def synonyms(folder):
@@ -64,7 +64,7 @@ def synonyms(folder):
         "`firth synonyms` on the built-in model, with WordNet installed. The other pairs are derived forms, "
         "synonyms that WordNet lacks, and words that are only related."
     )
-    record("synonyms", "What a synonyms file holds", method, rows)
+    record("lexicon_synonyms", "What a synonyms file holds", method, rows)
 
 
 if __name__ == "__main__":

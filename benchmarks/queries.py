@@ -69,8 +69,7 @@ def main():
         times = {"firth": f"{ours * 1e6:,.1f} µs", "gensim": f"{theirs * 1e6:,.1f} µs"}
         ratio = {"Times as fast": f"{theirs / ours:,.1f}", "Goal": str(goal or "")}
         rows.append({"Query": label, "Recall@10": quality, **times, **ratio})
-        if goal and goal > 1:
-            ratios[label] = (theirs / ours, goal)
+        ratios[label] = (theirs / ours, goal)
 
     for asked, _ in questions(model).values():  # other questions than the timed ones, to map the pages
         each(ask_firth, model, asked)

@@ -37,9 +37,8 @@ MARK = "<!-- All below is written by benchmarks/run.py. -->"
 
 def tables():
     def place(path):
-        return next(
-            (n for n, script in enumerate(SCRIPTS) if path.stem.startswith(script)), len(SCRIPTS)
-        ), path
+        owners = (n for n, script in enumerate(SCRIPTS) if path.stem.startswith(script.removesuffix("s")))
+        return next(owners, len(SCRIPTS)), path.stem
 
     return [json.loads(path.read_text()) for path in sorted(RESULTS.glob("*.json"), key=place)]
 

@@ -7,11 +7,10 @@ import time
 import numpy as np
 
 import firth
-from counting import tokenized
 from firth_trainer import train
 from firth_trainer.spark.session import spark_session
 from harness import FIRTH, WORK, record, run
-from inputs import raw_text
+from inputs import raw_text, tokenized_text
 from methods import SCORING, scores
 
 MASTER = "local-cluster[2,1,1024]"
@@ -30,7 +29,9 @@ def mllib():
     config = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}  # not firth's JVM options
     with SparkSession.builder.master(MASTER).config(map=config).getOrCreate() as spark:
         sentences = (
-            spark.read.text(str(tokenized())).where("value != ''").select(split("value", " ").alias("words"))
+            spark.read.text(str(tokenized_text()))
+            .where("value != ''")
+            .select(split("value", " ").alias("words"))
         )
         learner = Word2Vec(vectorSize=100, windowSize=5, maxIter=EPOCHS, numPartitions=2, inputCol="words")
         model = learner.fit(sentences)
@@ -42,7 +43,7 @@ def mllib():
 
 
 def speed():
-    tokenized()
+    tokenized_text()
     options = [part for name, value in SETTINGS.items() for part in (f"--{name.replace('_', '-')}", value)]
     ours, _ = run(*FIRTH, "train", raw_text(), "-o", MODEL, "--spark", MASTER, "--epochs", EPOCHS, *options)
     alone, _ = run(*FIRTH, "train", raw_text(), "-o", LOCAL, "--epochs", EPOCHS, *options)

@@ -170,7 +170,7 @@ def classifier():
         "settings were chosen on other splits of the first three sets. Data: Pang and Lee 2004 and 2005; "
         "CoNLL-2010 (Farkas et al.); WordNet 3.0 (Princeton)."
     )
-    record("classifier", "Classifying texts", method, rows)
+    record("text_topics", "Classifying texts", method, rows)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from firth.evaluation import evaluate
 from firth.text.tokenizer import TOKENIZERS
 from firth_trainer.scheduler import usable_cores
 from harness import DATA, FIRTH, RESULTS, WORK, record, run, seconds
-from inputs import made, raw_text
+from inputs import raw_text, tokenized_text
 
 THREADS = usable_cores()
 WINDOW = 5
@@ -40,16 +40,6 @@ RACES = {
 }
 TESTS = [DATA / "eval" / name for name in ("google-analogies.txt", "wordsim-353.txt", "men-3000.txt")]
 tokenize = TOKENIZERS["unicode"]
-
-
-def tokenized_text():
-    """The peers have no tokeniser. They get firth's tokens ready-made, and that time is not counted."""
-
-    def make(path):
-        with raw_text().open() as lines, path.open("w") as out:
-            out.writelines(" ".join(tokens) + "\n" for line in lines if (tokens := tokenize(line)))
-
-    return made("wiki17.tokens.txt", make)
 
 
 def scores(model):

@@ -42,5 +42,8 @@ class Contents:
 
 
 def history(space: Space) -> list[dict[str, Any]]:
-    steps: list[dict[str, Any]] = orjson.loads(space.file.section("made").arrays["json"].tobytes())
+    try:
+        steps: list[dict[str, Any]] = orjson.loads(space.file.section("made").arrays["json"].tobytes())
+    except (KeyError, ValueError) as error:
+        raise space.file.damaged("its history cannot be read") from error
     return steps

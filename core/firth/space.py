@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
+from firth.errors import FirthError
 from firth.storage.frequency import Frequency
 from firth.storage.reader import ModelFile
 from firth.storage.vectors import Vectors
@@ -36,7 +37,12 @@ class Space:
     def part(self, kind: Callable[["Space"], T]) -> T:
         """`kind(self)`, made at its first use and then kept, so that opening stays free."""
         if (found := self._parts.get(kind)) is None:
-            found = self._parts.setdefault(kind, kind(self))
+            try:
+                found = self._parts.setdefault(kind, kind(self))
+            except FirthError:
+                raise
+            except (LookupError, TypeError, ValueError, AttributeError) as error:
+                raise self.file.damaged(f"a section is not as this firth expects ({error!r})") from error
         return cast(T, found)
 
     def release(self) -> None:

@@ -121,6 +121,18 @@ def test_a_malformed_header_is_refused(path, change, message):
         firth.open(path)
 
 
+@pytest.mark.parametrize(("old", "new"), [('"unicode"', '"other"'), ('{"json":', '{"other":')])
+def test_a_section_that_is_not_as_expected_is_refused_at_its_use(path, old, new):
+    def change(header):
+        header["__metadata__"]["sections"] = header["__metadata__"]["sections"].replace(old, new)
+        header["made.other" if "json" in old else "made.json"] = header.pop("made.json")
+
+    edit_header(path, change)
+    model = firth.open(path)
+    with pytest.raises(firth.ModelFileError, match="damaged"):
+        model.info() if "json" in old else model.text_vector("cat")
+
+
 def test_trailing_bytes_are_refused(path):
     path.write_bytes(path.read_bytes() + b"x")
     with pytest.raises(firth.ModelFileError, match="follow its last section"):
