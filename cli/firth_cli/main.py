@@ -1,6 +1,7 @@
 """Finds the command, and turns every outcome into an exit code. Help loads nothing heavy."""
 
 import difflib
+import errno
 import importlib
 import os
 import signal
@@ -113,7 +114,9 @@ def _run(name: str, arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+        place = f"{error.filename}: " if error.filename else ""
+        advice = " Make room in the output's folder, which also holds the working files."
+        _fail(f"{place}{error.strerror or error}.{advice if error.errno == errno.ENOSPC else ''}")
     except MemoryError:
         _fail("Out of memory. Give firth more, or a smaller job.")
     except ModuleNotFoundError as error:

@@ -2,11 +2,11 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from typing import Any, get_origin, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 
-from firth.arrays import Array, blocks
+from firth.arrays import Array, Floats, blocks
 from firth.errors import InputError
 from firth.queries.answers import Answer, to_json
 from firth.queries.declaration import Query
@@ -19,7 +19,7 @@ AT_ONCE = 1 << 12  # numbers
 
 def array_field(query: Query[..., Any]) -> str:
     """The name of the array in the query's answer. Empty unless it has exactly one."""
-    names = [name for name, kind in get_type_hints(query.answer).items() if get_origin(kind) is np.ndarray]
+    names = [name for name, kind in get_type_hints(query.answer).items() if kind == Floats]
     return names[0] if len(names) == 1 else ""
 
 
