@@ -17,7 +17,7 @@ from firth.problems import OverloadedError, ServerError, UnavailableError
 from firth.queries.answers import Answer, to_json
 from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
-from firth.space import UnknownPolicy
+from firth.space import UnknownPolicy, check_policy
 
 if TYPE_CHECKING:  # importing it takes longer than opening a model
     import httpx
@@ -262,8 +262,8 @@ def connect(
     """
     import httpx
 
-    if unknown not in (None, "estimate", "error"):
-        raise InputError(f'unknown is {unknown!r}. Use "estimate" or "error".')
+    if unknown is not None:
+        check_policy(unknown)
     try:
         address = httpx.URL(url)
     except httpx.InvalidURL:

@@ -12,7 +12,7 @@ from firth.queries.answers import Answer
 from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
 from firth.search.searcher import Searcher
-from firth.space import Space, UnknownPolicy
+from firth.space import Space, UnknownPolicy, check_policy
 from firth.text.collection import DOCUMENTS, Collection
 from firth.text.reading import TextReader
 from firth.unknown.resolver import Resolver
@@ -103,8 +103,7 @@ def open(
     sets: str | os.PathLike[str] | None = None,
 ) -> Model:
     """Map a `.firth` file, or the built-in model. `sets` is the folder of named sets, if not `MODEL.sets`."""
-    if unknown not in ("estimate", "error"):
-        raise InputError(f'unknown is {unknown!r}. Use "estimate" or "error".')
+    check_policy(unknown)
     return Model(Space(BUILTIN if path is None else Path(path), unknown, Path(sets) if sets else None))
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast, get_args
 
-from firth.errors import FirthError
+from firth.errors import FirthError, InputError
 from firth.storage.frequency import Frequency
 from firth.storage.reader import ModelFile
 from firth.storage.vectors import Vectors
@@ -12,6 +12,11 @@ from firth.storage.words import Words
 
 T = TypeVar("T")
 UnknownPolicy = Literal["estimate", "error"]
+
+
+def check_policy(unknown: object) -> None:
+    if unknown not in get_args(UnknownPolicy):
+        raise InputError(f'unknown is {unknown!r}. Use "estimate" or "error".')
 
 
 class Space:

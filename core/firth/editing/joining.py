@@ -12,12 +12,12 @@ import numpy as np
 from firth.arrays import Array
 from firth.build import WriteSettings, save
 from firth.contents import Contents, history
-from firth.editing.sources import COLUMNS, AnyPath, carried, name_of, rows_in
+from firth.editing.sources import AnyPath, carried, name_of, rows_in
 from firth.errors import InputError
 from firth.formats.selection import Computed, refuse_collection
 from firth.io.atomic import check_model_output
 from firth.space import Space
-from firth.storage.layout import Section
+from firth.storage.layout import COLUMNS, Section
 from firth.text.collection import DOCUMENTS
 
 log = logging.getLogger(__name__)

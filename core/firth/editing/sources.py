@@ -12,7 +12,6 @@ from firth.space import Space
 from firth.storage.layout import Section
 
 AnyPath = str | os.PathLike[str]
-COLUMNS = "columns"  # names each dimension of an unreduced count model
 
 
 def verified(path: AnyPath) -> Space:

@@ -18,6 +18,7 @@ from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word
 from firth.search.exact import scan
 from firth.search.request import Hit
 from firth.space import Space
+from firth.storage.layout import COLUMNS
 
 First = Annotated[Word, Field(description="The first word.")]
 Second = Annotated[Word, Field(description="The second word.")]
@@ -49,7 +50,7 @@ def similarity(
     if metric == "cosine":
         score = float(asked.unit(a).dot(asked.unit(b)))
         return Similarity(asked.inputs, max(-1.0, min(1.0, score)), metric)
-    if metric not in ("euclidean", "manhattan") and "columns" not in space.file:
+    if metric not in ("euclidean", "manhattan") and COLUMNS not in space.file:
         raise InputError(
             f"{metric} compares rows of context weights, and this model's dimensions are not contexts. "
             "Use cosine, euclidean or manhattan, or train a counting method with --dim none."

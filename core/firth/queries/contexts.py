@@ -14,6 +14,7 @@ from firth.queries.asked import Asked
 from firth.queries.declaration import query
 from firth.queries.parameters import K, Unknown, Word, list_of
 from firth.space import Space
+from firth.storage.layout import COLUMNS
 from firth.storage.words import Words
 
 MOST_WORDS = 100
@@ -36,12 +37,12 @@ class Contexts(Answer[list[WeightedContext]]):
 
 
 def columns(space: Space) -> Words:
-    if "columns" not in space.file:
+    if COLUMNS not in space.file:
         raise InputError(
             "This model's dimensions are not contexts. For one whose are, run: "
             "firth train CORPUS -o X.firth --method ppmi-svd --dim none"
         )
-    names = Words(space.file.section("columns").arrays)
+    names = Words(space.file.section(COLUMNS).arrays)
     if len(names) != space.vectors.dim:
         raise space.file.damaged(f"it names {len(names):,} columns, but has {space.vectors.dim:,}")
     return names

@@ -12,6 +12,7 @@ HEADER_BYTES = 32768  # reserved, so that arrays can be streamed before the head
 ALIGNMENT = 64
 HEADER_CHECKSUM = "header_checksum"
 PADDING = "padding."
+COLUMNS = "columns"  # the section that names each dimension of an unreduced count model
 
 DTYPES: dict[str, np.dtype[Any]] = {
     f"{code[0].upper()}{8 * int(code[1])}": np.dtype(f"<{code}")

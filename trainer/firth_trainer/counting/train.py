@@ -9,7 +9,7 @@ from firth.arrays import Array
 from firth.contents import Contents
 from firth.errors import LimitError
 from firth.queries.parameters import MAX_DIM
-from firth.storage.layout import Section
+from firth.storage.layout import COLUMNS, Section
 from firth.storage.words import pack_words
 from firth.text.collection import lsa_sections
 from firth_trainer.corpus.encoded import Corpus
@@ -58,7 +58,7 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
         corpus = replace(corpus, vocabulary=counts.rows, items=True, sections={})
     unseen = np.diff(matrix.indptr) == 0  # a reduction would make up a direction for these
     if recipe.reduction is None:
-        vectors, sections = matrix, {"columns": Section(pack_words(counts.columns))}
+        vectors, sections = matrix, {COLUMNS: Section(pack_words(counts.columns))}
     elif recipe.reduction == "glove":
         from firth_trainer.counting.glove import glove
 

@@ -11,6 +11,7 @@ from firth.contents import Contents
 from firth.errors import InputError
 from firth.io.streams import label_of
 from firth.space import Space
+from firth.storage.layout import COLUMNS
 from firth.text.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.predictive.plan import Plan
@@ -19,7 +20,7 @@ from firth_trainer.settings import TrainSettings
 
 LENGTH = 3.5  # of a typical vector that skip-gram learns; the rate suits this scale
 FIRMNESS = 1000  # an old word that occurs this often in the new text takes half of its changes
-NOT_WORDS = {"inference": "doc2vec", "documents": "a collection of documents", "columns": "unreduced counts"}
+NOT_WORDS = {"inference": "doc2vec", "documents": "a collection of documents", COLUMNS: "unreduced counts"}
 
 
 class Start:
