@@ -2,7 +2,7 @@
 
 import lzma
 
-from firth.text.tokenizer import TOKENIZERS
+from firth.tokenization.tokenizer import TOKENIZERS
 from harness import DATA, FIRTH, WORK, run
 
 CORPUS = sorted((DATA / "corpus").glob("enwiki-*.txt.xz"))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import firth
 from firth.evaluation import evaluate
-from firth.lexicon.reading import read_lexicon
+from firth.lexicon.files import read_lexicon
 from firth.lexicon.wordnet import INSTALLED
 from harness import DATA, FIRTH, record, run
 

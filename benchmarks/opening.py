@@ -7,8 +7,8 @@ import sys
 import numpy as np
 
 import firth
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from harness import HERE, evict, record
 from inputs import large_model, made
 

@@ -23,7 +23,7 @@ import numpy as np
 
 import firth
 from firth.model import BUILTIN
-from firth.text.tokenizer import model_tokenizer
+from firth.tokenization.tokenizer import model_tokenizer
 from harness import FIRTH, HERE, WORK, private_memory, record, seconds
 from inputs import large_model, raw_text
 

@@ -21,10 +21,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 import firth
-from firth.arrays import unit
-from firth.build import WriteSettings
-from firth.text.indexing import index_documents
-from firth.text.tokenizer import model_tokenizer
+from firth.build.writing import WriteSettings
+from firth.documents.indexing import index_documents
+from firth.numerics.arrays import unit
+from firth.tokenization.tokenizer import model_tokenizer
 from firth_trainer.classifier.training import train_classifier
 from harness import DATA, record
 from inputs import CORPUS, made

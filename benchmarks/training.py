@@ -16,9 +16,9 @@ import numpy as np
 
 import firth
 import firth_trainer
-from firth.arrays import unit
 from firth.evaluation import evaluate
-from firth.text.tokenizer import TOKENIZERS
+from firth.numerics.arrays import unit
+from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.scheduler import usable_cores
 from harness import DATA, FIRTH, RESULTS, WORK, record, run, seconds
 from inputs import raw_text, tokenized_text
@@ -133,7 +133,7 @@ def phrases():
     from gensim.models.phrases import Phrases
     from gensim.models.word2vec import LineSentence
 
-    from firth_trainer.corpus.reading import Needs, read_corpus
+    from firth_trainer.corpus.loading import Needs, read_corpus
     from firth_trainer.corpus.settings import CorpusSettings
 
     def gensim(lines):

@@ -20,11 +20,11 @@ from rapidfuzz.distance import OSA
 from scipy.stats import spearmanr
 
 import firth
-from firth.arrays import unit
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
+from firth.numerics.arrays import unit
+from firth.oov.build import oov_sections
 from firth.search.exact import nearest
-from firth.unknown.build import unknown_word_sections
 from harness import DATA, WORK, record, seconds
 from inputs import large_model, made
 
@@ -82,7 +82,7 @@ def write_part(source, words, rows, path):
     """With the sections for unknown words, but no search index. Gives their seconds and bytes."""
     contents = Contents([words[row] for row in rows], source.vectors[rows], source.frequency.counts[rows])
     save(path, contents, WriteSettings(index="none"))
-    took, sections = seconds(unknown_word_sections, firth.open(path).space, True)
+    took, sections = seconds(oov_sections, firth.open(path).space, True)
     save(path, replace(contents, sections=sections), WriteSettings(index="none"))
     return took, sum(array.nbytes for section in sections.values() for array in section.arrays.values())
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, NoReturn, get_type_hints
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from firth.errors import InputError, printable
-from firth.settings import Settings, explain
+from firth.runtime.settings import Settings, explain
 
 FLAGS = {"output": ["-o", "--output"], "model": ["-m", "--model"], "k": ["-k"], "as_json": ["--json"]}
 FLAG, NEGATIVE = re.compile(r"-\S+$"), re.compile(r"-\.?[0-9][0-9.eE+-]*")

@@ -1,7 +1,6 @@
 """Word vectors in one mapped file."""
 
-from firth.build import write
-from firth.client import AsyncClient, Client, connect
+from firth.build.writing import write
 from firth.errors import (
     FirthError,
     InputError,
@@ -11,7 +10,8 @@ from firth.errors import (
     ZeroVectorError,
 )
 from firth.model import Model, open
-from firth.problems import (
+from firth.remote.client import AsyncClient, Client, connect
+from firth.remote.problems import (
     OverloadedError,
     ServerError,
     UnauthorizedError,

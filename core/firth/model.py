@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from firth.arrays import Floats
-from firth.description import Description, describe
+from firth.documents.collection import DOCUMENTS, Collection
 from firth.errors import InputError
+from firth.numerics.arrays import Floats
+from firth.oov.resolver import Resolver
 from firth.queries.answers import Answer
 from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
+from firth.queries.description import Description, describe
 from firth.search.searcher import Searcher
 from firth.space import Space, UnknownPolicy, check_policy
-from firth.text.collection import DOCUMENTS, Collection
-from firth.text.reading import TextReader
-from firth.unknown.resolver import Resolver
+from firth.text.encoder import TextEncoder
 
 BUILTIN = Path(__file__).with_name("builtin.firth")
 
@@ -83,7 +83,7 @@ class Model(Queries):
         if DOCUMENTS in self.space.file:
             self.space.part(Collection)
         elif not self.space.items:
-            self.space.part(TextReader)
+            self.space.part(TextEncoder)
 
     def close(self) -> None:
         """Drop what was loaded, so that the file is unmapped as soon as the last reference goes."""

@@ -8,19 +8,19 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from firth import effort
 from firth.errors import FirthError, InputError, LimitError, UnknownWordError
-from firth.problems import to_problem
 from firth.queries.answers import Answer, to_json
 from firth.queries.declaration import Query
+from firth.remote.problems import to_problem
+from firth.runtime import budget
+from firth.runtime.settings import Settings
 from firth.search.exact import QUERIES_AT_ONCE
-from firth.settings import Settings
 from firth_server.lanes import give_way
 from firth_server.library import Library, Served
 from firth_server.rendering import as_json, as_npy
 from firth_server.settings import ServeSettings
 
-QUERY_WORK = 100_000  # to check and write one query of a batch, in the units of `effort`
+QUERY_WORK = 100_000  # to check and write one query of a batch, in the units of `budget`
 MOST_BYTES = 1 << 28  # in the answer to a batch
 HITS_AT_ONCE = 20_000  # more live objects than this make the garbage collector's pauses felt
 SAMPLE = 32  # queries from which the cost of a batch is projected
@@ -75,7 +75,7 @@ class Batch:
 
     def answer(self, array: str, binary: bool) -> tuple[list[bytes], Counter[tuple[str, str]]]:
         """The reply's body, and how many words each model found in each way."""
-        effort.spend(QUERY_WORK * len(self._queries))
+        budget.spend(QUERY_WORK * len(self._queries))
         answers: list[Any] = [None] * len(self._queries)
         sources, size = [], 0
         for place, served, outcome in self._outcomes():
@@ -134,7 +134,7 @@ def run_in_steps(query: Query[..., Any], served: Served, batch: list[dict[str, A
 
     Searches go in groups, to share a scan. Any other answer may be huge, and goes alone.
     """
-    space, allowed = served.model.space, effort.allowance.get()
+    space, allowed = served.model.space, budget.allowance.get()
     k = max((valid.get("k") or 0 for valid in batch), default=0)
     step, done = min(QUERIES_AT_ONCE, 1 + HITS_AT_ONCE // k) if k else 1, 0
     while done < len(batch):
@@ -146,9 +146,9 @@ def run_in_steps(query: Query[..., Any], served: Served, batch: list[dict[str, A
         if (
             allowed
             and done >= SAMPLE
-            and (allowed - (effort.allowance.get() or 0)) * len(batch) > allowed * done
+            and (allowed - (budget.allowance.get() or 0)) * len(batch) > allowed * done
         ):
-            raise effort.TooSlowHere
+            raise budget.OverBudget
 
 
 def without_paths(error: InputError, served: Served) -> InputError:

@@ -17,7 +17,7 @@ from pathlib import Path
 import orjson
 
 import firth
-from firth import effort
+from firth.runtime import budget
 from firth_server import metrics
 from firth_server.cache import locked
 from firth_server.lanes import MILLISECOND
@@ -99,18 +99,18 @@ class Copy:
 
     def _open(self, path: Path, hurry: bool) -> firth.Model:
         model = firth.open(path, unknown=self._settings.unknown, sets=self.source.with_suffix(".sets"))
-        token = effort.allowance.set(None)
+        token = budget.allowance.set(None)
         try:
             model.verify()
             # A request is waiting, and may need none of what a file without an index takes long to load.
-            effort.allowance.set(BRIEF_WARMING if hurry else None)
-            with suppress(effort.TooSlowHere):
+            budget.allowance.set(BRIEF_WARMING if hurry else None)
+            with suppress(budget.OverBudget):
                 model.warm()
         except Exception:
             model.close()
             raise
         finally:
-            effort.allowance.reset(token)
+            budget.allowance.reset(token)
         return model
 
     def _reject(self, last: Verdict, stamp: str, error: Exception) -> Verdict:

@@ -10,14 +10,14 @@ import orjson
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope
 
-from firth import effort
 from firth.errors import InputError, quoted
-from firth.problems import BodyTooLargeError
+from firth.remote.problems import BodyTooLargeError
+from firth.runtime import budget
 from firth_server.lanes import PARSED, Lanes
 
 JSON = b"application/json"
 STALL = 30.0  # seconds for which a caller may send or read nothing
-BYTE_WORK = 100  # to parse or check a byte of JSON, in the units of `effort`
+BYTE_WORK = 100  # to parse or check a byte of JSON, in the units of `budget`
 
 
 @dataclass(slots=True)
@@ -71,7 +71,7 @@ class Request:
 
 
 def _parse(body: bytearray) -> Any:
-    effort.spend(BYTE_WORK * len(body))
+    budget.spend(BYTE_WORK * len(body))
     try:
         return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:

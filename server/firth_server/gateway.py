@@ -13,10 +13,10 @@ from http import HTTPStatus
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from firth import problems
 from firth.errors import FirthError, ModelFileError
-from firth.problems import UnauthorizedError, UnavailableError
 from firth.queries.answers import to_json
+from firth.remote import problems
+from firth.remote.problems import UnauthorizedError, UnavailableError
 from firth_server import logs, metrics, openai
 from firth_server.exchange import STALL, Endpoint, Reply, Request
 from firth_server.lanes import PARSED, Lanes

@@ -12,13 +12,13 @@ from typing import TypeVar
 
 from anyio import to_thread
 
-from firth import effort
 from firth.errors import LimitError
-from firth.problems import OverloadedError
-from firth.threads import one_faiss_thread
+from firth.remote.problems import OverloadedError
+from firth.runtime import budget
+from firth.runtime.threads import one_faiss_thread
 
 T = TypeVar("T")
-MILLISECOND = 10_000_000  # in the units of `effort`
+MILLISECOND = 10_000_000  # in the units of `budget`
 ON_THE_LOOP, SHORT, LONG = 2 * MILLISECOND, 5 * MILLISECOND, 100_000 * MILLISECOND
 LONGEST_WAIT = 10.0  # seconds in the queue for a thread
 LONGEST_TURN = 0.5  # seconds in the event loop's own queue
@@ -59,7 +59,7 @@ class _Lane:
             self._room += 1
 
     def _work(self, work: Callable[[], T]) -> T:
-        effort.allowance.set(self._allowance)
+        budget.allowance.set(self._allowance)
         with one_faiss_thread():
             return work()
 
@@ -82,19 +82,19 @@ class Lanes:
 
     async def run(self, work: Callable[[], T]) -> T:
         """`work` may be started up to three times, so it must change nothing."""
-        token = effort.allowance.set(ON_THE_LOOP)
+        token = budget.allowance.set(ON_THE_LOOP)
         try:
             with _loop_at_work:
                 return work()
-        except effort.TooSlowHere:
+        except budget.OverBudget:
             pass
         finally:
-            effort.allowance.reset(token)
+            budget.allowance.reset(token)
         self.check_room()
         for lane in (self._short, self._long):
             try:
                 return await lane.run(work)
-            except effort.TooSlowHere:
+            except budget.OverBudget:
                 continue
         raise LimitError("That is more than a minute's work for one request. Ask in parts.")
 

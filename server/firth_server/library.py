@@ -15,7 +15,7 @@ from anyio import to_thread
 
 import firth
 from firth.errors import InputError, quoted
-from firth.problems import UnavailableError, UnknownModelError, VersionError
+from firth.remote.problems import UnavailableError, UnknownModelError, VersionError
 from firth.storage.peek import Outline, peek
 from firth_server.copies import Copy, Verdict, stamp_of
 from firth_server.settings import ServeSettings

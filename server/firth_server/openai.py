@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter
 from pydantic import BeforeValidator, Field
 
-from firth import effort
 from firth.errors import InputError
 from firth.queries.answers import to_json
 from firth.queries.parameters import MAX_ANSWER_VALUES
 from firth.queries.texts import Text, TextVector, text_vector
-from firth.settings import Settings
+from firth.runtime import budget
+from firth.runtime.settings import Settings
 from firth_server import metrics
 from firth_server.batches import QUERY_WORK, run_in_steps
 from firth_server.exchange import Reply, Request
@@ -115,7 +115,7 @@ async def embeddings(library: Library, lanes: Lanes, settings: ServeSettings, re
 
 
 def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], Counter[str]]:
-    effort.spend(QUERY_WORK * len(asked.input))
+    budget.spend(QUERY_WORK * len(asked.input))
     pieces, tokens, sources = [], 0, Counter[str]()
     batch = [text_vector.validate({"text": text}) for text in asked.input]
     for index, answer in enumerate(run_in_steps(text_vector, served, batch)):

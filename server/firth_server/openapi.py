@@ -7,10 +7,10 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
 
-from firth import problems
 from firth.queries.answers import to_json
 from firth.queries.catalog import QUERIES
 from firth.queries.declaration import Query
+from firth.remote import problems
 from firth_server import openai
 from firth_server.batches import Target
 from firth_server.operations import PROBES

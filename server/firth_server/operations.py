@@ -5,8 +5,8 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from firth.description import Description
-from firth.problems import UnavailableError
+from firth.queries.description import Description
+from firth.remote.problems import UnavailableError
 from firth_server import metrics
 from firth_server.batches import Target
 from firth_server.library import Entry

@@ -5,10 +5,10 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from firth import effort
 from firth.errors import InputError, UnknownWordError
 from firth.queries.answers import Answer
 from firth.queries.declaration import Query
+from firth.runtime import budget
 from firth_server import metrics
 from firth_server.batches import Batch, without_paths
 from firth_server.exchange import BYTE_WORK, Reply, Request
@@ -68,7 +68,7 @@ class QueryRoutes:
             raise InputError("An array comes from one model. Ask each model apart, or ask for JSON.")
 
         def work() -> tuple[list[bytes], Counter[tuple[str, str]]]:
-            effort.spend(BYTE_WORK * request.size)
+            budget.spend(BYTE_WORK * request.size)
             return batch.answer(self._array, binary)
 
         pieces, sources = await self._lanes.run(work)

@@ -6,8 +6,8 @@ from typing import Any, get_type_hints
 
 import numpy as np
 
-from firth.arrays import Array, Floats, blocks
 from firth.errors import InputError
+from firth.numerics.arrays import Array, Floats, blocks
 from firth.queries.answers import Answer, to_json
 from firth.queries.declaration import Query
 from firth_server.lanes import give_way

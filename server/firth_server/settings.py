@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from firth.settings import Settings
+from firth.runtime.settings import Settings
 from firth.space import UnknownPolicy
 
 Key = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[!-~]+$")]

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.image import imread
 
 from firth.errors import InputError, LimitError, UnknownWordError
-from firth_cli.drawing import plot
+from firth.plotting import plot
 
 ODD = ["<script>", "$x^2$", "a&b", "東京", "bell\a"]
 

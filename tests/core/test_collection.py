@@ -10,14 +10,14 @@ from gensim.test.utils import datapath
 from sklearn.feature_extraction.text import CountVectorizer
 
 import firth
-from firth.arrays import unit
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
+from firth.documents import collection
+from firth.documents.indexing import DUPLICATE_SCORE, index_documents
 from firth.formats import convert
 from firth.model import BUILTIN
-from firth.text import collection
-from firth.text.indexing import DUPLICATE_SCORE, index_documents
-from firth.text.tokenizer import model_tokenizer
+from firth.numerics.arrays import unit
+from firth.tokenization.tokenizer import model_tokenizer
 
 NEWS = Path(datapath("lee_background.cor")).read_text().splitlines()
 TICKETS = ["please cancel order 88123", "please cancel order 99456", "?!", "zzqxjk vvbnmq"]

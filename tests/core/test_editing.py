@@ -6,11 +6,11 @@ from scipy.stats import ortho_group
 
 import firth
 from firth import InputError
-from firth.arrays import unit
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.editing import add, align, concat, diff
 from firth.formats import convert
+from firth.numerics.arrays import unit
 from firth.storage.layout import Section
 
 WORDS = [f"w{n}" for n in np.random.default_rng(0).permutation(300)]

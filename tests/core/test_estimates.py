@@ -13,15 +13,15 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 import firth
-from firth.arrays import unit
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
+from firth.numerics.arrays import unit
+from firth.oov.build import oov_sections
+from firth.oov.resolver import Resolver
+from firth.oov.spelling_candidates import SpellingCandidates
+from firth.oov.subwords import SUBWORDS, subwords_section
+from firth.tokenization.ngrams import ngram_buckets
 from firth.unknown import fitted
-from firth.unknown.build import unknown_word_sections
-from firth.unknown.lookalikes import Lookalikes
-from firth.unknown.ngrams import ngram_buckets
-from firth.unknown.resolver import Resolver
-from firth.unknown.subwords import SUBWORDS, subwords_section
 
 MISSPELLED = {
     "missispi": "mississippi",
@@ -112,7 +112,7 @@ def test_sketches_find_the_words_one_edit_away(builtin):
     ):
         place = draw.randrange(len(word))
         typed = word[:place] + draw.choice(["", "e", "k"]) + word[place + draw.randrange(2) :]
-        found.append(word in [other.key for other in builtin.space.part(Lookalikes).of(typed)])
+        found.append(word in [other.key for other in builtin.space.part(SpellingCandidates).of(typed)])
     assert np.mean(found) > 0.97
 
 
@@ -127,7 +127,7 @@ def test_the_fit_is_ridge_regression(monkeypatch):
 
 def test_sections_are_small_and_give_what_first_use_builds(lacking, tmp_path):
     model, hidden = lacking
-    sections = unknown_word_sections(model.space, True)
+    sections = oov_sections(model.space, True)
     assert sum(a.nbytes for section in sections.values() for a in section.arrays.values()) < 50 * len(model)
     contents = Contents(list(model), model.space.vectors, sections=sections)
     save(tmp_path / "stored.firth", contents, WriteSettings(index="none"))

@@ -15,8 +15,8 @@ from hypothesis.extra.numpy import arrays
 from safetensors.numpy import load_file, save_file
 
 import firth
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.io.atomic import replacing
 from firth.storage.layout import HEADER_BYTES, Section
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth.errors import InputError
+from firth.lexicon.files import read_blocked, read_lexicon, read_pairs
 from firth.lexicon.links import RELATIONS, Lexicon
-from firth.lexicon.reading import read_blocked, read_lexicon, read_pairs
 from firth.lexicon.wordnet import INSTALLED, PARTS_OF_SPEECH, read_wordnet
 
 # Written for these tests, in WordNet's format.

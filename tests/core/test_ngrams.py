@@ -4,7 +4,7 @@ from gensim.models.fasttext import ft_ngram_hashes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firth.unknown.ngrams import ngram_buckets
+from firth.tokenization.ngrams import ngram_buckets
 
 
 def split(ngrams):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firth.text.phrases import Phrases
+from firth.tokenization.phrases import Phrases
 
 
 @given(

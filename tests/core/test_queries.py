@@ -7,8 +7,8 @@ from scipy.spatial import distance
 from scipy.stats import entropy
 
 import firth
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.storage.layout import Section
 from firth.storage.words import pack_words
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import firth
-from firth import effort
+from firth.runtime import budget
 from firth.storage.layout import HEADER_BYTES
 
 
@@ -123,11 +123,11 @@ def test_a_caller_that_must_not_block_is_told_before_a_scan(indexed):
     model.warm()
 
     def hurried(**options):
-        effort.allowance.set(1_000_000)
+        budget.allowance.set(1_000_000)
         return model.neighbors("999", **options)
 
     assert contextvars.copy_context().run(hurried) == model.neighbors("999")
-    with pytest.raises(effort.TooSlowHere):
+    with pytest.raises(budget.OverBudget):
         contextvars.copy_context().run(hurried, exact=True)
 
 

@@ -8,8 +8,8 @@ from sklearn.preprocessing import normalize
 
 from firth.errors import InputError
 from firth.lexicon import wordnet
+from firth.lexicon.filters import SynonymFilters
 from firth.lexicon.links import Lexicon
-from firth.lexicon.objections import Objections
 from firth.lexicon.synonyms import SynonymSettings, write_synonyms
 
 
@@ -104,9 +104,9 @@ def test_every_objection_shows_in_the_review(twins, rules, tmp_path):
 def test_antonyms_are_known_through_inflections_and_similar_words():
     pairs = [("large", "antonyms", "small"), ("huge", "similar", "large"), ("tiny", "similar", "small")]
     forms = [("larger", "base_forms", "large"), ("smallest", "base_forms", "small")]
-    objections = Objections([Lexicon.of([*pairs, *(pair[::-1] for pair in pairs), *forms])])
-    assert objections.to("larger", "smallest") == objections.to("tiny", "huge") == "antonyms"
-    assert objections.to("larger", "huge") is objections.to("large", "larger") is None
+    filters = SynonymFilters([Lexicon.of([*pairs, *(pair[::-1] for pair in pairs), *forms])])
+    assert filters.to("larger", "smallest") == filters.to("tiny", "huge") == "antonyms"
+    assert filters.to("larger", "huge") is filters.to("large", "larger") is None
 
 
 def test_without_any_lexicon_it_says_so(twins, rules, caplog):

@@ -11,9 +11,9 @@ from scipy.stats import spearmanr
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import firth
-from firth.arrays import unit
+from firth.numerics.arrays import unit
+from firth.text.encoder import Estimates, TextEncoder
 from firth.text.fitting import fit
-from firth.text.reading import Estimates, TextReader
 
 WORDS = [f"w{''.join(letters)}" for letters in itertools.product("abcdefghijkl", repeat=3)]
 
@@ -135,7 +135,7 @@ def test_long_texts_and_limits(builtin):
 
 
 def test_one_request_makes_only_so_many_estimates(builtin):
-    reading = builtin.space.part(TextReader).read("the goverment of the univeristy", seen=Estimates(most=1))
+    reading = builtin.space.part(TextEncoder).read("the goverment of the univeristy", seen=Estimates(most=1))
     assert [found.word for found in reading.estimated] == ["goverment"]
     assert reading.unknown_tokens == ["goverment", "univeristy"]
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firth.text.tokenizer import TOKENIZERS
+from firth.tokenization.tokenizer import TOKENIZERS
 
 TRICKY = "aΣσ9.,'’_- \t\u00a0\u00ad\u200c\u0301ﬁ¨\x1cह\u093f"
 

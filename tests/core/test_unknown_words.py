@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 import firth
-from firth import effort
-from firth.arrays import unit
-from firth.unknown.resolver import Resolver
-from firth.unknown.slips import slips_between
+from firth.numerics.arrays import unit
+from firth.oov.error_model import errors_between
+from firth.oov.resolver import Resolver
+from firth.runtime import budget
 
 FIVE = ["cat", "receive", "cloud", "storage", "friendly"]
 CASED = [
@@ -164,19 +164,19 @@ def test_ids_complete_only_as_typed(make):
 
 def test_building_at_first_use_is_kept_off_an_event_loop(make_model):
     model = make_model([f"word{number}" for number in range(3000)], index="none")
-    token = effort.allowance.set(10_000_000)
+    token = budget.allowance.set(10_000_000)
     try:
-        with pytest.raises(effort.TooSlowHere):
+        with pytest.raises(budget.OverBudget):
             model.resolve("wrod")
     finally:
-        effort.allowance.reset(token)
+        budget.allowance.reset(token)
 
 
 @given(st.text("abce_", max_size=7), st.text("abce_", max_size=7))
 def test_slips_account_for_every_edit(meant, typed):
     edits = OSA.distance(meant, typed)
     places = {"at the start", "at the end", "cut short or extended"}
-    assert sum(slip not in places for slip in slips_between(meant, typed, edits)) == edits
+    assert sum(slip not in places for slip in errors_between(meant, typed, edits)) == edits
 
 
 @given(words=st.lists(st.text(min_size=1), min_size=1, max_size=5, unique=True), typed=st.text(min_size=1))

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import firth
-from firth.build import WriteSettings
+from firth.build.writing import WriteSettings
 from firth_trainer.retrofit import retrofit
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import firth
-from firth import effort
+from firth.runtime import budget
 from firth_server import lanes
 from firth_server.lanes import Lanes
 
 
 def costing(units, then=threading.current_thread):
-    return lambda: (effort.spend(units), then())[1]
+    return lambda: (budget.spend(units), then())[1]
 
 
 def test_small_work_passes_long_work_and_the_queue_is_bounded():

@@ -1,7 +1,7 @@
 from gensim.models.phrases import Phrases
 
-from firth.text.phrases import stored_phrases
-from firth.text.tokenizer import TOKENIZERS, model_tokenizer
+from firth.tokenization.phrases import stored_phrases
+from firth.tokenization.tokenizer import TOKENIZERS, model_tokenizer
 from firth_trainer.corpus import collocations
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import firth
 from firth import InputError
-from firth.arrays import unit
+from firth.numerics.arrays import unit
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth import InputError
-from firth.text.tokenizer import TOKENIZERS
+from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus import encoder
 from firth_trainer.corpus.encoded import END, GAP, STOP, IdFile
-from firth_trainer.corpus.reading import Needs, read_corpus
+from firth_trainer.corpus.loading import Needs, read_corpus
 from firth_trainer.corpus.settings import CorpusSettings
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, vstack
 
-from firth_trainer.corpus.reading import read_corpus
+from firth_trainer.corpus.loading import read_corpus
 from firth_trainer.corpus.settings import CorpusSettings
 from firth_trainer.counting.contexts import count
 from firth_trainer.counting.settings import Recipe

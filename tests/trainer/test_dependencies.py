@@ -1,7 +1,7 @@
 import pytest
 
 from firth import InputError
-from firth_trainer.corpus.reading import Needs, read_corpus
+from firth_trainer.corpus.loading import Needs, read_corpus
 from firth_trainer.corpus.settings import CorpusSettings
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from firth_trainer.corpus.reading import read_corpus
+from firth_trainer.corpus.loading import read_corpus
 from firth_trainer.corpus.settings import CorpusSettings
 from firth_trainer.predictive.language_model import Layers, hold_out, loss_and_gradients
 

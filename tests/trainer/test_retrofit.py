@@ -7,8 +7,8 @@ from scipy.stats import spearmanr
 from sklearn.preprocessing import normalize
 
 import firth
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.errors import InputError, UnknownWordError
 from firth.lexicon.wordnet import INSTALLED
 from firth.storage.layout import Section

@@ -6,7 +6,7 @@ import pytest
 from xopen import xopen
 
 from firth import InputError
-from firth_trainer.corpus.reading import read_corpus
+from firth_trainer.corpus.loading import read_corpus
 from firth_trainer.corpus.settings import CorpusSettings, SourceSettings
 from firth_trainer.corpus.sources import read_documents
 

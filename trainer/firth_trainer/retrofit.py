@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from firth.arrays import Floats, Ints, blocks, unit
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.io.atomic import check_model_output
+from firth.lexicon.files import read_lexicon
 from firth.lexicon.links import SECTION, Lexicon, stored_lexicon
-from firth.lexicon.reading import read_lexicon
-from firth.progress import Progress
+from firth.numerics.arrays import Floats, Ints, blocks, unit
+from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.vectors import Vectors
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import firth
-from firth.arrays import Floats
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.errors import InputError
 from firth.io.atomic import check_model_output
-from firth_trainer.corpus.given import Source
+from firth.numerics.arrays import Floats
+from firth_trainer.corpus.inputs import Source
 from firth_trainer.counting.settings import PRESETS, recipe_of
 from firth_trainer.predictive.checkpoint import checkpoint_path
 from firth_trainer.scheduler import usable_cores
@@ -64,7 +64,7 @@ def _on_this_machine(corpus: Source, output: Path, settings: TrainSettings) -> C
 
         return train_predictive(corpus, output, settings, threads)
 
-    from firth_trainer.corpus.reading import read_corpus
+    from firth_trainer.corpus.loading import read_corpus
     from firth_trainer.counting.train import needs_of, train_counting
 
     recipe = recipe_of(settings)

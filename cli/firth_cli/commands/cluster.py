@@ -2,7 +2,7 @@ from firth_cli.arguments import Json, Output
 from firth_cli.commands.train import Corpus
 from firth_cli.output import show
 from firth_trainer.brown.settings import ClusterSettings
-from firth_trainer.corpus.given import Paths
+from firth_trainer.corpus.inputs import Paths
 
 
 def cluster(corpus: Corpus, *, output: Output, settings: ClusterSettings, as_json: Json = False) -> None:

@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 import firth
-from firth.build import WriteSettings
+from firth.build.writing import WriteSettings
+from firth.documents.indexing import DUPLICATE_SCORE, index_documents
 from firth.io.atomic import check_outputs
 from firth.io.tables import write_csv
 from firth.model import BUILTIN
-from firth.text.indexing import DUPLICATE_SCORE, index_documents
 from firth_cli.arguments import Json, ModelPath, Output
 from firth_cli.output import show
 from firth_trainer.corpus.settings import SourceSettings

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from firth import editing
-from firth.build import WriteSettings
+from firth.build.writing import WriteSettings
 from firth.editing.comparison import DiffSettings
 from firth.io.tables import read_words
 from firth_cli.arguments import Json, Output

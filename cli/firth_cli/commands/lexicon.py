@@ -4,7 +4,7 @@ from typing import Annotated
 from pydantic import Field
 
 import firth
-from firth.build import WriteSettings
+from firth.build.writing import WriteSettings
 from firth.lexicon.synonyms import SynonymSettings, write_synonyms
 from firth_cli.arguments import Json, ModelPath, Output
 from firth_cli.output import show

@@ -28,7 +28,7 @@ def plot(
 
     firth plot piano tennis paris --neighbors 8 -o words.png
     """
-    from firth_cli import drawing
+    from firth import plotting
 
     listed = [*words, *(read_words(words_file) if words_file else ())]
-    show_inputs(drawing.plot(firth.open(model), listed, neighbors, method, output))
+    show_inputs(plotting.plot(firth.open(model), listed, neighbors, method, output))

@@ -4,10 +4,10 @@ from typing import Annotated
 from pydantic import Field
 
 import firth_trainer
-from firth.build import WriteSettings
+from firth.build.writing import WriteSettings
 from firth_cli.arguments import Json, Output
 from firth_cli.output import show
-from firth_trainer.corpus.given import Paths
+from firth_trainer.corpus.inputs import Paths
 from firth_trainer.settings import TrainSettings
 from firth_trainer.training import train_to_file
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firth.arrays import Array
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.editing.sources import AnyPath, name_of, rows_in
 from firth.errors import InputError, quoted
-from firth.formats.reading import read_vectors
+from firth.formats.importing import read_vectors
 from firth.formats.selection import Computed, refuse_collection
 from firth.io.atomic import check_model_output
+from firth.numerics.arrays import Array
 from firth.space import Space
 
 log = logging.getLogger(__name__)

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from firth.arrays import Array, Floats, Ints, blocks
-from firth.build import WriteSettings, save
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.editing.sources import AnyPath, carried, name_of, shared_rows, verified, with_direction
 from firth.errors import InputError
 from firth.formats.selection import Computed
 from firth.io.atomic import check_model_output
 from firth.io.tables import at, read_rows
-from firth.progress import Progress
+from firth.numerics.arrays import Array, Floats, Ints, blocks
+from firth.oov.resolver import Resolver
+from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.layout import COLUMNS, Section
-from firth.unknown.resolver import Resolver
 
 HELD_OUT = 10  # one anchor in this many tests a rotation that was fitted to the rest
 LARGEST_DIM = 8192  # the decomposition is cubic in it

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from firth.arrays import Ints, blocks, unit
 from firth.editing.alignment import LARGEST_DIM, best_rotation, covariance
 from firth.editing.sources import AnyPath, rows_in, shared_rows, verified
-from firth.progress import Progress
+from firth.numerics.arrays import Ints, blocks, unit
+from firth.runtime.progress import Progress
+from firth.runtime.settings import Settings
 from firth.search.exact import nearest
-from firth.settings import Settings
 from firth.space import Space
 
 BAND_ENDS = (100, 1_000, 10_000, 100_000)

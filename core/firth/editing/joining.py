@@ -9,16 +9,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from firth.arrays import Array
-from firth.build import WriteSettings, save
-from firth.contents import Contents, history
+from firth.build.contents import Contents, history
+from firth.build.writing import WriteSettings, save
+from firth.documents.collection import DOCUMENTS
 from firth.editing.sources import AnyPath, carried, name_of, rows_in
 from firth.errors import InputError
 from firth.formats.selection import Computed, refuse_collection
 from firth.io.atomic import check_model_output
+from firth.numerics.arrays import Array
 from firth.space import Space
 from firth.storage.layout import COLUMNS, Section
-from firth.text.collection import DOCUMENTS
 
 log = logging.getLogger(__name__)
 

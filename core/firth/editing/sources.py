@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.arrays import Ints
 from firth.errors import InputError, printable, quoted
+from firth.numerics.arrays import Ints
 from firth.space import Space
 from firth.storage.layout import Section
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firth.arrays import Array, Floats, Ints, blocks
 from firth.evaluation.vocabulary import Vocabulary
-from firth.progress import Progress
+from firth.numerics.arrays import Array, Floats, Ints, blocks
+from firth.runtime.progress import Progress
 from firth.search.exact import scan
 from firth.storage.vectors import Vectors
 

@@ -9,12 +9,12 @@ from typing import Literal
 
 import numpy as np
 
-from firth.arrays import Array, Floats, unit
 from firth.errors import InputError, UnknownWordError, ZeroVectorError
 from firth.evaluation.analogies import solved
 from firth.evaluation.shapes import Analogies, Misspellings, RatedPairs, read_test_set
 from firth.evaluation.vocabulary import Vocabulary
 from firth.model import Model
+from firth.numerics.arrays import Array, Floats, unit
 from firth.search.exact import nearest
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firth.arrays import Ints
+from firth.numerics.arrays import Ints
 from firth.space import Space
 
 

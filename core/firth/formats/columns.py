@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from firth.errors import quoted
-from firth.formats.intake import Source
+from firth.formats.ingest import Source
 
 Kind = Literal["text", "number", "list", "other"]
 INDEX_NAMES = ("index", "", "unnamed: 0", "__index_level_0__")  # as pandas writes its index

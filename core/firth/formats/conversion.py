@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from firth.build import WriteSettings, save
+from firth.build.writing import WriteSettings, save
 from firth.errors import InputError
 from firth.formats.export import Target, export, target_of, writable
-from firth.formats.intake import ReadSettings
-from firth.formats.reading import read_vectors
+from firth.formats.importing import read_vectors
+from firth.formats.ingest import ReadSettings
 from firth.io.atomic import check_writable
 
 

@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 from firth.errors import InputError
 from firth.formats import fasttext, magnitude, numpy_files, parquet, table, text, word2vec_binary
-from firth.formats.intake import Batches, Source
+from firth.formats.ingest import RowBatches, Source
 from firth.io.streams import not_utf8, suffix_of
 
 
-class Reader(NamedTuple):
+class FormatReader(NamedTuple):
     name: str
-    read: Callable[[Source], Batches]
+    read: Callable[[Source], RowBatches]
     takes_encoding: bool = False
 
 
-NPZ = Reader("npz", numpy_files.read_npz)
-TABLE = Reader("table", table.read)
+NPZ = FormatReader("npz", numpy_files.read_npz)
+TABLE = FormatReader("table", table.read)
 SIGNED = {
-    magnitude.SIGNATURE: Reader("Magnitude", magnitude.read),
-    numpy_files.SIGNATURE: Reader("npy", numpy_files.read_npy),
-    parquet.SIGNATURE: Reader("Parquet", parquet.read),
+    magnitude.SIGNATURE: FormatReader("Magnitude", magnitude.read),
+    numpy_files.SIGNATURE: FormatReader("npy", numpy_files.read_npy),
+    parquet.SIGNATURE: FormatReader("Parquet", parquet.read),
 }
 # What people have in place of vectors.
 MISTAKES = {
@@ -40,14 +40,14 @@ MISTAKES = {
 }
 
 
-def reader_for(source: Source) -> Reader:
+def reader_for(source: Source) -> FormatReader:
     stream = source.stream
     head = stream.peek()
     for signature, reader in SIGNED.items():
         if head.startswith(signature):
             return reader
     if fasttext.recognises(head):
-        return Reader("fastText", fasttext.read, True)
+        return FormatReader("fastText", fasttext.read, True)
     for pattern, message in MISTAKES.items():
         if re.match(pattern, head.removeprefix(codecs.BOM_UTF8)[:1000]):
             raise InputError(f"{stream.label} {message}")
@@ -61,10 +61,10 @@ def reader_for(source: Source) -> Reader:
             binary or suffix_of(source.path) == ".bin" or "\ufffd" in head[:4096].decode(errors="replace")
         )
         if binary and not _mostly_spaced(lines[1:]):
-            return Reader("word2vec binary", word2vec_binary.read, True)
-        return Reader("word2vec text", text.read, True)
+            return FormatReader("word2vec binary", word2vec_binary.read, True)
+        return FormatReader("word2vec text", text.read, True)
     if _mostly_spaced(lines) and not source.settings.words and not _is_table(lines):
-        return Reader("GloVe text", text.read, True)
+        return FormatReader("GloVe text", text.read, True)
     if binary:
         raise InputError(f"{stream.label} is in no format that firth knows. firth convert --help lists them.")
     return TABLE

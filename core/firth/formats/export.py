@@ -11,15 +11,15 @@ from typing import IO, Literal
 import numpy as np
 from xopen import xopen
 
-from firth.arrays import Array
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError, quoted
 from firth.formats import numpy_files, parquet, table, text, word2vec_binary
 from firth.formats.selection import Computed, keep_rows
 from firth.formats.word_list import METADATA, beside
 from firth.io.atomic import replacing
 from firth.io.streams import COMPRESSIONS, STDIN, bare_name
-from firth.progress import Progress
+from firth.numerics.arrays import Array
+from firth.runtime.progress import Progress
 
 log = logging.getLogger(__name__)
 Target = Literal["firth", "word2vec", "word2vec-binary", "glove", "csv", "parquet", "npz", "projector"]

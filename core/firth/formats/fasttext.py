@@ -8,11 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.arrays import Array, Floats, blocks
 from firth.errors import InputError, quoted
-from firth.formats.intake import LONGEST_WORD, MOST_DIMENSIONS, NAME_THE_ENCODING, Batch, Batches, Source
-from firth.unknown.ngrams import ngram_buckets
-from firth.unknown.subwords import SUBWORDS, subwords_section
+from firth.formats.ingest import (
+    LONGEST_WORD,
+    MOST_DIMENSIONS,
+    NAME_THE_ENCODING,
+    RowBatch,
+    RowBatches,
+    Source,
+)
+from firth.numerics.arrays import Array, Floats, blocks
+from firth.oov.subwords import SUBWORDS, subwords_section
+from firth.tokenization.ngrams import ngram_buckets
 
 log = logging.getLogger(__name__)
 MAGIC = struct.pack("<i", 793712314)
@@ -58,7 +65,7 @@ class _Cursor:
         return self._source.error(f"this fastText model is cut short or damaged: {why}. Download it again.")
 
 
-def read(source: Source) -> Batches:
+def read(source: Source) -> RowBatches:
     cursor = _Cursor(source)
     version = cursor.take("<2i", "the header")[1] if cursor.data[:4] == MAGIC else None
     if version is not None and version > NEWEST_VERSION:
@@ -90,7 +97,7 @@ def read(source: Source) -> Batches:
         if hashing:
             _average_in_ngrams(vectors, words[block], rows[len(words) :], hashing)
         real = np.flatnonzero([bool(word) for word in words[block]])
-        yield Batch(list(filter(None, names[block])), vectors[real], counts=counts[block][real])
+        yield RowBatch(list(filter(None, names[block])), vectors[real], counts=counts[block][real])
 
 
 def _decoded(source: Source, words: list[bytes]) -> list[str]:

@@ -5,14 +5,14 @@ from contextlib import closing
 
 import numpy as np
 
-from firth.formats.intake import Batch, Batches, Source
+from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.io.streams import unpacking
 
 SIGNATURE = b"SQLite format 3\0"
 ROWS_AT_ONCE = 1024
 
 
-def read(source: Source) -> Batches:
+def read(source: Source) -> RowBatches:
     with (
         source.on_disk() as path,
         unpacking(source.stream.label),
@@ -38,4 +38,4 @@ def read(source: Source) -> Batches:
             values = np.array([row[1:] for row in rows], np.float64)
             with np.errstate(all="ignore"):
                 vectors = values[:, 1:] * (values[:, :1] / 10.0 ** facts["precision"])
-            yield Batch([row[0] or b"" for row in rows], vectors)
+            yield RowBatch([row[0] or b"" for row in rows], vectors)

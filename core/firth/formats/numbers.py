@@ -7,8 +7,8 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from firth.arrays import Array, Floats
 from firth.errors import quoted
+from firth.numerics.arrays import Array, Floats
 
 POOL = pa.system_memory_pool()  # the default reserves a gigabyte at once, which a ulimit may not allow
 

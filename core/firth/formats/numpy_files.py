@@ -7,13 +7,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from firth.arrays import Array, blocks
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import quoted
 from firth.formats.columns import COUNT_NAMES, WORD_NAMES
-from firth.formats.intake import Batch, Batches, Source
+from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.word_list import word_list
 from firth.io.streams import BUFFER, Stream, open_bytes, unpacking
+from firth.numerics.arrays import Array, blocks
 
 SIGNATURE = b"\x93NUMPY"
 VECTOR_NAMES = ("vectors", "embeddings")
@@ -28,11 +28,11 @@ def members_of_npz(path: Path) -> list[str]:
     return names if all(name.endswith(".npy") for name in names) else []
 
 
-def read_npy(source: Source) -> Batches:
+def read_npy(source: Source) -> RowBatches:
     return _batches(source, _mapped(source, source.stream), None, None)
 
 
-def read_npz(source: Source) -> Batches:
+def read_npz(source: Source) -> RowBatches:
     arrays = {}
     for member in members_of_npz(source.path):
         with open_bytes(source.path, member) as stream:
@@ -71,7 +71,7 @@ def _mapped(source: Source, stream: Stream) -> Array:
         return np.asarray(np.lib.format.open_memmap(path, "r"))
 
 
-def _batches(source: Source, vectors: Array, keys: Array | None, counts: Array | None) -> Batches:
+def _batches(source: Source, vectors: Array, keys: Array | None, counts: Array | None) -> RowBatches:
     if vectors.ndim != 2 or vectors.dtype.kind not in "fiu" or not vectors.size:
         raise source.error(f"its array is {vectors.dtype} of shape {vectors.shape}, not rows of numbers.")
     words, counts = word_list(source) if keys is None else (keys, counts)
@@ -83,7 +83,7 @@ def _batches(source: Source, vectors: Array, keys: Array | None, counts: Array |
         some = words[block]
         with unpacking(source.stream.label):
             listed = some if isinstance(some, list) else [_key(word) for word in some.tolist()]
-        yield Batch(listed, vectors[block], counts=None if counts is None else counts[block])
+        yield RowBatch(listed, vectors[block], counts=None if counts is None else counts[block])
 
 
 def _key(word: Any) -> Any:

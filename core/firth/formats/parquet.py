@@ -9,19 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from firth.arrays import Array, blocks
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.formats.columns import Kind, choose_columns
-from firth.formats.intake import Batch, Batches, Source
+from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.numbers import wrong_width
 from firth.io.streams import BUFFER, unpacking
+from firth.numerics.arrays import Array, blocks
 
 SIGNATURE = b"PAR1\x15"
 ROWS_AT_ONCE = 4096
 WIDEST_VALUE = 16  # bytes, once decoded
 
 
-def read(source: Source) -> Batches:
+def read(source: Source) -> RowBatches:
     with (
         source.on_disk() as path,
         unpacking(source.stream.label),
@@ -44,7 +44,7 @@ def read(source: Source) -> Batches:
             if columns.count is not None:
                 counts = _array(rows.column(columns.count).fill_null(0))
             words = rows.column(columns.word).cast(pa.string()).fill_null("").to_pylist()
-            yield Batch(words, values, None, problems, counts)
+            yield RowBatch(words, values, None, problems, counts)
 
 
 def _batches(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from firth.arrays import Array, Ints
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.documents.collection import DOCUMENTS
 from firth.errors import InputError
-from firth.text.collection import DOCUMENTS
+from firth.numerics.arrays import Array, Ints
 
 STRETCH = 1024
 

@@ -8,23 +8,23 @@ from typing import IO
 
 import numpy as np
 
-from firth.arrays import blocks
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError
 from firth.formats.columns import WORD_NAMES, Columns, Kind, choose_columns
-from firth.formats.intake import Batch, Batches, Source
+from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.numbers import format_rows, parse_rows
 from firth.formats.text import NUMBER, SAMPLE_ROWS
 from firth.formats.word_list import word_list
 from firth.io.streams import lines_of
 from firth.io.tables import MOST_TITLE_ROWS, SPACES, Row, choose_separator, split_rows
+from firth.numerics.arrays import blocks
 
 BETWEEN_VALUES = re.compile(r"[\s,;]+")
 IN_QUOTES = re.compile(r'^"(.+)"$')
 JOINT = "\0"  # no line holds it
 
 
-def read(source: Source) -> Batches:
+def read(source: Source) -> RowBatches:
     lines = lines_of(source.stream)
     sample = list(itertools.islice(lines, SAMPLE_ROWS))
     separator = choose_separator(sample, lambda cells: any(_kind(cell) != "text" for cell in cells))
@@ -76,7 +76,7 @@ def read(source: Source) -> Batches:
             cells = [re.fullmatch(r" *([0-9]{1,18})(\.0*)? *", cell) for cell in _cells(some, columns.count)]
             problems = {at: "has no whole count" for at, cell in enumerate(cells) if not cell} | problems
             counts = np.array([int(cell[1]) if cell else 0 for cell in cells])
-        yield Batch(words, vectors, [row.line for row in some], problems, counts)
+        yield RowBatch(words, vectors, [row.line for row in some], problems, counts)
     if listed and next(listed, None):
         raise source.error("the word list has more words than there are vectors. Give one for each row.")
 

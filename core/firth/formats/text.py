@@ -10,12 +10,12 @@ from typing import IO
 
 import pyarrow as pa
 
-from firth.arrays import blocks
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import LimitError
-from firth.formats.intake import MOST_DIMENSIONS, Batch, Batches, Source
+from firth.formats.ingest import MOST_DIMENSIONS, RowBatch, RowBatches, Source
 from firth.formats.numbers import format_rows, parse_rows
 from firth.io.streams import BUFFER, LONGEST_LINE, Stream, too_long
+from firth.numerics.arrays import blocks
 
 HEADER = re.compile(rb"[ \t]*([0-9]{1,30})[ \t]+([0-9]{1,30})\s*")
 NUMBER = re.compile(rb"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|nan|inf|infinity)", re.I)
@@ -49,14 +49,14 @@ def take_header(source: Source, header: re.Match[bytes], line: int) -> int:
     return dim
 
 
-def read(source: Source) -> Batches:
+def read(source: Source) -> RowBatches:
     sample = head_lines(source.stream)
     header, widths = HEADER.fullmatch(sample[0]), Counter(map(trailing_numbers, sample))
     dim = max(1, widths.most_common(1)[0][0])
     # Parsing releases the GIL. Reading stays on this thread, a few blocks ahead.
     threads = min(MOST_THREADS, pa.cpu_count())
     with ThreadPoolExecutor(threads) as pool:
-        waiting: deque[Future[Batch]] = deque()
+        waiting: deque[Future[RowBatch]] = deque()
         for first, lines in _blocks_of_lines(source.stream):
             if header and sample[0] in (stripped := [line.rstrip(b"\r") for line in lines]):
                 place = stripped.index(sample[0])
@@ -83,7 +83,7 @@ def _blocks_of_lines(stream: Stream) -> Iterator[tuple[int, list[bytes]]]:
     yield first, [rest]
 
 
-def _parse(lines: list[bytes], first: int, dim: int) -> Batch:
+def _parse(lines: list[bytes], first: int, dim: int) -> RowBatch:
     places = [place for place, line in enumerate(lines, first) if line and not line.isspace()]
     lines = [lines[place - first].rstrip() for place in places]
     cuts = list(map(_cut_at_first_gap, lines))
@@ -95,7 +95,7 @@ def _parse(lines: list[bytes], first: int, dim: int) -> Batch:
         problems = {odd[at]: problem for at, problem in left.items()}
         for at, (word, _) in zip(odd, cuts, strict=True):
             words[at] = word
-    return Batch(words, values, places, problems)
+    return RowBatch(words, values, places, problems)
 
 
 def _cut_at_first_gap(line: bytes) -> tuple[bytes, bytes]:

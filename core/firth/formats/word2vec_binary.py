@@ -6,11 +6,11 @@ from typing import IO
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from firth.arrays import Array, blocks
-from firth.contents import Contents
-from firth.formats.intake import LONGEST_WORD, Batch, Batches, Source, is_cut
+from firth.build.contents import Contents
+from firth.formats.ingest import LONGEST_WORD, RowBatch, RowBatches, Source, is_cut
 from firth.formats.text import HEADER, take_header
 from firth.io.streams import BUFFER
+from firth.numerics.arrays import Array, blocks
 
 # Nothing marks a row's end, so a space inside a word, or a wrong header, puts the reader out of step.
 # What it then takes for values is absurdly large, and what it takes for a word holds bytes of values.
@@ -23,7 +23,7 @@ REST_OF_WORD = re.compile(rb"[\w.'&@\x80-\xff-]{1,40} ")
 CONTROL = re.compile(rb"[\x00-\x08\n]")
 
 
-def read(source: Source) -> Batches:
+def read(source: Source) -> RowBatches:
     if not (header := HEADER.fullmatch(source.stream.readline(100))):
         raise source.error("this is not word2vec's header of rows and dimensions.", "line 1")
     width = 4 * take_header(source, header, 1)
@@ -39,7 +39,7 @@ def read(source: Source) -> Batches:
             rows = sliding_window_view(np.frombuffer(data, np.uint8), width)[starts]
             values = rows.view("<f4")
             sound = min(_sound_words(words, rows, previous), _sound_values(values))
-            yield Batch(words[:sound], values[:sound])
+            yield RowBatch(words[:sound], values[:sound])
             if sound < len(words):
                 raise source.error(IN_STEP, f"row {done + sound + 1}")
             data, done, previous = data[at:], done + len(words), rows[-1].tobytes()
@@ -50,7 +50,7 @@ def read(source: Source) -> Batches:
             raise source.error(f"{len(data)} bytes follow the last row, so {IN_STEP}", f"row {done}")
         if not source.settings.skip_bad_rows:
             raise source.too_few(f"it ends after {done} rows, cut short inside the next")
-        yield Batch([data.split(b" ")[0].strip()], np.zeros((1, width // 4)), problems={0: "is cut short"})
+        yield RowBatch([data.split(b" ")[0].strip()], np.zeros((1, width // 4)), problems={0: "is cut short"})
 
 
 def _sound_values(values: Array) -> int:

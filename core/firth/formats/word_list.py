@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.arrays import Array
-from firth.formats.intake import Source
+from firth.formats.ingest import Source
 from firth.io.streams import bare_name
 from firth.io.tables import read_words
+from firth.numerics.arrays import Array
 
 log = logging.getLogger(__name__)
 METADATA = ".metadata.tsv"  # the projector's

@@ -7,10 +7,10 @@ from typing import Literal, get_args
 import numpy as np
 
 from firth.errors import InputError
+from firth.oov.resolver import Resolver
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
-from firth.unknown.resolver import Resolver
 
 SECTION = "lexicon"
 Relation = Literal["synonyms", "similar", "antonyms", "hypernyms", "hyponyms", "base_forms"]

@@ -12,18 +12,17 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from firth.arrays import Ints
 from firth.errors import InputError, quoted
 from firth.io.atomic import check_outputs, replacing
 from firth.io.tables import read_words, write_csv
 from firth.lexicon import wordnet
+from firth.lexicon.files import read_blocked, read_lexicon
+from firth.lexicon.filters import SynonymFilters
 from firth.lexicon.links import SECTION, Lexicon, in_model, stored_lexicon
 from firth.lexicon.mutual import mutual_neighbors, neighbor_scores
-from firth.lexicon.objections import Objections
-from firth.lexicon.reading import read_blocked, read_lexicon
-from firth.queries.geometry import percentiles
-from firth.queries.word_sets import look_up
-from firth.settings import Settings
+from firth.lexicon.word_sets import look_up
+from firth.numerics.arrays import Ints, percentiles
+from firth.runtime.settings import Settings
 from firth.space import Space
 
 log = logging.getLogger(__name__)
@@ -81,14 +80,14 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
             "Fewer than two words are left to pair. Loosen --top, --min-count, --stop-words or --within."
         )
     lexicons = _lexicons(space, settings.lexicon)
-    objections = Objections(list(lexicons.values()))
+    filters = SynonymFilters(list(lexicons.values()))
     mutual = mutual_neighbors(space.vectors, rows, settings.k)
     # Among a short list even the nearest words are far apart, so the scale comes from the whole model.
     standing = percentiles(mutual.scores, neighbor_scores(space.vectors, frequent, settings.k))
     pairs = []
     for first, second, score, percentile in zip(*(part.tolist() for part in mutual), standing, strict=True):
         a, b = space.words[first], space.words[second]
-        verdict = objections.to(a, b) or ("kept" if percentile >= settings.percentile else "too far")
+        verdict = filters.to(a, b) or ("kept" if percentile >= settings.percentile else "too far")
         keys = _key(space, a), _key(space, b)
         if not blocked.isdisjoint(map(frozenset, (keys, keys[:1], keys[1:]))):
             verdict = "blocked"

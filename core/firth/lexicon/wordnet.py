@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from firth.errors import InputError
 from firth.lexicon.links import Link, Relation
-from firth.progress import Progress
+from firth.runtime.progress import Progress
 
 T = TypeVar("T")
 INSTALLED = Path("/usr/share/wordnet")  # by the package wordnet-base

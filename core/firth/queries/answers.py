@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 from pydantic import AfterValidator, GetPydanticSchema
 
-from firth.arrays import Floats
+from firth.numerics.arrays import Floats
 from firth.search.request import Hit
 
 V_co = TypeVar("V_co", covariant=True)

@@ -6,15 +6,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from firth import effort
-from firth.arrays import Floats
 from firth.errors import InputError, LimitError
-from firth.metrics import Metric, compare
+from firth.numerics.arrays import ROUNDING, Floats
+from firth.numerics.metrics import Metric, compare
 from firth.queries.answers import Answer, Scored, Table
-from firth.queries.asked import Asked, direction
 from firth.queries.declaration import query
-from firth.queries.nearest import ROUNDING
 from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word
+from firth.queries.terms import QueryTerms, direction
+from firth.runtime import budget
 from firth.search.exact import scan
 from firth.search.request import Hit
 from firth.space import Space
@@ -46,7 +45,7 @@ def similarity(
     unknown: Unknown = None,
 ) -> Similarity:
     """How alike two words are."""
-    asked = Asked(space, unknown)
+    asked = QueryTerms(space, unknown)
     if metric == "cosine":
         score = float(asked.unit(a).dot(asked.unit(b)))
         return Similarity(asked.inputs, max(-1.0, min(1.0, score)), metric)
@@ -78,8 +77,8 @@ def similarities(
     """The cosines of one word with many, or of many with many."""
     if (size := len(a) * len(b or a)) > MAX_ANSWER_VALUES:
         raise LimitError(f"That is {size:,} scores, and the limit is {MAX_ANSWER_VALUES:,}. Ask in parts.")
-    effort.spend(size * space.vectors.dim)
-    asked = Asked(space, unknown)
+    budget.spend(size * space.vectors.dim)
+    asked = QueryTerms(space, unknown)
     rows = asked.units(a)
     return Similarities(asked.inputs, np.clip(rows @ (asked.units(b) if b else rows).T, -1, 1))
 
@@ -103,7 +102,7 @@ def odd_one_out(
     """The word that fits least with the others."""
     if len(words) < 3:
         raise InputError("Give three words or more: of two, neither is the odd one.")
-    asked = Asked(space, unknown)
+    asked = QueryTerms(space, unknown)
     units = asked.units(words)
     scores = np.clip(units @ direction(units.sum(axis=0), "The sum of these words", ROUNDING), -1, 1)
     return OddOneOut(asked.inputs, sorted(map(Hit, words, scores.tolist()), key=lambda hit: hit.score))
@@ -122,11 +121,11 @@ class Rank(Answer[int]):
 @query("/rank", Rank)
 def rank(space: Space, a: First, b: Second, *, unknown: Unknown = None) -> Rank:
     """Where b stands among all words by nearness to a; 1 is the nearest."""
-    asked = Asked(space, unknown)
+    asked = QueryTerms(space, unknown)
     units = asked.units((a, b))
     score = float(units[0] @ units[1])
     cosines = np.concatenate([scores[0] for _, scores in scan(space.vectors, units[:1])])
-    cosines[[found.reading for found in asked.resolutions if found.reading >= 0]] = -1
+    cosines[[found.matched_row for found in asked.resolutions if found.matched_row >= 0]] = -1
     return Rank(asked.inputs, 1 + int((cosines > score + ROUNDING).sum()), max(-1.0, min(1.0, score)))
 
 

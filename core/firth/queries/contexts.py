@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from firth import effort
 from firth.errors import InputError
 from firth.queries.answers import Answer
-from firth.queries.asked import Asked
 from firth.queries.declaration import query
 from firth.queries.parameters import K, Unknown, Word, list_of
+from firth.queries.terms import QueryTerms
+from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import COLUMNS
 from firth.storage.words import Words
@@ -62,8 +62,8 @@ def contexts(
 
     They are ordered by the least weight that any of the words gives them.
     """
-    names, asked = space.part(columns), Asked(space, unknown)
-    effort.spend(100 * len(words) * len(names))
+    names, asked = space.part(columns), QueryTerms(space, unknown)
+    budget.spend(100 * len(words) * len(names))
     rows = np.array([asked.resolve(word).vector for word in words])
     least = rows.min(axis=0)
     shared = np.flatnonzero(least > 0)

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from firth.errors import InputError, UnknownWordError
 from firth.queries.answers import Answer
+from firth.runtime.settings import explain
 from firth.search.request import Hit, Search
 from firth.search.searcher import Searcher
-from firth.settings import explain
 from firth.space import Space
 
 P = ParamSpec("P")
@@ -22,7 +22,7 @@ Refusal = InputError | UnknownWordError  # what can go wrong with one query of a
 
 
 @dataclass(slots=True)
-class Plan(Generic[V_co]):
+class PendingSearch(Generic[V_co]):
     """An answer that waits for a search, so that a batch can run all its searches together."""
 
     search: Search
@@ -45,7 +45,7 @@ class Query(Generic[P, V]):
 
     path: str
     answer: type[Answer[V]]
-    function: Callable[Concatenate[Space, P], Answer[V] | Plan[V]]
+    function: Callable[Concatenate[Space, P], Answer[V] | PendingSearch[V]]
     prepare: Callable[[dict[str, Any]], None] | None  # adapts a Python caller's arguments, in place
 
     def __post_init__(self) -> None:
@@ -83,24 +83,24 @@ class Query(Generic[P, V]):
 
     def run(self, space: Space, valid: Mapping[str, Any]) -> Answer[V]:
         outcome = self._start(space, valid)
-        if isinstance(outcome, Plan):
+        if isinstance(outcome, PendingSearch):
             return outcome.finish(space.part(Searcher).find(outcome.search))
         return outcome
 
     def run_all(self, space: Space, batch: Sequence[Mapping[str, Any]]) -> list[Answer[V] | Refusal]:
         """An answer or an error for each set of valid parameters."""
-        outcomes: list[Answer[V] | Plan[V] | Refusal] = []
+        outcomes: list[Answer[V] | PendingSearch[V] | Refusal] = []
         for valid in batch:
             try:
                 outcomes.append(self._start(space, valid))
             except (InputError, UnknownWordError) as error:
                 outcomes.append(error.with_traceback(None))
-        searches = [outcome.search for outcome in outcomes if isinstance(outcome, Plan)]
+        searches = [outcome.search for outcome in outcomes if isinstance(outcome, PendingSearch)]
         found = iter(space.part(Searcher).find_all(searches) if searches else ())
-        return [o.finish(next(found)) if isinstance(o, Plan) else o for o in outcomes]
+        return [o.finish(next(found)) if isinstance(o, PendingSearch) else o for o in outcomes]
 
-    def _start(self, space: Space, valid: Mapping[str, Any]) -> Answer[V] | Plan[V]:
-        function: Callable[..., Answer[V] | Plan[V]] = self.function
+    def _start(self, space: Space, valid: Mapping[str, Any]) -> Answer[V] | PendingSearch[V]:
+        function: Callable[..., Answer[V] | PendingSearch[V]] = self.function
         return function(space, **valid)
 
     @overload
@@ -115,6 +115,6 @@ class Query(Generic[P, V]):
 
 def query(
     path: str, answer: type[Answer[V]], prepare: Callable[[dict[str, Any]], None] | None = None
-) -> Callable[[Callable[Concatenate[Space, P], Answer[V] | Plan[V]]], Query[P, V]]:
+) -> Callable[[Callable[Concatenate[Space, P], Answer[V] | PendingSearch[V]]], Query[P, V]]:
     """Declare a query. The first line of the function's docstring is its summary everywhere."""
     return lambda function: Query(path, answer, function, prepare)

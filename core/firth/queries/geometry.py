@@ -7,14 +7,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from firth import effort
-from firth.arrays import Array, Floats
 from firth.errors import InputError, LimitError
+from firth.numerics.arrays import ROUNDING, percentiles
+from firth.numerics.pca import principal_components
 from firth.queries.answers import Answer
-from firth.queries.asked import Asked
 from firth.queries.declaration import query
-from firth.queries.nearest import ROUNDING
 from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word, list_of
+from firth.queries.terms import QueryTerms
+from firth.runtime import budget
 from firth.search.exact import scan
 from firth.space import Space
 
@@ -55,25 +55,10 @@ def project(
         raise LimitError(
             f"That is {size:,} values, and the limit is {MAX_ANSWER_VALUES:,}. Give fewer words."
         )
-    effort.spend(30 * size * min(len(words), space.vectors.dim))
-    asked = Asked(space, unknown)
+    budget.spend(30 * size * min(len(words), space.vectors.dim))
+    asked = QueryTerms(space, unknown)
     coordinates, shares = principal_components(asked.units(words), dim)
     return Projection(asked.inputs, list(map(Point, words, coordinates.tolist())), shares.tolist())
-
-
-def principal_components(rows: Floats, dim: int) -> tuple[Array, Array]:
-    """The rows' first `dim` coordinates, and each one's share of the variance. Those past the rank are 0."""
-    centred = rows - rows.mean(axis=0, dtype=np.float64)
-    wide = centred.shape[0] <= centred.shape[1]  # the smaller of the two products has the same spectrum
-    variances, axes = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    kept = np.flatnonzero(variances > ROUNDING**2)[::-1][:dim]
-    coordinates, shares = np.zeros((len(rows), dim)), np.zeros(dim)
-    found = axes[:, kept] * np.sqrt(variances[kept]) if wide else centred @ axes[:, kept]
-    # An axis has no sign of its own. Putting its farthest word on the positive side keeps a map repeatable.
-    farthest = np.abs(found).round(6).argmax(axis=0)
-    coordinates[:, : len(kept)] = found * np.sign(found[farthest, np.arange(len(kept))])
-    shares[: len(kept)] = variances[kept] / variances.sum()
-    return coordinates, shares
 
 
 @dataclass
@@ -106,7 +91,7 @@ def axis(
     The axis runs from the mean of the negative words to that of the positive ones. A cosine of zero with it
     need not be neutral, since a whole vocabulary can lean to one side. The 50th percentile is.
     """
-    asked = Asked(space, unknown)
+    asked = QueryTerms(space, unknown)
     units = asked.units(words)
     start, end = (asked.units(pole).mean(axis=0, dtype=np.float64) for pole in (negative, positive))
     if (length := np.linalg.norm(end - start)) <= ROUNDING:
@@ -115,14 +100,6 @@ def axis(
     everyone = np.concatenate([scores[0] for _, scores in scan(space.vectors, line[None])])
     scores = np.clip(units @ line, -1, 1)
     return Axis(asked.inputs, list(map(Placed, words, percentiles(scores, everyone), scores.tolist())))
-
-
-def percentiles(scores: Floats, among: Floats) -> list[float]:
-    """The share of `among`, NaN aside, that each score exceeds, from 0 to 100. A tie counts as half."""
-    ordered = np.sort(among[~np.isnan(among)])
-    below = ordered.searchsorted(scores - ROUNDING) + ordered.searchsorted(scores + ROUNDING)
-    shares: list[float] = (50 * below / len(ordered)).tolist()
-    return shares
 
 
 class GeometryQueries:

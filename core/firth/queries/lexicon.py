@@ -8,9 +8,9 @@ from pydantic import Field
 from firth.errors import UnknownWordError, quoted
 from firth.lexicon.links import stored_lexicon
 from firth.queries.answers import Answer
-from firth.queries.asked import Asked
 from firth.queries.declaration import query
 from firth.queries.parameters import Unknown, Word
+from firth.queries.terms import QueryTerms
 from firth.space import Space
 
 
@@ -36,12 +36,12 @@ def relations(
     space: Space, word: Annotated[Word, Field(description="The word.")], *, unknown: Unknown = None
 ) -> Relations:
     """A word's synonyms, antonyms, hypernyms and hyponyms, from the lexicon that firth retrofit stored."""
-    lexicon, asked = space.part(stored_lexicon), Asked(space, unknown)
+    lexicon, asked = space.part(stored_lexicon), QueryTerms(space, unknown)
     found = asked.resolve(word)
-    if found.reading < 0:
+    if found.matched_row < 0:
         message = f"{quoted(word)} is not in the model. Its vector can be estimated, but not its relations."
         raise UnknownWordError(word, message=message)
-    related = lexicon.related(space.words[found.reading])
+    related = lexicon.related(space.words[found.matched_row])
     return Relations(asked.inputs, **{str(relation): words for relation, words in related.items()})
 
 

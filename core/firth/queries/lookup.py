@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from firth import effort
-from firth.arrays import Floats, Ints
 from firth.errors import LimitError, UnknownWordError
+from firth.numerics.arrays import Floats, Ints
 from firth.queries.answers import Answer, Input, Vector, array_of
-from firth.queries.asked import Asked
 from firth.queries.declaration import query
 from firth.queries.parameters import MAX_ANSWER_VALUES, MAX_WORDS, Unknown, Word, list_of
+from firth.queries.terms import QueryTerms
+from firth.runtime import budget
 from firth.space import Space
 
 
@@ -31,7 +31,7 @@ def vector(
     space: Space, word: Annotated[Word, Field(description="The word.")], *, unknown: Unknown = None
 ) -> WordVector:
     """A word's vector, at its original length."""
-    asked = Asked(space, unknown)
+    asked = QueryTerms(space, unknown)
     return WordVector(asked.inputs, asked.resolve(word).vector)
 
 
@@ -82,8 +82,8 @@ def vectors(
     shape = len(sequences), length or max(1, *map(len, sequences)), space.vectors.dim
     if (size := shape[0] * shape[1] * shape[2]) > MAX_ANSWER_VALUES:
         raise LimitError(f"That is {size:,} values, and the limit is {MAX_ANSWER_VALUES:,}. Ask in parts.")
-    effort.spend(100 * size)
-    asked, padded = Asked(space, unknown), np.zeros(shape, np.float32)
+    budget.spend(100 * size)
+    asked, padded = QueryTerms(space, unknown), np.zeros(shape, np.float32)
     known: dict[str, Floats | float] = {}
     for row, tokens in zip(padded, sequences, strict=True):
         for place, token in enumerate(tokens, shape[1] - len(tokens) if pad == "left" else 0):

@@ -6,20 +6,30 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from firth.arrays import Array, Floats
 from firth.errors import InputError
+from firth.lexicon.word_sets import choose_set, look_up
+from firth.numerics.arrays import ROUNDING, Array, Floats
 from firth.queries.answers import Ranking, Results
-from firth.queries.asked import Asked, direction
-from firth.queries.declaration import Plan, query
-from firth.queries.parameters import Exact, K, Members, Numbers, Unknown, Word, WordList, checked_as
-from firth.queries.word_sets import Within, WithinSet, choose_set, look_up
+from firth.queries.declaration import PendingSearch, query
+from firth.queries.parameters import (
+    Exact,
+    K,
+    Members,
+    Numbers,
+    Unknown,
+    Within,
+    WithinSet,
+    Word,
+    WordList,
+    checked_as,
+)
+from firth.queries.terms import QueryTerms, direction
 from firth.search.request import Search
 from firth.space import Space
 
 MinScore = Annotated[float | None, Field(description="Leave out results that score less.")]
 MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out words seen fewer times.")]
 Exclude = Annotated[Members, Field(description="Leave out these words.")]
-ROUNDING = 1e-6  # float32 sums of the same terms differ by this much
 
 
 def _vector_for_word(given: dict[str, Any]) -> None:
@@ -49,9 +59,9 @@ def neighbors(
     within_set: WithinSet = None,
     exact: Exact = False,
     unknown: Unknown = None,
-) -> Plan[Results]:
+) -> PendingSearch[Results]:
     """The words nearest to a word, a vector, or a weighted sum of words."""
-    asked = Asked(space, unknown)
+    asked = QueryTerms(space, unknown)
     terms = [asked.unit(word)] if isinstance(word, str) else []
     if terms and vector is None and weights is None and not positive and not negative:
         search = Search(terms[0], k, row=asked.resolutions[0].row)
@@ -83,15 +93,18 @@ def analogy(
     within_set: WithinSet = None,
     exact: Exact = False,
     unknown: Unknown = None,
-) -> Plan[Results]:
+) -> PendingSearch[Results]:
     """a is to b as c is to what?"""
-    asked = Asked(space, unknown)
+    asked = QueryTerms(space, unknown)
     terms = asked.units((a, b, c))
     if method == "3cosmul":
         search, metric = Search(terms, k, combine=cosmul), "3cosmul"
     else:
         target = direction(terms[1] - terms[0] + terms[2], "b - a + c", ROUNDING)
-        search, metric = Search(target, k, near=[found.reading for found in asked.resolutions[1:]]), "cosine"
+        search, metric = (
+            Search(target, k, near=[found.matched_row for found in asked.resolutions[1:]]),
+            "cosine",
+        )
     return _plan(space, asked, search, metric, min_score, min_count, exclude, within, within_set, exact)
 
 
@@ -108,7 +121,7 @@ def _given_vector(space: Space, vector: Sequence[float] | Array) -> Floats:
 
 
 def _sum_of(
-    asked: Asked,
+    asked: QueryTerms,
     terms: list[Floats],
     positive: Sequence[str],
     negative: Sequence[str],
@@ -126,12 +139,12 @@ def _sum_of(
     total = sum(terms, factors @ asked.units([*positive, *negative]))
     added = asked.resolutions[: len(asked.resolutions) - len(negative)]
     target = direction(total, "The sum of these words", ROUNDING * np.abs(factors).max(initial=0))
-    return Search(target, k, near=[found.reading for found in added[:4]])
+    return Search(target, k, near=[found.matched_row for found in added[:4]])
 
 
 def _plan(
     space: Space,
-    asked: Asked,
+    asked: QueryTerms,
     search: Search,
     metric: str,
     min_score: float | None,
@@ -140,7 +153,7 @@ def _plan(
     within: Sequence[str] | None,
     within_set: str | None,
     exact: bool,
-) -> Plan[Results]:
+) -> PendingSearch[Results]:
     if min_count and space.frequency.counts is None:
         raise InputError("min_count needs word counts, and this model has none. Use within instead.")
     search.min_score, search.min_count, search.exact = min_score, min_count, exact
@@ -153,7 +166,7 @@ def _plan(
     missing: list[str] = []
     if chosen := choose_set(space, within, within_set):
         search.within, missing = chosen.rows, list(chosen.missing)
-    return Plan(search, lambda hits: Ranking(asked.inputs, hits, metric, missing))
+    return PendingSearch(search, lambda hits: Ranking(asked.inputs, hits, metric, missing))
 
 
 class NearestQueries:

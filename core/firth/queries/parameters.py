@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, GetPydanticSchema
 
-from firth.arrays import Array
+from firth.numerics.arrays import Array
 from firth.space import UnknownPolicy
 
 MAX_WORD_LENGTH = 2000
@@ -44,4 +44,9 @@ Exact = Annotated[bool, Field(description="Scan every vector instead of using th
 Unknown = Annotated[
     UnknownPolicy | None,
     Field(description="What to do with a word that the model lacks. It is estimated unless you say error."),
+]
+Within = Annotated[Members | None, Field(description="Search only these words. The answer is exact.")]
+WithinSet = Annotated[
+    Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$")] | None,
+    Field(description="Search only the words in MODEL.sets/NAME.txt, one a line."),
 ]

@@ -7,12 +7,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from firth.errors import InputError
+from firth.oov.resolver import Resolver
+from firth.oov.suggestions import completions, spellings
 from firth.queries.answers import Answer, Input, Vector
 from firth.queries.declaration import query
 from firth.queries.parameters import K, Unknown, Word, list_of
 from firth.space import Space
-from firth.unknown.resolver import Resolver
-from firth.unknown.suggestions import completions, spellings
 
 MAX_SENTENCES = 100
 MAX_SENTENCE_LENGTH = 5000

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from firth.arrays import Floats
+from firth.documents.collection import Collection, DocumentHit, excerpt
 from firth.errors import LimitError
+from firth.numerics.arrays import Floats
 from firth.queries.answers import Answer, Input, Vector
 from firth.queries.declaration import query
 from firth.queries.parameters import Exact, K, Unknown, list_of
 from firth.space import Space
-from firth.text.collection import Collection, Document, excerpt
-from firth.text.likeness import METRIC, Comparable
-from firth.text.reading import Estimates, Reading, TextReader
+from firth.text.encoder import EncodedText, Estimates, TextEncoder
+from firth.text.similarity import METRIC, Comparable
 
 MAX_TEXT_LENGTH = 100_000  # characters
 MAX_CANDIDATES, MAX_CANDIDATES_LENGTH = 10_000, 2_000_000
@@ -41,7 +41,7 @@ def text_vector(
     space: Space, text: Annotated[Text, Field(description="The text.")], *, unknown: Unknown = None
 ) -> TextVector:
     """A text's vector, at length 1."""
-    reader = space.part(TextReader)
+    reader = space.part(TextEncoder)
     read = reader.require(reader.read(text, unknown))
     return TextVector(_estimated(read), read.vector, read.tokens, read.coverage, read.unknown_tokens)
 
@@ -67,7 +67,7 @@ def text_similarity(
     unknown: Unknown = None,
 ) -> TextScore:
     """How alike two texts are: 1 for the same words, about 0 for unrelated ones."""
-    reader = space.part(TextReader)
+    reader = space.part(TextEncoder)
     seen = Estimates()
     one, two = (reader.require(reader.read(text, unknown, seen)) for text in (a, b))
     score = Comparable(one, reader.weighting).score(Comparable(two, reader.weighting))
@@ -111,7 +111,7 @@ def text_rank(
             f"The candidates hold {length:,} characters, and the limit is {MAX_CANDIDATES_LENGTH:,}. "
             "Ask in parts, or make them searchable with firth index."
         )
-    reader = space.part(TextReader)
+    reader = space.part(TextEncoder)
     seen = Estimates()
     read = reader.require(reader.read(text, unknown, seen))
     asked, ranked, unreadable = Comparable(read, reader.weighting), [], []
@@ -126,14 +126,14 @@ def text_rank(
 
 
 @dataclass
-class FoundDocuments(Answer[list[Document]]):
-    results: list[Document]
+class FoundDocuments(Answer[list[DocumentHit]]):
+    results: list[DocumentHit]
     metric: str
     coverage: float
     unknown_tokens: list[str]
 
     @property
-    def value(self) -> list[Document]:
+    def value(self) -> list[DocumentHit]:
         return self.results
 
 
@@ -148,12 +148,12 @@ def search(
 ) -> FoundDocuments:
     """The documents that best match a text, in a collection from firth index or an LSA model."""
     collection = space.part(Collection)
-    read = space.part(TextReader).read(text, unknown)
+    read = space.part(TextEncoder).read(text, unknown)
     found = collection.search(read, k, exact)
     return FoundDocuments(_estimated(read), found, collection.metric, read.coverage, read.unknown_tokens)
 
 
-def _estimated(*readings: Reading) -> list[Input]:
+def _estimated(*readings: EncodedText) -> list[Input]:
     """A text's `inputs` are only its estimated words, since the rest would repeat the text."""
     found = {estimate.word: estimate for reading in readings for estimate in reading.estimated}
     return [Input(word, estimate.source, estimate.based_on) for word, estimate in found.items()]

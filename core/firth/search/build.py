@@ -23,10 +23,10 @@ def search_sections(space: Space, indexed: bool) -> dict[str, Section]:
     random = np.random.default_rng(0)
     listed = min(FREQUENT, int(LISTED_SHARE * len(usable)))
     lists = build_lists(vectors, usable[:listed])
-    index, homes = build_index(vectors, np.sort(usable), random)
+    index, assignments = build_index(vectors, np.sort(usable), random)
     searcher = Searcher(space)
     searcher.lists, searcher.index = NeighborLists(lists), Index(index)
-    settings = Calibration(space, searcher, homes, usable, listed, random).run()
+    settings = Calibration(space, searcher, assignments, usable, listed, random).run()
     if not searcher.reach:  # vectors without structure: no index beats a scan
         return {"neighbor_lists": Section(lists), "index": Section({}, {"index": "exact scan", **settings})}
     name = f"IVF{searcher.index.cells},RaBitQ"

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from firth.arrays import Array, Ints
-from firth.progress import Progress
+from firth.numerics.arrays import Array, Ints
+from firth.runtime.progress import Progress
 from firth.search import exact
-from firth.search.index import Index, Reach
+from firth.search.index import Index, SearchParameters
 from firth.search.searcher import DEPTHS, Searcher
 from firth.search.trial import Question, Questions, Trial
 from firth.space import Space
@@ -29,16 +29,16 @@ class Calibration:
         self,
         space: Space,
         searcher: Searcher,
-        homes: Ints,
+        assignments: Ints,
         usable: Ints,
         listed: int,
         random: np.random.Generator,
     ) -> None:
-        """`homes` has each row's cell. `usable` has the rows that are not zero, the most frequent first,
+        """`assignments` has each row's cell. `usable` has the non-zero rows, the most frequent first,
         and the first `listed` of them have neighbour lists."""
         assert searcher.index is not None
         self._index: Index = searcher.index
-        self._space, self._searcher, self._homes = space, searcher, homes
+        self._space, self._searcher, self._homes = space, searcher, assignments
         self._usable, self._listed = usable, listed
         self._questions = Questions(space, searcher, random)
 
@@ -63,7 +63,7 @@ class Calibration:
                 if not kinds & reach.keys():
                     break
                 for kind in kinds & reach.keys():
-                    reach[kind] = Reach(*(1 + int(1.4 * setting) for setting in reach[kind]))
+                    reach[kind] = SearchParameters(*(1 + int(1.4 * setting) for setting in reach[kind]))
                     if not self._worthwhile(reach[kind]):
                         del reach[kind]
         return {"reach": {kind: settings._asdict() for kind, settings in reach.items()}, "recall": recall}
@@ -87,25 +87,25 @@ class Calibration:
     def _bound(self, questions: list[Question], k: int, lost: float, first_lost: float = 1) -> Bound:
         return Trial(self._space, self._searcher, questions, k), (lost, first_lost)
 
-    def _least_reach(self, bounds: list[Bound], k: int) -> Reach | None:
+    def _least_reach(self, bounds: list[Bound], k: int) -> SearchParameters | None:
         """None where nothing that holds is clearly cheaper than a scan."""
         index = self._index
         nprobe = max(
             _least(trial.losses_by_nprobe(index, self._homes), CELLS_SHARE * np.array(allowed))
             for trial, allowed in bounds
         )
-        wide = Reach(max(2, nprobe), 400 + 10 * k)
+        wide = SearchParameters(max(2, nprobe), 400 + 10 * k)
         while self._worthwhile(wide._replace(candidates=wide.candidates // 3)):
             needed = max(
                 _least(trial.losses_by_candidates(index, wide), allowed) for trial, allowed in bounds
             )
             if needed <= wide.candidates:
-                reach = Reach(wide.nprobe, max(needed, k + 30))
+                reach = SearchParameters(wide.nprobe, max(needed, k + 30))
                 return reach if self._worthwhile(reach) else None
-            wide = Reach(1 + int(1.3 * wide.nprobe), 3 * wide.candidates)
+            wide = SearchParameters(1 + int(1.3 * wide.nprobe), 3 * wide.candidates)
         return None
 
-    def _worthwhile(self, reach: Reach) -> bool:
+    def _worthwhile(self, reach: SearchParameters) -> bool:
         return self._index.work(reach) < WORTHWHILE * exact.work(self._space.vectors)
 
     def _measure(self) -> dict[str, float]:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 import faiss
 import numpy as np
 
-from firth import effort
-from firth.arrays import Floats, Ints, blocks
+from firth.numerics.arrays import Floats, Ints, blocks
+from firth.runtime import budget
+from firth.runtime.threads import one_faiss_thread
 from firth.storage.vectors import Vectors
-from firth.threads import one_faiss_thread
 
 QUERIES_AT_ONCE = 1024
 BLOCK_VALUES = 400_000  # past this, BLAS hands one query to threads, which stalls on a busy machine
@@ -17,14 +17,14 @@ ROW_OVERHEAD = 16  # choosing the best costs about this many multiply-adds a row
 
 
 def work(vectors: Vectors, rows: int | None = None) -> int:
-    """What one query's scan costs, in the units of `effort`."""
+    """What one query's scan costs, in the units of `budget`."""
     return (len(vectors) if rows is None else rows) * (vectors.dim + ROW_OVERHEAD)
 
 
 def scan(vectors: Vectors, queries: Floats, rows: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
     """Cosines of unit `queries` with all rows, or those given, by block. A zero vector scores NaN."""
     count = len(vectors) if rows is None else len(rows)
-    effort.spend(work(vectors, count) * len(queries))
+    budget.spend(work(vectors, count) * len(queries))
     for block in blocks(count, vectors.dim, BLOCK_VALUES if len(queries) < 16 else 1024 * vectors.dim):
         chosen = block if rows is None else rows[block]
         scores = vectors.cosines(queries, chosen)

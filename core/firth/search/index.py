@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import faiss
 import numpy as np
 
-from firth import effort
-from firth.arrays import Array, Floats, Ints, blocks, unit
-from firth.progress import Progress
+from firth.numerics.arrays import Array, Floats, Ints, blocks, unit
+from firth.runtime import budget
+from firth.runtime.progress import Progress
+from firth.runtime.threads import one_faiss_thread
 from firth.storage.vectors import Vectors
-from firth.threads import one_faiss_thread
 
 WIDEST_CODE = 1024  # bits; wider vectors are projected down
 NARROWEST_CODE = 192  # narrower ones are spread out, since so few bits would tell little apart
@@ -23,7 +23,7 @@ SAMPLE_VALUES = 80_000_000  # bounds the memory that clustering takes
 KMEANS_ROUNDS = 10
 
 
-class Reach(NamedTuple):
+class SearchParameters(NamedTuple):
     """How hard one search looks."""
 
     nprobe: int  # cells visited
@@ -38,8 +38,8 @@ class Index:
         self._cell_size = self._index.ntotal / self.cells
         self._width = self._rotation.shape[1]
 
-    def work(self, reach: Reach) -> int:
-        """In the units of `effort`, as measured beside a scan."""
+    def work(self, reach: SearchParameters) -> int:
+        """In the units of `budget`, as measured beside a scan."""
         codes = min(reach.nprobe, self.cells) * self._cell_size
         return int(
             self.cells * self._width + codes * (40 + self._width / 4) + reach.candidates * 10 * self._width
@@ -50,8 +50,8 @@ class Index:
         centroids = self._index.quantizer.reconstruct_n(0, self.cells)
         return np.argsort(np.argsort(-(queries @ self._rotation) @ centroids.T))
 
-    def candidates(self, query: Floats, reach: Reach) -> Ints:
-        effort.spend(self.work(reach))
+    def candidates(self, query: Floats, reach: SearchParameters) -> Ints:
+        budget.spend(self.work(reach))
         # Parameters of its own make each call safe beside any other thread's.
         parameters = faiss.IVFRaBitQSearchParameters()
         parameters.nprobe, parameters.qb, parameters.centered = reach.nprobe, QUERY_BITS, True
@@ -78,15 +78,17 @@ def build_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tu
     quantizer.add(centroids)
     index: Any = faiss.IndexIVFRaBitQ(quantizer, width, cells, faiss.METRIC_INNER_PRODUCT)
     index.is_trained = True  # RaBitQ learns nothing beyond the centroids
-    all_homes = np.zeros(len(vectors), np.int32)
+    all_assignments = np.zeros(len(vectors), np.int32)
     with Progress("Building the index", len(rows)) as progress, one_faiss_thread():
         for block in blocks(len(rows), width, 1 << 20):
             ids = rows[block].astype(np.int64)
             rotated = _rotated(vectors, ids, rotation)
-            all_homes[ids] = homes = _closest(rotated, centroids)
-            index.add_core(len(ids), faiss.swig_ptr(rotated), faiss.swig_ptr(ids), faiss.swig_ptr(homes))
+            all_assignments[ids] = assignments = _closest(rotated, centroids)
+            index.add_core(
+                len(ids), faiss.swig_ptr(rotated), faiss.swig_ptr(ids), faiss.swig_ptr(assignments)
+            )
             progress.advance(len(ids))
-    return {"rotation": rotation, "faiss": faiss.serialize_index(index)}, all_homes
+    return {"rotation": rotation, "faiss": faiss.serialize_index(index)}, all_assignments
 
 
 def _rotated(vectors: Vectors, rows: Ints, rotation: Floats) -> Floats:
@@ -110,8 +112,10 @@ def _spherical_kmeans(points: Floats, cells: int, random: np.random.Generator) -
     centroids = points[random.choice(len(points), cells, replace=False)]
     with Progress("Clustering", KMEANS_ROUNDS) as progress:
         for _ in range(KMEANS_ROUNDS):
-            homes = _closest(points, centroids)
-            members = np.split(np.argsort(homes), np.cumsum(np.bincount(homes, minlength=cells))[:-1])
+            assignments = _closest(points, centroids)
+            members = np.split(
+                np.argsort(assignments), np.cumsum(np.bincount(assignments, minlength=cells))[:-1]
+            )
             # A cell of one point stays stuck on it, so it starts again elsewhere.
             sums = [points[m].sum(axis=0) if len(m) > 1 else random.choice(points) for m in members]
             centroids = unit(np.array(sums))

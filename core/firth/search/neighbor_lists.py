@@ -4,8 +4,8 @@ from bisect import bisect_left
 
 import numpy as np
 
-from firth.arrays import Array, Ints, blocks
-from firth.progress import Progress
+from firth.numerics.arrays import Array, Ints, blocks
+from firth.runtime.progress import Progress
 from firth.search.exact import QUERIES_AT_ONCE, nearest
 from firth.storage.vectors import Vectors
 

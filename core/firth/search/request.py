@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from firth.arrays import Floats, Ints
+from firth.numerics.arrays import Floats, Ints
 
 
 class Hit(NamedTuple):

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from firth import effort
-from firth.arrays import Ints
+from firth.numerics.arrays import Ints
+from firth.runtime import budget
 from firth.search import exact
-from firth.search.index import Index, Reach
+from firth.search.index import Index, SearchParameters
 from firth.search.neighbor_lists import DEPTH, NeighborLists
 from firth.search.request import Hit, Search
 from firth.space import Space
@@ -28,10 +28,12 @@ class Searcher:
             NeighborLists(file.section("neighbor_lists").arrays) if "neighbor_lists" in file else None
         )
         self.index: Index | None = None
-        self.reach: dict[str, Reach] = {}  # a kind that is missing is scanned
+        self.reach: dict[str, SearchParameters] = {}  # a kind that is missing is scanned
         if "index" in file:
             section = file.section("index")
-            self.reach = {kind: Reach(**reach) for kind, reach in section.settings["reach"].items()}
+            self.reach = {
+                kind: SearchParameters(**reach) for kind, reach in section.settings["reach"].items()
+            }
             self.index = Index(section.arrays) if self.reach else None
 
     def find(self, search: Search) -> list[Hit]:
@@ -73,7 +75,7 @@ class Searcher:
                 yield proposed, False
         within, counts = search.within, self._space.frequency.counts
         if search.min_count and counts is not None:
-            effort.spend(len(counts))
+            budget.spend(len(counts))
             often = counts >= search.min_count
             within = np.flatnonzero(often) if within is None else within[often[within]]
         queries = np.atleast_2d(search.query)
@@ -94,7 +96,7 @@ class Searcher:
             rows = rows[np.append(True, rows[1:] != rows[:-1])]
         return rows
 
-    def _reach(self, search: Search, kind: Kind) -> Reach | None:
+    def _reach(self, search: Search, kind: Kind) -> SearchParameters | None:
         if search.min_count:  # it keeps few of the candidates, and not those that recall was measured on
             return None
         depth = search.k + max(0, len(search.excluded) - MOST_ASKED)
@@ -104,7 +106,7 @@ class Searcher:
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
         """The best of `rows` that pass the filters, and whether more rows could add nothing."""
-        effort.spend(HIT_WORK * search.k)
+        budget.spend(HIT_WORK * search.k)
         space = self._space
         rows = rows.astype(np.intp)
         scores = space.vectors.scores(search.query, rows)

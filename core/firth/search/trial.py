@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firth.arrays import Array, Ints, unit
+from firth.numerics.arrays import Array, Ints, unit
 from firth.search import exact
-from firth.search.index import Index, Reach
+from firth.search.index import Index, SearchParameters
 from firth.search.request import Search
 from firth.search.searcher import MOST_ASKED, Searcher
 from firth.space import Space
@@ -63,14 +63,14 @@ class Trial:
         self._rows, self._scores = np.take_along_axis(rows, kept, 1), np.take_along_axis(scores, kept, 1)
         self._listed = [np.concatenate([np.empty(0, int), *searcher.kind(q.search)[1]]) for q in questions]
 
-    def losses_by_nprobe(self, index: Index, homes: Ints) -> Array:
+    def losses_by_nprobe(self, index: Index, assignments: Ints) -> Array:
         """For each nprobe from 0, if every row in a visited cell were rescored. It needs no search."""
-        needed = 1 + np.take_along_axis(index.cell_ranks(self._queries), homes[self._rows], 1)
+        needed = 1 + np.take_along_axis(index.cell_ranks(self._queries), assignments[self._rows], 1)
         for cells, rows, listed in zip(needed, self._rows, self._listed, strict=True):
             cells[np.isin(rows, listed)] = 0
         return _losses(needed, index.cells)
 
-    def losses_by_candidates(self, index: Index, reach: Reach) -> Array:
+    def losses_by_candidates(self, index: Index, reach: SearchParameters) -> Array:
         """For each number of candidates from 0, from one search a question."""
         needed = np.full((len(self._questions), self._k + 1), reach.candidates + 1)
         for counts, question, truth, listed in zip(

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from firth.arrays import Array, Floats, Ints
+from firth.numerics.arrays import Array, Floats, Ints
 
 
 class Frequency:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from firth.arrays import Array
+from firth.numerics.arrays import Array
 
 FORMAT_VERSION = 1
 HEADER_BYTES = 32768  # reserved, so that arrays can be streamed before the header is known

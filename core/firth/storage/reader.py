@@ -12,9 +12,9 @@ import numpy as np
 import orjson
 import xxhash
 
-from firth import effort
-from firth.arrays import Array, blocks
 from firth.errors import ModelFileError
+from firth.numerics.arrays import Array, blocks
+from firth.runtime import budget
 from firth.storage.layout import DTYPES, FORMAT_VERSION, HEADER_CHECKSUM, PADDING, Section
 
 LARGEST_HEADER = 1 << 24
@@ -44,7 +44,7 @@ class ModelFile:
             raise self.damaged(f'it has no "{name}" section')
         entry = self._sections[name]
         if verify and name not in self._verified:
-            effort.spend(self.bytes_in(name))
+            budget.spend(self.bytes_in(name))
             for key, checksum in entry["checksums"].items():
                 if self._checksum(f"{name}.{key}") != checksum:
                     raise self.damaged(f'the checksum of "{name}.{key}" does not match')

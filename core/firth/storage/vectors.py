@@ -6,12 +6,12 @@ from typing import Literal
 import faiss
 import numpy as np
 
-from firth.arrays import Array, Floats, Ints, Matrix, blocks
 from firth.errors import InputError, quoted
-from firth.progress import Progress
+from firth.numerics.arrays import Array, Floats, Ints, Matrix, blocks
+from firth.runtime.progress import Progress
+from firth.runtime.threads import one_faiss_thread
 from firth.storage.layout import Section
 from firth.storage.writer import Writer
-from firth.threads import one_faiss_thread
 
 Precision = Literal["float16", "float32", "int8"]
 Rows = int | slice | Ints | Sequence[int]
@@ -33,7 +33,7 @@ class Vectors:
         return self.shape[0]
 
     def __getitem__(self, rows: Rows) -> Floats:
-        vectors = widen(self._stored[rows])
+        vectors = dequantize(self._stored[rows])
         if type(rows) is int:
             vectors *= self._scales[rows] * self._norms[rows]
         else:
@@ -41,7 +41,7 @@ class Vectors:
         return vectors
 
     def unit(self, rows: Rows) -> Floats:
-        vectors = widen(self._stored[rows])
+        vectors = dequantize(self._stored[rows])
         vectors *= self._scales[rows] if type(rows) is int else self.scales[rows, None]
         return vectors
 
@@ -49,13 +49,13 @@ class Vectors:
         """Of each unit query with each of `rows`."""
         if len(queries) > self.dim:  # scale whichever matrix is smaller
             return queries @ self.unit(rows).T
-        scores: Floats = queries @ widen(self._stored[rows]).T
+        scores: Floats = queries @ dequantize(self._stored[rows]).T
         scores *= self.scales[rows]
         return scores
 
     def scores(self, query: Floats, rows: Ints) -> Floats:
         """`cosines` for results. Each is summed alone, so its last digit never depends on the other rows."""
-        wide = widen(self._stored.take(rows, axis=0))
+        wide = dequantize(self._stored.take(rows, axis=0))
         scores: Floats = np.vecdot(wide, query if query.ndim == 1 else query[:, None])
         scores *= self.scales.take(rows)
         return scores
@@ -64,11 +64,11 @@ class Vectors:
         return not self._scales[row]
 
 
-def widen(stored: Array) -> Floats:
+def dequantize(stored: Array) -> Floats:
     """A float32 copy of stored directions. uint16 is read as the bits of float16."""
     kind = stored.dtype.char
     if kind == "e":
-        return widen(_bits(stored))
+        return dequantize(_bits(stored))
     if kind != "H":
         return stored.astype(np.float32)
     if not stored.flags.c_contiguous:
@@ -88,14 +88,14 @@ def _bits(stored: Array) -> Array:
     return stored.view(np.uint16) if stored.dtype == np.float16 else stored
 
 
-def narrow(units: Floats, precision: Precision) -> tuple[Array, Floats]:
+def quantize(units: Floats, precision: Precision) -> tuple[Array, Floats]:
     """Unit rows in `precision`, and the factors that bring the stored rows back to length 1."""
     if precision == "int8":
         peaks = np.abs(units).max(axis=1, keepdims=True)
         stored = np.rint(units * (127 / np.where(peaks > 0, peaks, 1))).astype(np.int8)
     else:
         stored = units.astype(precision)
-    wide = widen(stored)
+    wide = dequantize(stored)
     lengths = np.sqrt(np.vecdot(wide, wide))
     return stored, np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
 
@@ -117,7 +117,7 @@ def write_vectors(writer: Writer, words: Sequence[str], vectors: Matrix, precisi
                     "too large for float32. Fix or drop that row."
                 )
             factors = np.divide(1, lengths, out=np.zeros_like(lengths), where=norms[block] > 0)
-            stored, scales[block] = narrow((values * factors[:, None]).astype(np.float32), precision)
+            stored, scales[block] = quantize((values * factors[:, None]).astype(np.float32), precision)
             progress.advance(len(stored))
             yield stored
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from firth.arrays import Array, blocks
 from firth.errors import InputError, ModelFileError, quoted
+from firth.numerics.arrays import Array, blocks
 
 
 class Words:

@@ -7,8 +7,8 @@ import numpy as np
 import orjson
 import xxhash
 
-from firth.arrays import Array, blocks
 from firth.errors import InputError, LimitError
+from firth.numerics.arrays import Array, blocks
 from firth.storage.layout import (
     ALIGNMENT,
     DTYPES,

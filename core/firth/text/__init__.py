@@ -1,1 +1,1 @@
-"""Text as both training and queries read it."""
+"""Vectors for whole texts, and how alike two texts are."""

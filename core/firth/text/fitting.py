@@ -6,7 +6,8 @@ swamp the sum of many words. Only the model's own vectors are read: no ratings, 
 
 import numpy as np
 
-from firth import effort
+from firth.numerics.pca import principal_subspace
+from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
 
@@ -14,7 +15,7 @@ TEXTS, FOLDING = "texts", "folding"
 LEAST_WORDS = 1000  # the strongest directions of fewer words are their meaning
 SAMPLED_VALUES = 6_000_000
 MOST_AXES, MOST_AXIS_VALUES = 64, 100_000
-SPARE_AXES, ITERATIONS = 16, 4  # of the subspace iteration (Halko et al. 2011)
+SPARE_AXES, ITERATIONS = 16, 4  # of the subspace iteration
 
 
 def text_sections(space: Space, indexed: bool) -> dict[str, Section]:
@@ -28,7 +29,7 @@ def fit(space: Space) -> Section:
     count, dim = space.vectors.shape
     rank = min(dim // 3, MOST_AXES, MOST_AXIS_VALUES // dim)
     sampled = min(count, SAMPLED_VALUES // dim)
-    effort.spend(100 * count + 2 * ITERATIONS * sampled * dim * (rank + SPARE_AXES))
+    budget.spend(100 * count + 2 * ITERATIONS * sampled * dim * (rank + SPARE_AXES))
     order = space.frequency.most_frequent(count)
     rows = order[:sampled] if space.frequency.known else order[:: count // sampled][:sampled]
     rows = rows[space.vectors.scales[rows] > 0]
@@ -43,13 +44,11 @@ def fit(space: Space) -> Section:
         mean = weights @ sample
         sample -= mean
         sample *= np.sqrt(weights)[:, None]
-        basis = np.random.default_rng(0).standard_normal((dim, min(dim, rank + SPARE_AXES)), np.float32)
-        for _ in range(ITERATIONS):
-            basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
+        basis = principal_subspace(sample, rank + SPARE_AXES, ITERATIONS)
         projected = sample @ basis
         variances, turns = np.linalg.eigh(projected.T @ projected)
         variances, directions = np.maximum(variances[::-1], 1e-12), (basis @ turns).T[::-1]
-        # Each keeps the variance of the first that is not shrunk, and at least a twentieth of its own.
+        # Shrink each strong direction to the variance of the next one, but by no more than twenty times.
         gains = np.sqrt(np.maximum(variances[rank] / variances[:rank], 0.05))
         axes = directions[:rank] * np.sqrt(1 - gains)[:, None]
     settings = {"length": length, "rarest_share": float(space.frequency.shares(order[-1:])[0])}

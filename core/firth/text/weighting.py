@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from firth import effort
-from firth.arrays import Array, Floats, Ints
+from firth.numerics.arrays import Array, Floats, Ints
+from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
@@ -69,7 +69,7 @@ class Folding:
         self.rarest = float(self._weights.max())
 
     def weights(self, rows: Ints, counts: Floats) -> Floats:
-        effort.spend(FIND_WORK * len(rows))
+        budget.spend(FIND_WORK * len(rows))
         places = np.array([self._terms.find(self._words[row]) if row >= 0 else -1 for row in rows], np.intp)
         return np.asarray(np.where(places < 0, 0, self._weights[places]) * counts, np.float32)
 

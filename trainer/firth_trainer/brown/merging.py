@@ -20,8 +20,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import xlogy
 
-from firth.arrays import Array
-from firth.progress import Progress
+from firth.numerics.arrays import Array
+from firth.runtime.progress import Progress
 from firth_trainer.compiling import kernel
 
 TABLE = 1 << 16  # f is looked up below this

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from scipy.sparse import vstack
 
-from firth.arrays import Array
 from firth.errors import InputError, quoted
 from firth.io.atomic import check_outputs, replacing
+from firth.numerics.arrays import Array
 from firth_trainer.brown.merging import merges
 from firth_trainer.brown.settings import ClusterSettings
-from firth_trainer.corpus.given import Source, paths_in
-from firth_trainer.corpus.reading import Needs, read_corpus
+from firth_trainer.corpus.inputs import Source, paths_in
+from firth_trainer.corpus.loading import Needs, read_corpus
 from firth_trainer.counting.settings import MEGABYTES
 from firth_trainer.counting.summing import LocalCounter
 from firth_trainer.counting.window import window_tally

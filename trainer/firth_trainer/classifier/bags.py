@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Floats, blocks, unit
-from firth.progress import Progress
-from firth.text.reading import Estimates, Reading, TextReader, signatures
+from firth.numerics.arrays import Floats, blocks, unit
+from firth.runtime.progress import Progress
+from firth.text.encoder import EncodedText, Estimates, TextEncoder, signatures
 
 # A large vocabulary holds nearly every string of a few letters, so finding one there proves little.
 SHORT, RARE_WEIGHT = 3, 8.0  # letters; the weight of about three occurrences in a million
@@ -26,7 +26,7 @@ class Bags:
     credit: Floats  # from 0 to 1: how surely the term is a word, and not keys hit at random
 
     @classmethod
-    def of(cls, texts: Iterable[str], reader: TextReader, seen: Estimates | None = None) -> "Bags":
+    def of(cls, texts: Iterable[str], reader: TextEncoder, seen: Estimates | None = None) -> "Bags":
         seen = seen or Estimates(most=np.inf)
         numbers: dict[str, int] = {}
         columns, counts, starts = array("i"), array("f"), array("q", [0])
@@ -51,9 +51,9 @@ class Bags:
         return cls(matrix, terms, vectors, weights, credit)
 
 
-def _credit(read: Reading) -> Floats:
+def _credit(read: EncodedText) -> Floats:
     short = [len(term) <= SHORT and term.isascii() for term in read.terms]
-    mistyped = {found.word for found in read.estimated if found.reading >= 0 and len(found.word) >= LONG}
+    mistyped = {found.word for found in read.estimated if found.matched_row >= 0 and len(found.word) >= LONG}
     credit = read.known * np.where(short, 0.5 * (read.weights < RARE_WEIGHT), 1)
     return np.asarray(credit + [term in mistyped for term in read.terms], np.float32)
 

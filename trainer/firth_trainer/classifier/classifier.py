@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from firth.arrays import Floats
+from firth.documents.collection import excerpt
 from firth.errors import InputError, quoted
 from firth.io.atomic import replacing
-from firth.progress import Progress
+from firth.numerics.arrays import Floats
+from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.words import Words, pack_words
-from firth.text.collection import excerpt
-from firth.text.reading import Estimates, TextReader
+from firth.text.encoder import Estimates, TextEncoder
 from firth_trainer.classifier.bags import Bags, averages
 from firth_trainer.classifier.learning import Network
 from firth_trainer.classifier.network import Layers, softmax
@@ -47,7 +47,7 @@ class Classifier:
 
     def label(self, texts: Iterable[tuple[str, str]], min_probability: float = 0) -> Iterator[Labelled]:
         """Label (id, text) pairs. It abstains on what it cannot read, or is less sure of than asked."""
-        reader, taught = self.model.part(TextReader), Words(pack_words(self.terms))
+        reader, taught = self.model.part(TextEncoder), Words(pack_words(self.terms))
         remaining = iter(texts)
         seen = Estimates(most=np.inf)
         with Progress("Labelling", unit="texts") as progress:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Floats, Ints
+from firth.numerics.arrays import Floats, Ints
 from firth_trainer.classifier.bags import Bags, averages
 from firth_trainer.classifier.network import HIDDEN, Layers
 

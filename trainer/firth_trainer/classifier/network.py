@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from firth.arrays import Floats, Ints
+from firth.numerics.arrays import Floats, Ints
 
 HIDDEN = 192
 

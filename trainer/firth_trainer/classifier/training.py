@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from firth.arrays import Floats, Ints
 from firth.errors import InputError, LimitError
-from firth.progress import Progress
+from firth.numerics.arrays import Floats, Ints
+from firth.runtime.progress import Progress
 from firth.space import Space
-from firth.text.reading import TextReader
+from firth.text.encoder import TextEncoder
 from firth_trainer.classifier.bags import Bags
 from firth_trainer.classifier.classifier import Classifier
 from firth_trainer.classifier.learning import BATCH, Learner
@@ -52,7 +52,7 @@ def train_classifier(
         raise LimitError(
             f"There are {len(names):,} labels, and the limit is {MOST_LABELS:,}. Is that the right column?"
         )
-    bags = Bags.of((text for text, _ in examples), model.part(TextReader))
+    bags = Bags.of((text for text, _ in examples), model.part(TextEncoder))
     numbers = {name: number for number, name in enumerate(names)}
     labels = np.array([numbers[label] for _, label in examples], np.intp)
     worded = np.flatnonzero(np.diff(bags.counts.indptr))

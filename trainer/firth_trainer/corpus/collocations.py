@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.arrays import Array
 from firth.errors import InputError
 from firth.io.streams import label_of
 from firth.io.tables import read_words
-from firth.progress import Progress
-from firth.text.phrases import GLUE, Phrase, build_trie, join_ids
-from firth.text.tokenizer import Tokenizer
+from firth.numerics.arrays import Array
+from firth.runtime.progress import Progress
+from firth.tokenization.phrases import GLUE, Phrase, build_trie, join_ids
+from firth.tokenization.tokenizer import Tokenizer
 from firth_trainer.compiling import kernel
 from firth_trainer.corpus.encoded import IdFile
 from firth_trainer.corpus.encoder import count_ids

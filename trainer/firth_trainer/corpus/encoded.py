@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from firth.arrays import Array, Matrix
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.numerics.arrays import Array, Matrix
 from firth.storage.layout import Section
 
 # Markers among the ids. No window reaches across one.

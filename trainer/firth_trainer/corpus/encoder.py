@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import regex
 
-from firth.arrays import Array
 from firth.errors import InputError
-from firth.text.tokenizer import TOKENIZERS
+from firth.numerics.arrays import Array
+from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.compiling import inlined, kernel, prefetch
 from firth_trainer.corpus.encoded import DROP, END, MARKERS, STOP
 from firth_trainer.scheduler import in_parallel

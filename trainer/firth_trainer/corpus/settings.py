@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from firth.errors import InputError
-from firth.settings import Settings
-from firth.text.tokenizer import TokenizerName
+from firth.runtime.settings import Settings
+from firth.tokenization.tokenizer import TokenizerName
 
 PHRASE_THRESHOLD = 0.5
 

@@ -73,10 +73,10 @@ def read_documents(
     paths: Iterable[str | os.PathLike[str]], settings: SourceSettings | None = None
 ) -> Iterator[Document]:
     """Each document that is not blank, under a key of its own. A line that is not UTF-8 is an error."""
-    return Reader(find_files(paths), settings or SourceSettings(), None).documents()
+    return SourceReader(find_files(paths), settings or SourceSettings(), None).documents()
 
 
-class Reader:
+class SourceReader:
     """With `dropped`, a few undecodable lines of plain text are left out and counted there."""
 
     def __init__(

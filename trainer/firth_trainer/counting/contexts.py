@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from firth.arrays import Array
 from firth.errors import InputError
+from firth.numerics.arrays import Array
 from firth_trainer.corpus.encoded import END, Corpus, Vocabulary
 from firth_trainer.counting.patterns import count_patterns
 from firth_trainer.counting.settings import Recipe

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Array
+from firth.numerics.arrays import Array
 
 
 class Spill:

@@ -5,8 +5,8 @@ import logging
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Array, Floats, blocks
-from firth.progress import Progress
+from firth.numerics.arrays import Array, Floats, blocks
+from firth.runtime.progress import Progress
 from firth_trainer.compiling import kernel, prefetch
 from firth_trainer.counting.settings import Recipe
 from firth_trainer.predictive.rows import fetch_row, new_rows

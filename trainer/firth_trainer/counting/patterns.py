@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Array
 from firth.errors import InputError
+from firth.numerics.arrays import Array
 from firth_trainer.corpus.encoded import Vocabulary, rank
 from firth_trainer.counting.settings import Recipe
 from firth_trainer.counting.summing import Counter, Part, Rows, Tally, tabulate

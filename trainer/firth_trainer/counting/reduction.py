@@ -8,10 +8,10 @@ from sklearn.decomposition import PCA
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
-from firth.arrays import Array, Floats
 from firth.errors import InputError
+from firth.numerics.arrays import Array, Floats
+from firth.runtime.progress import wait_for
 from firth_trainer.counting.settings import Recipe
-from firth_trainer.counting.waiting import wait_for
 
 log = logging.getLogger(__name__)
 ITERATIONS = 5  # of the power method

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from firth.errors import InputError
-from firth.settings import Settings
+from firth.runtime.settings import Settings
 from firth_trainer.scheduler import usable_cores
 
 CountingMethod = Literal["ppmi-svd", "lsa", "coals", "hellinger-pca", "glove"]

@@ -12,8 +12,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Array
-from firth.progress import Progress
+from firth.numerics.arrays import Array
+from firth.runtime.progress import Progress
 from firth_trainer.corpus.encoded import END, IdFile
 from firth_trainer.counting.disk import Spill
 from firth_trainer.scheduler import in_parallel

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Array
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.documents.collection import lsa_sections
 from firth.errors import LimitError
+from firth.numerics.arrays import Array
 from firth.queries.parameters import MAX_DIM
 from firth.storage.layout import COLUMNS, Section
 from firth.storage.words import pack_words
-from firth.text.collection import lsa_sections
 from firth_trainer.corpus.encoded import Corpus
-from firth_trainer.corpus.reading import Needs
+from firth_trainer.corpus.loading import Needs
 from firth_trainer.corpus.settings import CorpusSettings
 from firth_trainer.counting.contexts import count
 from firth_trainer.counting.settings import Recipe

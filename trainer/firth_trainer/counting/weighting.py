@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.arrays import Array
 from firth.errors import InputError
-from firth.progress import Progress
+from firth.numerics.arrays import Array
+from firth.runtime.progress import Progress
 from firth_trainer.counting.disk import Spill, stack
 from firth_trainer.counting.settings import Recipe
 from firth_trainer.scheduler import in_parallel

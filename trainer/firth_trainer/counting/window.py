@@ -4,7 +4,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.sparse import csr_array
 
-from firth.arrays import Array
+from firth.numerics.arrays import Array
 from firth_trainer.compiling import kernel, prefetch
 from firth_trainer.counting.settings import Distance
 from firth_trainer.counting.summing import Part, Rows, Tally

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.arrays import Array, blocks
 from firth.errors import InputError
 from firth.io.atomic import replacing
 from firth.io.streams import label_of
+from firth.numerics.arrays import Array, blocks
 
 
 def checkpoint_path(output: Path) -> Path:

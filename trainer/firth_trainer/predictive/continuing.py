@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from firth.arrays import Array, Floats, Matrix
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError
 from firth.io.streams import label_of
+from firth.numerics.arrays import Array, Floats, Matrix
 from firth.space import Space
 from firth.storage.layout import COLUMNS
-from firth.text.tokenizer import TOKENIZERS
+from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.words import WordLearner

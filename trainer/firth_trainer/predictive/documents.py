@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from firth.arrays import Array, Floats
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError, quoted
-from firth.progress import Progress
+from firth.numerics.arrays import Array, Floats
+from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
-from firth.text.phrases import Phrases, stored_phrases
-from firth.text.tokenizer import TOKENIZERS
+from firth.tokenization.phrases import Phrases, stored_phrases
+from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import END, Corpus, Vocabulary
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.plan import Plan

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from firth.errors import InputError
-from firth.progress import Progress
+from firth.runtime.progress import Progress
 from firth_trainer.corpus.encoded import IdFile, Piece
 from firth_trainer.predictive.checkpoint import Checkpoint
 from firth_trainer.predictive.plan import Plan

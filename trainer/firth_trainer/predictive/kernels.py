@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Array, Floats
+from firth.numerics.arrays import Array, Floats
 from firth_trainer.compiling import inlined, kernel
 from firth_trainer.predictive.rows import GROUP, Step, add_row, descend, fetch_row, set_row
 from firth_trainer.predictive.targets import Targets

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.arrays import Array, Floats, blocks
-from firth.contents import Contents
+from firth.build.contents import Contents
+from firth.numerics.arrays import Array, Floats, blocks
 from firth_trainer.corpus.encoded import END, Corpus, IdFile
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.kernels import add_rows

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from firth.arrays import Floats
+from firth.numerics.arrays import Floats
 from firth_trainer.compiling import emit_prefetch, instruction
 
 LINE = 16  # float32 values in a cache line

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from firth.arrays import Array, Floats
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError
-from firth.unknown.ngrams import ngram_buckets
-from firth.unknown.subwords import SUBWORDS, subwords_section
+from firth.numerics.arrays import Array, Floats
+from firth.oov.subwords import SUBWORDS, subwords_section
+from firth.tokenization.ngrams import ngram_buckets
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.predictive.kernels import compose_all
 from firth_trainer.predictive.plan import Plan

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from firth.arrays import Array
+from firth.numerics.arrays import Array
 from firth_trainer.compiling import kernel
 from firth_trainer.predictive.rows import GROUP, SLOTS
 

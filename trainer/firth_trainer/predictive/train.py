@@ -4,12 +4,12 @@ from pathlib import Path
 
 from xxhash import xxh3_128
 
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError
-from firth.text.phrases import stored_phrases
+from firth.tokenization.phrases import stored_phrases
 from firth_trainer.corpus.encoded import Corpus
-from firth_trainer.corpus.given import Source
-from firth_trainer.corpus.reading import Needs, read_corpus
+from firth_trainer.corpus.inputs import Source
+from firth_trainer.corpus.loading import Needs, read_corpus
 from firth_trainer.predictive.checkpoint import Checkpoint, checkpoint_path
 from firth_trainer.predictive.continuing import ContinuingLearner, Start
 from firth_trainer.predictive.documents import DocumentLearner

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from firth.arrays import Array, Floats, blocks
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError
+from firth.numerics.arrays import Array, Floats, blocks
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, pair, slide, subsample

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from pyspark import StorageLevel
 from scipy.sparse import csr_array
 
-from firth.arrays import Array
-from firth.progress import Progress
+from firth.numerics.arrays import Array
+from firth.runtime.progress import Progress, wait_for
 from firth_trainer.corpus.encoded import IdFile
 from firth_trainer.counting.summing import Tally
-from firth_trainer.counting.waiting import wait_for
-from firth_trainer.spark.reading import SparkCorpus
+from firth_trainer.spark.corpus import SparkCorpus
 
 BANDS_AT_ONCE = 8  # in one partition of the sum, which must fit the driver's JVM
 

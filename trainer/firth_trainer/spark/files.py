@@ -20,7 +20,7 @@ from pyspark.sql.functions import col, lit
 from firth.errors import InputError, printable
 from firth.io.streams import bare_name, label_of, suffix_of
 from firth_trainer.corpus.settings import SourceSettings
-from firth_trainer.corpus.sources import NOT_TEXT, OWN_SUFFIXES, File, Reader, one_line
+from firth_trainer.corpus.sources import NOT_TEXT, OWN_SUFFIXES, File, SourceReader, one_line
 
 log = logging.getLogger(__name__)
 SPARK_UNPACKS = ("", ".gz", ".bz2")
@@ -88,7 +88,7 @@ def fragments(
             copy = Path(folder, Path(name).name)  # the reader goes by the extension
             with copy.open("wb") as file:
                 file.writelines(row[2] + b"\n" if split else row[2] for row in group)
-            reader = Reader([File(copy, name)], settings, dropped, several=len(files) > 1)
+            reader = SourceReader([File(copy, name)], settings, dropped, several=len(files) > 1)
             try:
                 if keys is None:
                     yield from reader.fragments()

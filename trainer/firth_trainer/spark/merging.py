@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays import Array, Floats, blocks
+from firth.numerics.arrays import Array, Floats, blocks
 from firth_trainer.predictive.words import WordLearner
 
 CURVATURE = 0.3  # σ'(z) over the loss of a calibrated decision: 0.36 at even odds, 0.28 at one to nine

@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 from pyspark import Broadcast, StorageLevel, TaskContext
 
-from firth.arrays import Array, blocks
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError
-from firth.progress import Progress
-from firth.storage.vectors import widen
+from firth.numerics.arrays import Array, blocks
+from firth.runtime.progress import Progress
+from firth.storage.vectors import dequantize
 from firth_trainer.corpus.encoded import IdFile, Vocabulary
 from firth_trainer.predictive.epochs import check_loss, piece_size, rate_at
 from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.words import WordLearner, lonely_words, standing_alone
 from firth_trainer.scheduler import in_parallel
+from firth_trainer.spark.corpus import SparkCorpus
 from firth_trainer.spark.merging import Change, Merger
-from firth_trainer.spark.reading import SparkCorpus
 
 ROUNDS = {"skipgram": 8, "cbow": 12}  # for each doubling of the partitions
 LONGEST_ROUND = 100_000_000  # words for each partition
@@ -60,7 +60,7 @@ class Round:
         learner = WordLearner(plan, self.vocabulary.value)
         matrices = list(zip(_weights(learner), self.weights.value, strict=True))
         for matrix, before in matrices:
-            matrix[:] = widen(before)
+            matrix[:] = dequantize(before)
 
         def work(job: tuple[float, int, int, int]) -> tuple[float, int, int]:
             time, number, start, stop = job
@@ -74,7 +74,7 @@ class Round:
         yield TOTALS, (partition, np.zeros(1, np.int64), np.sum(list(results), axis=0)[None])
         for which, (matrix, before) in enumerate(matrices):
             for band in blocks(len(matrix), plan.dim, BAND):
-                change = matrix[band] - widen(before[band])
+                change = matrix[band] - dequantize(before[band])
                 rows = np.flatnonzero(change.any(axis=1))
                 with np.errstate(over="ignore"):  # the loss tells of a run that diverged
                     yield (which, band.start), (partition, band.start + rows, change[rows].astype(np.float16))
@@ -141,7 +141,7 @@ def _add_up(changes: Iterable[tuple[int, Array, Array]]) -> tuple[Array, Array, 
     rows, workers = np.unique(np.concatenate([own for _, own, _ in ordered]), return_counts=True)
     total = np.zeros((len(rows), ordered[0][2].shape[1]), np.float32)
     for _, own, change in ordered:
-        total[np.searchsorted(rows, own)] += widen(change)
+        total[np.searchsorted(rows, own)] += dequantize(change)
     with np.errstate(over="ignore"):
         return rows, total.astype(ordered[0][2].dtype), workers
 
@@ -150,5 +150,5 @@ def _join(totals: dict[tuple[int, int], tuple[Array, Array, Array]], which: int,
     change = Change(np.zeros(like.shape, np.float32), np.zeros(len(like), np.float32))
     for (matrix, _), (rows, total, workers) in totals.items():
         if matrix == which:
-            change.total[rows], change.workers[rows] = widen(total), workers
+            change.total[rows], change.workers[rows] = dequantize(total), workers
     return change

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from firth.contents import Contents
+from firth.build.contents import Contents
 from firth.errors import InputError
-from firth_trainer.corpus.reading import Needs
+from firth_trainer.corpus.loading import Needs
 from firth_trainer.counting.settings import PRESETS, recipe_of
 from firth_trainer.counting.train import needs_of, train_counting
 from firth_trainer.predictive.plan import plan_for
 from firth_trainer.settings import TrainSettings
+from firth_trainer.spark.corpus import read_on_spark
 from firth_trainer.spark.counter import SparkCounter
-from firth_trainer.spark.reading import read_on_spark
 from firth_trainer.spark.rounds import learn_in_rounds
 from firth_trainer.spark.session import spark_session
 

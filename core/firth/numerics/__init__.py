@@ -1,0 +1,1 @@
+"""Array types, and the numerical methods that several packages use."""

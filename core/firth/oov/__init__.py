@@ -1,0 +1,1 @@
+"""Out-of-vocabulary (OOV) words: how they are normalised, estimated or refused."""

@@ -1,0 +1,105 @@
+"""A vector for a word from sentences that use it: the mean of the known words that would fit in its place."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from firth.numerics.arrays import Floats, blocks, unit
+from firth.oov.estimator import FEW_WORDS, NGRAMS
+from firth.oov.fitted_ngrams import FittedNGrams
+from firth.oov.forms import Forms
+from firth.oov.resolution import Resolution
+from firth.runtime import budget
+from firth.search.request import Search
+from firth.search.searcher import Searcher
+from firth.space import Space
+from firth.tokenization.normal_forms import bare, key_of
+from firth.tokenization.tokenizer import model_tokenizer
+
+SMOOTHING = 2e-4  # a word weighs a / (a + its share of text) (Arora, Liang and Ma 2017)
+REACH = 5  # tokens from the word at which a token's weight is halved
+SAMPLE, MOST_DIM = 50_000, 4096  # for whitening
+RIDGE = 0.2  # of the mean variance
+TRUST = 6.0  # the weight of an estimate that rests on related words alone
+POOL, FILLERS = 100, 15  # known words that are considered, and kept, as fitting in the word's place
+FREQUENCY = 0.01  # added to a filler's cosine for each factor of e in its frequency
+DIRECT = 0.15  # the weight of the sentences' own vector beside the fillers'
+SURE, FITS = 2.0, 0.1  # a correction stands at these log odds, or at this cosine with the sentences
+EVIDENCE = 20
+
+
+class _Whitening:
+    """Damps the directions that all text shares. It stands in for the matrix of Khodak et al. (2018)."""
+
+    def __init__(self, space: Space) -> None:
+        rows, dim = space.frequency.most_frequent(SAMPLE), space.vectors.dim
+        budget.spend(len(rows) * dim * dim)
+        shares, parts = space.frequency.shares(rows), list(blocks(len(rows), 1, 2048))
+        self._centre = sum(shares[part] @ space.vectors.unit(rows[part]) for part in parts) / shares.sum()
+        covariance = np.zeros((dim, dim))
+        for part in parts:
+            offsets = (space.vectors.unit(rows[part]) - self._centre) * shares[part, None] ** 0.25
+            covariance += offsets.T @ offsets
+        ridge = RIDGE * covariance.trace() / dim or 1
+        self._inverse = np.linalg.inv(covariance + ridge * np.eye(dim)).astype(np.float32)
+
+    def __call__(self, units: Floats) -> Floats:
+        return unit((units - self._centre) @ self._inverse)
+
+
+def from_context(
+    space: Space, word: str, sentences: Sequence[str], written: Resolution | None
+) -> Resolution | None:
+    """`written` is what the word's letters say, if anything. It counts as far as it rests on known words."""
+    budget.spend(10_000 * sum(map(len, sentences)))
+    uses = [weights for sentence in sentences if (weights := _around(space, word, sentence))]
+    if not uses:
+        return written
+    evidence: dict[str, float] = defaultdict(float)
+    for weights in uses:
+        for row, weight in weights.items():
+            evidence[space.words[row]] += weight / len(uses)
+    means = np.array([list(weights.values()) @ space.vectors.unit(list(weights)) for weights in uses])
+    if len(space.words) < FEW_WORDS or space.vectors.dim > MOST_DIM:
+        vector = direct = unit(means.sum(axis=0))
+    else:
+        topics = space.part(_Whitening)(means)
+        direct = unit(topics.sum(axis=0))
+        vector = unit(_fillers(space, direct, topics, set(evidence)) + DIRECT * direct)
+    if written:
+        if written.source == "spelling" and (written.odds >= SURE or direct @ unit(written.vector) >= FITS):
+            return written
+        shares = dict(zip(written.based_on, written.weights, strict=True))
+        trust = 0.3 if written.source == "spelling" else max(0.1, TRUST * (1 - shares.get(NGRAMS, 0)) ** 3)
+        vector = unit(vector + trust * unit(written.vector))
+        for name, share in shares.items():
+            evidence[name] += trust * share
+    strongest = dict(sorted(evidence.items(), key=lambda entry: -entry[1])[:EVIDENCE])
+    return Resolution.estimated(word, "context", strongest, vector * space.part(FittedNGrams).length)
+
+
+def _around(space: Space, word: str, sentence: str) -> dict[int, float]:
+    """The rows of a sentence's other words, with weights that sum to 1."""
+    tokenize, forms = space.part(model_tokenizer), space.part(Forms)
+    tokens, own = tokenize(sentence), {key_of(token) for token in tokenize(word)}
+    places = np.flatnonzero([key_of(bare(token)) in own for token in tokens])
+    weights: dict[int, float] = defaultdict(float)
+    for place, row in enumerate(map(forms.find, tokens)):
+        distance = int(np.abs(places - place).min()) if len(places) else 1
+        if distance and row >= 0 and not space.vectors.is_zero(row):
+            weights[row] += 1 / (REACH + distance)
+    rows = np.fromiter(weights, np.intp)
+    scaled = np.array(list(weights.values())) / (SMOOTHING + space.frequency.shares(rows))
+    return dict(zip(weights, (scaled / scaled.sum()).tolist(), strict=True))
+
+
+def _fillers(space: Space, direct: Floats, topics: Floats, used: set[str]) -> Floats:
+    """The mean direction of other words that suit every one of the sentences."""
+    hits = space.part(Searcher).find(Search(direct, POOL, excluded=used)) if direct.any() else []
+    if not hits:
+        return direct
+    rows = np.array([space.words.find(hit.word) for hit in hits])
+    cosines = space.vectors.cosines(topics, rows)
+    fit = (cosines.mean(axis=0) + cosines.min(axis=0)) / 2 + FREQUENCY * np.log(space.frequency.shares(rows))
+    return unit(space.vectors.unit(rows[np.argsort(-fit, kind="stable")[:FILLERS]]).sum(axis=0))

@@ -1,0 +1,148 @@
+"""Stems, compounds and other relatives of a word, weighed by what such a link is worth in this model.
+
+No language is built in. A sample of the model's own words shows how alike two words are when one has
+"ness" where the other has nothing, or when they share their first seven letters (Soricut and Och 2015).
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Prefix
+
+from firth.numerics.arrays import unit
+from firth.oov.derived import Derived
+from firth.oov.fitted_ngrams import FittedNGrams
+from firth.oov.forms import Alphabetical, Forms, keys_of
+from firth.space import Space
+from firth.storage.layout import Section
+from firth.storage.words import Words, pack_words
+from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic
+
+SHORTEST_STEM = 3
+# Two common words joined in a new way mean what they say, unlike the worn compounds that a model holds.
+COMPOUND, COMMON_WORD, COMMON_RULE = 0.35, 3e-6, 1e-3  # a likeness, a share of text and a share of words
+WINDOW = 8  # alphabetical neighbours on each side
+SAMPLE, SAMPLED_FROM = 10_000, 100_000
+LEAST_USES = 3
+SHRINKAGE = 5.0  # links that the broader estimate counts for
+
+
+class Link(NamedTuple):
+    row: int
+    start: int  # the shared part of the word
+    end: int
+    kind: str  # the sort of link and its lengths
+    rule: str  # the letters that differ
+
+
+class Relative(NamedTuple):
+    likeness: float  # the cosine to expect, measured from the centre of the space
+    share: float  # of the model's words that are formed by the same rule
+    link: Link
+
+
+class Morphology:
+    SECTION = "affixes"
+
+    def __init__(self, space: Space) -> None:
+        self._linker, self._frequency = space.part(_Linker), space.frequency
+        self.section = space.part(Derived).section(self.SECTION, _measure)
+        self._names, self._sample = Words(self.section.arrays), self.section.settings["sample"]
+        self._uses, self._cosines = self.section.arrays["uses"].data, self.section.arrays["cosines"].data
+
+    def of(self, key: str) -> list[Relative]:
+        """The closest first."""
+        relatives: dict[int, Relative] = {}
+        for link in self._linker.links(key):
+            covered = (link.end - link.start) / len(key)
+            likeness, uses = 0.6 * covered**1.5, 0  # all that a model of a few words has to go by
+            for name in (link.kind, link.rule):
+                place = self._names.find(name)
+                uses, cosine = (self._uses[place], self._cosines[place]) if place >= 0 else (0, 0)
+                likeness = (uses * cosine + SHRINKAGE * likeness) / (uses + SHRINKAGE)
+            share = 0 if link.kind.startswith("inner") else uses / self._sample
+            relatives.setdefault(link.row, Relative(max(likeness, 0.01), share, link))
+        for half in self._halves(key, list(relatives.values())):
+            relatives[half.link.row] = half._replace(likeness=max(half.likeness, COMPOUND))
+        return sorted(relatives.values(), reverse=True)
+
+    def _halves(self, key: str, relatives: list[Relative]) -> tuple[Relative, ...]:
+        """The likeliest two words that make up the key, if neither is a mere affix."""
+        free = [relative for relative in relatives if relative.share < COMMON_RULE]
+        heads = {r.link.end: r for r in free if r.link.kind.startswith(("head", "first"))}
+        pairs = [(heads[r.link.start], r) for r in free if r.link.end == len(key) and r.link.start in heads]
+        if not pairs:
+            return ()
+        halves = [half.link for pair in pairs for half in pair]
+        shares = self._frequency.shares(np.array([link.row for link in halves]))
+        shares /= [5 if link.end - link.start == SHORTEST_STEM else 1 for link in halves]  # often chance
+        rarer = shares.reshape(-1, 2).min(axis=1)
+        return pairs[rarer.argmax()] if rarer.max() >= COMMON_WORD or not self._frequency.known else ()
+
+
+class _Linker:
+    def __init__(self, space: Space) -> None:
+        self._forms, self._alphabetical = space.part(Forms), space.part(Alphabetical)
+
+    def links(self, key: str) -> Iterator[Link]:
+        if len(key) <= LONGEST_WORD:
+            shortest = 1 if is_ideographic(key) else SHORTEST_STEM
+            yield from self._contained(key, shortest)
+            yield from self._beside(key, shortest)
+
+    def _contained(self, key: str, shortest: int) -> Iterator[Link]:
+        """Words that begin or end it, and longer ones inside it."""
+        size, rows_of = len(key), self._forms.rows
+        heads = {cut: rows[0] for cut in range(shortest, size) if (rows := rows_of(key[:cut]))}
+        tails = {cut: rows[0] for cut in range(1, size - shortest + 1) if (rows := rows_of(key[cut:]))}
+        for cut, row in heads.items():
+            sort = "first" if cut in tails and size - cut > shortest else "head"
+            yield Link(row, 0, cut, _kind(sort, cut, size - cut), f"-{key[cut:]} -")
+        for cut, row in tails.items():
+            sort = "second" if cut in heads and cut > shortest else "tail"
+            yield Link(row, cut, size, _kind(sort, size - cut, cut), f"{key[:cut]}- -")
+        for start in range(2, min(6, size)):
+            for end in range(size - 1, start + shortest, -1):
+                if rows := rows_of(key[start:end]):
+                    kind = _kind("inner", end - start, size - end)
+                    yield Link(rows[0], start, end, kind, f"{key[:start]}-{kind}")
+                    break
+
+    def _beside(self, key: str, shortest: int) -> Iterator[Link]:
+        """Words with the same beginning and another ending."""
+        order = self._alphabetical
+        place = order.place(key)
+        for side in (
+            order.rows[max(0, place - WINDOW) : place][::-1],
+            order.rows[place : place + WINDOW + 1],
+        ):
+            for row in side.tolist():
+                if (cut := Prefix.similarity(key, other := order.key(row))) < shortest:
+                    break
+                if cut < len(other) and "_" not in other[cut:]:  # a phrase is no form of its first word
+                    kind = _kind(f"beside{min(len(other) - cut, 4)}", cut, len(key) - cut)
+                    yield Link(row, 0, cut, kind, f"-{key[cut:]} -{other[cut:]}")
+
+
+def _kind(sort: str, shared: int, rest: int) -> str:
+    return f"{sort}:{min(shared, 9)}:{min(rest, 6)}"
+
+
+def _measure(space: Space) -> Section:
+    rows = space.frequency.most_frequent(SAMPLED_FROM)
+    rows = rows[:: math.ceil(len(rows) / SAMPLE)]
+    linker, centre = space.part(_Linker), space.part(FittedNGrams).centre
+    found: dict[str, list[float]] = defaultdict(list)
+    for row, key in zip(rows.tolist(), keys_of(space, rows), strict=True):
+        links = list(linker.links(key))
+        offsets = unit(space.vectors.unit(np.array([row, *(link.row for link in links)])) - centre)
+        for link, cosine in zip(links, (offsets[1:] @ offsets[0]).tolist(), strict=True):
+            found[link.kind].append(cosine)
+            found[link.rule].append(cosine)
+    kept = {name: cosines for name, cosines in found.items() if len(cosines) >= LEAST_USES}
+    uses = np.array([len(cosines) for cosines in kept.values()], np.uint32)
+    means = np.array([sum(cosines) / len(cosines) for cosines in kept.values()], np.float32)
+    return Section({**pack_words(list(kept)), "uses": uses, "cosines": means}, {"sample": len(rows)})

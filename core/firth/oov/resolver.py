@@ -1,0 +1,61 @@
+"""The one way from a word as asked to a vector: exact, normalised, estimated, or refused."""
+
+from collections.abc import Sequence
+
+from firth.errors import UnknownWordError
+from firth.oov.build import PARTS
+from firth.oov.context import from_context
+from firth.oov.estimator import Estimator
+from firth.oov.forms import Forms
+from firth.oov.multiword import from_parts
+from firth.oov.resolution import Resolution
+from firth.oov.suggestions import spellings
+from firth.space import Space, UnknownPolicy
+from firth.tokenization.normal_forms import bare
+
+SUGGESTIONS = 5
+
+
+class Resolver:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+
+    def resolve(
+        self, word: str, unknown: UnknownPolicy | None = None, context: Sequence[str] = ()
+    ) -> Resolution:
+        space = self._space
+        if (row := space.words.find(word)) >= 0:
+            return Resolution(word, "exact", [], [], space.vectors[row], row, row)
+        if (row := self.find(word)) >= 0:
+            return Resolution(word, "normalized", [space.words[row]], [1.0], space.vectors[row], row, row)
+        if (unknown or space.unknown) == "estimate" and (found := self.estimate(word, context)):
+            return found
+        raise UnknownWordError(word, self.suggestions(word))
+
+    def find(self, word: str) -> int:
+        """The row of the word as typed or normalised, or -1. It never estimates."""
+        if self._space.items:
+            return self._space.words.find(word)
+        return self._space.part(Forms).find(word) if (row := self._space.words.find(word)) < 0 else row
+
+    def estimate(self, word: str, context: Sequence[str] = ()) -> Resolution | None:
+        """For a word that `find` does not find. None where the evidence is weak, and always for ids."""
+        if self._space.items:
+            return None
+        found = from_parts(self._space, bare(word))
+        if context:
+            found = from_context(self._space, bare(word), context, found)
+        if found is None or not found.vector.any():
+            return None
+        found.word = word
+        return found
+
+    def suggestions(self, word: str) -> list[str]:
+        """None for ids, where a near miss is another thing altogether."""
+        return [] if self._space.items else spellings(self._space, bare(word) or word, SUGGESTIONS)
+
+    def warm(self) -> None:
+        """Do now whatever the first unknown word would have to."""
+        if not self._space.items:
+            for kind in (*PARTS, Estimator):
+                self._space.part(kind)

@@ -1,0 +1,1 @@
+"""The client of `firth serve`, and errors as they travel over HTTP."""

@@ -1,0 +1,1 @@
+"""What all long or configurable work shares: settings, progress, threads and the work budget."""

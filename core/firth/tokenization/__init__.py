@@ -1,0 +1,1 @@
+"""Text as both training and queries read it: tokens, phrases, normal forms and character n-grams."""

@@ -1,1 +1,0 @@
-"""Words that the model lacks: how they are understood, or refused."""

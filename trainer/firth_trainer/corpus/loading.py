@@ -1,0 +1,247 @@
+"""Reads a corpus once: its tokens are numbered and counted, phrases joined, and rare words dropped."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from firth.errors import InputError, quoted
+from firth.numerics.arrays import Array
+from firth.runtime.progress import Progress
+from firth.storage.words import pack_words
+from firth.tokenization.phrases import GLUE, PHRASES, Phrase, phrases_section
+from firth.tokenization.tokenizer import TOKENIZERS
+from firth_trainer.corpus.collocations import find_collocations, join_phrases, listed_phrases
+from firth_trainer.corpus.dependencies import arcs, read_trees
+from firth_trainer.corpus.encoded import DROP, END, GAP, Corpus, IdFile, Vocabulary, rank
+from firth_trainer.corpus.encoder import Encoder, renumber, renumbering
+from firth_trainer.corpus.inputs import Source, entries_in, paths_in
+from firth_trainer.corpus.sessions import read_sessions
+from firth_trainer.corpus.settings import PHRASE_THRESHOLD, CorpusSettings, default_min_count
+from firth_trainer.corpus.sources import SourceReader, find_files, one_line
+from firth_trainer.memory import require_memory
+
+log = logging.getLogger(__name__)
+TOKEN_BYTES = 50  # what each distinct token will yet need, beyond its place in the encoder
+EMPTY = "The corpus holds no words. Check that it is the text that you meant to name."
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a method asks of the corpus, beyond the words of each text."""
+
+    keys: bool = False  # Corpus.keys; blank texts are then left out
+    texts: bool = False  # Corpus.texts, with keys
+    gaps: bool = False  # the marker GAP
+    sentences: bool = False  # the marker STOP
+    arcs: bool = False  # dependency pairs, from CoNLL-U
+    known: Container[str] | None = None  # words that are kept however rare they are
+    phrases: Collection[Phrase] = ()  # joined whatever the settings say
+    folder: Path | None = None  # for the ids; without it, the system's temporary folder
+    threads: int = 1
+
+
+@dataclass
+class _Read:
+    """What reading finds out on its way."""
+
+    tokenizer: str
+    keys: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)
+
+
+def read_corpus(source: Source, settings: CorpusSettings, needs: Needs | None = None) -> Corpus:
+    needs, read = needs or Needs(), _Read(settings.tokenizer or "unicode")
+    paths, source = paths_in(source)
+    if needs.arcs:
+        return _read_arcs(paths, settings, needs)
+    encoder, blocks = _encode(paths, source, settings, needs, read)
+    listed = (
+        listed_phrases(settings.phrases_file, TOKENIZERS[read.tokenizer]) if settings.phrases_file else []
+    )
+    ids = _store(blocks, encoder, needs.folder)
+    tokens, counts = encoder.tokens, encoder.counts
+    del encoder, blocks
+    total = int(counts.sum())
+    least = settings.min_count or (1 if settings.items else default_min_count(total))
+
+    phrases = [*needs.phrases, *listed]
+    if settings.phrases:
+        phrases += _collocations(ids, tokens, counts, least, settings, needs.threads)
+    if phrases:
+        ids, tokens, counts = join_phrases(ids, tokens, phrases, needs.threads)
+    wanted = counts >= least
+    for kept in filter(None, (needs.known, set(map(GLUE.join, listed)))):
+        wanted |= np.fromiter(map(kept.__contains__, tokens), bool, len(tokens)) & (counts > 0)
+    vocabulary, order = choose_words(tokens, counts, wanted, least, settings.max_words)
+    table, final = renumbering(len(tokens), order, GAP if needs.gaps else DROP), IdFile(needs.folder)
+    for block in ids.blocks():
+        final.append(renumber(block, table))
+
+    summary = summarize(_names(paths), total, least, counts, vocabulary, read.dropped)
+    if phrases:
+        words = set(vocabulary.words)
+        phrases = list(dict.fromkeys([*needs.phrases, *(p for p in phrases if GLUE.join(p) in words)]))
+    if settings.phrases or listed:
+        summary["phrases"] = len(phrases)
+    return Corpus(
+        vocabulary,
+        final,
+        read.tokenizer,
+        settings.items,
+        read.keys if needs.keys else None,
+        read.texts if needs.texts else None,
+        sections={PHRASES: phrases_section(phrases)} if phrases else {},
+        summary=summary,
+    )
+
+
+def _encode(
+    paths: list[Path] | None, source: Source, settings: CorpusSettings, needs: Needs, read: _Read
+) -> tuple[Encoder, Iterator[Array]]:
+    texts: Iterable[Any]
+    if paths is None:
+        settings.refuse(("field", "id_field", "document", "session"), "on texts that come from Python")
+        tokenized, entries = entries_in(source)
+        texts = _keep(entries, needs, read)
+        if settings.items and not tokenized:
+            tokenized, texts = True, (text.split() for text in texts)
+        fragments: Iterable[str] = map(one_line, texts)
+    elif tokenized := settings.items:
+        sessions = read_sessions(find_files(paths), settings.session, settings.field)
+        texts = _keep(((str(number), items) for number, items in enumerate(sessions, 1)), needs, read)
+    else:
+        reader = SourceReader(find_files(paths), settings, read.dropped)
+        fragments = (
+            map(one_line, _keep(reader.documents(), needs, read)) if needs.keys else reader.fragments()
+        )
+    if tokenized:
+        read.tokenizer = settings.tokenizer or "whitespace"
+    encoder = Encoder(read.tokenizer, needs.sentences)
+    if tokenized:
+        return encoder, encoder.encode_tokens(texts)
+    return encoder, encoder.encode_text(fragment.encode(errors="replace") for fragment in fragments)
+
+
+def _keep(entries: Iterable[tuple[str, Any]], needs: Needs, read: _Read) -> Iterator[Any]:
+    seen: set[str] = set()
+    for key, text in entries:
+        if needs.keys:
+            if not text or (isinstance(text, str) and text.isspace()):
+                continue
+            if key in seen or not key:
+                raise InputError(f"The key {quoted(key)} is empty or taken. Give each document its own.")
+            seen.add(key)
+            read.keys.append(key)
+            if needs.texts:
+                read.texts.append(text if isinstance(text, str) else " ".join(text))
+        yield text
+
+
+def _store(blocks: Iterable[Array], encoder: Encoder, folder: Path | None) -> IdFile:
+    ids, checked = IdFile(folder), 1 << 20
+    with Progress("Reading", unit="words") as progress:
+        for block in blocks:
+            ids.append(block)
+            progress.advance(int(np.count_nonzero(block >= 0)))
+            if len(encoder) > checked:
+                checked += 1 << 20
+                advice = "Clean the corpus of ids and markup, or train on a part of it."
+                require_memory(TOKEN_BYTES * checked, f"The {len(encoder):,} distinct words so far", advice)
+    if not len(encoder):
+        raise InputError(EMPTY)
+    return ids
+
+
+def _collocations(
+    ids: IdFile, tokens: list[str], counts: Array, least: int, settings: CorpusSettings, threads: int
+) -> list[Phrase]:
+    pairs, together = find_collocations(
+        ids, counts, least, settings.phrase_threshold or PHRASE_THRESHOLD, threads
+    )
+    if settings.max_words and settings.max_words < len(counts) + len(together):
+        # A phrase that will not be kept must not take its words out of the text.
+        pairs = pairs[together >= np.sort(np.concatenate([counts, together]))[-settings.max_words]]
+    return [(tokens[first], tokens[second]) for first, second in pairs.tolist()]
+
+
+def choose_words(
+    tokens: list[str], counts: Array, wanted: Array, least: int, most: int | None = None
+) -> tuple[Vocabulary, Array]:
+    """The vocabulary, and the place of each of its words in `tokens`."""
+    order = rank(tokens, counts, wanted, most)
+    if len(order) < 2:
+        found = "Only one word" if len(order) else "No word"
+        raise InputError(
+            f"{found} occurs {least} times or more. Give more text, or a lower --min-count."
+            if np.count_nonzero(counts) > 1
+            else "The corpus holds only one distinct word. Give more text."
+        )
+    words = [tokens[place] for place in order.tolist()]
+    pack_words(words)  # refuses now, not after the training, any word that cannot be stored
+    return Vocabulary(words, counts[order]), order
+
+
+def summarize(
+    names: list[str], total: int, least: int, counts: Array, kept: Vocabulary, dropped: Counter[str]
+) -> dict[str, Any]:
+    rare_tokens = int(counts.sum() - kept.counts.sum())
+    if 2 * rare_tokens > total:
+        log.warning(
+            "Most of the text is in words too rare to keep. See --min-count, --max-words, --tokenizer."
+        )
+    return {
+        "corpus": names if len(names) <= 10 else [*names[:9], f"and {len(names) - 9:,} more"],
+        "tokens": total,
+        "words": len(kept),
+        "min_count": least,
+        "dropped": {
+            "rare_words": int(np.count_nonzero(counts)) - len(kept),
+            "rare_tokens": rare_tokens,
+            "undecodable_lines": dropped["undecodable_lines"],
+        },
+    }
+
+
+def _names(paths: list[Path] | None) -> list[str]:
+    return [path.absolute().name.encode(errors="replace").decode() for path in paths or ()]
+
+
+def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs) -> Corpus:
+    if paths is None:
+        raise InputError("--context dependency reads CoNLL-U files. Pass their paths.")
+    settings.refuse(("field", "items", "phrases", "phrases_file"), "with --context dependency")
+    tokenizer = settings.tokenizer or "unicode"
+    encoder, occurrences = Encoder(tokenizer), Counter[str]()
+
+    def pairs() -> Iterator[list[str]]:
+        for file in find_files(paths):
+            for tree in read_trees(file.path, TOKENIZERS[tokenizer].fold):
+                occurrences.update(node.word for node in tree)
+                # One encoder numbers both. No word holds a tab, so one tells a context from a word.
+                yield [name for word, context in arcs(tree) for name in (word, f"\t{context}")]
+
+    ids = _store(encoder.encode_tokens(pairs()), encoder, needs.folder)
+    names, total = encoder.tokens, occurrences.total()
+    least = settings.min_count or default_min_count(total)
+    counts = np.array([occurrences[name] for name in names])
+    wanted, paired = (counts == 0) & (encoder.counts >= least), np.zeros(len(names), bool)
+    contexts, context_order = choose_words([name[1:] for name in names], encoder.counts, wanted, least)
+    for block in ids.blocks(whole_texts=True):
+        words, seen_with = block[block != END].reshape(-1, 2).T
+        paired[words[wanted[seen_with]]] = True
+    vocabulary, order = choose_words(names, counts, paired & (counts >= least), least, settings.max_words)
+    table, final = renumbering(len(names), order), IdFile(needs.folder)
+    table[context_order] = np.arange(len(context_order))
+    for block in ids.blocks(whole_texts=True):
+        numbered = table[block[block != END]].reshape(-1, 2)
+        final.append(numbered[(numbered >= 0).all(axis=1)])
+    summary = summarize(_names(paths), total, least, counts, vocabulary, Counter())
+    return Corpus(
+        vocabulary, final, tokenizer, contexts=contexts, summary=summary | {"contexts": len(contexts)}
+    )
