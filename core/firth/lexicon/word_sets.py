@@ -1,24 +1,35 @@
 """`within`: a list of words, or a named set in the folder beside the model."""
 
+import fcntl
+import os
+import signal
+import sys
+import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from firth.errors import InputError, quoted
+from firth.errors import InputError, ModelFileError, quoted
 from firth.io.tables import read_words
-from firth.numerics.arrays import Ints
+from firth.numerics.arrays import Ints, blocks
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
 from firth.space import Space
 
 MEMBER_WORK = 10_000
+EXAMPLES = 10  # of a named set's unknown members; every answer repeats them
+SETTLE = 1.0  # seconds without a change, after which a file is taken as whole if nothing else can tell
+ABANDONED = 60.0  # seconds without a change, after which it is taken as whole in any case
 
 
 @dataclass(frozen=True)
 class WordSet:
     rows: Ints
-    missing: list[str]
+    missing: list[str]  # members that the model lacks; for a named set, only the first few
+    missing_count: int
 
 
 def choose_set(space: Space, within: Sequence[str] | None, name: str | None) -> WordSet | None:
@@ -31,10 +42,13 @@ def choose_set(space: Space, within: Sequence[str] | None, name: str | None) -> 
 
 def look_up(space: Space, members: Sequence[str]) -> WordSet:
     """Members match as typed or normalised. They are never estimated."""
-    budget.spend(MEMBER_WORK * len(members))
-    find = space.part(Resolver).find
-    rows = {member: find(member) for member in members}
-    return WordSet(_distinct(rows.values()), [member for member, row in rows.items() if row < 0])
+    budget.foresee(MEMBER_WORK * len(members))
+    find, rows = space.part(Resolver).find, dict[str, int]()
+    for block in blocks(len(members), 1, 1000):
+        budget.spend(MEMBER_WORK * (block.stop - block.start))
+        rows.update((member, find(member)) for member in members[block])
+    missing = [member for member, row in rows.items() if row < 0]
+    return WordSet(_distinct(rows.values()), missing, len(missing))
 
 
 def _distinct(rows: Iterable[int]) -> Ints:
@@ -43,23 +57,52 @@ def _distinct(rows: Iterable[int]) -> Ints:
 
 
 class NamedSets:
-    """Each set is read once, and again when its file changes."""
+    """Each set is read once, and again when its file has changed and is whole."""
 
     def __init__(self, space: Space) -> None:
         self._space = space
         self._read: dict[str, tuple[object, WordSet]] = {}
 
     def get(self, name: str) -> WordSet:
-        path = self._space.sets / f"{name}.txt"
-        if not path.is_file():
-            names = ", ".join(sorted(other.stem for other in self._space.sets.glob("*.txt"))) or "none"
-            raise InputError(
-                f"There is no set {quoted(name)} (sets: {names}). To make it, list its words, one a line, "
-                f"in {self._space.sets.name}/{path.name} beside the model."
-            )
-        status = path.stat()
-        stamp = status.st_ino, status.st_mtime_ns, status.st_size
-        if name not in self._read or self._read[name][0] != stamp:
-            budget.spend(MEMBER_WORK * status.st_size)
-            self._read[name] = stamp, look_up(self._space, read_words(path))
-        return self._read[name][1]
+        path, began = self._space.sets / f"{name}.txt", time.monotonic()
+        while time.monotonic() - began < 2 * SETTLE:
+            if not path.is_file():
+                names = ", ".join(sorted(other.stem for other in self._space.sets.glob("*.txt"))) or "none"
+                raise InputError(
+                    f"There is no set {quoted(name)} (sets: {names}). To make it, list its words, one a "
+                    f"line, in {self._space.sets.name}/{path.name} beside the model."
+                )
+            stamp, last = _stamp(status := path.stat()), self._read.get(name)
+            if last and last[0] == stamp:
+                return last[1]
+            if not _being_written(path, status):
+                budget.foresee(MEMBER_WORK * status.st_size)
+                found = look_up(self._space, read_words(path))
+                if _stamp(path.stat()) == stamp:
+                    self._read[name] = stamp, replace(found, missing=found.missing[:EXAMPLES])
+                    return self._read[name][1]
+            if last and budget.limited():
+                return last[1]
+            budget.spend(sys.maxsize)  # An event loop must not sleep.
+            time.sleep(0.05)
+        raise ModelFileError(f"{path} is still being written. Ask again once it is complete and closed.")
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _being_written(path: Path, status: os.stat_result) -> bool:
+    """Linux refuses a read lease on a file that is open for writing, but tells only the file's owner."""
+    if (quiet := abs(time.time() - status.st_mtime)) > ABANDONED:
+        return False
+    if sys.platform == "linux":
+        with path.open("rb") as file, suppress(OSError):
+            # A writer that comes during the lease sends a signal, and the default one would end the process.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            try:
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            except BlockingIOError:
+                return True
+            return False
+    return quiet < SETTLE or not status.st_size
