@@ -13,7 +13,7 @@ word that begins with a hyphen. The exit code is 0 for success, 1 for a refusal,
 and 130 after Ctrl-C.""")
 for title, group in COMMANDS.items():
     print(f"\n## {title}")
-    for name, (module, _) in group.items():
+    for name, module in group.items():
         command = load(name)
         print(f"\n### {name}\n")
         if module == "query":

@@ -6,17 +6,19 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, get_type_hints
 
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import BaseModel, Field, ValidationError
 
-from firth.errors import InputError, printable
-from firth.runtime.settings import Settings, explain
+from firth import errors
+from firth.errors import printable
+from firth.runtime.settings import Settings, explain, list_fields, parameters_model
 
 FLAGS = {"output": ["-o", "--output"], "model": ["-m", "--model"], "k": ["-k"], "as_json": ["--json"]}
 FLAG, NEGATIVE = re.compile(r"-\S+$"), re.compile(r"-\.?[0-9][0-9.eE+-]*")
-LITERAL = "\0"  # marks an argument as no option; none can hold it
+LITERAL = "\0"  # No real argument holds this character, so it can mark one as a value, not an option.
 
 # The parameters that many commands share.
 Output = Annotated[Path, Field(description="The file to write. It appears whole or not at all.")]
@@ -43,10 +45,7 @@ class Command:
         hints, signature = get_type_hints(function, include_extras=True), inspect.signature(function)
         groups = {n: h for n, h in hints.items() if isinstance(h, type) and issubclass(h, Settings)}
         own = [p for p in signature.parameters.values() if p.name not in groups]
-        fields: dict[str, Any] = {
-            p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in own
-        }
-        parameters = create_model("Arguments", __config__={"allow_inf_nan": False}, **fields)
+        parameters = parameters_model("Arguments", function, own)
         positional = [p.name for p in own if p.kind is not p.KEYWORD_ONLY]
         return cls(function, inspect.getdoc(function) or "", parameters, positional, groups)
 
@@ -60,14 +59,13 @@ class Command:
         )
         inherited, options = {}, {option.name: option for option in self.options()}
         for option in options.values():
-            option.add_to(parser)
             if option.variable and (value := os.environ.get(option.variable)):
                 inherited[option.name] = value.split(",") if option.many else value
-        try:
-            values = self._validate(inherited | _parse(parser, arguments))
-        except InputError as error:
-            spelled = re.sub(r"(?:^|(?<=\. ))(\w+)(?=[:.])", lambda m: _as_typed(options, m[1]), str(error))
-            raise InputError(spelled) from None
+        errors.flag_of = partial(_as_typed, options)
+        flags = {"-h", "--help"}.union(*(option.add_to(parser) for option in options.values()))
+        values = self._validate(inherited | _parse(parser, flags, arguments))
+        if name == "serve":  # from here on, errors are for callers over HTTP, who type no flags
+            errors.flag_of = None
         return self.function(**values)
 
     def _validate(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -83,6 +81,7 @@ class Command:
     def options(self) -> Iterator["Option"]:
         for kind in (self.parameters, *self.groups.values()):
             schema, prefix = kind.model_json_schema(), getattr(kind, "environment_prefix", None)
+            lists = list_fields(kind)
             for name, field in kind.model_fields.items():
                 entry = schema["properties"][name]
                 forms = [form for form in entry.get("anyOf", [entry]) if form.get("type") != "null"]
@@ -92,7 +91,7 @@ class Command:
                     required=field.is_required(),
                     default=entry.get("default"),
                     positional=name in self.positional or name in getattr(kind, "positional", ()),
-                    many=any(form.get("type") == "array" for form in forms),
+                    many=name in lists,
                     switch=all(form.get("type") == "boolean" for form in forms),
                     choices=[str(c) for c in forms[0].get("enum", ())] if len(forms) == 1 else [],
                     variable=f"{prefix}_{name.upper()}" if prefix else None,
@@ -104,12 +103,11 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"firth: {printable(message.replace(LITERAL, ''))}. See {self.prog} --help.\n")
 
 
-def _parse(parser: _Parser, arguments: list[str]) -> dict[str, Any]:
+def _parse(parser: _Parser, known: set[str], arguments: list[str]) -> dict[str, Any]:
     """argparse takes -1e-3 for an option and, where flags and positionals mix, even what follows `--`."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
     marked = [LITERAL + text if NEGATIVE.fullmatch(text) else text for text in arguments[:end]]
     marked += [LITERAL + text for text in arguments[end + 1 :]]
-    known = parser._option_string_actions
     if flag := next(
         (t for t in marked if FLAG.match(t) and {t.partition("=")[0], t[:2]}.isdisjoint(known)), None
     ):
@@ -132,9 +130,11 @@ def _unmarked(value: Any) -> Any:
 
 
 def _as_typed(options: dict[str, "Option"], name: str) -> str:
-    if name not in options:
-        return name
-    return name.upper() if options[name].positional else options[name].flags[-1]
+    return name.upper() if name in options and options[name].positional else _flags(name)[-1]
+
+
+def _flags(name: str) -> list[str]:
+    return FLAGS.get(name, [f"--{name.replace('_', '-')}"])
 
 
 @dataclass
@@ -151,7 +151,7 @@ class Option:
 
     @property
     def flags(self) -> list[str]:
-        return FLAGS.get(self.name, [f"--{self.name.replace('_', '-')}"])
+        return _flags(self.name)
 
     @property
     def help(self) -> str:
@@ -159,16 +159,19 @@ class Option:
         default = "" if silent else f" Default: {self.default}."
         return f"{self.description}{default}{f' [{self.variable}]' if self.variable else ''}"
 
-    def add_to(self, parser: argparse.ArgumentParser) -> None:
+    def add_to(self, parser: argparse.ArgumentParser) -> Sequence[str]:
+        """Gives the flags that the parser now knows it by."""
         keywords: dict[str, Any] = {"help": self.help.replace("%", "%%")}
         if self.positional:
             counts = ("+", None) if self.required else ("*", "?")
             parser.add_argument(self.name, metavar=self.name.upper(), nargs=counts[not self.many], **keywords)
-            return
+            return ()
         if self.switch:
             keywords["action"] = "store_true" if self.default is False else argparse.BooleanOptionalAction
         else:
             keywords["metavar"] = "|".join(self.choices) or self.name.upper()
         if self.many:
             keywords |= {"action": "extend", "nargs": "+"}
-        parser.add_argument(*self.flags, dest=self.name, required=self.required, **keywords)
+        return parser.add_argument(
+            *self.flags, dest=self.name, required=self.required, **keywords
+        ).option_strings

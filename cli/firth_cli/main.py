@@ -3,67 +3,96 @@
 import difflib
 import errno
 import importlib
+import io
 import os
 import signal
 import sys
+import textwrap
 from typing import Any, NoReturn
 
-# Group → command → (the module in `commands` that has it, or "query"; what it does).
+# Group → command → the module in `commands` that has it.
 COMMANDS = {
     "Make a model": {
-        "train": ("train", "learn vectors from text"),
-        "convert": ("convert", "from or to other formats"),
-        "index": ("documents", "make documents searchable"),
-        "add": ("editing", "add, replace, remove words"),
-        "concat": ("editing", "join models side by side"),
-        "align": ("editing", "rotate onto another model"),
-        "retrofit": ("lexicon", "pull toward a lexicon"),
-        "infer": ("train", "doc2vec for new texts"),
+        "train": "train",
+        "convert": "convert",
+        "index": "documents",
+        "add": "editing",
+        "concat": "editing",
+        "align": "editing",
+        "retrofit": "lexicon",
+        "infer": "train",
     },
     "Serve and check": {
-        "serve": ("serve", "answer queries over HTTP"),
-        "info": ("inspect", "describe a model"),
-        "verify": ("inspect", "test every checksum"),
-        "evaluate": ("evaluate", "score on test sets"),
-        "diff": ("editing", "compare two models"),
+        "serve": "serve",
+        "info": "inspect",
+        "verify": "inspect",
+        "evaluate": "evaluate",
+        "diff": "editing",
     },
     "Ask about words": {
-        "neighbors": ("query", "the nearest words"),
-        "analogy": ("query", "a is to b as c is to ?"),
-        "similarity": ("query", "how alike two words are"),
-        "similarities": ("query", "many against many"),
-        "vector": ("query", "a word's vector"),
-        "vectors": ("query", "a padded batch"),
-        "resolve": ("query", "how a word is understood"),
-        "suggest": ("query", "complete or correct one"),
-        "odd-one-out": ("query", "the word that fits least"),
-        "rank": ("query", "b's place around a"),
-        "axis": ("query", "words between two poles"),
-        "project": ("query", "words on a map"),
-        "relations": ("query", "hypernyms and antonyms"),
-        "contexts": ("query", "contexts that words share"),
+        "neighbors": "query",
+        "analogy": "query",
+        "similarity": "query",
+        "similarities": "query",
+        "vector": "query",
+        "vectors": "query",
+        "resolve": "query",
+        "suggest": "query",
+        "odd-one-out": "query",
+        "rank": "query",
+        "axis": "query",
+        "project": "query",
+        "relations": "query",
+        "contexts": "query",
     },
     "Ask about texts": {
-        "text-similarity": ("query", "how alike two are"),
-        "text-rank": ("query", "rank them for a query"),
-        "text-vector": ("query", "a text's vector"),
-        "search": ("query", "find indexed documents"),
+        "text-similarity": "query",
+        "text-rank": "query",
+        "text-vector": "query",
+        "search": "query",
     },
     "Use the vectors": {
-        "synonyms": ("lexicon", "a Solr synonyms file"),
-        "classify": ("classify", "learn and apply labels"),
-        "cluster": ("cluster", "Brown clusters of a corpus"),
-        "plot": ("plot", "draw words as PNG or SVG"),
+        "synonyms": "lexicon",
+        "classify": "classify",
+        "cluster": "cluster",
+        "plot": "plot",
     },
 }
-MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
 EXTRAS = {"matplotlib": "plot", "pyspark": "spark", "py4j": "spark"}
 EXTRAS |= dict.fromkeys(("llvmlite", "numba", "psutil", "scipy", "sklearn"), "train")
+INTRODUCTION = """\
+usage: firth COMMAND ...    (firth COMMAND --help tells more)
+
+Start here. Without -m MODEL, firth uses its built-in English model.
+  firth neighbors coffee                      the nearest words
+  firth serve                                 an HTTP API and an explorer
+  firth train corpus.txt -o mine.firth        learn vectors from your text
+  firth convert vectors.vec theirs.firth      import or export vectors
+  firth index docs.csv -o docs.firth          make documents searchable
+  firth search "red sofa" -m docs.firth       search them
+
+All commands:"""
 REFUSED, INTERRUPTED = 1, 130
 
 
 def main() -> NoReturn:
-    name, *arguments = sys.argv[1:] or ["--help"]
+    if sys.stdout is None:
+        _fail("Standard output is closed, so there is nowhere to print. Send it to /dev/null instead.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a word may be outside the terminal's encoding
+    try:
+        code = _dispatch(*sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # `firth … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        _fail("Stopped.", INTERRUPTED)
+    sys.exit(code)
+
+
+def _dispatch(name: str = "--help", *arguments: str) -> int:
     if name in ("-h", "--help", "help"):
         print(overview())
     elif name == "--version":
@@ -74,19 +103,15 @@ def main() -> NoReturn:
         _fail(f"There is no command {name!r}. {hint}", 2)
     else:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleaned up
-        try:
-            sys.exit(_run(name, arguments))
-        except KeyboardInterrupt:
-            _fail("Stopped.", INTERRUPTED)
-    sys.exit(0)
+        return _run(name, list(arguments))
+    return 0
 
 
 def overview() -> str:
-    lines = ["usage: firth COMMAND ...    (firth COMMAND --help tells more)"]
+    lines = [INTRODUCTION]
     for title, group in COMMANDS.items():
-        width = max(map(len, group))
-        cells = [f"  {name:<{width}} {summary}".ljust(40) for name, (_, summary) in group.items()]
-        lines += [f"{title}:", *("".join(cells[n : n + 2]).rstrip() for n in range(0, len(cells), 2))]
+        listed = f"  {title:<17}{', '.join(group)}"
+        lines += textwrap.wrap(listed, 80, subsequent_indent=" " * 19, break_on_hyphens=False)
     return "\n".join(lines)
 
 
@@ -101,18 +126,17 @@ def load(name: str) -> Any:
 
 def _run(name: str, arguments: list[str]) -> int:
     from firth.errors import FirthError
-    from firth_cli.output import show_progress
+    from firth_cli.progress import showing_progress
 
-    show_progress()
     try:
-        code: int = load(name).run(name, arguments) or 0
+        with showing_progress():
+            code: int = load(name).run(name, arguments) or 0
         sys.stdout.flush()
         return code
     except FirthError as error:
         _fail(str(error))
-    except BrokenPipeError:  # `firth … | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+    except BrokenPipeError:
+        raise
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         advice = " Make room in the output's folder, which also holds the working files."
@@ -127,6 +151,5 @@ def _run(name: str, arguments: list[str]) -> int:
 
 
 def _fail(message: str, code: int = REFUSED) -> NoReturn:
-    clear = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(f"{clear}firth: {message}", file=sys.stderr)
+    print(f"firth: {message}", file=sys.stderr)
     sys.exit(code)

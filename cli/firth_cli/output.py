@@ -1,9 +1,7 @@
-"""Results go to standard output; progress and warnings go to standard error."""
+"""Prints results on standard output, as JSON or as tables."""
 
 import logging
-import shutil
 import sys
-import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,7 +13,7 @@ from firth.queries.answers import Input, to_json
 
 log = logging.getLogger(__name__)
 WIDEST_TABLE = 8  # columns; a lone row with more is shown downward
-LOG_INTERVAL = 5.0  # seconds between progress lines where there is no terminal to redraw
+MOST_DRAWN_ROWS = 2000  # rich lays out a few thousand rows a second
 
 
 def show(result: object, as_json: bool = False) -> None:
@@ -59,10 +57,28 @@ def show_inputs(inputs: Iterable[Input]) -> None:
 
 def show_table(rows: Iterable[Sequence[Any]]) -> None:
     cells = [[_cell(value) for value in row] for row in rows]
+    if 0 < len(cells) <= MOST_DRAWN_ROWS and sys.stdout.isatty():
+        _draw(cells)
+        return
+    # Other programs get exactly one line for each row.
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=False)]
     for row in cells:
         padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=False))
         print("  ".join(padded).rstrip())
+
+
+def _draw(cells: list[list[str]]) -> None:
+    """Fit the table to the terminal, by wrapping its widest cells."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, show_header=False, pad_edge=False)
+    for _ in cells[0]:
+        table.add_column(overflow="fold")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    Console().print(table)
 
 
 def _cell(value: Any) -> str:
@@ -81,27 +97,3 @@ def _cell(value: Any) -> str:
             inner = ((key, f"({_cell(v)})" if isinstance(v, dict) else _cell(v)) for key, v in value.items())
             return ", ".join(f"{printable(key)} {text}" for key, text in inner)
     return printable(str(value))
-
-
-class _Terminal(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self._last = time.monotonic()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        running = not getattr(record, "finished", True)
-        if sys.stderr.isatty():
-            width = shutil.get_terminal_size().columns - 1
-            sys.stderr.write(f"\r\x1b[K{text[:width]}" if running else f"\r\x1b[K{text}\n")
-        elif not running or time.monotonic() - self._last >= LOG_INTERVAL:
-            self._last = time.monotonic()
-            sys.stderr.write(f"{text}\n")
-        sys.stderr.flush()
-
-
-def show_progress() -> None:
-    for name in ("firth", "firth_trainer", "firth_cli"):
-        logger = logging.getLogger(name)
-        logger.handlers, logger.propagate = [_Terminal()], False
-        logger.setLevel(logging.INFO)

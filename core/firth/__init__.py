@@ -1,6 +1,7 @@
 """Word vectors in one mapped file."""
 
 from firth.build.writing import write
+from firth.documents.collection import DocumentHit
 from firth.errors import (
     FirthError,
     InputError,
@@ -10,6 +11,14 @@ from firth.errors import (
     ZeroVectorError,
 )
 from firth.model import Model, open
+from firth.queries.answers import Answer, Input, Results
+from firth.queries.contexts import WeightedContext
+from firth.queries.description import Description
+from firth.queries.geometry import Map, Placed, Point
+from firth.queries.lexicon import Related
+from firth.queries.lookup import Padded
+from firth.queries.spelling import Evidence, Resolved
+from firth.queries.texts import Candidate
 from firth.remote.client import AsyncClient, Client, connect
 from firth.remote.problems import (
     OverloadedError,
@@ -22,21 +31,35 @@ from firth.remote.problems import (
 from firth.search.request import Hit
 
 __all__ = [
+    "Answer",
     "AsyncClient",
+    "Candidate",
     "Client",
+    "Description",
+    "DocumentHit",
+    "Evidence",
     "FirthError",
     "Hit",
+    "Input",
     "InputError",
     "LimitError",
+    "Map",
     "Model",
     "ModelFileError",
     "OverloadedError",
+    "Padded",
+    "Placed",
+    "Point",
+    "Related",
+    "Resolved",
+    "Results",
     "ServerError",
     "UnauthorizedError",
     "UnavailableError",
     "UnknownModelError",
     "UnknownWordError",
     "VersionError",
+    "WeightedContext",
     "ZeroVectorError",
     "connect",
     "open",

@@ -1,6 +1,9 @@
 """Every error that firth raises on purpose. A message says what, where, and what to do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+# The shell sets this to the function that gives a parameter's flag. Python and HTTP use the name itself.
+flag_of: Callable[[str], str] | None = None
 
 
 class FirthError(Exception):
@@ -50,3 +53,10 @@ def printable(text: str) -> str:
 def quoted(text: str) -> str:
     """Users' text as a message shows it."""
     return f'"{printable(text[:80])}{"…" if len(text) > 80 else ""}"'
+
+
+def option(name: str, value: object = None) -> str:
+    """A parameter as the caller types it: `min_count=5` in Python, and `--min-count 5` in the shell."""
+    if flag_of is None:
+        return f"{name}={'' if value is None else quoted(value) if isinstance(value, str) else value}"
+    return flag_of(name) if value is None or value is True else f"{flag_of(name)} {value}"

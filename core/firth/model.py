@@ -1,18 +1,21 @@
-"""An open model. It only joins its parts: the work is in `queries`, `search` and `unknown`."""
+"""An open model. It only joins its parts: the work is in `queries`, `search` and `oov`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from firth.documents.collection import DOCUMENTS, Collection
-from firth.errors import InputError
+from firth.errors import InputError, ModelFileError
 from firth.numerics.arrays import Floats
 from firth.oov.resolver import Resolver
 from firth.queries.answers import Answer
 from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
 from firth.queries.description import Description, describe
+from firth.queries.parameters import Key, as_word
 from firth.search.searcher import Searcher
 from firth.space import Space, UnknownPolicy, check_policy
 from firth.text.encoder import TextEncoder
@@ -21,21 +24,34 @@ BUILTIN = Path(__file__).with_name("builtin.firth")
 
 
 class Model(Queries):
-    """Safe to share between threads. Get one from `firth.open`."""
+    """Safe to share between threads, and to pickle for other processes. Get one from `firth.open`."""
 
     def __init__(self, space: Space) -> None:
         self.space = space
         self.version = space.file.version
         self.dim = space.vectors.dim
+        self._item_dim = self.dim if space.items else None
+        self._path = space.file.path.absolute()
 
     def __len__(self) -> int:
         return len(self.space.words)
 
     def __contains__(self, word: object) -> bool:
-        return word in self.space.words
+        return as_word(word) in self.space.words
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.space.words)
+
+    def __getitem__(self, words: Key | Iterable[Key]) -> Floats:
+        """A word's vector, or a row for each of several words."""
+        if isinstance(words, str) or not isinstance(words, Iterable):
+            return self.vector(as_word(words))
+        return np.array([self.vector(as_word(word)) for word in words], np.float32).reshape(-1, self.dim)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the file's path and version, not its vectors."""
+        path = None if self._path == BUILTIN else self._path  # each machine has its own built-in model
+        return _reopen, (path, self.version, self.space.unknown, self.space.sets)
 
     def __repr__(self) -> str:
         return f"<firth model {self.space.file.path.name}: {len(self):,} words × {self.dim}>"
@@ -63,7 +79,11 @@ class Model(Queries):
         checked: list[dict[str, Any] | InputError] = []
         for given in queries:
             try:
-                checked.append(query.validate(query.bind((), given) if isinstance(given, Mapping) else given))
+                checked.append(
+                    query.validate(
+                        query.bind((), given, self._item_dim) if isinstance(given, Mapping) else given
+                    )
+                )
             except InputError as error:
                 checked.append(error)
         answers = iter(query.run_all(self.space, [valid for valid in checked if isinstance(valid, dict)]))
@@ -89,11 +109,11 @@ class Model(Queries):
         """Drop what was loaded, so that the file is unmapped as soon as the last reference goes."""
         self.space.release()
 
-    def _value(self, query: Query[..., Any], /, *args: Any, **kwargs: Any) -> object:
+    def _value(self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
         return self._answer(query, args, kwargs).value
 
-    def _answer(self, query: Query[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer[Any]:
-        return query.run(self.space, query.validate(query.bind(args, kwargs)))
+    def _answer(self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Answer[Any]:
+        return query.run(self.space, query.validate(query.bind(args, kwargs, self._item_dim)))
 
 
 def open(
@@ -104,9 +124,22 @@ def open(
 ) -> Model:
     """Map a `.firth` file, or the built-in model. `sets` is the folder of named sets, if not `MODEL.sets`."""
     check_policy(unknown)
-    return Model(Space(BUILTIN if path is None else Path(path), unknown, Path(sets) if sets else None))
+    return Model(
+        Space(BUILTIN if path is None else Path(path), unknown, Path(sets).absolute() if sets else None)
+    )
+
+
+def _reopen(path: Path | None, version: str, unknown: UnknownPolicy, sets: Path) -> Model:
+    model = open(path, unknown=unknown, sets=sets)
+    if model.version != version:
+        raise ModelFileError(
+            f"{path or BUILTIN} was version {version} when the model was pickled, and is now "
+            f"{model.version}. "
+            "Put that version back, or open the file anew."
+        )
+    return model
 
 
 def model_name(path: Path | None) -> str:
     """What answers call the model in this file."""
-    return (path or BUILTIN).stem
+    return os.fsencode((path or BUILTIN).stem).decode(errors="replace")

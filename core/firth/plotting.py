@@ -1,8 +1,9 @@
-"""Draws words as a map or a tree, with matplotlib."""
+"""Draws words as a map or a tree. It needs the `plot` extra, so nothing else in core imports it."""
 
 import io
 import logging
 import math
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,12 +17,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from firth.errors import InputError, LimitError, printable, quoted
+from firth.errors import InputError, LimitError, option, printable, quoted
 from firth.io.atomic import check_writable, replacing
 from firth.model import Model
 from firth.numerics.arrays import Array
 from firth.numerics.pca import principal_components
 from firth.queries.answers import Input
+from firth.queries.parameters import as_word
 from firth.queries.terms import QueryTerms
 
 log = logging.getLogger(__name__)
@@ -45,15 +47,19 @@ STYLE: dict[Any, Any] = {
 def plot(
     model: Model,
     words: Sequence[str],
-    neighbors: int,
-    method: Literal["pca", "tsne", "dendrogram"],
-    output: Path,
+    output: str | os.PathLike[str],
+    *,
+    neighbors: int = 0,
+    method: Literal["pca", "tsne", "dendrogram"] = "pca",
 ) -> list[Input]:
     """Draw `words`, each with its `neighbors` nearest in its own colour. Returns how the words were read."""
+    output = Path(output)
+    if method not in ("pca", "tsne", "dendrogram") or neighbors < 0:
+        raise InputError("method must be pca, tsne or dendrogram, and neighbors zero or more.")
     if (kind := output.suffix.lower()[1:]) not in ("png", "svg"):
         raise InputError(f"{output} does not end in .png or .svg. Name one of those.")
     check_writable(output)
-    words = list(dict.fromkeys(words))
+    words = [words] if isinstance(words, str) else list(dict.fromkeys(map(as_word, words)))
     if (count := len(words) * (1 + neighbors)) > MOST_WORDS:
         raise LimitError(f"That is {count:,} words, and a picture holds {MOST_WORDS:,} at most. Give fewer.")
     groups = {word: place if neighbors else 0 for place, word in enumerate(words)}
@@ -61,7 +67,9 @@ def plot(
         for near, _ in model.neighbors(word, neighbors):
             groups.setdefault(near, groups[word])
     if len(groups) < (least := 4 if method == "tsne" else 2):
-        raise InputError(f"{method} needs {least} different words or more. Give more, or add --neighbors 10.")
+        raise InputError(
+            f"{method} needs {least} different words or more. Give more, or add {option('neighbors', 10)}."
+        )
     asked = QueryTerms(model.space, None)
     units, labels = asked.units(groups), [_label(word) for word in groups]
     styles = [

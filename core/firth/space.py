@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args
 
-from firth.errors import FirthError, InputError
+from firth.errors import InputError
 from firth.storage.frequency import Frequency
 from firth.storage.reader import ModelFile
 from firth.storage.vectors import Vectors
@@ -42,12 +42,7 @@ class Space:
     def part(self, kind: Callable[["Space"], T]) -> T:
         """`kind(self)`, made at its first use and then kept, so that opening stays free."""
         if (found := self._parts.get(kind)) is None:
-            try:
-                found = self._parts.setdefault(kind, kind(self))
-            except FirthError:
-                raise
-            except (LookupError, TypeError, ValueError, AttributeError) as error:
-                raise self.file.damaged(f"a section is not as this firth expects ({error!r})") from error
+            found = self._parts.setdefault(kind, kind(self))
         return cast(T, found)
 
     def release(self) -> None:

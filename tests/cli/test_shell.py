@@ -81,3 +81,20 @@ def test_exports_are_listed_and_importing_is_light():
     assert all(hasattr(firth, name) for name in firth.__all__)
     code = "import sys, firth; print({'httpx', 'pyarrow', 'numba', 'fastapi'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "PYTHONIOENCODING=ascii {firth} neighbors a -m {model} | grep -F 'caf\\xe9'",
+        "cp {model} $'caf\\xe9.firth' && {firth} neighbors a --json -m caf*.firth",
+        "(sleep 0.3; PYTHONUNBUFFERED=1 {firth} --help) | true",
+        "! {firth} neighbors a -m {model} >&-",
+    ],
+)
+def test_odd_streams_and_names_give_no_traceback(line, make_model, tmp_path):
+    line = line.format(
+        firth=f"{sys.executable} -m firth_cli", model=make_model(["a", "café"]).space.file.path
+    )
+    done = subprocess.run(["bash", "-c", line], capture_output=True, cwd=tmp_path)
+    assert (done.returncode, b"Traceback" in done.stderr) == (0, False), done.stderr

@@ -110,11 +110,11 @@ def test_a_joined_cosine_is_the_weighted_mean(model, out):
 def test_concat_drops_no_section_unasked(model, out):
     words, spatial = Section({"a": np.ones(2)}), Section({"a": np.ones((1, 8))}, spatial=("a",))
     paths = model("a", sections={"subwords": spatial}), model("b", sections={"note": words})
-    with pytest.raises(InputError, match="--drop subwords"):
+    with pytest.raises(InputError, match="drop= subwords"):
         concat(paths, out)
     concat(paths, out, drop=["subwords"], index="none")
     assert {"subwords", "note"} & set(firth.open(out).info().sections) == {"note"}
-    with pytest.raises(InputError, match="--drop note"):
+    with pytest.raises(InputError, match="drop= note"):
         concat([paths[1], model("c", sections={"note": Section({"a": np.zeros(2)})})], out)
 
 
@@ -133,7 +133,7 @@ def test_align_is_scipys_procrustes(model, out):
 
 def test_align_by_dictionary(model, out, tmp_path):
     new, old = model("new", [f"le_{word}" for word in WORDS], VECTORS @ TURN), model("old")
-    with pytest.raises(InputError, match="--dictionary"):
+    with pytest.raises(InputError, match="dictionary="):
         align(new, out, to=old)
     (tmp_path / "d").write_text("fr;en\n" + "".join(f"le_{word};{word}\r\n" for word in WORDS[:20]))
     assert align(new, out, to=old, dictionary=tmp_path / "d", index="none").anchors == 20
@@ -157,7 +157,7 @@ def test_align_turns_the_ngrams_too(model, out, tmp_path):
 def test_align_refuses_other_dimensions_and_named_columns(model, out):
     with pytest.raises(InputError, match="8 dimensions"):
         align(model("a"), out, to=model("b", vectors=VECTORS[:, :4]))
-    with pytest.raises(InputError, match="--drop columns"):
+    with pytest.raises(InputError, match="drop= columns"):
         align(model("a", sections={"columns": Section()}), out, to=model("b"))
 
 

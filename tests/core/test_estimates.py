@@ -16,12 +16,12 @@ import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.numerics.arrays import unit
+from firth.oov import fitted_ngrams as fitted
 from firth.oov.build import oov_sections
 from firth.oov.resolver import Resolver
 from firth.oov.spelling_candidates import SpellingCandidates
 from firth.oov.subwords import SUBWORDS, subwords_section
 from firth.tokenization.ngrams import ngram_buckets
-from firth.unknown import fitted
 
 MISSPELLED = {
     "missispi": "mississippi",

@@ -47,7 +47,7 @@ def test_the_bin_gives_the_vec_that_fasttext_wrote_beside_it(tmp_path, name):
 def test_words_in_another_encoding_keep_their_own_ngrams(tmp_path, caplog):
     peer = load_facebook_vectors(datapath("non_ascii_fasttext.bin"))  # the same text, in UTF-8
     assert len(converted(datapath("cp852_fasttext.bin"), tmp_path)) == len(peer)
-    assert "--encoding" in caplog.text
+    assert "encoding=" in caplog.text
     assert set(converted(datapath("cp852_fasttext.bin"), tmp_path, encoding="cp852")) == set(
         peer.index_to_key
     )

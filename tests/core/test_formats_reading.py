@@ -195,7 +195,7 @@ def test_a_zip_of_several_models_lists_them(load, tmp_path):
 
 def test_arrays_with_their_word_lists(load, tmp_path):
     np.save(tmp_path / "a.npy", np.asfortranarray(MATRIX.astype(">f8")))
-    with pytest.raises(InputError, match="--words"):
+    with pytest.raises(InputError, match="words="):
         load(tmp_path / "a.npy")
     (tmp_path / "a.vocab").write_text("cat 9\ndog 5\neel 5\n")
     assert_same(load(tmp_path / "a.npy"), PETS)

@@ -161,7 +161,7 @@ def test_a_batch_gives_the_single_answers_and_an_error_for_each_bad_query(model)
     ("given", "message"),
     [
         ({}, "Give a word"),
-        ({"word": 42}, "word: .*string"),
+        ({"word": 4.2}, "word: .*string"),
         ({"word": "\ud800"}, "word: "),
         ({"word": "w1", "k": 1001}, "k: .*1000"),
         ({"word": "w1", "topn": 3}, "topn: There is no such parameter"),

@@ -82,14 +82,14 @@ def test_pieces_cover_the_ids_and_know_their_text(ids, size):
     [
         ([], {}, "holds no words"),
         (["", " ... !"], {}, "holds no words"),
-        (["a b c"], {"min_count": 5}, "lower --min-count"),
+        (["a b c"], {"min_count": 5}, "lower min_count="),
         (["自然语言处理是人工智能的一个分支。它研究人与计算机之间的通信。"], {}, "Segment it first"),
         (["ภาษาไทยเขียนติดกันโดยไม่เว้นวรรค ระหว่างคำในประโยคเดียวกัน"], {}, "Segment it first"),
         (["a b", ["c", "d"]], {}, 'Text "2" is a list'),
         ([["a", None]], {}, "the token None"),
         ([["a", "\ud800"]], {}, "not valid Unicode"),
         (["missing.txt"], {}, "no file or folder missing.txt"),
-        (["a b"], {"field": "text"}, "--field has no effect"),
+        (["a b"], {"field": "text"}, "field= has no effect"),
     ],
 )
 def test_refusals_say_what_to_do(texts, settings, message):

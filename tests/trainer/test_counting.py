@@ -118,7 +118,7 @@ def test_unreduced_rows_are_named_and_comparable(learn):
     assert model.similarity("cat", "dog", metric="manhattan") == pytest.approx(distance.cityblock(cat, dog))
     divergence = distance.jensenshannon(cat, dog, base=2) ** 2
     assert model.similarity("cat", "dog", metric="jensen-shannon") == pytest.approx(divergence)
-    with pytest.raises(InputError, match="--dim none"):
+    with pytest.raises(InputError, match='dim="none"'):
         learn(dim=4).contexts("fisha")
 
 
@@ -169,11 +169,11 @@ def test_a_tiny_corpus_gives_the_dimensions_that_it_has(learn, caplog):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"method": "lsa", "window": 3}, "--window has no effect"),
-        ({"method": "glove", "power": 1}, "--power has no effect"),
-        ({"method": "coals", "shift": 5}, "--shift has no effect"),
-        ({"epochs": 3}, "--epochs has no effect"),
-        ({"dim": "none", "reduction": "pca"}, "--reduction has no effect"),
+        ({"method": "lsa", "window": 3}, "window= has no effect"),
+        ({"method": "glove", "power": 1}, "power= has no effect"),
+        ({"method": "coals", "shift": 5}, "shift= has no effect"),
+        ({"epochs": 3}, "epochs= has no effect"),
+        ({"dim": "none", "reduction": "pca"}, "reduction= has no effect"),
         ({"corpus": ["one", "two", "three"]}, "No word was seen with a context"),
         ({"corpus": ["all on one line"], "method": "lsa"}, "one document"),
         ({"corpus": ["a b", "b c"], "context": "pattern"}, "No two words"),

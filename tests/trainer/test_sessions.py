@@ -39,10 +39,10 @@ def test_an_item_that_is_always_alone_has_no_direction(learn):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "user,sku\n1,a\n", "--session and --field"),
+        ("a.csv", "user,sku\n1,a\n", "session= and field="),
         ("a.csv", "session,item\n1,a\n1,\n", 'line 3: the row has no "item"'),
         ("a.jsonl", '["a", null]', "line 1: an id is empty"),
-        ("a.jsonl", '{"ids": ["a"]}', "--field"),
+        ("a.jsonl", '{"ids": ["a"]}', "field="),
         ("a.txt", "a,b,c\nd,e\n", "spaces or tabs"),
     ],
 )

@@ -128,7 +128,7 @@ def test_errors_name_the_file(learn, tmp_path):
     (tmp_path / "latin.txt").write_bytes("café crème\n".encode("latin-1") * 9)
     with pytest.raises(InputError, match=rf"{tmp_path}/latin.txt, line 1: this is not UTF-8"):
         learn(tmp_path / "latin.txt", "remote")
-    with pytest.raises(InputError, match="--phrases works on one machine only"):
+    with pytest.raises(InputError, match="phrases=True works on one machine only"):
         learn(tmp_path / "latin.txt", "remote", phrases=True)
 
 

@@ -72,11 +72,11 @@ def test_fasttext_stores_ngrams_for_unknown_words(learn, news):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"method": "lsa", "negative": 5}, "--negative has no effect with --method lsa"),
-        ({"loss": "hierarchical", "negative": 5}, "--negative has no effect"),
-        ({"buckets": 5}, "--buckets has no effect"),
-        ({"freeze": True}, "without --init"),
-        ({"items": True, "phrases": True}, "with --items"),
+        ({"method": "lsa", "negative": 5}, 'negative= has no effect with method="lsa"'),
+        ({"loss": "hierarchical", "negative": 5}, "negative= has no effect"),
+        ({"buckets": 5}, "buckets= has no effect"),
+        ({"freeze": True}, "without init="),
+        ({"items": True, "phrases": True}, "with items=True"),
         ({"dim": "none"}, "counting methods"),
         ({"dim": 0}, "dim"),
         ({"vector_size": 5}, "no such parameter"),

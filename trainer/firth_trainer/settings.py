@@ -1,12 +1,16 @@
 """The settings of `firth train` and `firth_trainer.train`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from firth.errors import option
 from firth_trainer.corpus.settings import CorpusSettings
 from firth_trainer.counting.settings import PRESETS, CountingSettings
+
+if TYPE_CHECKING:
+    from firth_trainer.predictive.plan import Plan
 
 Method = Literal[
     "skipgram", "cbow", "fasttext", "doc2vec", "nplm", "ppmi-svd", "lsa", "coals", "hellinger-pca", "glove"
@@ -32,21 +36,23 @@ def _option(description: str, **bounds: Any) -> Any:
 class MethodSettings(CorpusSettings):
     """None stands for the method's own choice."""
 
-    method: Annotated[Method, _option("How to learn.")] = "skipgram"
+    method: Annotated[Method, _option("The training algorithm.")] = "skipgram"
     dim: Annotated[
         Annotated[int, Field(ge=1, le=10_000)] | Literal["none"] | None,
-        _option(f"The length of a vector. {BY_SIZE} none leaves a counting method's rows unreduced."),
+        _option(f"The number of dimensions. {BY_SIZE} none leaves a counting method's rows unreduced."),
     ] = None
-    window: Annotated[int | None, _option("How far a word sees to each side.", ge=1, le=1000)] = None
+    window: Annotated[
+        int | None, _option("The context window: how many words to each side count.", ge=1, le=1000)
+    ] = None
     epochs: Annotated[int | None, _option(f"Passes over the corpus. {BY_SIZE}", ge=1, le=100_000)] = None
-    negative: Annotated[int | None, _option("False words for each true one.", ge=1, le=1000)] = None
+    negative: Annotated[int | None, _option("Negative samples for each context word.", ge=1, le=1000)] = None
     sample: Annotated[
         float | None,
-        _option("Thin out words whose share of the text is above this; 0 keeps all.", ge=0, lt=1),
+        _option("Subsample words whose share of the text is above this. 0 keeps all.", ge=0, lt=1),
     ] = None
-    rate: Annotated[float | None, _option("The learning rate at first. It falls to zero.", gt=0, le=1000)] = (
-        None
-    )
+    rate: Annotated[
+        float | None, _option("The initial learning rate, which falls linearly to zero.", gt=0, le=1000)
+    ] = None
     loss: Annotated[
         Literal["negative", "hierarchical"] | None,
         _option("Negative sampling, the default, or hierarchical softmax."),
@@ -65,7 +71,7 @@ class MethodSettings(CorpusSettings):
     ] = None
     hidden: Annotated[int | None, _option("nplm: hidden units. Default: 128.", ge=1, le=10_000)] = None
     init: Annotated[
-        Path | None, _option("Go on from this .firth file: its words stay, and new ones join.")
+        Path | None, _option("Continue training this .firth file. Its words stay, and new ones join.")
     ] = None
     freeze: Annotated[bool, _option("With --init: leave the old words' vectors as they are.")] = False
     checkpoint: Annotated[
@@ -95,25 +101,35 @@ class MethodSettings(CorpusSettings):
 class TrainSettings(CountingSettings, MethodSettings):
     @model_validator(mode="after")
     def _refuse_idle_options(self) -> Self:
-        others = set().union(*OPTIONS.values()) - OPTIONS[self.method]
-        self.refuse(sorted(others), f"with --method {self.method}")
+        for name, why in idle_options(self).items():
+            self.refuse([name], why)
         if self.spark is None:
-            self.refuse(["partitions"], "without --spark")
+            self.refuse(["partitions"], f"without {option('spark')}")
         if self.method in PRESETS:
             return self
         if self.dim == "none" or self.context not in (None, "window", "dependency"):
-            option = "--dim none" if self.dim == "none" else f"--context {self.context}"
-            raise ValueError(f"{option} is for the counting methods. Add --method ppmi-svd")
-        if self.loss == "hierarchical":
-            self.refuse(["negative"], "with --loss hierarchical")
-        if self.context == "dependency":
-            self.refuse(["window", "init"], "with --context dependency")
-        if self.method == "doc2vec" and self.paragraph != "dm":
-            self.refuse(["window"], "without --paragraph dm")
+            chosen = option("dim", "none") if self.dim == "none" else option("context", self.context)
+            raise ValueError(f"{chosen} is for the counting methods. Add {option('method', 'ppmi-svd')}")
         if self.method in ("fasttext", "doc2vec") and self.items:
-            raise ValueError(f"--method {self.method} needs text. For --items, use skipgram or cbow")
+            raise ValueError(
+                f"{option('method', self.method)} needs text. "
+                f"For {option('items', True)}, use skipgram or cbow"
+            )
         if self.init is None:
-            self.refuse(["freeze"], "without --init")
+            self.refuse(["freeze"], f"without {option('init')}")
         if self.min_ngram and self.max_ngram and self.min_ngram > self.max_ngram:
-            raise ValueError("--min-ngram is above --max-ngram. Swap them")
+            raise ValueError(f"{option('min_ngram')} is above {option('max_ngram')}. Swap them")
         return self
+
+
+def idle_options(choices: "TrainSettings | Plan") -> dict[str, str]:
+    """The options that have no effect beside these choices, each with the choice that makes it so."""
+    others = sorted(set().union(*OPTIONS.values()) - OPTIONS[choices.method])
+    idle = dict.fromkeys(others, f"with {option('method', choices.method)}")
+    if choices.loss == "hierarchical":
+        idle.setdefault("negative", f"with {option('loss', 'hierarchical')}")
+    if choices.context == "dependency" and choices.method not in PRESETS:
+        idle = dict.fromkeys(("window", "init"), f"with {option('context', 'dependency')}") | idle
+    if choices.method == "doc2vec" and choices.paragraph != "dm":
+        idle["window"] = f"without {option('paragraph', 'dm')}"
+    return idle

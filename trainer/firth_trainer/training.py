@@ -12,6 +12,7 @@ from firth.build.writing import WriteSettings, save
 from firth.errors import InputError
 from firth.io.atomic import check_model_output
 from firth.numerics.arrays import Floats
+from firth.runtime.settings import keywords_of
 from firth_trainer.corpus.inputs import Source
 from firth_trainer.counting.settings import PRESETS, recipe_of
 from firth_trainer.predictive.checkpoint import checkpoint_path
@@ -19,15 +20,18 @@ from firth_trainer.scheduler import usable_cores
 from firth_trainer.settings import TrainSettings
 
 
-def train(corpus: Source, output: str | os.PathLike[str], **settings: Any) -> firth.Model:
+class TrainOptions(WriteSettings, TrainSettings):
+    """All the options of `firth train`."""
+
+
+@keywords_of(TrainOptions)
+def train(corpus: Source, output: str | os.PathLike[str], settings: TrainOptions) -> firth.Model:
     """Learn from `corpus`, write the model to `output`, and open it.
 
     `corpus` is a path or paths, or any iterable of texts or of lists of tokens; it is read once. For doc2vec
-    it may be a mapping from key to text. `settings` are the options of `firth train`: `dim=100`,
-    `min_count=5`, `index="none"`. The summary of the run is `model.info().made[-1]`.
+    it may be a mapping from key to text. The summary of the run is `model.info().made[-1]`.
     """
-    writing = {name: settings.pop(name) for name in WriteSettings.model_fields if name in settings}
-    train_to_file(corpus, Path(output), TrainSettings(**settings), WriteSettings(**writing))
+    train_to_file(corpus, Path(output), settings, settings)
     return firth.open(output)
 
 

@@ -31,4 +31,4 @@ def plot(
     from firth import plotting
 
     listed = [*words, *(read_words(words_file) if words_file else ())]
-    show_inputs(plotting.plot(firth.open(model), listed, neighbors, method, output))
+    show_inputs(plotting.plot(firth.open(model), listed, output, neighbors=neighbors, method=method))

@@ -12,7 +12,7 @@ from firth.build.writing import WriteSettings, save
 from firth.documents.collection import DOCUMENTS, document_arrays
 from firth.documents.duplicates import likely_originals
 from firth.documents.postings import POSTINGS, TermCounts
-from firth.errors import InputError, quoted
+from firth.errors import InputError, option, quoted
 from firth.io.atomic import check_model_output
 from firth.runtime.progress import Progress
 from firth.space import Space
@@ -88,7 +88,9 @@ def _check(count: int, wordless: list[str], coverage: float) -> None:
     if not count:
         raise InputError("No document holds a word, so there is nothing to index. Check the input.")
     if not coverage:
-        raise InputError("The model has no word of these documents. Give -m a model in their language.")
+        raise InputError(
+            f"The model has no word of these documents. Give {option('model')} a model in their language."
+        )
     if coverage < LOW_COVERAGE:
         log.warning(
             "The model has only %.0f%% of the documents' words. One trained on them would do better.",

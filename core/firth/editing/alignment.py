@@ -10,7 +10,7 @@ import numpy as np
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.editing.sources import AnyPath, carried, name_of, shared_rows, verified, with_direction
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.formats.selection import Computed
 from firth.io.atomic import check_model_output
 from firth.io.tables import at, read_rows
@@ -55,7 +55,7 @@ def align(
     if dim != old.vectors.dim:
         raise InputError(
             f"{name_of(new)} has {dim} dimensions, but {name_of(old)} has {old.vectors.dim}. "
-            "No rotation joins them. Train both with the same --dim."
+            f"No rotation joins them. Train both with the same {option('dim')}."
         )
     if dim > LARGEST_DIM:
         raise InputError(f"The models have {dim:,} dimensions, and align takes {LARGEST_DIM:,}. Reduce them.")
@@ -63,7 +63,9 @@ def align(
     mine, theirs = shared_rows(new, old) if dictionary is None else _translations(new, old, Path(dictionary))
     mine, theirs = mine[:anchors], theirs[:anchors]
     if (distinct := len(np.unique(mine))) < max(1, min(dim, int(np.count_nonzero(new.vectors.scales)))):
-        advice = "Give more pairs" if dictionary else "Give a --dictionary of words that mean the same"
+        advice = (
+            "Give more pairs" if dictionary else f"Give a {option('dictionary')} of words that mean the same"
+        )
         raise InputError(
             f"Only {distinct:,} words anchor {name_of(new)} to {name_of(old)}, too few to fix a rotation "
             f"in {dim} dimensions. {advice}."
@@ -119,7 +121,10 @@ def _turned(section: Section, rotation: Floats) -> Section:
     arrays = dict(section.arrays)
     for key in section.spatial:
         if arrays[key].dtype.kind != "f" or arrays[key].shape[-1] != len(rotation):
-            raise InputError(f'The array "{key}" is in a form that firth cannot rotate. --drop its section.')
+            raise InputError(
+                f'The array "{key}" is in a form that firth cannot rotate. '
+                f"Put its section in {option('drop')}."
+            )
         rows = arrays[key].reshape(-1, len(rotation))
         turned = np.empty_like(rows)
         for block in blocks(*rows.shape):

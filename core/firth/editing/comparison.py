@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +11,7 @@ from firth.editing.alignment import LARGEST_DIM, best_rotation, covariance
 from firth.editing.sources import AnyPath, rows_in, shared_rows, verified
 from firth.numerics.arrays import Ints, blocks, unit
 from firth.runtime.progress import Progress
-from firth.runtime.settings import Settings
+from firth.runtime.settings import Settings, keywords_of
 from firth.search.exact import nearest
 from firth.space import Space
 
@@ -66,9 +66,9 @@ class Difference:
     failures: list[str] = field(default_factory=list)  # the thresholds that were missed
 
 
-def diff(old: AnyPath, new: AnyPath, **options: Any) -> Difference:
-    """Neighbours are exact, and among the shared words. `options` are the fields of `DiffSettings`."""
-    settings = DiffSettings(**options)
+@keywords_of(DiffSettings)
+def diff(old: AnyPath, new: AnyPath, settings: DiffSettings) -> Difference:
+    """Compare two models. Neighbours are exact, and among the shared words."""
     before, after = verified(old), verified(new)
     gained, lost = _only_in(after, before), _only_in(before, after)
     result = Difference(

@@ -13,7 +13,7 @@ from firth.build.contents import Contents, history
 from firth.build.writing import WriteSettings, save
 from firth.documents.collection import DOCUMENTS
 from firth.editing.sources import AnyPath, carried, name_of, rows_in
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.formats.selection import Computed, refuse_collection
 from firth.io.atomic import check_model_output
 from firth.numerics.arrays import Array
@@ -61,12 +61,15 @@ def concat(
     rows = np.array([rows_in(space, words) for space in spaces])
     chosen = np.flatnonzero((rows >= 0).all(axis=0) | (keep == "all"))
     if not chosen.size:
-        raise InputError("No word is in all of the models. Pass --keep all to fill the gaps with zeros.")
+        raise InputError(
+            f"No word is in all of the models. Pass {option('keep', 'all')} to fill the gaps with zeros."
+        )
     rows = rows[:, chosen]
     result = Joined(len(chosen), sum(space.vectors.dim for space in spaces), len(words) - len(chosen))
     if result.left_out:
         log.warning(
-            "Left out %d words that not all of the models have. --keep all keeps them.", result.left_out
+            f"Left out %d words that not all of the models have. {option('keep', 'all')} keeps them.",
+            result.left_out,
         )
 
     def side_by_side(block: slice) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.errors import InputError, printable, quoted
+from firth.errors import InputError, option, printable, quoted
 from firth.numerics.arrays import Ints
 from firth.space import Space
 from firth.storage.layout import Section
@@ -51,6 +51,6 @@ def carried(
     if left := [name for name in sections if name in untrue and name not in drop]:
         raise InputError(
             f"{', '.join(map(quoted, left))} cannot be carried: {why}. "
-            f"To go on without, pass --drop {' '.join(map(printable, left))}"
+            f"To go on without, pass {option('drop')} {' '.join(map(printable, left))}"
         )
     return {name: section for name, section in sections.items() if name not in drop}

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from firth.errors import InputError, UnknownWordError, ZeroVectorError
+from firth.errors import InputError, UnknownWordError, ZeroVectorError, option
 from firth.evaluation.analogies import solved
 from firth.evaluation.shapes import Analogies, Misspellings, RatedPairs, read_test_set
 from firth.evaluation.vocabulary import Vocabulary
@@ -62,9 +62,15 @@ def evaluate(
     if limit is not None and limit < 1:
         raise InputError(f"limit is {limit}. Keep at least one word.")
     if estimate and (all(of_texts) or limit or model.space.items):
-        raise InputError("--estimate needs rated pairs of words, a model of words, and no --limit.")
+        raise InputError(
+            f"{option('estimate', True)} needs rated pairs of words, a model of words, and no "
+            f"{option('limit')}."
+        )
     if (limit or case_sensitive) and sum(of_texts) == len(tests):
-        raise InputError("--limit and --case-sensitive have no effect on pairs of texts. Leave them out.")
+        raise InputError(
+            f"{option('limit')} and {option('case_sensitive', True)} have no effect on pairs of texts. "
+            "Leave them out."
+        )
     vocabulary, scores = Vocabulary(model.space, limit, case_sensitive), []
     for name, test in tests:
         match test:

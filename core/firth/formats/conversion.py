@@ -3,16 +3,17 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from firth.build.writing import WriteSettings, save
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.formats.export import Target, export, target_of, writable
 from firth.formats.importing import read_vectors
 from firth.formats.ingest import ReadSettings
 from firth.io.atomic import check_writable
+from firth.runtime.settings import keywords_of
 
 
 class ConvertSettings(ReadSettings, WriteSettings):
@@ -35,14 +36,17 @@ class Converted:
     duplicates: int
 
 
-def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], **options: Any) -> Converted:
-    """Convert a file of vectors. `options` are the fields of `ConvertSettings`."""
-    settings, output = ConvertSettings(**options), Path(output)
+@keywords_of(ConvertSettings)
+def convert(
+    source: str | os.PathLike[str], output: str | os.PathLike[str], settings: ConvertSettings
+) -> Converted:
+    """Convert a file of vectors."""
+    output = Path(output)
     target = target_of(output, settings.to)
     idle = ["precision", "index", "items"] * (target != "firth")
     idle += ["replace_with"] * (target in ("firth", "parquet"))
     if given := [name for name in idle if name in settings.model_dump(exclude_defaults=True)]:
-        raise InputError(f"--{given[0].replace('_', '-')} has no effect on {target} output. Leave it out.")
+        raise InputError(f"{option(given[0])} has no effect on {target} output. Leave it out.")
     check_writable(output)
     try:
         found = read_vectors(Path(source), output.parent, settings)

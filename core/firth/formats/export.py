@@ -12,7 +12,7 @@ import numpy as np
 from xopen import xopen
 
 from firth.build.contents import Contents
-from firth.errors import InputError, quoted
+from firth.errors import InputError, option, quoted
 from firth.formats import numpy_files, parquet, table, text, word2vec_binary
 from firth.formats.selection import Computed, keep_rows
 from firth.formats.word_list import METADATA, beside
@@ -56,7 +56,8 @@ def target_of(path: Path, chosen: Target | None) -> Target:
     if not (target := chosen or next(iter(named), None)):
         suffixes = ", ".join(suffix for writer in WRITERS.values() for suffix in writer.suffixes)
         raise InputError(
-            f"Cannot tell which format {path} should have. End it in .firth, {suffixes}, or pass --to."
+            f"Cannot tell which format {path} should have. "
+            f"End it in .firth, {suffixes}, or pass {option('to')}."
         )
     if bare_name(path) != path and (
         target == "firth" or not WRITERS[target].compressible or path.suffix.lower() not in COMPRESSIONS
@@ -80,7 +81,7 @@ def writable(contents: Contents, target: Target, stand_in: str | None, skip: boo
                 why = "is another word already" if word in taken else "cannot be written either"
                 raise InputError(
                     f"{quoted(words[row])} would become {quoted(word)}, which {why}. "
-                    "Choose another --replace-with."
+                    f"Choose another {option('replace_with')}."
                 )
             words[row] = word
             taken.add(word)
@@ -90,8 +91,9 @@ def writable(contents: Contents, target: Target, stand_in: str | None, skip: boo
         return keep_rows(replace(contents, sections={}), np.delete(np.arange(len(contents.words)), rows))
     why = "a spreadsheet would run it" if target == "csv" else "it would not be read back as one word"
     raise InputError(
-        f"The {target} format cannot hold {first}: {why}.\nPass --replace-with _ to write that in place of "
-        "the character, or --skip-bad-rows to leave such words out. Parquet holds any word."
+        f"The {target} format cannot hold {first}: {why}.\nPass {option('replace_with', '_')} to write "
+        "that in place of "
+        f"the character, or {option('skip_bad_rows', True)} to leave such words out. Parquet holds any word."
     )
 
 

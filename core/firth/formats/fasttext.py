@@ -12,10 +12,10 @@ from firth.errors import InputError, quoted
 from firth.formats.ingest import (
     LONGEST_WORD,
     MOST_DIMENSIONS,
-    NAME_THE_ENCODING,
     RowBatch,
     RowBatches,
     Source,
+    name_the_encoding,
 )
 from firth.numerics.arrays import Array, Floats, blocks
 from firth.oov.subwords import SUBWORDS, subwords_section
@@ -106,7 +106,7 @@ def _decoded(source: Source, words: list[bytes]) -> list[str]:
     names = [word.decode(encoding, "backslashreplace") for word in words]
     if odd := [name for name, word in zip(names, words, strict=True) if name.count("\\") > word.count(b"\\")]:
         message = "%s: words that are not valid %s: %d, such as %s. %s"
-        log.warning(message, source.stream.label, encoding, len(odd), quoted(odd[0]), NAME_THE_ENCODING)
+        log.warning(message, source.stream.label, encoding, len(odd), quoted(odd[0]), name_the_encoding())
     return names
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from firth.build.contents import Contents
-from firth.errors import InputError, printable
+from firth.errors import InputError, option, printable
 from firth.formats.detection import NPZ, reader_for
 from firth.formats.ingest import Ingest, ReadSettings, Source
 from firth.formats.numpy_files import members_of_npz
@@ -39,7 +39,9 @@ def read_vectors(path: Path, scratch: Path, settings: ReadSettings | None = None
             return _read_model(source)
         reader = NPZ if arrays else reader_for(source)
         if settings.encoding and not reader.takes_encoding:
-            raise source.error("--encoding is only for word2vec, GloVe and fastText files. Use UTF-8.")
+            raise source.error(
+                f"{option('encoding')} is only for word2vec, GloVe and fastText files. Use UTF-8."
+            )
         with (
             tempfile.TemporaryFile(dir=scratch) as spool,
             closing(reader.read(source)) as batches,
@@ -48,7 +50,7 @@ def read_vectors(path: Path, scratch: Path, settings: ReadSettings | None = None
             ingest = Ingest(source, spool)
             for batch in batches:
                 if settings.words and not source.took_words:
-                    raise source.error("it has words of its own. Leave out --words.")
+                    raise source.error(f"it has words of its own. Leave out {option('words')}.")
                 ingest.add(batch)
                 if ingest.full:
                     break
@@ -64,7 +66,9 @@ def read_vectors(path: Path, scratch: Path, settings: ReadSettings | None = None
 def _read_model(source: Source) -> Imported:
     settings = source.settings
     if settings.words or settings.encoding:
-        raise InputError("--words and --encoding have no effect on a .firth file. Leave them out.")
+        raise InputError(
+            f"{option('words')} and {option('encoding')} have no effect on a .firth file. Leave them out."
+        )
     with source.on_disk() as path:
         space = Space(path)
     contents = Contents.of(space)

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from firth.build.contents import Contents
-from firth.errors import InputError, quoted
+from firth.errors import InputError, option, quoted
 from firth.io.streams import BUFFER, Stream
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
@@ -24,8 +24,11 @@ log = logging.getLogger(__name__)
 MOST_DIMENSIONS = 1 << 20
 LONGEST_WORD = 1 << 16  # bytes, in binary files, where a longer one means that the reader is out of step
 SHOWN = 10
-NAME_THE_ENCODING = "If the file has another encoding, name it, as in --encoding latin-1."
 STRAY_SHARE = 0.01  # vectors trained on web text have a few words that are not UTF-8; more is an encoding
+
+
+def name_the_encoding() -> str:
+    return f"If the file has another encoding, name it, as in {option('encoding', 'latin-1')}."
 
 
 class ReadSettings(Settings):
@@ -84,7 +87,8 @@ class Source:
     def too_few(self, detail: str) -> InputError:
         return self.error(
             f"the header claims {self.promised} rows, more than the file holds: {detail}. "
-            "Download the file again, or pass --skip-bad-rows to keep the rows that are there.",
+            f"Download the file again, or pass {option('skip_bad_rows', True)} to keep the rows that are "
+            "there.",
             f"line {self.header_line}" if self.header_line else "",
         )
 
@@ -135,7 +139,7 @@ class Ingest:
             if self.rows == promised:
                 raise self._source.error(
                     f"there are more rows than the {promised} that the header promises. "
-                    "Fix the header, or pass --skip-bad-rows to keep them all.",
+                    f"Fix the header, or pass {option('skip_bad_rows', True)} to keep them all.",
                     f"{unit} {places[row]}",
                 )
             self.rows += 1
@@ -183,7 +187,7 @@ class Ingest:
         sentence = f"{quoted(word) if word else 'the row'} {problem}."
         if not self._settings.skip_bad_rows:
             raise self._source.error(
-                f"{sentence}\nFix the row, or pass --skip-bad-rows to leave it out.", place
+                f"{sentence}\nFix the row, or pass {option('skip_bad_rows', True)} to leave it out.", place
             )
         self.skipped += 1
         if self.skipped <= SHOWN:
@@ -192,7 +196,7 @@ class Ingest:
     def _check_encoding(self) -> None:
         if not self._undecodable:
             return
-        name, advice = self._settings.encoding or "UTF-8", NAME_THE_ENCODING
+        name, advice = self._settings.encoding or "UTF-8", name_the_encoding()
         foreign = [entry for entry in self._undecodable if not is_cut(entry[1])]
         sound = sum(not word.isascii() and "\ufffd" not in word for word in self._words)
         place, key = (foreign or self._undecodable)[0]

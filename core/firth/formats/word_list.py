@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from firth.errors import option
 from firth.formats.ingest import Source
 from firth.io.streams import bare_name
 from firth.io.tables import read_words
@@ -24,7 +25,9 @@ def word_list(source: Source) -> tuple[list[str], Array | None]:
         names = (beside(source.path, suffix) for suffix in BESIDE)
         found = [name for name in names if name.is_file() and name != source.path]
         if len(found) != 1:
-            raise source.error("it holds vectors, but no words. Name a list, one word a line, with --words.")
+            raise source.error(
+                f"it holds vectors, but no words. Name a list, one word a line, with {option('words')}."
+            )
         log.info("The words are those of %s.", path := found[0])
     lines = read_words(path)
     # word2vec and GloVe save their vocabulary as "word count", in falling order.

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from xopen import xopen
 
-from firth.errors import InputError, LimitError, printable
+from firth.errors import InputError, LimitError, option, printable
 
 STDIN = Path("-")
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
@@ -79,7 +79,7 @@ def open_bytes(path: Path, member: str | None = None) -> Iterator[Stream]:
                 chosen = _choose(archive, member, label)
                 source, label = stack.enter_context(archive.open(chosen)), f"{label} ({printable(chosen)})"
             elif member is not None:
-                raise InputError(f"{label} is not a zip archive. Leave out --member.")
+                raise InputError(f"{label} is not a zip archive. Leave out {option('member')}.")
             unpacked = stack.enter_context(xopen(source, "rb", threads=0))
         yield Stream(unpacked, file, label)
 

@@ -12,7 +12,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from firth.errors import InputError, quoted
+from firth.errors import InputError, option, quoted
 from firth.io.atomic import check_outputs, replacing
 from firth.io.tables import read_words, write_csv
 from firth.lexicon import wordnet
@@ -77,7 +77,8 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
     rows = _listed(space, settings.within, frequent) if settings.within else frequent
     if len(rows) < 2:
         raise InputError(
-            "Fewer than two words are left to pair. Loosen --top, --min-count, --stop-words or --within."
+            "Fewer than two words are left to pair. "
+            f"Loosen {option('top')}, {option('min_count')}, {option('stop_words')} or {option('within')}."
         )
     lexicons = _lexicons(space, settings.lexicon)
     filters = SynonymFilters(list(lexicons.values()))
@@ -105,11 +106,14 @@ def _frequent(space: Space, settings: SynonymSettings) -> Ints:
     """The rows between the stop words and the floor that can be searched for, each in one letter case."""
     frequency, size = space.frequency, len(space.words)
     if settings.min_count and frequency.counts is None:
-        raise InputError("--min-count needs word counts, and this model has none. Use --top instead.")
+        raise InputError(
+            f"{option('min_count')} needs word counts, and this model has none. Use {option('top')} instead."
+        )
     if not frequency.known and (settings.top < size or settings.stop_words):
         raise InputError(
             "This model does not say which of its words are frequent, so there can be no floor and no stop "
-            f"words. Pass --top {size} to use them all, and --within to name those that matter."
+            f"words. Pass {option('top', size)} to use them all, and {option('within')} to name those "
+            "that matter."
         )
     stop = settings.stop_words
     if stop is None:
@@ -138,7 +142,8 @@ def _listed(space: Space, path: Path, frequent: Ints) -> Ints:
     rows = [row for row in frequent.tolist() if wanted.pop(_key(space, space.words[row]), None) is not None]
     if wanted:
         log.warning(
-            "%s: words left out as too rare or too common: %d, the first %s. See --top and --stop-words.",
+            "%s: words left out as too rare or too common: %d, the first %s. "
+            f"See {option('top')} and {option('stop_words')}.",
             path,
             len(wanted),
             quoted(space.words[min(wanted.values())]),
@@ -155,13 +160,13 @@ def _lexicons(space: Space, path: Path | None) -> dict[str, Lexicon]:
         if not found and not _knows_most(english, space):
             log.warning(
                 "WordNet is English, and lacks most of this model's words, so their opposites are kept. "
-                "Pass --lexicon with antonyms in the model's language."
+                f"Pass {option('lexicon')} with antonyms in the model's language."
             )
         found[str(wordnet.INSTALLED)] = english
     if not found and not space.items:
         log.warning(
             'No antonyms are known, so rules like "hot => cold" are kept. '
-            "Pass --lexicon, or install WordNet (apt install wordnet-base)."
+            f"Pass {option('lexicon')}, or install WordNet (apt install wordnet-base)."
         )
     return found
 

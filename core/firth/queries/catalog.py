@@ -3,35 +3,36 @@
 from typing import Any
 
 from firth.errors import InputError, quoted
-from firth.queries.comparing import ComparingQueries
-from firth.queries.contexts import ContextQueries
+from firth.queries import comparing, geometry, lexicon, lookup, nearest, spelling, texts
+from firth.queries.contexts import contexts
 from firth.queries.declaration import Query
-from firth.queries.geometry import GeometryQueries
-from firth.queries.lexicon import LexiconQueries
-from firth.queries.lookup import LookupQueries
-from firth.queries.nearest import NearestQueries
-from firth.queries.spelling import SpellingQueries
-from firth.queries.texts import TextQueries
 
 
-class Queries(
-    NearestQueries,
-    ComparingQueries,
-    LookupQueries,
-    SpellingQueries,
-    TextQueries,
-    GeometryQueries,
-    LexiconQueries,
-    ContextQueries,
-):
+class Queries:
     """The methods that a local model and a client share. Each of them supplies `_value`."""
+
+    neighbors = nearest.neighbors
+    analogy = nearest.analogy
+    similarity = comparing.similarity
+    similarities = comparing.similarities
+    odd_one_out = comparing.odd_one_out
+    rank = comparing.rank
+    vector = lookup.vector
+    vectors = lookup.vectors
+    resolve = spelling.resolve
+    suggest = spelling.suggest
+    text_vector = texts.text_vector
+    text_similarity = texts.text_similarity
+    text_rank = texts.text_rank
+    search = texts.search
+    project = geometry.project
+    axis = geometry.axis
+    relations = lexicon.relations
+    contexts = contexts
 
 
 QUERIES: dict[str, Query[..., Any]] = {
-    name: member
-    for group in Queries.__bases__
-    for name, member in vars(group).items()
-    if isinstance(member, Query)
+    name: member for name, member in vars(Queries).items() if isinstance(member, Query)
 }
 
 

@@ -120,17 +120,11 @@ class Rank(Answer[int]):
 
 @query("/rank", Rank)
 def rank(space: Space, a: First, b: Second, *, unknown: Unknown = None) -> Rank:
-    """Where b stands among all words by nearness to a; 1 is the nearest."""
+    """Where b stands among the neighbours of a; 1 is the nearest."""
     asked = QueryTerms(space, unknown)
-    units = asked.units((a, b))
-    score = float(units[0] @ units[1])
-    cosines = np.concatenate([scores[0] for _, scores in scan(space.vectors, units[:1])])
-    cosines[[found.matched_row for found in asked.resolutions if found.matched_row >= 0]] = -1
+    origin = asked.unit(a)
+    left_out = asked.rows()
+    score = float(origin @ asked.unit(b))
+    cosines = np.concatenate([scores[0] for _, scores in scan(space.vectors, origin[None])])
+    cosines[left_out + [found.matched_row for found in asked.resolutions if found.matched_row >= 0]] = -1
     return Rank(asked.inputs, 1 + int((cosines > score + ROUNDING).sum()), max(-1.0, min(1.0, score)))
-
-
-class ComparingQueries:
-    similarity = similarity
-    similarities = similarities
-    odd_one_out = odd_one_out
-    rank = rank

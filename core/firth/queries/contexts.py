@@ -69,7 +69,3 @@ def contexts(
     shared = np.flatnonzero(least > 0)
     best = shared[np.argsort(-least[shared], kind="stable")[:k]].tolist()
     return Contexts(asked.inputs, [WeightedContext(names[c], rows[:, c].tolist()) for c in best], len(shared))
-
-
-class ContextQueries:
-    contexts = contexts

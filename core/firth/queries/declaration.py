@@ -3,14 +3,15 @@
 import inspect
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, get_type_hints, overload
+from functools import cached_property
+from types import MethodType
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, get_type_hints, overload
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ValidationError
 
 from firth.errors import InputError, UnknownWordError
 from firth.queries.answers import Answer
-from firth.runtime.settings import explain
+from firth.runtime.settings import documented, explain, parameters_model
 from firth.search.request import Hit, Search
 from firth.search.searcher import Searcher
 from firth.space import Space
@@ -19,6 +20,8 @@ P = ParamSpec("P")
 V = TypeVar("V")
 V_co = TypeVar("V_co", covariant=True)
 Refusal = InputError | UnknownWordError  # what can go wrong with one query of a batch
+# Adapts a Python caller's arguments in place. It also gets the dimensions of a local model of ids.
+Prepare = Callable[[dict[str, Any], int | None], None]
 
 
 @dataclass(slots=True)
@@ -32,11 +35,13 @@ class PendingSearch(Generic[V_co]):
 class Asker(Protocol):
     """A model, local or remote."""
 
-    def _value(self, query: "Query[..., Any]", /, *args: Any, **kwargs: Any) -> object: ...
+    def _value(self, query: "Query[..., Any]", args: Sequence[Any], kwargs: Mapping[str, Any]) -> object: ...
 
 
 class AsyncAsker(Protocol):
-    async def _value(self, query: "Query[..., Any]", /, *args: Any, **kwargs: Any) -> object: ...
+    async def _value(
+        self, query: "Query[..., Any]", args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> object: ...
 
 
 @dataclass(eq=False)
@@ -46,7 +51,7 @@ class Query(Generic[P, V]):
     path: str
     answer: type[Answer[V]]
     function: Callable[Concatenate[Space, P], Answer[V] | PendingSearch[V]]
-    prepare: Callable[[dict[str, Any]], None] | None  # adapts a Python caller's arguments, in place
+    prepare: Prepare | None
 
     def __post_init__(self) -> None:
         self.name: str = self.function.__name__
@@ -56,21 +61,18 @@ class Query(Generic[P, V]):
 
     @cached_property
     def parameters(self) -> type[BaseModel]:
-        hints = get_type_hints(self.function, include_extras=True)
-        fields: dict[str, Any] = {
-            p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in self.signature
-        }
-        config = ConfigDict(extra="forbid", allow_inf_nan=False)
-        return create_model(f"{self.name.title().replace('_', '')}Query", __config__=config, **fields)
+        return parameters_model(f"{self.name.title().replace('_', '')}Query", self.function, self.signature)
 
-    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    def bind(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], item_dim: int | None = None
+    ) -> dict[str, Any]:
         """A Python call's arguments, by name."""
         given = dict(zip(self._positional, args, strict=False))
         given.update(kwargs)
         if len(given) != len(args) + len(kwargs):
             raise TypeError(f"{self.name}() takes {', '.join(self._positional)} by position, each once")
         if self.prepare:
-            self.prepare(given)
+            self.prepare(given, item_dim)
         return given
 
     def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,18 +105,33 @@ class Query(Generic[P, V]):
         function: Callable[..., Answer[V] | PendingSearch[V]] = self.function
         return function(space, **valid)
 
+    @cached_property
+    def _method(self) -> Callable[..., Any]:
+        """The query as a function with its own name, signature and docstring, for `help` and editors."""
+
+        def method(asker: Asker, /, *args: Any, **kwargs: Any) -> object:
+            return asker._value(self, args, kwargs)
+
+        hints = get_type_hints(self.function)
+        own = [p.replace(annotation=hints[p.name]) for p in self.signature]
+        signature = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY), *own])
+        vars(method)["__signature__"] = signature
+        method.__name__ = method.__qualname__ = self.name
+        method.__doc__ = documented(self.description, self.parameters.model_fields)
+        return method
+
     @overload
-    def __get__(self, asker: None, owner: type) -> Self: ...
+    def __get__(self, asker: None, owner: type) -> Callable[..., V]: ...
     @overload
     def __get__(self, asker: AsyncAsker, owner: type) -> Callable[P, Coroutine[Any, Any, V]]: ...
     @overload
     def __get__(self, asker: Asker, owner: type) -> Callable[P, V]: ...
     def __get__(self, asker: Any, owner: type) -> Any:
-        return self if asker is None else partial(asker._value, self)
+        return self._method if asker is None else MethodType(self._method, asker)
 
 
 def query(
-    path: str, answer: type[Answer[V]], prepare: Callable[[dict[str, Any]], None] | None = None
+    path: str, answer: type[Answer[V]], prepare: Prepare | None = None
 ) -> Callable[[Callable[Concatenate[Space, P], Answer[V] | PendingSearch[V]]], Query[P, V]]:
     """Declare a query. The first line of the function's docstring is its summary everywhere."""
     return lambda function: Query(path, answer, function, prepare)

@@ -100,8 +100,3 @@ def axis(
     everyone = np.concatenate([scores[0] for _, scores in scan(space.vectors, line[None])])
     scores = np.clip(units @ line, -1, 1)
     return Axis(asked.inputs, list(map(Placed, words, percentiles(scores, everyone), scores.tolist())))
-
-
-class GeometryQueries:
-    project = project
-    axis = axis

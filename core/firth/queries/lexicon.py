@@ -43,7 +43,3 @@ def relations(
         raise UnknownWordError(word, message=message)
     related = lexicon.related(space.words[found.matched_row])
     return Relations(asked.inputs, **{str(relation): words for relation, words in related.items()})
-
-
-class LexiconQueries:
-    relations = relations

@@ -97,8 +97,3 @@ def vectors(
                     asked.inputs.append(Input(token, "missing", []))
             row[place] = known[token]
     return TokenVectors(asked.inputs, padded, [len(tokens) for tokens in sequences])
-
-
-class LookupQueries:
-    vector = vector
-    vectors = vectors

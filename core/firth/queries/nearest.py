@@ -14,6 +14,7 @@ from firth.queries.declaration import PendingSearch, query
 from firth.queries.parameters import (
     Exact,
     K,
+    Key,
     Members,
     Numbers,
     Unknown,
@@ -32,16 +33,22 @@ MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out wo
 Exclude = Annotated[Members, Field(description="Leave out these words.")]
 
 
-def _vector_for_word(given: dict[str, Any]) -> None:
-    if isinstance(given.get("word"), np.ndarray | list | tuple) and "vector" not in given:
-        given["vector"] = given.pop("word")
+def _list_for_word(given: dict[str, Any], item_dim: int | None) -> None:
+    """A list in the word's place holds words or ids to add up, or else is a vector."""
+    if isinstance(values := given.get("word"), np.ndarray | list | tuple):
+        ids = item_dim not in (None, len(values)) and all(isinstance(v, int | np.integer) for v in values)
+        name = "positive" if ids or any(isinstance(value, str) for value in values) else "vector"
+        if name not in given:
+            given[name] = given.pop("word")
 
 
-@query("/neighbors", Ranking, prepare=_vector_for_word)
+@query("/neighbors", Ranking, prepare=_list_for_word)
 def neighbors(
     space: Space,
     word: Annotated[
-        str | Sequence[float] | Array | None, checked_as(Word | None), Field(description="The word.")
+        Key | Sequence[Key] | Sequence[float] | Array | None,
+        checked_as(Word | None),
+        Field(description="The word."),
     ] = None,
     k: K = 10,
     *,
@@ -167,8 +174,3 @@ def _plan(
     if chosen := choose_set(space, within, within_set):
         search.within, missing = chosen.rows, list(chosen.missing)
     return PendingSearch(search, lambda hits: Ranking(asked.inputs, hits, metric, missing))
-
-
-class NearestQueries:
-    neighbors = neighbors
-    analogy = analogy

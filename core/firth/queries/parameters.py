@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator, Field, GetPydanticSchema
 
 from firth.numerics.arrays import Array
@@ -22,7 +23,13 @@ def checked_as(kind: Any) -> GetPydanticSchema:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int | np.integer) else value
+
+
+def as_word(key: Any) -> Any:
+    """An integer id is stored as its digits. Anything else stays as it is."""
+    whole = type(key) is not str and isinstance(key, int | np.integer) and not isinstance(key, bool)
+    return str(key) if whole else key
 
 
 def list_of(item: Any, most: int, least: int = 0) -> GetPydanticSchema:
@@ -34,7 +41,9 @@ def list_of(item: Any, most: int, least: int = 0) -> GetPydanticSchema:
     )
 
 
-Word = Annotated[str, Field(min_length=1, max_length=MAX_WORD_LENGTH)]
+Key = str | int | np.integer[Any]  # a word, or an id, as a Python caller gives it
+_Text = Annotated[str, Field(min_length=1, max_length=MAX_WORD_LENGTH)]
+Word = Annotated[_Text, BeforeValidator(as_word, json_schema_input_type=_Text | int)]
 WordList = Annotated[Sequence[str], list_of(Word, MAX_WORDS)]
 SomeWords = Annotated[Sequence[str], list_of(Word, MAX_WORDS, least=1)]
 Members = Annotated[Sequence[str], list_of(Word, MAX_MEMBERS)]

@@ -93,8 +93,3 @@ def suggest(
     if by != "prefix" and len(words) < k and not space.items:
         words = list(dict.fromkeys(words + spellings(space, word, k)))[:k]
     return Suggestions([], words)
-
-
-class SpellingQueries:
-    resolve = resolve
-    suggest = suggest

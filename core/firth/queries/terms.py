@@ -7,11 +7,13 @@ import numpy as np
 
 from firth.errors import ZeroVectorError, quoted
 from firth.numerics.arrays import Floats
+from firth.oov.forms import Forms
 from firth.oov.resolution import Resolution
 from firth.oov.resolver import Resolver
 from firth.queries.answers import Input
 from firth.runtime import budget
 from firth.space import Space, UnknownPolicy
+from firth.tokenization.normal_forms import key_of
 
 LOOKUP_WORK = 40_000
 
@@ -46,6 +48,14 @@ class QueryTerms:
             if found.source != "exact" and found.matched_row >= 0:
                 words.add(self._space.words[found.matched_row])
         return words
+
+    def rows(self) -> list[int]:
+        """The rows of those words in any letter case, which are nobody's answer to this query."""
+        space, words = self._space, self.words()
+        if space.items:
+            return [row for row in map(space.words.find, words) if row >= 0]
+        forms = ((word, row) for word in words for row in space.part(Forms).rows(key_of(word)))
+        return [row for word, row in forms if space.words[row].casefold() == word.casefold()]
 
 
 def direction(vector: Floats, name: str, least: float = 0) -> Floats:

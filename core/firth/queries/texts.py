@@ -157,10 +157,3 @@ def _estimated(*readings: EncodedText) -> list[Input]:
     """A text's `inputs` are only its estimated words, since the rest would repeat the text."""
     found = {estimate.word: estimate for reading in readings for estimate in reading.estimated}
     return [Input(word, estimate.source, estimate.based_on) for word, estimate in found.items()]
-
-
-class TextQueries:
-    text_vector = text_vector
-    text_similarity = text_similarity
-    text_rank = text_rank
-    search = search

@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
@@ -11,10 +11,13 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from firth.errors import FirthError, InputError, UnknownWordError
+from firth.numerics.arrays import Floats
 from firth.queries.answers import Answer, to_json
 from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
 from firth.queries.description import Description
+from firth.queries.lookup import Padded
+from firth.queries.parameters import Key
 from firth.remote import problems
 from firth.remote.problems import OverloadedError, ServerError, UnavailableError
 from firth.space import UnknownPolicy, check_policy
@@ -23,8 +26,9 @@ if TYPE_CHECKING:  # importing it takes longer than opening a model
     import httpx
 
 T = TypeVar("T")
-# A conversation yields a request to send or seconds to wait. The two clients differ only in how they do that.
-Talk = Generator["httpx.Request | float", Any, T]
+# The protocol is written once, as generators that yield a request to send or seconds to wait.
+# The synchronous and the asynchronous client differ only in how they carry those out.
+Exchange = Generator["httpx.Request | float", Any, T]
 RETRIED = {429: OverloadedError, 502: UnavailableError, 503: UnavailableError}
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 30.0  # seconds
 _adapter = cache(TypeAdapter)
@@ -46,14 +50,14 @@ class _Remote(Queries):
         return str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
 
     def _ask(
-        self, query: Query[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Talk[Answer[Any]]:
+        self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> Exchange[Answer[Any]]:
         (outcome,) = yield from self._batch(query, [query.bind(args, kwargs)])
         if isinstance(outcome, FirthError):
             raise outcome
         return outcome
 
-    def _batch(self, query: Query[..., Any], queries: Iterable[Any]) -> Talk[list[Answer[Any] | Refusal]]:
+    def _batch(self, query: Query[..., Any], queries: Iterable[Any]) -> Exchange[list[Answer[Any] | Refusal]]:
         checked = [self._check(query, given) for given in queries]
         # Always a POST: a query string has no empty or nested list, and ends up in proxies' logs.
         body = to_json({**self._target, "queries": [valid for valid in checked if isinstance(valid, dict)]})
@@ -62,7 +66,7 @@ class _Remote(Queries):
             answers = iter(reply["answers"])
             return [self._outcome(query, next(answers)) if isinstance(c, dict) else c for c in checked]
         except (KeyError, TypeError, StopIteration):
-            raise self._stranger() from None
+            raise self._not_firth() from None
 
     def _check(self, query: Query[..., Any], given: Any) -> dict[str, Any] | InputError:
         try:
@@ -82,7 +86,7 @@ class _Remote(Queries):
             return error
         raise error
 
-    def _info(self) -> Talk[Description]:
+    def _info(self) -> Exchange[Description]:
         return self._read(Description, (yield from self._fetch("GET", "/info", params=self._target)))
 
     def _read(self, kind: type[T], value: Any) -> T:
@@ -90,9 +94,9 @@ class _Remote(Queries):
             result: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
             return result
         except ValidationError:
-            raise self._stranger() from None
+            raise self._not_firth() from None
 
-    def _fetch(self, method: str, path: str, **parts: Any) -> Talk[Any]:
+    def _fetch(self, method: str, path: str, **parts: Any) -> Exchange[Any]:
         """No route changes anything, so any request may be sent again."""
         import httpx
 
@@ -111,7 +115,7 @@ class _Remote(Queries):
                     try:
                         return orjson.loads(response.content)
                     except orjson.JSONDecodeError:
-                        raise self._stranger() from None
+                        raise self._not_firth() from None
                 error = self._error(response)
                 if response.status_code not in RETRIED:
                     raise error
@@ -128,7 +132,7 @@ class _Remote(Queries):
             kind = RETRIED.get(response.status_code, ServerError)
             return kind(f"{self._address} answered {response.status_code} {response.reason_phrase}.")
 
-    def _stranger(self) -> ServerError:
+    def _not_firth(self) -> ServerError:
         return ServerError(f"{self._address} does not answer as firth does. Check the URL and the versions.")
 
 
@@ -136,6 +140,34 @@ class Client(_Remote):
     """Safe to share between threads. Get one from `firth.connect`."""
 
     _http: "httpx.Client"
+
+    __iter__ = None  # a server does not list its words
+
+    @property
+    def dim(self) -> int:
+        return self.info().dim
+
+    @property
+    def version(self) -> str:
+        """Of the model that is served now. Like `dim`, `len` and `in`, it asks the server each time."""
+        return self.info().version
+
+    def __len__(self) -> int:
+        return self.info().words
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, word: object) -> bool:
+        (outcome,) = self.batch("vector", [{"word": word, "unknown": "error"}])
+        return isinstance(outcome, Answer) and outcome.inputs[0].source == "exact"
+
+    def __getitem__(self, words: Key | Iterable[Key]) -> Floats:
+        """A word's vector, or a row for each of several words."""
+        if isinstance(words, str) or not isinstance(words, Iterable):
+            return self[[words]].reshape(-1)
+        padded: Padded = self.ask("vectors", [list(words)]).value
+        return padded.vectors[0, : padded.lengths[0]]
 
     def __enter__(self) -> Self:
         return self
@@ -157,12 +189,12 @@ class Client(_Remote):
     def close(self) -> None:
         self._http.close()
 
-    def _value(self, query: Query[..., Any], /, *args: Any, **kwargs: Any) -> object:
+    def _value(self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
         return self._run(self._ask(query, args, kwargs)).value
 
-    def _run(self, talk: Talk[T]) -> T:
+    def _run(self, exchange: Exchange[T]) -> T:
         try:
-            step = next(talk)
+            step = next(exchange)
             while True:
                 try:
                     result = None
@@ -171,9 +203,9 @@ class Client(_Remote):
                     else:
                         result = self._http.send(step)
                 except Exception as error:
-                    step = talk.throw(error)
+                    step = exchange.throw(error)
                 else:
-                    step = talk.send(result)
+                    step = exchange.send(result)
         except StopIteration as end:
             value: T = end.value
             return value
@@ -202,19 +234,19 @@ class AsyncClient(_Remote):
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def _value(self, query: Query[..., Any], /, *args: Any, **kwargs: Any) -> object:
+    async def _value(self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
         return (await self._run(self._ask(query, args, kwargs))).value
 
-    async def _run(self, talk: Talk[T]) -> T:
+    async def _run(self, exchange: Exchange[T]) -> T:
         try:
-            step = next(talk)
+            step = next(exchange)
             while True:
                 try:
                     result = await (asyncio.sleep(step) if isinstance(step, float) else self._http.send(step))
                 except Exception as error:
-                    step = talk.throw(error)
+                    step = exchange.throw(error)
                 else:
-                    step = talk.send(result)
+                    step = exchange.send(result)
         except StopIteration as end:
             value: T = end.value
             return value

@@ -46,7 +46,8 @@ class Progress:
             self._note,
             f"{elapsed / share - elapsed:,.0f} s left" if share and not finished else f"{elapsed:,.1f} s",
         ]
-        log.info("%s: %s", self.label, ", ".join(filter(None, facts)), extra={"finished": finished})
+        state = {"finished": finished, "share": share if self.total else None}
+        log.info("%s: %s", self.label, ", ".join(filter(None, facts)), extra=state)
 
 
 def wait_for(label: str, work: Callable[[], T]) -> T:

@@ -21,6 +21,17 @@ LARGEST_HEADER = 1 << 24
 SIGNATURE = b'{"__metadata__":{"format":"firth"'
 
 
+class _Required(dict[str, Any]):
+    """A section's arrays or settings. Asking for one that is not there finds the file damaged."""
+
+    def __init__(self, entries: dict[str, Any], error: ModelFileError) -> None:
+        super().__init__(entries)
+        self._message = str(error)
+
+    def __missing__(self, key: str) -> Any:
+        raise ModelFileError(self._message)
+
+
 class ModelFile:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -50,7 +61,8 @@ class ModelFile:
                     raise self.damaged(f'the checksum of "{name}.{key}" does not match')
             self._verified.add(name)
         arrays = {key: self._array(f"{name}.{key}") for key in entry["checksums"]}
-        return Section(arrays, entry["settings"], tuple(entry["spatial"]))
+        lacks = self.damaged(f'its "{name}" section is not as this firth expects')
+        return Section(_Required(arrays, lacks), _Required(entry["settings"], lacks), tuple(entry["spatial"]))
 
     def inner(self, prefix: str) -> "ModelFile":
         """The model whose sections this file carries under `prefix`."""

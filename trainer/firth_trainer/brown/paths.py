@@ -5,7 +5,6 @@ import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.sparse import vstack
@@ -13,6 +12,7 @@ from scipy.sparse import vstack
 from firth.errors import InputError, quoted
 from firth.io.atomic import check_outputs, replacing
 from firth.numerics.arrays import Array
+from firth.runtime.settings import keywords_of
 from firth_trainer.brown.merging import merges
 from firth_trainer.brown.settings import ClusterSettings
 from firth_trainer.corpus.inputs import Source, paths_in
@@ -40,17 +40,18 @@ class Clustering:
     groups: list[Group]
 
 
-def cluster(corpus: Source, output: str | os.PathLike[str], **settings: Any) -> Clustering:
+@keywords_of(ClusterSettings)
+def cluster(corpus: Source, output: str | os.PathLike[str], settings: ClusterSettings) -> Clustering:
     """Write the Brown clusters of `corpus` as lines of bits, word and count, with tabs between.
 
-    `corpus` is what `train` takes, and `settings` are the options of `firth cluster`.
+    `corpus` is what `train` takes.
     """
-    chosen, output, threads = ClusterSettings(**settings), Path(output), usable_cores()
-    chosen.refuse(["id_field"], "on clusters")
+    output, threads = Path(output), usable_cores()
+    settings.refuse(["id_field"], "on clusters")
     files, corpus = paths_in(corpus)
     check_outputs([output], files or ())
-    needs = Needs(keys=chosen.document == "file", gaps=True, folder=output.parent, threads=threads)
-    read = read_corpus(corpus, chosen, needs)
+    needs = Needs(keys=settings.document == "file", gaps=True, folder=output.parent, threads=threads)
+    read = read_corpus(corpus, settings, needs)
     words, counts = read.vocabulary.words, read.vocabulary.counts
     if unwritable := [word for word in words if "\t" in word or word.splitlines() != [word]]:
         raise InputError(f"{quoted(unwritable[0])} holds a tab or a line break, which a paths file cannot.")
@@ -58,14 +59,14 @@ def cluster(corpus: Source, output: str | os.PathLike[str], **settings: Any) -> 
     bigrams = vstack(list(LocalCounter(read.ids, MEGABYTES, threads).sum(following)), "csr")
     if not bigrams.nnz:
         raise InputError("No word follows another, so there is nothing to cluster by. Give running text.")
-    if (clusters := min(chosen.clusters, len(words))) < chosen.clusters:
+    if (clusters := min(settings.clusters, len(words))) < settings.clusters:
         log.warning("There are only %d words, so each is a cluster of its own.", clusters)
     bits = bit_strings(merges(bigrams, counts, clusters), clusters)
 
     with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         for row in sorted(range(len(words)), key=bits.__getitem__):
             file.write(f"{bits[row]}\t{words[row]}\t{counts[row]}\n")
-    prefixes = sorted((path[: chosen.prefix], row) for row, path in enumerate(bits))
+    prefixes = sorted((path[: settings.prefix], row) for row, path in enumerate(bits))
     groups = []
     for prefix, members in itertools.groupby(prefixes, lambda member: member[0]):
         names = [words[row] for _, row in members]

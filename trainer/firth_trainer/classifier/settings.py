@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from firth.errors import option
 from firth_trainer.corpus.settings import SourceSettings
 
 
@@ -23,6 +24,6 @@ class ClassifySettings(SourceSettings):
 
     def check(self, labelling: bool) -> None:
         if labelling:
-            self.refuse(("label_field", "frozen", "seed"), "with --using")
+            self.refuse(("label_field", "frozen", "seed"), f"with {option('using')}")
         else:
-            self.refuse(("id_field", "document", "min_probability"), "without --using")
+            self.refuse(("id_field", "document", "min_probability"), f"without {option('using')}")

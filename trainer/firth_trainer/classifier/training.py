@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from firth.errors import InputError, LimitError
+from firth.errors import InputError, LimitError, option
 from firth.numerics.arrays import Floats, Ints
 from firth.runtime.progress import Progress
 from firth.space import Space
@@ -66,7 +66,9 @@ def train_classifier(
             f"test on. Give at least two labels {DEAL.index(CHECK) + 1} different texts each."
         )
     if not bags.credit.any():
-        raise InputError("The model has no word of these examples. Give -m a model in their language.")
+        raise InputError(
+            f"The model has no word of these examples. Give {option('model')} a model in their language."
+        )
     with threadpool_limits(1):  # the matrices are too small to share out
         learner = Learner(bags, labels, train, frozen, seed)
         steps, temperature, guesses = _search(learner, labels[check], check, test, len(train))

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import regex
 
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.numerics.arrays import Array
 from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.compiling import inlined, kernel, prefetch
@@ -153,7 +153,7 @@ def _refuse_unspaced(chunks: list[str]) -> None:
             raise InputError(
                 "The corpus is in a script without spaces between its words, so whole clauses would become "
                 "words. Segment it first (jieba for Chinese, MeCab for Japanese, PyThaiNLP for Thai), "
-                "then pass --tokenizer whitespace."
+                f"then pass {option('tokenizer', 'whitespace')}."
             )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from firth.errors import InputError, quoted
+from firth.errors import InputError, option, quoted
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
 from firth.storage.words import pack_words
@@ -178,7 +178,7 @@ def choose_words(
     if len(order) < 2:
         found = "Only one word" if len(order) else "No word"
         raise InputError(
-            f"{found} occurs {least} times or more. Give more text, or a lower --min-count."
+            f"{found} occurs {least} times or more. Give more text, or a lower {option('min_count')}."
             if np.count_nonzero(counts) > 1
             else "The corpus holds only one distinct word. Give more text."
         )
@@ -193,7 +193,8 @@ def summarize(
     rare_tokens = int(counts.sum() - kept.counts.sum())
     if 2 * rare_tokens > total:
         log.warning(
-            "Most of the text is in words too rare to keep. See --min-count, --max-words, --tokenizer."
+            "Most of the text is in words too rare to keep. "
+            f"See {option('min_count')}, {option('max_words')}, {option('tokenizer')}."
         )
     return {
         "corpus": names if len(names) <= 10 else [*names[:9], f"and {len(names) - 9:,} more"],
@@ -214,8 +215,8 @@ def _names(paths: list[Path] | None) -> list[str]:
 
 def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs) -> Corpus:
     if paths is None:
-        raise InputError("--context dependency reads CoNLL-U files. Pass their paths.")
-    settings.refuse(("field", "items", "phrases", "phrases_file"), "with --context dependency")
+        raise InputError(f"{option('context', 'dependency')} reads CoNLL-U files. Pass their paths.")
+    settings.refuse(("field", "items", "phrases", "phrases_file"), f"with {option('context', 'dependency')}")
     tokenizer = settings.tokenizer or "unicode"
     encoder, occurrences = Encoder(tokenizer), Counter[str]()
 

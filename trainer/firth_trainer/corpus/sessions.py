@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.errors import InputError, quoted
+from firth.errors import InputError, option, quoted
 from firth.io.streams import read_lines, suffix_of
 from firth.io.tables import PADDING, SAMPLE_LINES, at, read_columns
 from firth_trainer.corpus.sources import JSON_SUFFIXES, TABLE_SUFFIXES, File
@@ -53,7 +53,8 @@ def _json_sessions(path: Path, lines: Iterable[str], field: str | None) -> Itera
                 path,
                 number,
                 f"there is no list of ids{f' in the field {quoted(field)}' if field else ''}. Name the field "
-                "that holds one with --field. For one event a line, name its session too, with --session.",
+                f"that holds one with {option('field')}. "
+                f"For one event a line, name its session too, with {option('session')}.",
             )
         if not all(item and isinstance(item, str) for item in items):
             raise at(path, number, "an id is empty, or is neither text nor a number. Fix or remove it.")
@@ -63,7 +64,7 @@ def _json_sessions(path: Path, lines: Iterable[str], field: str | None) -> Itera
 def _events(path: Path, session: str | None, field: str | None) -> Iterator[tuple[str, str]]:
     sessions = [session] if session else ["session", "session_id"]
     items = [field] if field else ["item", "item_id"]
-    advice = "Name the two columns with --session and --field."
+    advice = f"Name the two columns with {option('session')} and {option('field')}."
     try:
         for line, cells in read_columns(path, [], sessions + items):
             key, item = cells[0] or cells[len(sessions) - 1], cells[len(sessions)] or cells[-1]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.runtime.settings import Settings
 from firth.tokenization.tokenizer import TokenizerName
 
@@ -31,7 +31,7 @@ class SourceSettings(Settings):
         """An option that was given and would have no effect is an error."""
         for name in names:
             if (value := getattr(self, name)) is not None and value is not False:
-                raise InputError(f"--{name.replace('_', '-')} has no effect {where}. Leave it out.")
+                raise InputError(f"{option(name)} has no effect {where}. Leave it out.")
 
 
 class CorpusSettings(SourceSettings):
@@ -73,11 +73,14 @@ class CorpusSettings(SourceSettings):
     @model_validator(mode="after")
     def _refuse_idle_reading(self) -> Self:
         if self.items:
-            self.refuse(("tokenizer", "phrases", "phrases_file", "id_field", "document"), "with --items")
+            self.refuse(
+                ("tokenizer", "phrases", "phrases_file", "id_field", "document"),
+                f"with {option('items', True)}",
+            )
         else:
-            self.refuse(("session",), "without --items")
+            self.refuse(("session",), f"without {option('items', True)}")
         if not self.phrases:
-            self.refuse(("phrase_threshold",), "without --phrases")
+            self.refuse(("phrase_threshold",), f"without {option('phrases', True)}")
         return self
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from firth.errors import InputError, quoted
+from firth.errors import InputError, option, quoted
 from firth.io.streams import STDIN, label_of, not_utf8, open_bytes, suffix_of
 from firth.io.tables import at, read_columns
 from firth_trainer.corpus.settings import SourceSettings
@@ -92,7 +92,9 @@ class SourceReader:
         if not self._tables and (settings.field or settings.id_field):
             self._tables = set(files)
         if settings.document and len(self._tables) == len(files):
-            raise InputError("--document is for plain text: in a table, each row is one. Leave it out.")
+            raise InputError(
+                f"{option('document')} is for plain text: in a table, each row is one. Leave it out."
+            )
 
     def fragments(self) -> Iterator[str]:
         """All the text, with a line feed after each line or row. However long a line, a fragment is short."""
@@ -132,7 +134,7 @@ class SourceReader:
         except InputError as error:
             if field or "there is no column" not in str(error):
                 raise
-            raise InputError(f"{error} --field names the one with the text.") from None
+            raise InputError(f"{error} {option('field')} names the one with the text.") from None
 
     def _lines(self, path: Path) -> Iterator[str]:
         unfinished: list[str] = []
@@ -151,7 +153,9 @@ class SourceReader:
             while following := text.read(FRAGMENT):
                 fragment = following + text.readline(FRAGMENT)
                 if not lines and JSON_RECORD.match(fragment):
-                    raise at(path, 1, "this is JSON Lines. Name the field with the text: --field NAME.")
+                    raise at(
+                        path, 1, f"this is JSON Lines. Name the field with the text in {option('field')}."
+                    )
                 if not _is_text(fragment) and (found := UNDECODABLE.search(fragment)):
                     first_bad = first_bad or lines + 1 + fragment.count("\n", 0, found.start())
                     fragment, count = UNDECODABLE.subn("", fragment)

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 from scipy.sparse import csr_array
 
+from firth.errors import option
 from firth.numerics.arrays import Array, Floats, blocks
 from firth.runtime.progress import Progress
 from firth_trainer.compiling import kernel, prefetch
@@ -26,7 +27,7 @@ def glove(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Floats]:
     if recipe.weighting in ("ppmi", "correlation"):
         log.warning(
             "GloVe never sees the zeros of %s, which say which words do not go together, so expect poor "
-            "vectors. --reduction svd suits that weighting.",
+            f"vectors. {option('reduction', 'svd')} suits that weighting.",
             recipe.weighting,
         )
     random = np.random.default_rng(recipe.seed)

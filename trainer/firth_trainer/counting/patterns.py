@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.numerics.arrays import Array
 from firth_trainer.corpus.encoded import Vocabulary, rank
 from firth_trainer.counting.settings import Recipe
@@ -67,7 +67,7 @@ def _choose_pairs(words: Vocabulary, counter: Counter) -> tuple[Vocabulary, csr_
     if not len(keys):
         raise InputError(
             f"No two words are seen often enough with 1 to {MOST_BETWEEN} words between them. "
-            "Give more text, or lower --min-count."
+            f"Give more text, or lower {option('min_count')}."
         )
     a, b = np.concatenate([np.divmod(keys, size), np.divmod(keys, size)[::-1]], axis=1)
     names = [f"{words.words[x]}:{words.words[y]}" for x, y in zip(a.tolist(), b.tolist(), strict=True)]

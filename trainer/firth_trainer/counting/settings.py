@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.runtime.settings import Settings
 from firth_trainer.scheduler import usable_cores
 
@@ -82,11 +82,11 @@ class Recipe:
 
     def idle(self) -> dict[str, str]:
         """The choices that have no effect beside the others, each with the one that idles it."""
-        reduction = f"--reduction {self.reduction}" if self.reduction else "--dim none"
+        reduction = option("reduction", self.reduction) if self.reduction else option("dim", "none")
         reasons = [
-            (self.context != "window", f"--context {self.context}", "window distance"),
-            (self.context == "document-id", "--context document-id", "columns"),
-            (self.weighting != "ppmi", f"--weighting {self.weighting}", "smoothing shift"),
+            (self.context != "window", option("context", self.context), "window distance"),
+            (self.context == "document-id", option("context", "document-id"), "columns"),
+            (self.weighting != "ppmi", option("weighting", self.weighting), "smoothing shift"),
             (self.reduction not in ("svd", "pca"), reduction, "power"),
             (self.reduction != "glove", reduction, "epochs"),
             (self.reduction is None, reduction, "reduction dim"),
@@ -123,9 +123,11 @@ def recipe_of(settings: CountingSettings) -> Recipe:
         recipe = replace(recipe, reduction=None, columns=UNREDUCED_COLUMNS)
         del given["dim"]
         if "reduction" in given:
-            raise InputError("--reduction has no effect with --dim none. Leave one of them out.")
+            raise InputError(
+                f"{option('reduction')} has no effect with {option('dim', 'none')}. Leave one of them out."
+            )
     recipe = replace(replace(recipe, threads=usable_cores()), **given)
     for name, why in recipe.idle().items():
         if name in given:
-            raise InputError(f"--{name} has no effect on {recipe.method} with {why}. Leave it out.")
+            raise InputError(f"{option(name)} has no effect on {recipe.method} with {why}. Leave it out.")
     return recipe

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from firth.build.contents import Contents
 from firth.documents.collection import lsa_sections
-from firth.errors import LimitError
+from firth.errors import LimitError, option
 from firth.numerics.arrays import Array
 from firth.queries.parameters import MAX_DIM
 from firth.storage.layout import COLUMNS, Section
@@ -27,7 +27,7 @@ SVD_COPIES = 3  # of the vectors, that the solver holds at once
 def needs_of(settings: CorpusSettings, recipe: Recipe) -> Needs:
     """How the corpus must be read."""
     if recipe.context != "document-id":
-        settings.refuse(["id_field"], f"with --context {recipe.context}")
+        settings.refuse(["id_field"], f"with {option('context', recipe.context)}")
     return Needs(
         keys=recipe.context == "document-id" or settings.document is not None,
         texts=recipe.folds_texts,
@@ -43,14 +43,14 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
     if recipe.reduction is None and len(counts.columns) > MAX_DIM:
         raise LimitError(
             f"Unreduced rows would have {len(counts.columns):,} columns, and the limit is {MAX_DIM:,}. "
-            "Give --dim a number."
+            f"Give {option('dim')} a number."
         )
     if recipe.reduction:
         shape = len(counts.rows), len(counts.columns)
         require_memory(
             4 * (1 if recipe.reduction == "glove" else SVD_COPIES) * sum(shape) * min(recipe.dim, *shape),
             f"{shape[0]:,} rows and {shape[1]:,} columns at {recipe.dim} dimensions",
-            "Raise --min-count, or lower --max-words or --dim.",
+            f"Raise {option('min_count')}, or lower {option('max_words')} or {option('dim')}.",
         )
     matrix, row_factors = weigh(counts.bands, recipe, corpus.ids.folder)
     made, sections = recipe.described() | {"entries": matrix.nnz}, {}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
 from firth_trainer.counting.disk import Spill, stack
@@ -66,7 +66,7 @@ def weigh(blocks: Iterable[csr_array], recipe: Recipe, folder: Path | None = Non
     if not matrix.nnz:
         raise InputError(
             f"The {recipe.weighting} weighting leaves nothing: no word has a context more often than chance. "
-            "Give more text, or use another --weighting."
+            f"Give more text, or use another {option('weighting')}."
         )
     return Weighted(matrix, np.concatenate(factors))
 

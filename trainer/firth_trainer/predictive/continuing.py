@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from firth.build.contents import Contents
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.io.streams import label_of
 from firth.numerics.arrays import Array, Floats, Matrix
 from firth.space import Space
@@ -30,12 +30,17 @@ class Start:
         self.space, self.name = Space(path), path.name
         self.contents, dim = Contents.of(self.space), self.space.vectors.dim
         if kinds := [kind for name, kind in NOT_WORDS.items() if name in self.space.file]:
-            raise InputError(f"{label_of(path)} is {kinds[0]}, which --init cannot go on from. Train afresh.")
+            raise InputError(
+                f"{label_of(path)} is {kinds[0]}, which {option('init')} cannot go on from. Train afresh."
+            )
         if settings.dim not in (None, dim):
-            raise InputError(f"{label_of(path)} has {dim} dimensions, not {settings.dim}. Leave out --dim.")
+            raise InputError(
+                f"{label_of(path)} has {dim} dimensions, not {settings.dim}. Leave out {option('dim')}."
+            )
         if settings.items and not self.space.items:
             raise InputError(
-                f"{label_of(path)} holds words, not items. Leave out --items, or convert it with it."
+                f"{label_of(path)} holds words, not items. "
+                f"Leave out {option('items', True)}, or convert that model as items."
             )
         inherited = (
             {"items": True} if self.space.items else {"tokenizer": settings.tokenizer or self.space.tokenizer}
@@ -56,11 +61,12 @@ class ContinuingLearner(WordLearner):
         self._old = old = self._rows >= 0
         if not old.any():
             raise InputError(
-                f"The corpus shares no word with {start.name}. Check --tokenizer, or train afresh."
+                f"The corpus shares no word with {start.name}. Check {option('tokenizer')}, or train afresh."
             )
         if plan.freeze and old.all():
             raise InputError(
-                "The corpus has no new word, so --freeze would leave all as it is. Leave it out."
+                f"The corpus has no new word, so {option('freeze', True)} would leave all as it is. "
+                "Leave it out."
             )
         vectors, counts = start.space.vectors[self._rows[old]], vocabulary.counts[old]
         self._scale = LENGTH / (float(np.median(np.linalg.norm(vectors, axis=1))) or LENGTH)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from firth.build.contents import Contents
-from firth.errors import InputError, quoted
+from firth.errors import InputError, option, quoted
 from firth.numerics.arrays import Array, Floats
 from firth.runtime.progress import Progress
 from firth.space import Space
@@ -32,7 +32,7 @@ class DocumentLearner(WordLearner):
         require_memory(
             4 * padded(plan.dim) * (documents + 2 * len(vocabulary)),
             f"The weights of {documents:,} documents and their words at {plan.dim} dimensions",
-            "Lower --dim, or train on a part and infer the rest.",
+            f"Lower {option('dim')}, or train on a part and infer the rest.",
         )
         super().__init__(plan, vocabulary)
         self.documents = new_rows(documents, plan.dim)

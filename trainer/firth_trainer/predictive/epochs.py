@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.runtime.progress import Progress
 from firth_trainer.corpus.encoded import IdFile, Piece
 from firth_trainer.predictive.checkpoint import Checkpoint
@@ -102,5 +102,5 @@ def check_loss(plan: Plan, epoch: int, loss: float, predictions: int, chance: fl
     reached = f"rose to {mean:.3g}, from {chance:.3g} at the start" if math.isfinite(loss) else "overflowed"
     raise InputError(
         f"Training diverged in epoch {epoch + 1}: the loss {reached}. "
-        f"The learning rate, {plan.rate:g}, is too high. Try --rate {min(plan.rate / 4, 0.025):g}."
+        f"The learning rate, {plan.rate:g}, is too high. Try {option('rate', min(plan.rate / 4, 0.025))}."
     )

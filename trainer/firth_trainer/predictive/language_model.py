@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.build.contents import Contents
+from firth.errors import option
 from firth.numerics.arrays import Array, Floats, blocks
 from firth_trainer.corpus.encoded import END, Corpus, IdFile
 from firth_trainer.memory import require_memory
@@ -84,7 +85,8 @@ class LanguageModel:
         require_memory(
             4 * words * (width + padded(plan.hidden)) + 8 * plan.window * width * plan.hidden,
             f"The weights of {words:,} words",
-            "Raise --min-count, or lower --max-words, --dim or --hidden.",
+            f"Raise {option('min_count')}, or lower {option('max_words')}, {option('dim')} or "
+            f"{option('hidden')}.",
         )
         self.plan, self._held_out, self.chance = plan, held_out, math.log(words + plan.negative)
         seen = counts - np.bincount(held_out[held_out >= 0], minlength=words) + 0.5

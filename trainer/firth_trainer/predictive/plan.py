@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from firth_trainer.settings import OPTIONS, TrainSettings
+from firth_trainer.settings import TrainSettings, idle_options
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,7 @@ class Plan:
 
     def made(self) -> dict[str, Any]:
         """The choices that have an effect."""
-        idle = set().union(*OPTIONS.values()) - OPTIONS[self.method]
-        idle |= {"negative"} if self.loss == "hierarchical" else set()
-        idle |= {"window"} if self.context == "dependency" else {"context"}
-        idle |= {"window"} if (self.method, self.paragraph) == ("doc2vec", "dbow") else set()
+        idle = {*idle_options(self), *(["context"] if self.context == "window" else [])}
         return {name: value for name, value in vars(self).items() if name not in idle and value is not False}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from firth.build.contents import Contents
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.numerics.arrays import Array, Floats
 from firth.oov.subwords import SUBWORDS, subwords_section
 from firth.tokenization.ngrams import ngram_buckets
@@ -29,7 +29,9 @@ class SubwordLearner(WordLearner):
         plan, words = self.plan, len(vocabulary)
         buckets, offsets = ngram_buckets(vocabulary.words, plan.min_ngram, plan.max_ngram, plan.buckets)
         if not len(buckets):
-            raise InputError(f"No word is long enough for an n-gram of {plan.min_ngram}. Lower --min-ngram.")
+            raise InputError(
+                f"No word is long enough for an n-gram of {plan.min_ngram}. Lower {option('min_ngram')}."
+            )
         self._used, rows = np.unique(buckets, return_inverse=True)
         parts = np.insert(words + rows, offsets[:-1], np.arange(words))
         return offsets + np.arange(words + 1), parts.astype(np.int32)

@@ -5,7 +5,7 @@ from pathlib import Path
 from xxhash import xxh3_128
 
 from firth.build.contents import Contents
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.tokenization.phrases import stored_phrases
 from firth_trainer.corpus.encoded import Corpus
 from firth_trainer.corpus.inputs import Source
@@ -39,7 +39,9 @@ def train_predictive(source: Source, output: Path, settings: TrainSettings, thre
     interval = CHECKPOINT_SECONDS if settings.checkpoint is None else settings.checkpoint
     losses = run_epochs(learner, corpus.ids, plan, threads, checkpoint, interval)
     if not losses:
-        raise InputError("Subsampling left nothing to learn from so small a corpus. Pass --sample 0.")
+        raise InputError(
+            f"Subsampling left nothing to learn from so small a corpus. Pass {option('sample', 0)}."
+        )
     return learner.contents(corpus, plan.made() | {"first_loss": losses[0], "last_loss": losses[-1]})
 
 

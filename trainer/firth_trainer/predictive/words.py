@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from firth.build.contents import Contents
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.numerics.arrays import Array, Floats, blocks
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
@@ -49,7 +49,7 @@ class WordLearner:
         require_memory(
             4 * padded(plan.dim) * (rows + len(counts)),
             f"The weights of {len(vocabulary):,} words at {plan.dim} dimensions",
-            "Raise --min-count, or lower --max-words or --dim.",
+            f"Raise {option('min_count')}, or lower {option('max_words')} or {option('dim')}.",
         )
         self.inputs = Inputs(new_rows(rows, plan.dim), starts, parts, np.ones(rows, np.float32))
         self._hot = int(np.count_nonzero(counts[:MOST_HOT] * plan.epochs >= HOT_VISITS))

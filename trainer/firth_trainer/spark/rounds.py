@@ -13,7 +13,7 @@ import numpy as np
 from pyspark import Broadcast, StorageLevel, TaskContext
 
 from firth.build.contents import Contents
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth.numerics.arrays import Array, blocks
 from firth.runtime.progress import Progress
 from firth.storage.vectors import dequantize
@@ -124,7 +124,7 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
     finally:
         pieces.unpersist()
     if not losses:
-        raise InputError("Subsampling left nothing to learn from. Give more text, or --sample 0.")
+        raise InputError(f"Subsampling left nothing to learn from. Give more text, or {option('sample', 0)}.")
     made = {"partitions": workers, "rounds": rounds, "first_loss": losses[0], "last_loss": losses[-1]}
     return learner.contents(
         read.corpus, plan.made() | {name: round(value, 4) for name, value in made.items()}

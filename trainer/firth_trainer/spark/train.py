@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from firth.build.contents import Contents
-from firth.errors import InputError
+from firth.errors import InputError, option
 from firth_trainer.corpus.loading import Needs
 from firth_trainer.counting.settings import PRESETS, recipe_of
 from firth_trainer.counting.train import needs_of, train_counting
@@ -36,8 +36,8 @@ def train_on_spark(paths: Sequence[str], settings: TrainSettings) -> Contents:
 
 def _refuse_what_is_local(paths: Sequence[str], settings: TrainSettings) -> None:
     local = {
-        f"--method {settings.method}": settings.method not in ("skipgram", "cbow", *PRESETS),
-        "--context dependency": settings.context == "dependency",
+        option("method", settings.method): settings.method not in ("skipgram", "cbow", *PRESETS),
+        option("context", "dependency"): settings.context == "dependency",
         "Standard input": "-" in paths,
     } | {
         f"--{name.replace('_', '-')}": getattr(settings, name)
@@ -45,6 +45,8 @@ def _refuse_what_is_local(paths: Sequence[str], settings: TrainSettings) -> None
     }
     for what, asked in local.items():
         if asked:
-            raise InputError(f"{what} works on one machine only. Leave it out, or leave out --spark.")
+            raise InputError(
+                f"{what} works on one machine only. Leave it out, or leave out {option('spark')}."
+            )
     if settings.method in PRESETS:
         settings.refuse(["partitions"], "on the counts, which are the same however the corpus is split")
