@@ -11,7 +11,7 @@ from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
 
-TEXTS, FOLDING = "texts", "folding"
+TEXTS, FOLDING, POOLING = "texts", "folding", "pooling"
 LEAST_WORDS = 1000  # the strongest directions of fewer words are their meaning
 SAMPLED_VALUES = 6_000_000
 MOST_AXES, MOST_AXIS_VALUES = 64, 100_000
@@ -19,7 +19,7 @@ SPARE_AXES, ITERATIONS = 16, 4  # of the subspace iteration
 
 
 def text_sections(space: Space, indexed: bool) -> dict[str, Section]:
-    if not indexed or space.items or FOLDING in space.file:
+    if not indexed or space.items or FOLDING in space.file or POOLING in space.file:
         return {}
     return {TEXTS: fit(space)}
 

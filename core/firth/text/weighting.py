@@ -10,7 +10,7 @@ from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
-from firth.text.fitting import FOLDING, TEXTS, fit
+from firth.text.fitting import FOLDING, POOLING, TEXTS, fit
 
 PASSAGE = 100  # words; a weight is the inverse document frequency among passages this long
 FIND_WORK = 10_000
@@ -28,6 +28,8 @@ class Weighting(Protocol):
 
 
 def weighting_of(space: Space) -> Weighting:
+    if POOLING in space.file:
+        return Pooling(space)
     return Folding(space) if FOLDING in space.file else ByFrequency(space)
 
 
@@ -83,3 +85,32 @@ def folding_section(words: Sequence[str], weights: Array, singular_values: Array
     axes = np.diag(np.divide(1, roots, out=np.zeros_like(roots), where=roots > 1e-4 * roots.max()))
     arrays = {"weights": np.asarray(weights, np.float32), "axes": axes.astype(np.float32)}
     return Section(pack_words(words) | arrays, spatial=("axes",))
+
+
+class Pooling:
+    """For a distilled model, whose rows were fitted with their weights as their lengths."""
+
+    open_vocabulary = True
+    rarest = 1.4
+
+    def __init__(self, space: Space) -> None:
+        self._axes = space.file.section(POOLING).arrays.get("axes")
+
+    def weights(self, rows: Ints, counts: Floats) -> Floats:
+        return np.asarray(np.sqrt(counts) * np.where(rows < 0, self.rarest, 1), np.float32)
+
+    def corrected(self, vectors: Floats) -> Floats:
+        return vectors if self._axes is None else np.asarray((vectors @ self._axes.T) @ self._axes)
+
+
+def pooling_section(projection: Array | None = None) -> Section:
+    """Says that a text is the sum of its words' rows, each times the root of its count, times `projection`.
+
+    Only the projection's symmetric factor is kept, as axes.T @ axes. That gives the same cosines, and it
+    stays true when the model is rotated.
+    """
+    if projection is None:
+        return Section()
+    directions, gains, _ = np.linalg.svd(np.asarray(projection, np.float64), full_matrices=False)
+    axes = np.ascontiguousarray((directions * np.sqrt(gains)).T, np.float32)
+    return Section({"axes": axes}, spatial=("axes",))
