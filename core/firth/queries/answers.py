@@ -55,20 +55,23 @@ class Answer(Generic[V_co]):
 class Results(list[Hit]):
     """(word, score) pairs, best first, that also say how the question was understood."""
 
-    def __init__(self, hits: Iterable[Hit], inputs: list[Input], missing: list[str]) -> None:
+    def __init__(
+        self, hits: Iterable[Hit], inputs: list[Input], missing: list[str], missing_count: int = 0
+    ) -> None:
         super().__init__(hits)
-        self.inputs, self.missing = inputs, missing
+        self.inputs, self.missing, self.missing_count = inputs, missing, missing_count
 
 
 @dataclass
 class Ranking(Answer[Results]):
     results: list[Scored]
     metric: str = "cosine"
-    missing: list[str] = field(default_factory=list)  # members of `within` that the model lacks
+    missing: list[str] = field(default_factory=list)  # members that the model lacks; of a named set, ten
+    missing_count: int = 0  # how many members the model lacks
 
     @property
     def value(self) -> Results:
-        return Results(self.results, self.inputs, self.missing)
+        return Results(self.results, self.inputs, self.missing, self.missing_count)
 
 
 def to_json(value: object, *, indent: bool = False) -> bytes:
