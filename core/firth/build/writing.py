@@ -19,6 +19,7 @@ from firth.io.atomic import replacing
 from firth.numerics.arrays import Array
 from firth.oov.build import oov_sections
 from firth.runtime.settings import Settings
+from firth.runtime.threads import thread_limit
 from firth.search.build import search_sections
 from firth.space import Space
 from firth.storage.layout import Section
@@ -42,6 +43,9 @@ class WriteSettings(Settings):
         Literal["auto", "none"],
         Field(description="none skips all slow building: the file is written at once and searched exactly."),
     ] = "auto"
+    threads: Annotated[
+        int | None, Field(ge=1, le=1024, description="Default: all the cores that may be used.")
+    ] = None
 
     def like(self, space: Space) -> "WriteSettings":
         """For a model written from another: its precision stays unless one was chosen."""
@@ -58,6 +62,7 @@ def write(
     items: bool = False,
     precision: Precision = "float16",
     index: Literal["auto", "none"] = "auto",
+    threads: int | None = None,
 ) -> None:
     """Write `words` and their `vectors` as a model. `items=True` marks the words as ids."""
     if isinstance(words, str | set | frozenset):
@@ -69,7 +74,7 @@ def write(
         by_frequency,
         items,
     )
-    save(Path(path), contents, WriteSettings(precision=precision, index=index))
+    save(Path(path), contents, WriteSettings(precision=precision, index=index, threads=threads))
 
 
 def save(path: Path, contents: Contents, settings: WriteSettings) -> None:
@@ -82,7 +87,7 @@ def save(path: Path, contents: Contents, settings: WriteSettings) -> None:
             f"There are {len(contents.words):,} words, but the vectors have the shape {shape}. "
             "Give one row of numbers for each word."
         )
-    with replacing(path) as draft, draft.open("wb") as file:
+    with thread_limit(settings.threads), replacing(path) as draft, draft.open("wb") as file:
         writer = Writer(file)
         writer.add("words", _words_section(contents))
         write_vectors(writer, contents.words, contents.vectors, settings.precision or "float16")
