@@ -1,34 +1,109 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firth.tokenization.tokenizer import TOKENIZERS
+from firth.tokenization.letter_case import InAnyCase
+from firth.tokenization.tokenizer import TOKENIZERS, model_tokenizer
 
-TRICKY = "aΣσ9.,'’_- \t\u00a0\u00ad\u200c\u0301ﬁ¨\x1cह\u093f"
+TRICKY = "aclΣσIİ9.,'’_-+#& \t\u00a0\u00ad\u200c\u200d\u0301ﬁ¨\x1cह\u093f中文น\u0e49😀\ud800"
+
+
+@pytest.mark.parametrize("name", ["words", "unicode"])
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("The cat's 3.5 lives, 1,000.", ["the", "cat's", "3.5", "lives", "1,000"]),
+        ("हिन्दी किताबें।", ["हिन्दी", "किताबें"]),
+        ("Привет, ЁЖИК!", ["привет", "ёжик"]),
+        ("می\u200cخواهم", ["می\u200cخواهم"]),
+        ("Cafe\u0301 ﬁne don’t hy\u00adphen Ｗｉｄｅ", ["café", "fine", "don't", "hyphen", "wide"]),
+        ("'new_york' _x_ well-known", ["new_york", "x", "well", "known"]),
+    ],
+)
+def test_words_stay_whole(name, text, tokens):
+    assert TOKENIZERS[name](text) == tokens
 
 
 @pytest.mark.parametrize(
     ("text", "tokens"),
     [
-        ("The cat's 3.5 lives, e.g. 1,000.", ["the", "cat's", "3.5", "lives", "e", "g", "1,000"]),
-        ("हिन्दी किताबें।", ["हिन्दी", "किताबें"]),
-        ("Привет, ЁЖИК!", ["привет", "ёжик"]),
-        ("می\u200cخواهم", ["می\u200cخواهم"]),
-        ("Cafe\u0301 ﬁne don’t hy\u00adphen", ["café", "fine", "don't", "hyphen"]),
-        ("'new_york' _x_ well-known", ["new_york", "x", "well", "known"]),
+        ("C++, c#; (COVID-19) 4K .NET AT&T U.S. e-mail", "c++ c# covid-19 4k .net at&t u.s e-mail"),
+        ("1990-1995 a+b 19th-century end.Next Acme™", "1990 1995 a b 19th century end next acme"),
+        ("good👍🏽👍 ❤️ 🇫🇷🇩🇪 👩‍👩‍👧 ©", "good 👍🏽 👍 ❤️ 🇫🇷 🇩🇪 👩‍👩‍👧"),
+        ("น้ำ ทำ ㅋㅋㅠㅠ nº m² և", "น้ำ ทำ ㅋㅋㅠㅠ nº m² և"),
+        ("L’euro jusqu'à dell'arte aujourd'hui o'clock", "l' euro jusqu' à dell' arte aujourd'hui o'clock"),
+        ("İzmir col·lecció צה״ל", "izmir col·lecció צה״ל"),
+        ("我喜欢学习中文，iPhone手机3个。", "我 喜欢 学习 中文 iphone 手机 3 个"),
+        ("私はｺｰﾋｰが好き", "私 は コーヒー が 好き"),
+        ("ผมชอบดื่มน้ำ", "ผม ชอบ ดื่ม น้ำ"),
     ],
 )
-def test_words_stay_whole(text, tokens):
-    assert TOKENIZERS["unicode"](text) == tokens
+def test_words_are_kept_as_people_type_them(text, tokens):
+    assert TOKENIZERS["words"](text) == tokens.split()
 
 
-@given(st.text(TRICKY) | st.text())
+def test_the_released_tokenizer_is_unchanged():
+    assert TOKENIZERS["unicode"]("C++ covid-19 l'eau e.g. 中文好") == [
+        "c",
+        "covid",
+        "19",
+        "l'eau",
+        "e",
+        "g",
+        "中文好",
+    ]
+
+
+def test_turkish_letter_case():
+    assert TOKENIZERS["turkish"]("İzmir Irmak IŞIK") == ["izmir", "ırmak", "ışık"]
+
+
+def test_an_imported_model_reads_by_its_own_vocabulary(make_model):
+    words = ["的", "研究", "生命", "起源", "研究生", "命", "北京大学", "mid", "COVID-19", "ดื่มน้ำ"]
+    tokenize = make_model(words).space.part(model_tokenizer)
+    assert tokenize("研究生命的起源，北京大学喜欢足球") == [
+        "研究",
+        "生命",
+        "的",
+        "起源",
+        "北京大学",
+        "喜欢",
+        "足球",
+    ]
+    assert tokenize("mid-1990s covid-19 ชอบดื่มน้ำ") == ["mid", "1990s", "covid-19", "ชอบ", "ดื่มน้ำ"]
+    assert make_model(["bir", "ırmak"], name="tr").space.part(model_tokenizer)("Irmak") == ["ırmak"]
+
+
+@pytest.mark.parametrize(
+    ("words", "same", "other"),
+    [
+        (["maße"], ["Maße", "MASSE"], ["masse", "Masse"]),
+        (["sık"], ["Sık", "SIK"], ["sik", "SİK"]),
+        (["sik", "ılık"], ["SİK", "Ilık"], ["SIK", "sık", "ilik"]),
+        (["India"], ["india", "INDIA"], ["ındia"]),
+    ],
+)
+def test_only_letter_case_is_ignored(make_model, words, same, other):
+    asked = InAnyCase(make_model(words).space, words)
+    assert [word for word in same + other if word in asked] == same
+
+
+def test_the_segmenter_is_loaded_only_for_text_that_needs_it():
+    program = "import firth, sys; firth.open().text_vector('A café'); sys.exit('icu4py' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@given(st.text(TRICKY[:-1]) | st.text())
 def test_whitespace_is_str_split(text):
     assert TOKENIZERS["whitespace"](text) == text.split()
 
 
 @pytest.mark.parametrize("name", TOKENIZERS)
-@given(st.text(TRICKY))
+@given(st.lists(st.sampled_from(TRICKY)).map("".join))
 def test_a_text_reads_as_its_chunks_do(name, text):
     tokenize = TOKENIZERS[name]
     assert [token for token in tokenize.by_line(text.replace(" ", "\n")) if token != "\n"] == tokenize(text)
+    assert [token for chunk in text.split(" ") for token in tokenize(chunk)] == tokenize(text)

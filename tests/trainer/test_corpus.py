@@ -83,8 +83,16 @@ def test_pieces_cover_the_ids_and_know_their_text(ids, size):
         ([], {}, "holds no words"),
         (["", " ... !"], {}, "holds no words"),
         (["a b c"], {"min_count": 5}, "lower min_count="),
-        (["自然语言处理是人工智能的一个分支。它研究人与计算机之间的通信。"], {}, "Segment it first"),
-        (["ภาษาไทยเขียนติดกันโดยไม่เว้นวรรค ระหว่างคำในประโยคเดียวกัน"], {}, "Segment it first"),
+        (
+            ["自然语言处理是人工智能的一个分支。它研究人与计算机之间的通信。"],
+            {"tokenizer": "whitespace"},
+            "Leave out tok",
+        ),
+        (
+            ["ภาษาไทยเขียนติดกันโดยไม่เว้นวรรค ระหว่างคำในประโยคเดียวกัน"],
+            {"tokenizer": "whitespace"},
+            "Leave out tok",
+        ),
         (["a b", ["c", "d"]], {}, 'Text "2" is a list'),
         ([["a", None]], {}, "the token None"),
         ([["a", "\ud800"]], {}, "not valid Unicode"),

@@ -9,6 +9,7 @@ import orjson
 from firth.numerics.arrays import Array, Matrix
 from firth.space import Space
 from firth.storage.layout import Section
+from firth.tokenization.tokenizer import IMPORTED
 
 OWN_SECTIONS = ("words", "vectors", "made")
 
@@ -20,7 +21,7 @@ class Contents:
     counts: Array | None = None
     by_frequency: bool | None = None  # without counts: is the order by frequency? None: unless sorted
     items: bool = False
-    tokenizer: str = "unicode"
+    tokenizer: str = IMPORTED
     sections: dict[str, Section] = field(default_factory=dict)  # phrases, trained n-grams, a lexicon
     made: list[dict[str, Any]] = field(default_factory=list)  # the steps that made it, oldest first
 

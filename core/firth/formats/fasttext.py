@@ -89,7 +89,6 @@ def read(source: Source) -> RowBatches:
     if buckets and longest >= max(1, shortest) and (version, model) != (11, SUPERVISED):  # as fastText loads
         hashing = Hashing(max(1, shortest), longest, buckets)
         source.sections[SUBWORDS] = subwords_section(rows[len(words) :].view("<f4"), *hashing)
-    source.tokenizer = "whitespace"  # as fastText reads: n-grams are those of the word as typed
     names = _decoded(source, words)
     source.promised = len(words) - words.count(b"")  # fastText makes one up when pretrained vectors run out
     for block in blocks(len(words), dim, 1 << 21):

@@ -16,7 +16,7 @@ from firth.oov.subwords import SUBWORDS, Subwords
 from firth.runtime import budget
 from firth.space import Space
 from firth.tokenization.normal_forms import LONGEST_WORD, is_spelled, key_of
-from firth.tokenization.tokenizer import model_tokenizer
+from firth.tokenization.tokenizer import IMPORTED, word_tokenizer
 
 NGRAMS = "character n-grams"  # stands in `based_on` for evidence that is no word
 WORK = 3_000_000
@@ -113,8 +113,10 @@ class Estimator:
         return Resolution.estimated(word, "subword", evidence, unit(vector) * length)
 
     def _from_trained_ngrams(self, word: str, trained: Subwords) -> Resolution | None:
-        tokens = self._space.part(model_tokenizer)(word)
-        vector = trained.vector(tokens[0] if len(tokens) == 1 else word)
+        space = self._space
+        vector = trained.vector(
+            word if space.tokenizer == IMPORTED else space.part(word_tokenizer).fold(word)
+        )
         return Resolution.estimated(word, "subword", {NGRAMS: 1}, vector) if vector.any() else None
 
     def _named(self, weights: dict[int, float]) -> dict[str, float]:

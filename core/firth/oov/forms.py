@@ -10,7 +10,20 @@ from firth.numerics.arrays import Array, Ints
 from firth.oov.derived import Derived
 from firth.space import Space
 from firth.storage.layout import Section
-from firth.tokenization.normal_forms import bare, composed, folded, key_of, lowered, plain
+from firth.tokenization.letter_case import casing_of
+from firth.tokenization.normal_forms import (
+    bare,
+    composed,
+    key_of,
+    loose_key,
+    plain,
+    standard,
+    unpointed,
+    without_elision,
+)
+
+_GREEK_ACCENTS = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
+_OWN_KEY = np.isin(np.arange(256), list(b"abcdefghijklmnopqrstuvwxyz0123456789'"))  # By byte.
 
 
 def keys_of(space: Space, rows: Ints) -> list[str]:
@@ -18,23 +31,23 @@ def keys_of(space: Space, rows: Ints) -> list[str]:
 
 
 class Forms:
-    """Finds words by key. Most words are their own key; the rest are listed by their key's hash."""
+    """Finds words by their loose key. Most words are their own key; the rest are listed by its hash."""
 
-    SECTION = "forms"
+    SECTION = "variants"
 
     def __init__(self, space: Space) -> None:
-        self._words = space.words
+        self._words, self._frequency, self._casing = space.words, space.frequency, space.part(casing_of)
         self.section = space.part(Derived).section(self.SECTION, _list_forms)
         self._hashes, self._rows = self.section.arrays["hashes"].data, self.section.arrays["rows"].data
-        self._frequency = space.frequency
 
     def rows(self, key: str) -> list[int]:
-        """Of the words with this key, the most frequent first."""
+        """The rows of the words that have this key, or differ from it in accents. The most frequent first."""
+        key = key if key.isascii() else loose_key(key)
         row = self._words.find(key)
         rows = [row] if row >= 0 else []
         place = bisect_left(self._hashes, wanted := _hash(key))
         while place < len(self._hashes) and self._hashes[place] == wanted:
-            if key_of(self._words[self._rows[place]]) == key:
+            if loose_key(self._words[self._rows[place]]) == key:
                 rows.append(self._rows[place])
             place += 1
         if len(rows) > 1:
@@ -44,18 +57,38 @@ class Forms:
 
     def find(self, word: str) -> int:
         """The row of the word in any form, or -1. The least change wins, and then frequency."""
-        row = self._find(word := word.strip())
-        return self._find(inner) if row < 0 and (inner := bare(word)) != word else row
+        if (row := self._find(word := word.strip())) >= 0 or word.isalnum():
+            return row
+        inner = bare(word)
+        abbreviation = f"{inner}." if "." in inner else inner
+        for form in dict.fromkeys((inner, abbreviation, without_elision(inner))):
+            if form != word and (row := self._find(form)) >= 0:
+                break
+        return row
 
     def _find(self, word: str) -> int:
-        if not (rows := self.rows(key_of(word))):
+        if not (rows := self.rows(loose_key(word))):
             return -1
-        for form in (composed, plain, lowered, folded):
-            wanted = form(word)
-            for row in rows:
-                if form(self._words[row]) == wanted:
-                    return row
+        stored, (lower, upper) = [self._words[row] for row in rows], self._casing
+
+        def small(text: str) -> str:
+            return standard(lower(plain(text))).replace("ς", "σ")
+
+        for form in (composed, plain, standard, small):
+            if (wanted := form(word)) in (forms := list(map(form, stored))):
+                return rows[forms.index(wanted)]
+        for row, other in zip(rows, stored, strict=True):
+            if unpointed(wanted) == small(other) or _capitalises(word, other, upper):
+                return row
+            if other.isupper() and _capitalises(other, word, upper):
+                return row
         return -1
+
+
+def _capitalises(capital: str, word: str, upper: Callable[[str], str]) -> bool:
+    """Capitals can lose what lower case tells apart: STRASSE is straße, and ΟΔΟΣ is οδός."""
+    capital, word = standard(capital), standard(word)
+    return capital in (upper(word), upper(word).translate(_GREEK_ACCENTS), upper(word[:1]) + word[1:])
 
 
 class Alphabetical:
@@ -92,9 +125,10 @@ def _narrow(rows: Iterable[int], space: Space) -> Array:
 
 
 def _list_forms(space: Space) -> Section:
-    entries = (
-        _hash(key) << 32 | row for row, word in enumerate(space.words) if (key := key_of(word)) != word
-    )
+    words = space.words
+    rows = np.flatnonzero(~np.logical_and.reduceat(_OWN_KEY[words.text], words.offsets[:-1].astype(np.intp)))
+    signed = ((row, words[row]) for row in rows.tolist())
+    entries = (_hash(key) << 32 | row for row, word in signed if (key := loose_key(word)) != word)
     listed = np.sort(np.fromiter(entries, np.uint64))
     return Section({"hashes": (listed >> 32).astype(np.uint32), "rows": _narrow(listed & 0xFFFFFFFF, space)})
 

@@ -13,7 +13,8 @@ from firth.oov.resolver import Resolver
 from firth.queries.answers import Input
 from firth.runtime import budget
 from firth.space import Space, UnknownPolicy
-from firth.tokenization.normal_forms import key_of
+from firth.tokenization.letter_case import InAnyCase
+from firth.tokenization.normal_forms import loose_key
 
 LOOKUP_WORK = 40_000
 
@@ -54,8 +55,9 @@ class QueryTerms:
         space, words = self._space, self.words()
         if space.items:
             return [row for row in map(space.words.find, words) if row >= 0]
-        forms = ((word, row) for word in words for row in space.part(Forms).rows(key_of(word)))
-        return [row for word, row in forms if space.words[row].casefold() == word.casefold()]
+        asked, forms = InAnyCase(space, words), space.part(Forms)
+        rows = {row for word in words for row in forms.rows(loose_key(word))}
+        return [row for row in sorted(rows) if space.words[row] in asked]
 
 
 def direction(vector: Floats, name: str, least: float = 0) -> Floats:

@@ -2,49 +2,156 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Literal
 
 import regex
 
+from firth.errors import quoted
 from firth.space import Space
+from firth.tokenization.letter_case import TURKISH, USUAL, Casing, casing_of, is_turkish
+from firth.tokenization.normal_forms import ELISION, composed
 from firth.tokenization.phrases import PHRASES, Phrases
+from firth.tokenization.segmentation import UNSPACED_RUN, by_dictionary, by_vocabulary
 
-TokenizerName = Literal["unicode", "whitespace"]
+TokenizerName = Literal["words", "turkish", "whitespace", "unicode"]
+DEFAULT = "words"
+IMPORTED = "vocabulary"  # For vectors whose corpus was split by some other program.
 
 # Marks and joiners belong to the word (Hindi, Persian); so do an inner apostrophe and a number's separators.
-_REST = r"[\p{L}\p{N}\p{M}]*+"
-_WORD = rf"[\p{{L}}\p{{N}}]{_REST}(?:(?:[\u200c\u200d_']++[\p{{L}}\p{{N}}]|(?<=\d)[.,]\d){_REST})*+"
+_ALNUM, _REST = r"[\p{L}\p{N}]", r"[\p{L}\p{N}\p{M}]*+"
+_JOINT = rf"[\u200c\u200d_']++{_ALNUM}|(?<=\d)[.,]\d"
+_RELEASED_WORD = rf"{_ALNUM}{_REST}(?:(?:{_JOINT}){_REST})*+"
+_KINDS_OF_WORD = "|".join(
+    [
+        r"[a-z]++(?=[.,;:!?)]?(?:\s|$))",  # The commonest case comes first, for speed.
+        ELISION,
+        rf"\p{{L}}(?:\.\p{{L}})+(?!{_ALNUM}|\p{{M}})",  # u.s, e.g
+        rf"\p{{L}}{{1,2}}&\p{{L}}{{1,2}}(?!{_ALNUM}|\p{{M}})",  # at&t, r&b
+        rf"[a-z]\#(?!{_ALNUM})",  # c#
+        r"(?:(?<![^\s(])\.(?=[a-z]{2})|(?<!-)[a-z]-(?=[a-z]{3}))?"  # .net, e-mail
+        rf"{_ALNUM}{_REST}(?:(?:{_JOINT}"
+        r"|(?<=\p{L})-\d"  # covid-19
+        r"|(?<=l)·l|(?<=\p{Hebrew})[\"׳״]\p{Hebrew}"  # Catalan's col·lecció, Hebrew's acronyms
+        rf"){_REST})*+(?:(?<=[a-z])\+\+(?!\p{{L}}))?",  # c++
+        r"(?![©®™])(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X",  # An emoji or a flag.
+    ]
+)
+_WORD = rf"(?=[^\s,])(?:{_KINDS_OF_WORD})"
+# Widths, typefaces, ligatures and radicals are ways to print a letter. NFKC would change far more than these.
+_PRINTED = regex.compile(
+    r"[\p{dt=Wide}\p{dt=Narrow}\p{dt=Font}\p{dt=Initial}\p{dt=Medial}\p{dt=Final}\p{dt=Isolated}"
+    r"\p{Block=Alphabetic_Presentation_Forms}\p{Block=Kangxi_Radicals}]+"
+)
+_TYPESETTING = re.compile("[’‘ʼ‐‑\u00ad\u2060]")
+_TYPED = {"’": "'", "‘": "'", "ʼ": "'", "‐": "-", "‑": "-", "\u00ad": "", "\u2060": ""}
+_PAST_ALPHABETS = re.compile("[\u0e00-\u1fff\u2100-\U0010ffff]")  # A quick test before the slower ones.
+_SIGN = re.compile(r"[-&]|\.(?!\d)")
 
 
+@dataclass(frozen=True)
 class Tokenizer:
-    def __init__(
-        self, fold: Callable[[str], str], token: str, compile: Callable[[str], "re.Pattern[str]"]
-    ) -> None:
-        self.fold = fold  # the spelling in which tokens are kept
-        self._tokens, self._lines = compile(token).findall, compile(rf"\n|{token}").findall
+    fold: Callable[[str], str]  # Gives the spelling in which tokens are kept.
+    token: str  # A regular expression.
+    segment: Callable[[str], Iterable[str]] | None = None  # Splits a run of a script without spaces.
+    refine: Callable[[list[str]], list[str]] = list  # Splits tokens that a model lacks.
 
     def __call__(self, text: str) -> list[str]:
-        return self._tokens(self.fold(text))
+        return self.refine(_finder(self.token, False)(self._spaced(text)))
 
     def by_line(self, text: str) -> list[str]:
         """The tokens of many lines in one call, with a "\\n" for each line's end."""
-        return self._lines(self.fold(text))
+        return self.refine(_finder(self.token, True)(self._spaced(text)))
+
+    def _spaced(self, text: str) -> str:
+        text, segment = self.fold(text), self.segment
+        if segment is None or text.isascii() or not _PAST_ALPHABETS.search(text):
+            return text
+        return UNSPACED_RUN.sub(lambda run: f" {' '.join(segment(run[0]))} ", text)
 
 
-def _fold(text: str) -> str:
+@cache
+def _finder(token: str, line_ends: bool) -> Callable[[str], list[str]]:
+    """Compiled at first use, which keeps it out of every command's start."""
+    return regex.compile(rf"\n|{token}" if line_ends else token).findall
+
+
+def _fold(casing: Casing, text: str) -> str:
+    if not text.isascii():
+        if _PAST_ALPHABETS.search(text):
+            text = _PRINTED.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+        text = composed(_TYPESETTING.sub(lambda sign: _TYPED[sign[0]], text))
+    return casing.lower(text)
+
+
+def _released_fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("\u00ad", "")
 
 
+_WORDS = Tokenizer(partial(_fold, USUAL), _WORD, by_dictionary)
+# A model names its tokeniser, so what a released name does must never change.
 TOKENIZERS: dict[str, Tokenizer] = {
-    "unicode": Tokenizer(_fold, _WORD, regex.compile),  # type: ignore[arg-type]
-    "whitespace": Tokenizer(str, r"\S+", re.compile),
+    DEFAULT: _WORDS,
+    "turkish": replace(_WORDS, fold=partial(_fold, TURKISH)),
+    IMPORTED: _WORDS,
+    "whitespace": Tokenizer(str, r"[^\s\x1c-\x1f]+"),  # As str.split.
+    "unicode": Tokenizer(_released_fold, _RELEASED_WORD),
 }
+
+
+def default_for(sample: str) -> str:
+    """The name of the tokeniser for a corpus that begins with this text."""
+    return "turkish" if is_turkish(sample) else DEFAULT
+
+
+def word_tokenizer(space: Space) -> Tokenizer:
+    """The model's tokeniser, without its phrases. Get it with `space.part(word_tokenizer)`."""
+    if (tokenizer := TOKENIZERS.get(space.tokenizer)) is None:
+        raise space.file.damaged(f"it names the unknown tokeniser {quoted(space.tokenizer)}")
+    if space.tokenizer == "unicode":
+        return tokenizer
+    if space.tokenizer == "whitespace":
+        return replace(tokenizer, refine=partial(_segment_unknown, space))
+    if space.tokenizer == IMPORTED:
+        tokenizer = Tokenizer(partial(_fold, casing_of(space)), _WORD, partial(by_vocabulary, space))
+    return replace(tokenizer, refine=partial(_split_unknown, space))
+
+
+def _split_unknown(space: Space, tokens: list[str]) -> list[str]:
+    """A model that lacks "mid-1990s" may still have its parts."""
+    if not _SIGN.search(" ".join(tokens)):
+        return tokens
+    refined = []
+    for token in tokens:
+        if token.isalnum() or not _SIGN.search(token) or _has_in_some_case(space, token):
+            refined.append(token)
+        else:
+            refined += filter(None, _SIGN.split(token))
+    return refined
+
+
+def _has_in_some_case(space: Space, token: str) -> bool:
+    cases = (token, token.upper(), token.title(), token.capitalize())
+    return any(case in space.words or f"{case}." in space.words for case in cases)
+
+
+def _segment_unknown(space: Space, tokens: list[str]) -> list[str]:
+    """The corpus was segmented beforehand, but a query comes as people write it."""
+    if (text := "".join(tokens)).isascii() or not UNSPACED_RUN.search(text):
+        return tokens
+    split = Tokenizer(str, _WORD, partial(by_vocabulary, space))
+    return [
+        part
+        for token in tokens
+        for part in (split(token) if token not in space.words and UNSPACED_RUN.search(token) else [token])
+    ]
 
 
 def model_tokenizer(space: Space) -> Callable[[str], list[str]]:
     """Reads a text as the model's corpus was read. Get it with `space.part(model_tokenizer)`."""
-    tokenize = TOKENIZERS[space.tokenizer]
+    tokenize = space.part(word_tokenizer)
     if PHRASES not in space.file:
         return tokenize
     phrases = Phrases.of(space)

@@ -13,6 +13,7 @@ import numpy as np
 from firth.build.contents import Contents
 from firth.numerics.arrays import Array, Matrix
 from firth.storage.layout import Section
+from firth.tokenization.tokenizer import DEFAULT
 
 # Markers among the ids. No window reaches across one.
 END = -1  # after each text
@@ -100,7 +101,7 @@ def rank(tokens: Sequence[str], counts: Array, kept: Array, most: int | None = N
 class Corpus:
     vocabulary: Vocabulary
     ids: IdFile
-    tokenizer: str = "unicode"
+    tokenizer: str = DEFAULT
     items: bool = False
     keys: list[str] | None = None  # of each text, on request
     texts: list[str] | None = None  # on request

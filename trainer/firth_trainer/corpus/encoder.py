@@ -21,6 +21,7 @@ from firth_trainer.scheduler import in_parallel
 BLOCK = 1 << 21  # bytes
 SLOT_BITS = 22
 MOST_CHUNKS = 3 << 20  # all are forgotten before the slots are fuller than this
+MOST_BYTES = 64 << 20  # Of distinct chunks. In Chinese a chunk is a paragraph, which never comes again.
 AHEAD = 16  # chunks
 SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*$")
 # Scripts without spaces, and the mean length in characters past which their chunks cannot be single words.
@@ -64,7 +65,8 @@ class Encoder:
     def encode_text(self, fragments: Iterable[bytes]) -> Iterator[Array]:
         """Ids for UTF-8, a block at a time. A line feed ends each text; a fragment may end anywhere."""
         # Three stages run at once. Only the middle one, on the caller's thread, needs the GIL.
-        chunks = in_parallel(_Chunks().number, _blocks(fragments), 1, ahead=3)
+        blocks = _blocks(fragments, segmented=self._tokenizer.segment is not None)
+        chunks = in_parallel(_Chunks().number, blocks, 1, ahead=3)
         return in_parallel(lambda job: self._count(_expand(*job)), self._tokenized(chunks), 1, ahead=3)
 
     def _tokenized(self, blocks: Iterable[tuple[Array, int, Array]]) -> Iterator[tuple[Array, Array, Array]]:
@@ -99,7 +101,7 @@ class _Chunks:
     def __init__(self) -> None:
         self._slots = np.zeros(1 << SLOT_BITS, np.int32)
         self._hashes = np.zeros(MOST_CHUNKS, np.uint64)
-        self._size = 0
+        self._size = self._bytes = 0
 
     def number(self, block: bytes) -> tuple[Array, int, Array]:
         """The number of each chunk, how many were known before, and the new ones, one a line."""
@@ -107,20 +109,21 @@ class _Chunks:
         most = min(len(text), BLOCK + 1)
         hashes, places = np.empty(most, np.uint64), np.empty(most, np.int64)
         count = _split(text, hashes, places)
-        if self._size + count >= MOST_CHUNKS:
-            self._slots[:], self._size = 0, 0
+        if self._size + count >= MOST_CHUNKS or self._bytes > MOST_BYTES:
+            self._slots[:], self._size, self._bytes = 0, 0, 0
         known, chunks, new = self._size, np.empty(count, np.int32), np.empty(len(text), np.uint8)
         self._size, length = _recognise(
             text, hashes[:count], places, self._slots, self._hashes, max(known, 1), chunks, new
         )
+        self._bytes += length
         return chunks, known, new[:length]
 
 
-def _blocks(fragments: Iterable[bytes]) -> Iterator[bytes]:
+def _blocks(fragments: Iterable[bytes], segmented: bool) -> Iterator[bytes]:
     """Blocks that end with white space, and hold at most BLOCK bytes after their first chunk."""
     unfinished: list[bytes | memoryview] = []
     for number, batch in enumerate(_batches(fragments)):
-        if not number:
+        if not number and not segmented:
             _refuse_unspaced(batch[:100_000].decode(errors="ignore").split())
         for start in range(0, len(batch), BLOCK):
             stop = min(start + BLOCK, len(batch))
@@ -152,8 +155,7 @@ def _refuse_unspaced(chunks: list[str]) -> None:
         if 2 * sum(lengths) > sum(map(len, chunks)) and sum(lengths) > longest * len(lengths):
             raise InputError(
                 "The corpus is in a script without spaces between its words, so whole clauses would become "
-                "words. Segment it first (jieba for Chinese, MeCab for Japanese, PyThaiNLP for Thai), "
-                f"then pass {option('tokenizer', 'whitespace')}."
+                f"words. Leave out {option('tokenizer')}, and it will be segmented."
             )
 
 

@@ -1,5 +1,6 @@
 """Reads a corpus once: its tokens are numbered and counted, phrases joined, and rare words dropped."""
 
+import itertools
 import logging
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator
@@ -13,8 +14,9 @@ from firth.errors import InputError, option, quoted
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
 from firth.storage.words import pack_words
+from firth.tokenization.letter_case import SAMPLE
 from firth.tokenization.phrases import GLUE, PHRASES, Phrase, phrases_section
-from firth.tokenization.tokenizer import TOKENIZERS
+from firth.tokenization.tokenizer import DEFAULT, TOKENIZERS, default_for
 from firth_trainer.corpus.collocations import find_collocations, join_phrases, listed_phrases
 from firth_trainer.corpus.dependencies import arcs, read_trees
 from firth_trainer.corpus.encoded import DROP, END, GAP, Corpus, IdFile, Vocabulary, rank
@@ -56,7 +58,7 @@ class _Read:
 
 
 def read_corpus(source: Source, settings: CorpusSettings, needs: Needs | None = None) -> Corpus:
-    needs, read = needs or Needs(), _Read(settings.tokenizer or "unicode")
+    needs, read = needs or Needs(), _Read(settings.tokenizer or DEFAULT)
     paths, source = paths_in(source)
     if needs.arcs:
         return _read_arcs(paths, settings, needs)
@@ -122,10 +124,23 @@ def _encode(
         )
     if tokenized:
         read.tokenizer = settings.tokenizer or "whitespace"
+    elif not settings.tokenizer:
+        sample, fragments = _peek(fragments)
+        read.tokenizer = default_for(sample)
     encoder = Encoder(read.tokenizer, needs.sentences)
     if tokenized:
         return encoder, encoder.encode_tokens(texts)
     return encoder, encoder.encode_text(fragment.encode(errors="replace") for fragment in fragments)
+
+
+def _peek(fragments: Iterable[str]) -> tuple[str, Iterable[str]]:
+    """The start of the text, and all of it again."""
+    rest, first, size = iter(fragments), [], 0
+    for fragment in rest:
+        first.append(fragment)
+        if (size := size + len(fragment)) >= SAMPLE:
+            break
+    return "".join(first)[:SAMPLE], itertools.chain(first, rest)
 
 
 def _keep(entries: Iterable[tuple[str, Any]], needs: Needs, read: _Read) -> Iterator[Any]:
@@ -217,7 +232,7 @@ def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs)
     if paths is None:
         raise InputError(f"{option('context', 'dependency')} reads CoNLL-U files. Pass their paths.")
     settings.refuse(("field", "items", "phrases", "phrases_file"), f"with {option('context', 'dependency')}")
-    tokenizer = settings.tokenizer or "unicode"
+    tokenizer = settings.tokenizer or DEFAULT
     encoder, occurrences = Encoder(tokenizer), Counter[str]()
 
     def pairs() -> Iterator[list[str]]:

@@ -12,7 +12,8 @@ from firth.io.streams import label_of
 from firth.numerics.arrays import Array, Floats, Matrix
 from firth.space import Space
 from firth.storage.layout import COLUMNS
-from firth.tokenization.tokenizer import TOKENIZERS
+from firth.tokenization.letter_case import TURKISH, casing_of
+from firth.tokenization.tokenizer import DEFAULT, IMPORTED, TOKENIZERS
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.words import WordLearner
@@ -42,10 +43,11 @@ class Start:
                 f"{label_of(path)} holds words, not items. "
                 f"Leave out {option('items', True)}, or convert that model as items."
             )
-        inherited = (
-            {"items": True} if self.space.items else {"tokenizer": settings.tokenizer or self.space.tokenizer}
-        )
-        self.settings = TrainSettings(**settings.model_dump(exclude_unset=True) | inherited | {"dim": dim})
+        self.tokenizer = reads_corpus = settings.tokenizer or self.space.tokenizer
+        if self.tokenizer == IMPORTED:  # Splitting by its vocabulary would never find a new word.
+            reads_corpus = "turkish" if casing_of(self.space) is TURKISH else DEFAULT
+        inherited = {"items": True} if self.space.items else {"tokenizer": reads_corpus}
+        self.settings = type(settings)(**settings.model_dump(exclude_unset=True) | inherited | {"dim": dim})
         fold, words = TOKENIZERS[self.settings.tokenizer or "whitespace"].fold, self.contents.words
         self.rows = {fold(words[row]): row for row in reversed(range(len(words)))}
         self.rows.update((word, row) for row, word in enumerate(words) if fold(word) == word)
@@ -95,7 +97,7 @@ class ContinuingLearner(WordLearner):
                 before.vectors, rows[learnt], vectors, (len(before.words) + len(added), self.plan.dim)
             ),
             counts=counts,
-            tokenizer=before.tokenizer if before.items else corpus.tokenizer,
+            tokenizer=self._start.tokenizer,
             sections=before.sections | corpus.sections,
             made=[
                 *before.made,
