@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import firth
+from firth.formats import convert
 
 ROWS = "".join(
     f"w{n} {' '.join(map(str, row))}\n" for n, row in enumerate(np.random.default_rng(0).random((400, 30)))
@@ -32,7 +33,9 @@ def test_from_a_pipe_to_a_gate(shell, tmp_path):
     ("name", "room"), [("old.firth", 10_000), ("old.firth", 55_000), ("old.tsv", 55_000)]
 )
 def test_a_full_disk_leaves_the_old_output(shell, tmp_path, name, room):
-    (tmp_path / name).write_text("old")
+    firth.write(old := tmp_path / "old.firth", ["old"], [[1.0]], index="none")
+    convert(old, tmp_path / name)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
@@ -40,15 +43,15 @@ def test_a_full_disk_leaves_the_old_output(shell, tmp_path, name, room):
     options = ["--precision", "float32"] * name.endswith("firth")
     done = shell("convert", "-", tmp_path / name, *options, input=ROWS, preexec_fn=limit, code=1)
     assert f"{name}: File too large" in done.stderr
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "old"}
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_an_interruption_leaves_the_old_output(tmp_path):
-    (tmp_path / "old.firth").write_text("old")
+    firth.write(tmp_path / "old.firth", ["old"], [[1.0]], index="none")
     command = [sys.executable, "-m", "firth_cli", "convert", "-", tmp_path / "old.firth"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         process.stdin.write(ROWS.encode() * 20)  # more than a pipe holds, so the reading has begun
         process.send_signal(signal.SIGTERM)
         process.stdin.close()
         assert process.wait(60) == 130
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old.firth": "old"}
+    assert {path.name: list(firth.open(path)) for path in tmp_path.iterdir()} == {"old.firth": ["old"]}

@@ -17,7 +17,6 @@ from safetensors.numpy import load_file, save_file
 import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.io.atomic import replacing
 from firth.storage.layout import HEADER_BYTES, Section
 
 WORDS = ["cat", "Cat", "новый год", "a\nb", "東京"]
@@ -165,15 +164,6 @@ def test_a_refused_write_leaves_the_old_file(path, words, vectors, options, mess
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_a_killed_writers_draft_is_removed_but_a_live_ones_is_not(path):
-    abandoned = path.with_name(".m.firth.0123abcd.partial")
-    abandoned.write_text("half")
-    with replacing(path) as live:
-        live.write_text("last")
-        firth.write(path, ["dog"], [[1.0]])
-    assert (path.read_text(), list(path.parent.iterdir())) == ("last", [path])
-
-
 def test_an_open_model_outlives_its_replacement(path):
     old = firth.open(path)
     firth.write(path, ["dog"], [[1.0]])
@@ -181,11 +171,51 @@ def test_an_open_model_outlives_its_replacement(path):
     assert list(firth.open(path)) == ["dog"]
 
 
-def test_the_version_follows_words_and_vectors_alone(make_model):
-    version = make_model(WORDS, VECTORS).version
-    assert make_model(WORDS, VECTORS, counts=[1] * 5, index="none").version == version
-    assert make_model(WORDS, VECTORS * 2).version != version
-    assert make_model(WORDS[::-1], VECTORS).version != version
+@pytest.mark.parametrize("size", [None, 0, 100, HEADER_BYTES + 8])
+def test_a_file_that_is_overwritten_in_place_is_noticed(path, tmp_path, size):
+    firth.write(tmp_path / "other.firth", WORDS, -VECTORS, counts=[5, 4, 3, 2, 1])
+    file = firth.open(path).space.file
+    os.utime(path, (0, 0))
+    moved = path.rename(tmp_path / "moved.firth")
+    file.check_unchanged()
+    moved.write_bytes((tmp_path / "other.firth").read_bytes()[:size])
+    for check in (file.check_unchanged, file.verify):
+        with pytest.raises(firth.ModelFileError, match="overwritten while it was open"):
+            check()
+
+
+def test_an_open_model_needs_no_descriptor(path):
+    before = len([*Path("/proc/self/fd").iterdir()])
+    models = [firth.open(path) for _ in range(20)]
+    for model in models:
+        model.space.file.close_descriptor()
+    assert len([*Path("/proc/self/fd").iterdir()]) <= before
+    models[0].verify()
+    assert not models[0].space.vectors.directions.flags.writeable
+
+
+def test_the_version_follows_all_but_the_history(path):
+    def version(contents, **settings):
+        save(path, contents, WriteSettings(**settings))
+        return firth.open(path).version
+
+    base = Contents(WORDS, VECTORS)
+    changes = [
+        {},
+        {"words": WORDS[::-1]},
+        {"vectors": VECTORS * 2},
+        {"counts": np.ones(5)},
+        {"counts": np.arange(5)},
+        {"by_frequency": False},
+        {"items": True},
+        {"tokenizer": "whitespace"},
+        {"sections": {"other": Section({"rows": np.arange(4)})}},
+        {"sections": {"other": Section({"rows": np.arange(4).reshape(2, 2)})}},
+        {"sections": {"other": Section({"rows": np.arange(4)}, {"shortest": 3})}},
+    ]
+    versions = [version(replace(base, **change), index="none") for change in changes] + [version(base)]
+    assert len(set(versions)) == len(versions)
+    assert version(replace(base, made=[{"step": "train", "seconds": 3}])) == versions[-1]
 
 
 def test_an_unknown_source_section_is_skipped_and_carried(path):

@@ -91,6 +91,8 @@ def test_other_libraries_read_the_tables(source, tmp_path):
         ("bin", "a\nb", "a_b"),
         ("glove", "a\tb", "a_b"),
         ("tsv", "a\rb", "a_b"),
+        ("tsv", "\xa0", "_"),
+        ("tsv", "\u3000\u2028", "_\u2028"),
         ("npz", "a\0", "a_"),
         ("csv", "=1+1", "_1+1"),
         ("csv", "@SUM(A1)", "_SUM(A1)"),
@@ -98,7 +100,7 @@ def test_other_libraries_read_the_tables(source, tmp_path):
 )
 def test_a_word_that_the_format_cannot_hold(make_model, tmp_path, suffix, word, written):
     source, out = path_of(make_model(["one", word, "two"], index="none")), tmp_path / f"out.{suffix}"
-    with pytest.raises(InputError, match=r"(?s)cannot hold.*--replace-with") as refusal:
+    with pytest.raises(InputError, match=r"(?s)cannot hold.*replace_with=") as refusal:
         convert(source, out)
     assert firth.errors.quoted(word) in str(refusal.value)
     assert not out.exists()
@@ -143,11 +145,11 @@ def test_options_and_names_that_make_no_sense(source, tmp_path, name, options):
         convert(path_of(source), tmp_path / name, **options)
 
 
-def test_a_model_is_converted_in_place_with_its_sections(tmp_path, caplog):
+def test_a_model_is_cut_down_with_its_sections(tmp_path, caplog):
     path = tmp_path / "m.firth"
     convert(datapath("lee_fasttext_new.bin"), path, precision="int8", index="none")
     before = firth.open(path)
-    convert(path, path, limit=100, index="none")
+    convert(path, path := tmp_path / "small.firth", limit=100, index="none")
     after = firth.open(path)
     assert list(after) == list(before)[:100]
     assert after.info().precision == "int8"

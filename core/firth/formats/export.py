@@ -16,7 +16,7 @@ from firth.errors import InputError, option, quoted
 from firth.formats import numpy_files, parquet, table, text, word2vec_binary
 from firth.formats.selection import Computed, keep_rows
 from firth.formats.word_list import METADATA, beside
-from firth.io.atomic import replacing
+from firth.io.atomic import MODEL, OutputKind, replacing
 from firth.io.streams import COMPRESSIONS, STDIN, bare_name
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
@@ -29,6 +29,7 @@ Target = Literal["firth", "word2vec", "word2vec-binary", "glove", "csv", "parque
 class Writer:
     suffixes: tuple[str, ...]
     write: Callable[[IO[bytes], Contents], None]
+    kind: OutputKind
     unwritable: str = "(?!)"  # matches the characters of a word that the format cannot hold
     compressible: bool = True
 
@@ -36,14 +37,17 @@ class Writer:
 BREAKS = r"[ \t\n\r\v\f\0]"
 # A quoted cell still runs as a formula. Signs and affixes (-, =, +1, -ing) are words, and call nothing.
 FORMULA = r"\0|^=(?=.*\w)|^[-+@](?=.*\w\s*[(|!].)|^[\t\r](?=[-+@=])"
+# The projector skips a line that JavaScript's `trim` leaves empty, and every later label moves up by one.
+JAVASCRIPT_SPACE = r"[ \v\f\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]"
+BLANK_LABEL = rf"[\t\n\r\0]|^[ \ufeff]| $|^{JAVASCRIPT_SPACE}(?={JAVASCRIPT_SPACE}*\Z)"
 WRITERS: dict[Target, Writer] = {
-    "glove": Writer((".glove", ".glove.txt"), text.write_glove, BREAKS + r"|^\ufeff"),
-    "word2vec": Writer((".vec", ".txt"), text.write_word2vec, BREAKS),
-    "word2vec-binary": Writer((".bin",), word2vec_binary.write, BREAKS),
-    "csv": Writer((".csv",), table.write, FORMULA),
-    "projector": Writer((".tsv",), table.write_projector, r"[\t\n\r\0]|^[ \ufeff]| $", compressible=False),
-    "parquet": Writer((".parquet",), parquet.write, compressible=False),
-    "npz": Writer((".npz",), numpy_files.write, r"\0", compressible=False),
+    "glove": Writer((".glove", ".glove.txt"), text.write_glove, text.GLOVE, BREAKS + r"|^\ufeff"),
+    "word2vec": Writer((".vec", ".txt"), text.write_word2vec, text.WORD2VEC, BREAKS),
+    "word2vec-binary": Writer((".bin",), word2vec_binary.write, word2vec_binary.KIND, BREAKS),
+    "csv": Writer((".csv",), table.write, table.CSV, FORMULA),
+    "projector": Writer((".tsv",), table.write_projector, table.PROJECTOR, BLANK_LABEL, compressible=False),
+    "parquet": Writer((".parquet",), parquet.write, parquet.KIND, compressible=False),
+    "npz": Writer((".npz",), numpy_files.write, numpy_files.KIND, r"\0", compressible=False),
 }
 
 
@@ -64,6 +68,10 @@ def target_of(path: Path, chosen: Target | None) -> Target:
     ):
         raise InputError(f"firth does not write {target} as {path.suffix}. Write {bare_name(path)} instead.")
     return target
+
+
+def kind_of(target: Target) -> OutputKind:
+    return MODEL if target == "firth" else WRITERS[target].kind
 
 
 def writable(contents: Contents, target: Target, stand_in: str | None, skip: bool) -> Contents:
@@ -89,7 +97,8 @@ def writable(contents: Contents, target: Target, stand_in: str | None, skip: boo
     if skip and len(rows) < len(contents.words):
         log.warning("Left out %s, which %s cannot hold.", first, target)
         return keep_rows(replace(contents, sections={}), np.delete(np.arange(len(contents.words)), rows))
-    why = "a spreadsheet would run it" if target == "csv" else "it would not be read back as one word"
+    reasons = {"csv": "a spreadsheet would run it", "projector": "TensorBoard would misplace the labels"}
+    why = reasons.get(target, "it would not be read back as one word")
     raise InputError(
         f"The {target} format cannot hold {first}: {why}.\nPass {option('replace_with', '_')} to write "
         "that in place of "
@@ -109,8 +118,19 @@ def export(path: Path, contents: Contents, target: Target) -> None:
             return contents.vectors[rows]
 
         if target == "projector":
-            labels = stack.enter_context(replacing(beside(path, METADATA)))
-            labels.write_bytes("".join(f"{word}\n" for word in contents.words).encode())
-        draft = stack.enter_context(replacing(path))
+            labels = "".join(f"{word}\n" for word in contents.words).encode()
+            kind = _metadata_kind(path, labels)
+            stack.enter_context(replacing(beside(path, METADATA), kind)).write_bytes(labels)
+        draft = stack.enter_context(replacing(path, kind_of(target)))
         with xopen(draft, "wb", threads=0, format=compression) as file:
             WRITERS[target].write(file, replace(contents, vectors=Computed(contents.vectors.shape, watched)))
+
+
+def _metadata_kind(vectors: Path, labels: bytes) -> OutputKind:
+    """Any text is a column of labels, so the old labels are known by the vectors that lie beside them."""
+
+    def recognises(path: Path) -> bool:
+        old = path.read_bytes()
+        return old == labels or (vectors.exists() and b"\t" not in old)
+
+    return OutputKind(f"the single column of labels of an older {vectors.name}", recognises)

@@ -12,6 +12,7 @@ from firth.errors import quoted
 from firth.formats.columns import COUNT_NAMES, WORD_NAMES
 from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.word_list import word_list
+from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, Stream, open_bytes, unpacking
 from firth.numerics.arrays import Array, blocks
 
@@ -26,6 +27,13 @@ def members_of_npz(path: Path) -> list[str]:
     with unpacking(str(path)), zipfile.ZipFile(path) as archive:
         names = archive.namelist()
     return names if all(name.endswith(".npy") for name in names) else []
+
+
+def _is_export(path: Path) -> bool:
+    return {*members_of_npz(path)} - {"counts.npy"} == {"words.npy", "vectors.npy"}
+
+
+KIND = OutputKind("an archive of only words, vectors and counts", _is_export)
 
 
 def read_npy(source: Source) -> RowBatches:

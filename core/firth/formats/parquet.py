@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -13,6 +14,7 @@ from firth.build.contents import Contents
 from firth.formats.columns import Kind, choose_columns
 from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.numbers import wrong_width
+from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, unpacking
 from firth.numerics.arrays import Array, blocks
 
@@ -74,6 +76,14 @@ def _kind(kind: pa.DataType) -> Kind:
     if hasattr(kind, "value_type"):
         return "list" if _kind(kind.value_type) == "number" else "other"
     return "text" if str(kind).removeprefix("large_").startswith(("string", "binary")) else "other"
+
+
+def _is_export(path: Path) -> bool:
+    with unpacking(str(path)), path.open("rb") as file:
+        return {*pq.read_schema(file).names} - {"count"} == {"word", "vector"}
+
+
+KIND = OutputKind("a Parquet table of only words, vectors and counts", _is_export)
 
 
 def write(file: IO[bytes], contents: Contents) -> None:

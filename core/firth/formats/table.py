@@ -13,8 +13,9 @@ from firth.errors import InputError
 from firth.formats.columns import WORD_NAMES, Columns, Kind, choose_columns
 from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.numbers import format_rows, parse_rows
-from firth.formats.text import NUMBER, SAMPLE_ROWS
+from firth.formats.text import DECIMAL, NUMBER, SAMPLE_ROWS
 from firth.formats.word_list import word_list
+from firth.io.atomic import OutputKind
 from firth.io.streams import lines_of
 from firth.io.tables import MOST_TITLE_ROWS, SPACES, Row, choose_separator, split_rows
 from firth.numerics.arrays import blocks
@@ -22,6 +23,10 @@ from firth.numerics.arrays import blocks
 BETWEEN_VALUES = re.compile(r"[\s,;]+")
 IN_QUOTES = re.compile(r'^"(.+)"$')
 JOINT = "\0"  # no line holds it
+CSV = OutputKind.starting_with("a table of vectors as firth writes it", rb"word,d0[,\r\n]")
+PROJECTOR = OutputKind.starting_with(
+    "a table of bare vectors", rb"(?:%b\t){100}|(?:%b\t)*%b\r?\n" % (DECIMAL, DECIMAL, DECIMAL)
+)
 
 
 def read(source: Source) -> RowBatches:

@@ -14,6 +14,7 @@ from firth.build.contents import Contents
 from firth.errors import LimitError
 from firth.formats.ingest import MOST_DIMENSIONS, RowBatch, RowBatches, Source
 from firth.formats.numbers import format_rows, parse_rows
+from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, LONGEST_LINE, Stream, too_long
 from firth.numerics.arrays import blocks
 
@@ -22,6 +23,11 @@ NUMBER = re.compile(rb"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?
 QUOTED = re.compile(rb'"(?:[^"]*+"")+[^"]*+"')  # as pandas writes a word that holds a quote
 MOST_THREADS = 4
 SAMPLE_ROWS = 50
+DECIMAL = rb"-?[0-9]++(?:\.[0-9]++(?:e[-+]?[0-9]++)?|e[-+]?[0-9]++)"  # a whole number may be an item's id
+# A word and its values, or the first hundred of them.
+ROW = rb"[^ \n]++(?:(?: %b){100}|(?: %b)++ ?\r?(?:\n|\Z))" % (DECIMAL, DECIMAL)
+WORD2VEC = OutputKind.starting_with("a word2vec text file", rb"[0-9]+ [0-9]+ ?\r?\n" + ROW)
+GLOVE = OutputKind.starting_with("a GloVe text file", ROW)
 
 
 def head_lines(stream: Stream) -> list[bytes]:

@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from firth.build.contents import Contents
 from firth.formats.ingest import LONGEST_WORD, RowBatch, RowBatches, Source, is_cut
-from firth.formats.text import HEADER, take_header
+from firth.formats.text import HEADER, ROW, take_header
+from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER
 from firth.numerics.arrays import Array, blocks
 
@@ -21,6 +22,9 @@ IN_STEP = (
 )
 REST_OF_WORD = re.compile(rb"[\w.'&@\x80-\xff-]{1,40} ")
 CONTROL = re.compile(rb"[\x00-\x08\n]")
+KIND = OutputKind.starting_with(
+    "a word2vec binary file", rb"[0-9]+ [0-9]+\n(?!%b)[^ ]+ .{0,400}?[\x00-\x08\x80-\xff]" % ROW
+)
 
 
 def read(source: Source) -> RowBatches:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import orjson
 
 from firth.errors import InputError, quoted
-from firth.io.atomic import replacing
+from firth.io.atomic import OutputKind, replacing
 from firth.io.streams import LONGEST_LINE, label_of, read_lines, suffix_of
 
 log = logging.getLogger(__name__)
@@ -109,11 +109,22 @@ def number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else None
 
 
+def report_kind(*header: object) -> OutputKind:
+    """The reports whose first three columns have these names, also after a spreadsheet has saved them."""
+    cells = [b'"?%b"?' % re.escape(str(name).encode()) for name in header[:3]]
+    return OutputKind.starting_with("such a report", rb"(\xef\xbb\xbf)?" + rb"[,;\t]".join(cells))
+
+
 def write_csv(path: Path, rows: Iterable[Sequence[str | float | None]]) -> None:
-    """A report for a spreadsheet. Text that would run as a formula gets a leading apostrophe."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+    """A header and rows, for a spreadsheet. Text that would run as a formula gets a leading apostrophe."""
+    rows = iter(rows)
+    header = next(rows)
+    with (
+        replacing(path, report_kind(*header)) as draft,
+        draft.open("w", encoding="utf-8-sig", newline="") as file,
+    ):
         writer = csv.writer(file, "excel-tab" if path.suffix.lower() == ".tsv" else "excel")
-        for row in rows:
+        for row in itertools.chain([header], rows):
             writer.writerow(
                 f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
                 for cell in row

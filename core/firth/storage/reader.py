@@ -2,9 +2,7 @@
 
 import copy
 import math
-import mmap
 import os
-import stat
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ from firth.errors import ModelFileError
 from firth.numerics.arrays import Array, blocks
 from firth.runtime import budget
 from firth.storage.layout import DTYPES, FORMAT_VERSION, HEADER_CHECKSUM, PADDING, Section
+from firth.storage.mapping import Mapping
 
 LARGEST_HEADER = 1 << 24
 SIGNATURE = b'{"__metadata__":{"format":"firth"'
@@ -35,7 +34,8 @@ class _Required(dict[str, Any]):
 class ModelFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._map = _map(path)
+        self._mapping = Mapping(path)
+        self._map = np.asarray(self._mapping)
         self.size = len(self._map)
         self._verified: set[str] = set()
         try:
@@ -77,8 +77,27 @@ class ModelFile:
     def bytes_in(self, name: str) -> int:
         return sum(self._array(f"{name}.{key}").nbytes for key in self._sections[name]["checksums"])
 
+    def check_unchanged(self) -> None:
+        """Raise if the file has been overwritten in place. This is cheap enough to call before every query.
+
+        The header's checksum covers those of all the sections, so it differs in any other model. The size is
+        tested first, because reading a mapping past the end of its file kills the process.
+        """
+        descriptor = self._mapping.descriptor
+        cut_short = descriptor is not None and os.lseek(descriptor, 0, os.SEEK_END) < self.size
+        if cut_short or self._stamp[0] != self._stamp_at_opening:
+            raise ModelFileError(
+                f"{self.path} was overwritten while it was open as version {self.version}. Open it again. "
+                "To replace a model that is in use, write the new file beside it and rename it."
+            )
+
+    def close_descriptor(self) -> None:
+        """For a program that keeps very many models open, and that never lets their files be cut short."""
+        self._mapping.close_descriptor()
+
     def verify(self) -> None:
         """Test every byte of the file."""
+        self.check_unchanged()
         self._verified.clear()
         for name in self._sections:
             self.section(name)
@@ -89,7 +108,7 @@ class ModelFile:
         return ModelFileError(f"{self.path} is damaged: {why}. Copy or build it again.")
 
     def _read_header(self) -> None:
-        data = self._map
+        data = self._map.data
         self._start = 8 + int.from_bytes(data[:8], "little")
         if not SIGNATURE.startswith(data[8 : 8 + len(SIGNATURE)]) or any(data[4:8]):
             raise _foreign(self.path)
@@ -107,6 +126,8 @@ class ModelFile:
         self._check_ranges()
         if self._array(HEADER_CHECKSUM).tobytes() != xxhash.xxh3_64_digest(data[: self._start]):
             raise self.damaged("the checksum of its header does not match")
+        self._stamp = self._array(HEADER_CHECKSUM).data.cast("Q")
+        self._stamp_at_opening = self._stamp[0]
         self.version = str(metadata["version"])
         self._sections: dict[str, Any] = orjson.loads(metadata["sections"])
         for name, entry in self._sections.items():
@@ -144,26 +165,10 @@ class ModelFile:
 
     def _checksum(self, name: str) -> str:
         begin, end = self._tensors[name]["data_offsets"]
-        data, digest = memoryview(self._map)[self._start + begin : self._start + end], xxhash.xxh3_64()
+        data, digest = self._map.data[self._start + begin : self._start + end], xxhash.xxh3_64()
         for block in blocks(len(data), 1, 1 << 24):
             digest.update(data[block])
         return digest.hexdigest()
-
-
-def _map(path: Path) -> mmap.mmap:
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a named pipe must not block
-    except OSError as error:
-        raise ModelFileError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    try:
-        status = os.fstat(descriptor)
-        if not stat.S_ISREG(status.st_mode):
-            raise ModelFileError(f"{path} is not a file. Name a .firth file.")
-        if not status.st_size:
-            raise ModelFileError(f"{path} is empty. Copy or download it again.")
-        return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
-    finally:
-        os.close(descriptor)
 
 
 def _foreign(path: Path) -> ModelFileError:

@@ -20,7 +20,7 @@ from firth.storage.layout import (
 )
 
 DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
-IDENTIFYING = ("words.text", "words.offsets", "vectors.directions", "vectors.norms")
+HISTORY = "made"
 
 
 class Writer:
@@ -59,7 +59,7 @@ class Writer:
         metadata = {
             "format": "firth",
             "format_version": str(FORMAT_VERSION),
-            "version": xxhash.xxh3_64_hexdigest("".join(self._checksums[n] for n in IDENTIFYING).encode()),
+            "version": self._version(),
             "sections": orjson.dumps(self._sections, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
         }
         text = orjson.dumps({"__metadata__": metadata, **self._tensors}).ljust(HEADER_BYTES - 8)
@@ -71,6 +71,20 @@ class Writer:
         self._file.seek(0)
         self._file.write(header + xxhash.xxh3_64_digest(header))
         self._file.flush()
+
+    def _version(self) -> str:
+        """A hash of everything that an answer can depend on, which is all but the model's history.
+
+        Derived sections count too: they decide approximate neighbours, unknown words and text vectors.
+        """
+        sections = {name: entry for name, entry in self._sections.items() if name != HISTORY}
+        layouts = {
+            name: (self._tensors[name]["dtype"], self._tensors[name]["shape"])
+            for name in self._checksums
+            if name.partition(".")[0] != HISTORY
+        }
+        options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_SORT_KEYS
+        return xxhash.xxh3_64_hexdigest(orjson.dumps([sections, layouts], option=options))
 
     def _append(self, name: str, shape: tuple[int, ...], pieces: Iterable[Array]) -> str:
         begin, digest = self._end, xxhash.xxh3_64()

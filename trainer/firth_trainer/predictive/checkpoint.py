@@ -1,14 +1,18 @@
 """The state of an unfinished run, beside its output."""
 
+import logging
 import zipfile
 from pathlib import Path
 
 import numpy as np
 
 from firth.errors import InputError
-from firth.io.atomic import replacing
+from firth.io.atomic import OutputKind, replacing
 from firth.io.streams import label_of
 from firth.numerics.arrays import Array, blocks
+
+log = logging.getLogger(__name__)
+KIND = OutputKind("a checkpoint", zipfile.is_zipfile)
 
 
 def checkpoint_path(output: Path) -> Path:
@@ -20,9 +24,20 @@ class Checkpoint:
 
     def __init__(self, path: Path, run: str) -> None:
         self.path, self._run = path, run.encode()
+        self._warned = False
 
     def save(self, arrays: dict[str, Array]) -> None:
-        with replacing(self.path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        """A checkpoint only saves time after a crash, so training goes on if it cannot be written."""
+        try:
+            self._write(arrays)
+        except (OSError, InputError) as error:
+            if not self._warned:
+                reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+                log.warning("Cannot save %s: %s. Training goes on without it.", label_of(self.path), reason)
+            self._warned = True
+
+    def _write(self, arrays: dict[str, Array]) -> None:
+        with replacing(self.path, KIND) as draft, zipfile.ZipFile(draft, "w") as archive:
             archive.comment = self._run
             for name, array in arrays.items():
                 with archive.open(name, "w", force_zip64=True) as member:
