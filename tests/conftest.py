@@ -1,6 +1,8 @@
+import importlib.util
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +13,18 @@ import firth
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes compiles every library again
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+class NoGensim(mock.Mock):
+    """Stands for gensim on a Python that it does not support. A test is skipped when it first calls it."""
+
+    def __call__(self, *_, **__):
+        pytest.skip("gensim is not installed", allow_module_level=True)
+
+
+if importlib.util.find_spec("gensim") is None:
+    for module in ("", ".models", ".models.fasttext", ".models.phrases", ".test", ".test.utils"):
+        sys.modules[f"gensim{module}"] = NoGensim()
 
 
 @pytest.fixture(scope="session")
