@@ -19,6 +19,7 @@ from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
 from firth.runtime.settings import Settings
 from firth.storage.layout import Section
+from firth.tokenization.tokenizer import IMPORTED
 
 log = logging.getLogger(__name__)
 MOST_DIMENSIONS = 1 << 20
@@ -78,7 +79,7 @@ class Source:
     promised: int | None = None  # rows, by the file's own header
     header_line: int | None = None
     sections: dict[str, Section] = field(default_factory=dict)
-    tokenizer: str = "unicode"
+    tokenizer: str = IMPORTED
     took_words: bool = False
 
     def error(self, problem: str, place: str = "") -> InputError:

@@ -16,6 +16,7 @@ from pyspark.sql import SparkSession
 from firth.errors import FirthError, InputError, quoted
 from firth.numerics.arrays import Array
 from firth.runtime.progress import wait_for
+from firth.tokenization.tokenizer import DEFAULT
 from firth_trainer.corpus.encoded import DROP, END, GAP, Corpus, IdFile
 from firth_trainer.corpus.encoder import Encoder, renumber, renumbering
 from firth_trainer.corpus.loading import EMPTY, Needs, choose_words, summarize
@@ -49,7 +50,7 @@ class SparkCorpus:
 def read_on_spark(
     spark: SparkSession, paths: Sequence[str], settings: CorpusSettings, needs: Needs
 ) -> SparkCorpus:
-    files, tokenizer = find_files(spark, paths), settings.tokenizer or "unicode"
+    files, tokenizer = find_files(spark, paths), settings.tokenizer or DEFAULT
 
     def encode(rows: Iterable[Any]) -> Iterator[Any]:
         shard, encoder, ids = (
