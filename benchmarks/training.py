@@ -18,8 +18,8 @@ import firth
 import firth_trainer
 from firth.evaluation import evaluate
 from firth.numerics.arrays import unit
+from firth.runtime.threads import usable_cores
 from firth.tokenization.tokenizer import TOKENIZERS
-from firth_trainer.scheduler import usable_cores
 from harness import DATA, FIRTH, RESULTS, WORK, record, run, seconds
 from inputs import raw_text, tokenized_text
 

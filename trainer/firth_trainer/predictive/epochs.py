@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from firth.errors import InputError, option
 from firth.runtime.progress import Progress
+from firth.runtime.threads import in_parallel
 from firth_trainer.corpus.encoded import IdFile, Piece
 from firth_trainer.predictive.checkpoint import Checkpoint
 from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.words import Learner
-from firth_trainer.scheduler import in_parallel
 
 log = logging.getLogger(__name__)
 LONGEST_PIECE, SHORTEST_PIECE = 1 << 16, 1 << 12  # ids

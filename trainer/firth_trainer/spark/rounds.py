@@ -16,12 +16,12 @@ from firth.build.contents import Contents
 from firth.errors import InputError, option
 from firth.numerics.arrays import Array, blocks
 from firth.runtime.progress import Progress
+from firth.runtime.threads import in_parallel
 from firth.storage.vectors import dequantize
 from firth_trainer.corpus.encoded import IdFile, Vocabulary
 from firth_trainer.predictive.epochs import check_loss, piece_size, rate_at
 from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.words import WordLearner, lonely_words, standing_alone
-from firth_trainer.scheduler import in_parallel
 from firth_trainer.spark.corpus import SparkCorpus
 from firth_trainer.spark.merging import Change, Merger
 
