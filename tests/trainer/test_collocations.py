@@ -7,7 +7,7 @@ from firth_trainer.corpus import collocations
 
 def test_finds_what_gensim_finds(learn, news, monkeypatch):
     monkeypatch.setattr(collocations, "BLOCK", 10_000)
-    model, texts = learn(news, phrases=True, epochs=1, min_count=1), list(map(TOKENIZERS["unicode"], news))
+    model, texts = learn(news, phrases=True, epochs=1, min_count=1), list(map(TOKENIZERS["words"], news))
     theirs = Phrases(texts, min_count=5, threshold=0.5, scoring="npmi").freeze()
     assert set(model) == {token for text in texts for token in theirs[text]}
     assert "new_york" in model
