@@ -31,16 +31,20 @@ class Model(Queries):
         self.version = space.file.version
         self.dim = space.vectors.dim
         self._item_dim = self.dim if space.items else None
+        self._check_file = space.file.check_unchanged
         self._path = space.file.path.absolute()
 
     def __len__(self) -> int:
         return len(self.space.words)
 
     def __contains__(self, word: object) -> bool:
+        self._check_file()
         return as_word(word) in self.space.words
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.space.words)
+        for row in range(len(self)):
+            self._check_file()
+            yield self.space.words[row]
 
     def __getitem__(self, words: Key | Iterable[Key]) -> Floats:
         """A word's vector, or a row for each of several words."""
@@ -64,6 +68,7 @@ class Model(Queries):
 
     def vector(self, word: str, *, unknown: UnknownPolicy | None = None) -> Floats:
         """A word's vector, at its original length."""
+        self._check_file()
         # A stored word needs no checking and no record of how it was read, which cost more than the lookup.
         if unknown is None and type(word) is str and (row := self.space.words.find(word)) >= 0:
             return self.space.vectors[row]
@@ -90,6 +95,7 @@ class Model(Queries):
         return [next(answers) if isinstance(valid, dict) else valid for valid in checked]
 
     def info(self) -> Description:
+        self._check_file()
         return describe(self.space)
 
     def verify(self) -> None:
@@ -98,6 +104,7 @@ class Model(Queries):
 
     def warm(self) -> None:
         """Do now the loading that first queries would otherwise do."""
+        self._check_file()
         self.space.part(Searcher)
         self.space.part(Resolver).warm()
         if DOCUMENTS in self.space.file:

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from firth.errors import InputError, LimitError, option, printable, quoted
-from firth.io.atomic import check_writable, replacing
+from firth.io.atomic import OutputKind, check_output, replacing
 from firth.model import Model
 from firth.numerics.arrays import Array
 from firth.numerics.pca import principal_components
@@ -27,6 +27,7 @@ from firth.queries.parameters import as_word
 from firth.queries.terms import QueryTerms
 
 log = logging.getLogger(__name__)
+PICTURE = OutputKind.starting_with("an earlier plot", rb"(\x89PNG|<\?xml).{0,1000}Matplotlib")
 MOST_WORDS = 1000
 LONGEST_LABEL = 40
 COLOURS = ("#0b6e75", "#b4441c", "#5b4bb7", "#3f7a1f", "#a3306f", "#8a6500", "#1f5fb0", "#55595e")
@@ -58,7 +59,7 @@ def plot(
         raise InputError("method must be pca, tsne or dendrogram, and neighbors zero or more.")
     if (kind := output.suffix.lower()[1:]) not in ("png", "svg"):
         raise InputError(f"{output} does not end in .png or .svg. Name one of those.")
-    check_writable(output)
+    check_output(output, PICTURE)
     words = [words] if isinstance(words, str) else list(dict.fromkeys(map(as_word, words)))
     if (count := len(words) * (1 + neighbors)) > MOST_WORDS:
         raise LimitError(f"That is {count:,} words, and a picture holds {MOST_WORDS:,} at most. Give fewer.")
@@ -88,7 +89,7 @@ def plot(
             figure = _map(*(_pca(units) if method == "pca" else _tsne(units)), labels, styles)
         picture = io.BytesIO()
         figure.savefig(picture, format=kind, bbox_inches="tight", pad_inches=0.25, metadata={"Date": None})
-    with replacing(output) as draft:
+    with replacing(output, PICTURE) as draft:
         draft.write_bytes(picture.getvalue())
     return asked.inputs
 

@@ -114,3 +114,20 @@ def test_an_error_names_the_keyword_in_python_and_the_flag_in_the_shell(shell, t
 def test_plotting_is_a_python_call(make_model, tmp_path):
     plot(make_model(WORDS), ["red"], str(tmp_path / "a.svg"), neighbors=5)
     assert all(f">{word}<" in (tmp_path / "a.svg").read_text() for word in WORDS)
+
+
+@pytest.mark.parametrize("size", [None, 0])
+def test_no_call_answers_from_a_file_that_was_overwritten_in_place(make_model, size):
+    model, other = (make_model(words, name=words[0]) for words in (["cat", "dog"], ["dog", "cat"]))
+    model.neighbors("cat")
+    model.space.file.path.write_bytes(other.space.file.path.read_bytes()[:size])
+    for call in (
+        lambda: model.neighbors("cat"),
+        lambda: model.batch("neighbors", [{"positive": ["cat"]}]),
+        lambda: model["cat"],
+        lambda: "cat" in model,
+        lambda: list(model),
+        model.info,
+    ):
+        with pytest.raises(firth.ModelFileError, match="overwritten"):
+            call()

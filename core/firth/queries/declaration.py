@@ -103,6 +103,7 @@ class Query(Generic[P, V]):
 
     def _start(self, space: Space, valid: Mapping[str, Any]) -> Answer[V] | PendingSearch[V]:
         function: Callable[..., Answer[V] | PendingSearch[V]] = self.function
+        space.file.check_unchanged()
         return function(space, **valid)
 
     @cached_property

@@ -10,9 +10,10 @@ import numpy as np
 from scipy.sparse import vstack
 
 from firth.errors import InputError, quoted
-from firth.io.atomic import check_outputs, replacing
+from firth.io.atomic import OutputKind, check_output, replacing
 from firth.numerics.arrays import Array
 from firth.runtime.settings import keywords_of
+from firth.runtime.threads import usable_cores
 from firth_trainer.brown.merging import merges
 from firth_trainer.brown.settings import ClusterSettings
 from firth_trainer.corpus.inputs import Source, paths_in
@@ -20,10 +21,10 @@ from firth_trainer.corpus.loading import Needs, read_corpus
 from firth_trainer.counting.settings import MEGABYTES
 from firth_trainer.counting.summing import LocalCounter
 from firth_trainer.counting.window import window_tally
-from firth_trainer.scheduler import usable_cores
 
 log = logging.getLogger(__name__)
 EXAMPLES = 10
+PATHS = OutputKind.starting_with("a paths file", rb"0+\t[^\t\n]+\t[0-9]+\n[01]+\t")
 
 
 @dataclass
@@ -49,7 +50,7 @@ def cluster(corpus: Source, output: str | os.PathLike[str], settings: ClusterSet
     output, threads = Path(output), usable_cores()
     settings.refuse(["id_field"], "on clusters")
     files, corpus = paths_in(corpus)
-    check_outputs([output], files or ())
+    check_output(output, PATHS, *files or ())
     needs = Needs(keys=settings.document == "file", gaps=True, folder=output.parent, threads=threads)
     read = read_corpus(corpus, settings, needs)
     words, counts = read.vocabulary.words, read.vocabulary.counts
@@ -63,7 +64,7 @@ def cluster(corpus: Source, output: str | os.PathLike[str], settings: ClusterSet
         log.warning("There are only %d words, so each is a cluster of its own.", clusters)
     bits = bit_strings(merges(bigrams, counts, clusters), clusters)
 
-    with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with replacing(output, PATHS) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         for row in sorted(range(len(words)), key=bits.__getitem__):
             file.write(f"{bits[row]}\t{words[row]}\t{counts[row]}\n")
     prefixes = sorted((path[: settings.prefix], row) for row, path in enumerate(bits))

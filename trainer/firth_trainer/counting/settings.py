@@ -7,7 +7,7 @@ from pydantic import Field
 
 from firth.errors import InputError, option
 from firth.runtime.settings import Settings
-from firth_trainer.scheduler import usable_cores
+from firth.runtime.threads import usable_cores
 
 CountingMethod = Literal["ppmi-svd", "lsa", "coals", "hellinger-pca", "glove"]
 Context = Literal["window", "sentence", "document", "dependency", "document-id", "pattern"]

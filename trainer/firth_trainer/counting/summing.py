@@ -14,9 +14,9 @@ from scipy.sparse import csr_array
 
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
+from firth.runtime.threads import in_parallel
 from firth_trainer.corpus.encoded import END, IdFile
 from firth_trainer.counting.disk import Spill
-from firth_trainer.scheduler import in_parallel
 
 BAND = 1 << 22  # entries at most, so that a band is a fraction of a second's work
 BYTES_PER_ENTRY = 100  # for each thread: its band, those that wait, and their copies as they are added

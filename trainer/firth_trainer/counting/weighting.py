@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 from firth.errors import InputError, option
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
+from firth.runtime.threads import in_parallel
 from firth_trainer.counting.disk import Spill, stack
 from firth_trainer.counting.settings import Recipe
-from firth_trainer.scheduler import in_parallel
 
 
 class Margins:
