@@ -61,6 +61,7 @@ COMMANDS = {
 MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
 EXTRAS = {"matplotlib": "plot", "pyspark": "spark", "py4j": "spark"}
 EXTRAS |= dict.fromkeys(("llvmlite", "numba", "psutil", "scipy", "sklearn"), "train")
+EXTRAS |= dict.fromkeys(("sentence_transformers", "torch", "transformers"), "distill")
 INTRODUCTION = """\
 usage: firth COMMAND ...    (firth COMMAND --help tells more)
 
@@ -146,7 +147,7 @@ def _run(name: str, arguments: list[str]) -> int:
     except ModuleNotFoundError as error:
         if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
             raise
-        extra = "plot" if name == "plot" else extra
+        extra = name if name in ("plot", "distill") else extra
         _fail(f'This needs the {extra} extra. In a clone of firth, run: pip install ".[{extra}]"')
 
 

@@ -52,7 +52,8 @@ def show_inputs(inputs: Iterable[Input]) -> None:
             log.info("%s is read as %s", quoted(asked.word), quoted(asked.based_on[0]))
         elif asked.source != "exact":
             evidence = f": {printable(', '.join(asked.based_on))}" if asked.based_on else ""
-            log.info("%s is not in the model (%s%s)", quoted(asked.word), asked.source, evidence)
+            sure = f", confidence {asked.confidence:.0%}" if asked.source != "missing" else ""
+            log.info("%s is not in the model (%s%s%s)", quoted(asked.word), asked.source, evidence, sure)
 
 
 def show_table(rows: Iterable[Sequence[Any]]) -> None:

@@ -40,6 +40,7 @@ class Input:
     word: str
     source: str
     based_on: list[str]
+    confidence: float = 1.0  # For an estimate, the chance that it is related to the word.
 
 
 @dataclass

@@ -94,6 +94,6 @@ def vectors(
                     if missing == "error":
                         raise
                     known[token] = 0.0
-                    asked.inputs.append(Input(token, "missing", []))
+                    asked.inputs.append(Input(token, "missing", [], 0.0))
             row[place] = known[token]
     return TokenVectors(asked.inputs, padded, [len(tokens) for tokens in sequences])

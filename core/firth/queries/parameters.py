@@ -52,7 +52,10 @@ K = Annotated[int, Field(ge=1, le=MAX_K, description="How many results.")]
 Exact = Annotated[bool, Field(description="Scan every vector instead of using the index.")]
 Unknown = Annotated[
     UnknownPolicy | None,
-    Field(description="What to do with a word that the model lacks. It is estimated unless you say error."),
+    Field(
+        description="What to do with a word that is out of vocabulary. estimate, the default, refuses a weak "
+        "estimate. guess always gives the best one. error never estimates."
+    ),
 ]
 Within = Annotated[Members | None, Field(description="Search only these words. The answer is exact.")]
 WithinSet = Annotated[
