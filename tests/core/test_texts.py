@@ -12,7 +12,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import firth
 from firth.numerics.arrays import unit
-from firth.text.encoder import Estimates, TextEncoder
 from firth.text.fitting import fit
 
 WORDS = [f"w{''.join(letters)}" for letters in itertools.product("abcdefghijkl", repeat=3)]
@@ -132,12 +131,6 @@ def test_long_texts_and_limits(builtin):
         builtin.text_vector("cat " * 30_000)
     with pytest.raises(firth.LimitError, match="firth index"):
         builtin.text_rank("cat", [text] * 50)
-
-
-def test_one_request_makes_only_so_many_estimates(builtin):
-    reading = builtin.space.part(TextEncoder).read("the goverment of the univeristy", seen=Estimates(most=1))
-    assert [found.word for found in reading.estimated] == ["goverment"]
-    assert reading.unknown_tokens == ["goverment", "univeristy"]
 
 
 def test_items_are_not_read_as_text(make_model):

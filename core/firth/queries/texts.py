@@ -1,27 +1,66 @@
 """The queries about texts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from firth.documents.collection import Collection, DocumentHit, excerpt
 from firth.errors import LimitError
 from firth.numerics.arrays import Floats
-from firth.queries.answers import Answer, Input, Vector
+from firth.queries.answers import Answer, Input, Table, Vector
 from firth.queries.declaration import query
-from firth.queries.parameters import Exact, K, Unknown, list_of
+from firth.queries.parameters import MAX_ANSWER_VALUES, Exact, K, Unknown, list_of
 from firth.space import Space
-from firth.text.encoder import EncodedText, Estimates, TextEncoder
+from firth.text.bags import EncodedText
+from firth.text.encoder import TextEncoder
 from firth.text.similarity import METRIC, Comparable
+from firth.text.terms import Estimate
 
 MAX_TEXT_LENGTH = 100_000  # characters
-MAX_CANDIDATES, MAX_CANDIDATES_LENGTH = 10_000, 2_000_000
+MAX_TEXTS, MAX_TOTAL_LENGTH = 10_000, 2_000_000  # in one request
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH)]
 Candidates = Annotated[
-    Sequence[str], list_of(Annotated[str, Field(max_length=MAX_TEXT_LENGTH)], MAX_CANDIDATES, least=1)
+    Sequence[str], list_of(Annotated[str, Field(max_length=MAX_TEXT_LENGTH)], MAX_TEXTS, least=1)
 ]
+
+
+@dataclass
+class TextVectors(Answer[Floats]):
+    vectors: Table
+    tokens: list[int]  # of each text
+    coverage: list[float]  # the share of each text's tokens that the model has
+
+    @property
+    def value(self) -> Floats:
+        return self.vectors
+
+
+@query("/text/encode", TextVectors)
+def encode(
+    space: Space,
+    texts: Annotated[Iterable[str], list_of(str, MAX_TEXTS), Field(description="The texts.")],
+    *,
+    unknown: Unknown = None,
+) -> TextVectors:
+    """A vector at length 1 for each text.
+
+    A text with no known word gets a stand-in that depends on that text alone, and a blank one gets zeros.
+    """
+    encoder, texts = space.part(TextEncoder), list(texts)
+    _check_length(texts, "texts", "Ask in parts.")
+    if len(texts) * encoder.dim > MAX_ANSWER_VALUES:
+        raise LimitError(f"The answer would hold over {MAX_ANSWER_VALUES:,} values. Ask in parts.")
+    answer, estimates = TextVectors([], np.empty((len(texts), encoder.dim), np.float32), [], []), []
+    for bags in encoder.read_all(texts, unknown):
+        answer.vectors[len(answer.tokens) :][: len(bags.texts)] = bags.vectors()
+        answer.tokens += bags.tokens.tolist()
+        answer.coverage += bags.coverage().tolist()
+        estimates += bags.estimates()
+    answer.inputs = _inputs(estimates)
+    return answer
 
 
 @dataclass
@@ -68,9 +107,8 @@ def text_similarity(
 ) -> TextScore:
     """How alike two texts are: 1 for the same words, about 0 for unrelated ones."""
     reader = space.part(TextEncoder)
-    seen = Estimates()
-    one, two = (reader.require(reader.read(text, unknown, seen)) for text in (a, b))
-    score = Comparable(one, reader.weighting).score(Comparable(two, reader.weighting))
+    one, two = (reader.require(reader.read(text, unknown)) for text in (a, b))
+    score = Comparable(one, reader.vocabulary).score(Comparable(two, reader.vocabulary))
     lacking = list(dict.fromkeys(one.unknown_tokens + two.unknown_tokens))
     return TextScore(_estimated(one, two), score, METRIC, [one.coverage, two.coverage], lacking)
 
@@ -106,19 +144,14 @@ def text_rank(
     unknown: Unknown = None,
 ) -> RankedTexts:
     """The candidates that are most like a text, by the score of text_similarity."""
-    if (length := sum(map(len, candidates))) > MAX_CANDIDATES_LENGTH:
-        raise LimitError(
-            f"The candidates hold {length:,} characters, and the limit is {MAX_CANDIDATES_LENGTH:,}. "
-            "Ask in parts, or make them searchable with firth index."
-        )
+    _check_length(candidates, "candidates", "Ask in parts, or make them searchable with firth index.")
     reader = space.part(TextEncoder)
-    seen = Estimates()
-    read = reader.require(reader.read(text, unknown, seen))
-    asked, ranked, unreadable = Comparable(read, reader.weighting), [], []
-    for index, candidate in enumerate(candidates):
-        if (other := reader.read(candidate, unknown, seen)).usable:
-            score = asked.score(Comparable(other, reader.weighting))
-            ranked.append(Candidate(index, score, other.coverage, excerpt(candidate)))
+    read = reader.require(reader.read(text, unknown))
+    asked, ranked, unreadable = Comparable(read, reader.vocabulary), [], []
+    for index, other in enumerate(reader.read_each(candidates, unknown)):
+        if other.usable:
+            score = asked.score(Comparable(other, reader.vocabulary))
+            ranked.append(Candidate(index, score, other.coverage, excerpt(other.text)))
         else:
             unreadable.append(index)
     ranked.sort(key=lambda found: -found.score)
@@ -153,7 +186,18 @@ def search(
     return FoundDocuments(_estimated(read), found, collection.metric, read.coverage, read.unknown_tokens)
 
 
-def _estimated(*readings: EncodedText) -> list[Input]:
+def _check_length(texts: Sequence[str], name: str, advice: str) -> None:
+    if (length := sum(map(len, texts))) > MAX_TOTAL_LENGTH:
+        raise LimitError(
+            f"The {name} hold {length:,} characters, and the limit is {MAX_TOTAL_LENGTH:,}. {advice}"
+        )
+
+
+def _estimated(*texts: EncodedText) -> list[Input]:
+    return _inputs(estimate for text in texts for estimate in text.estimated)
+
+
+def _inputs(estimates: Iterable[Estimate]) -> list[Input]:
     """A text's `inputs` are only its estimated words, since the rest would repeat the text."""
-    found = {estimate.word: estimate for reading in readings for estimate in reading.estimated}
+    found = {estimate.word: estimate for estimate in estimates}
     return [Input(word, estimate.source, estimate.based_on) for word, estimate in found.items()]

@@ -6,8 +6,8 @@ from rapidfuzz.process import cdist
 
 from firth.numerics.arrays import Floats, unit
 from firth.runtime import budget
-from firth.text.encoder import EncodedText, has_digit
-from firth.text.weighting import Weighting
+from firth.text.bags import EncodedText
+from firth.text.terms import Vocabulary, has_digit
 
 METRIC = "cosine+alignment"
 PAIRED_TERMS = 500  # lighter terms of a long text match only themselves, which bounds the work
@@ -18,20 +18,20 @@ PAIR_WORK = 500
 class Comparable:
     """What comparing needs of a text, worked out once."""
 
-    def __init__(self, reading: EncodedText, weighting: Weighting) -> None:
+    def __init__(self, reading: EncodedText, vocabulary: Vocabulary) -> None:
         self._vector, self._terms = reading.vector, reading.terms
         self._members = set(reading.terms)
         weights = reading.weights.astype(np.float64)
         # A number is near every other number and means none of them, so it pairs only with itself.
         literal = np.fromiter(map(has_digit, self._terms), bool, len(self._terms))
-        weights[literal] = weighting.rarest * np.sqrt(reading.counts[literal])
+        weights[literal] = vocabulary.rarest * np.sqrt(reading.counts[literal])
         self._shares = weights**2 / (weights @ weights or 1)
         heaviest = np.argsort(-weights, kind="stable")
         self._paired = heaviest[~literal[heaviest]][:PAIRED_TERMS]
         self._spellings = [self._terms[place] for place in self._paired.tolist()]
-        words = reading.words[self._paired]
+        words = reading.vectors[self._paired]
         budget.spend(200 * words.size)
-        self._directions = unit(weighting.corrected(words)) * words.any(axis=1, keepdims=True)
+        self._directions = unit(words)
 
     def score(self, other: "Comparable") -> float:
         """From -0.5 to 1. The same words in any order score 1."""

@@ -1,4 +1,4 @@
-"""How much each word counts in a text, and how the sum of its words is corrected."""
+"""How much each word counts in a text, and how its vector is corrected first."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -18,13 +18,14 @@ FIND_WORK = 10_000
 
 class Weighting(Protocol):
     open_vocabulary: bool  # whether words that the model lacks count too
-    rarest: float  # the weight of the rarest word, seen once
+    rarest: float  # the weight of the rarest word
+    signature_length: float  # of the stand-in for a term that has no vector
 
-    def weights(self, rows: Ints, counts: Floats) -> Floats:
-        """Of the words at `rows`, seen `counts` times in one text. Row -1 is a word that the model lacks."""
+    def weighed(self, rows: Ints, words: Floats) -> tuple[Floats, Array]:
+        """Each word's weight, and the vector that it adds to a text. Row -1 is a word that the model lacks.
 
-    def corrected(self, vectors: Floats) -> Floats:
-        """A word's vector, a row for each of several, or a weighted mean of them, as texts use it."""
+        The vectors are worked out in float64, so that their float32 digits do not depend on the other rows.
+        """
 
 
 def weighting_of(space: Space) -> Weighting:
@@ -34,73 +35,47 @@ def weighting_of(space: Space) -> Weighting:
 
 
 class ByFrequency:
-    """Corrected words are about 1 long."""
+    """For ordinary word vectors. A corrected word is about 1 long, and is weighted by its rarity."""
 
     open_vocabulary = True
 
     def __init__(self, space: Space) -> None:
         section = space.file.section(TEXTS) if TEXTS in space.file else fit(space)
         self._shares = space.frequency.shares
-        self._mean, self._axes = section.arrays["mean"], section.arrays["axes"]
-        self._length = np.float32(section.settings["length"])
+        self._mean, self._axes = (section.arrays[name].astype(np.float64) for name in ("mean", "axes"))
+        self._length = np.float64(section.settings["length"])
         self.rarest = float(_idf(np.array(section.settings["rarest_share"])))
+        self.signature_length = 0.5 * self.rarest
 
-    def weights(self, rows: Ints, counts: Floats) -> Floats:
+    def weighed(self, rows: Ints, words: Floats) -> tuple[Floats, Array]:
         weights = _idf(self._shares(np.maximum(rows, 0)))
         weights[rows < 0] = self.rarest
-        return weights * np.sqrt(counts)
-
-    def corrected(self, vectors: Floats) -> Floats:
-        centred = vectors / self._length - self._mean
-        return np.asarray(centred - (centred @ self._axes.T) @ self._axes)
+        vectors = words / self._length
+        vectors -= self._mean
+        vectors -= (vectors @ self._axes.T) @ self._axes
+        vectors *= weights[:, None]
+        return weights, vectors
 
 
 def _idf(shares: Array) -> Floats:
     return np.asarray(np.log1p(1 / (PASSAGE * shares)), np.float32)
 
 
-class Folding:
-    """LSA's own way (Deerwester et al. 1990): the weighted sum of the words, over the singular values."""
-
-    open_vocabulary = False
-
-    def __init__(self, space: Space) -> None:
-        arrays = space.file.section(FOLDING).arrays
-        self._words, self._terms = space.words, Words(arrays)
-        self._weights, self._axes = arrays["weights"], arrays["axes"]
-        self.rarest = float(self._weights.max())
-
-    def weights(self, rows: Ints, counts: Floats) -> Floats:
-        budget.spend(FIND_WORK * len(rows))
-        places = np.array([self._terms.find(self._words[row]) if row >= 0 else -1 for row in rows], np.intp)
-        return np.asarray(np.where(places < 0, 0, self._weights[places]) * counts, np.float32)
-
-    def corrected(self, vectors: Floats) -> Floats:
-        return np.asarray((vectors @ self._axes.T) @ self._axes)
-
-
-def folding_section(words: Sequence[str], weights: Array, singular_values: Array) -> Section:
-    # Dividing by S is kept as axes.T @ axes, which stays true when the model is rotated.
-    roots = np.sqrt(singular_values)
-    axes = np.diag(np.divide(1, roots, out=np.zeros_like(roots), where=roots > 1e-4 * roots.max()))
-    arrays = {"weights": np.asarray(weights, np.float32), "axes": axes.astype(np.float32)}
-    return Section(pack_words(words) | arrays, spatial=("axes",))
-
-
 class Pooling:
     """For a distilled model, whose rows were fitted with their weights as their lengths."""
 
     open_vocabulary = True
-    rarest = 1.4
+    rarest, signature_length = 1.0, 0.7
 
     def __init__(self, space: Space) -> None:
-        self._axes = space.file.section(POOLING).arrays.get("axes")
+        axes = space.file.section(POOLING).arrays.get("axes")
+        self._projection = None if axes is None else axes.T.astype(np.float64) @ axes
 
-    def weights(self, rows: Ints, counts: Floats) -> Floats:
-        return np.asarray(np.sqrt(counts) * np.where(rows < 0, self.rarest, 1), np.float32)
-
-    def corrected(self, vectors: Floats) -> Floats:
-        return vectors if self._axes is None else np.asarray((vectors @ self._axes.T) @ self._axes)
+    def weighed(self, rows: Ints, words: Floats) -> tuple[Floats, Array]:
+        vectors = words.astype(np.float64)
+        if self._projection is not None:
+            vectors = vectors @ self._projection
+        return np.sqrt(np.vecdot(vectors, vectors)).astype(np.float32), vectors
 
 
 def pooling_section(projection: Array | None = None) -> Section:
@@ -114,3 +89,30 @@ def pooling_section(projection: Array | None = None) -> Section:
     directions, gains, _ = np.linalg.svd(np.asarray(projection, np.float64), full_matrices=False)
     axes = np.ascontiguousarray((directions * np.sqrt(gains)).T, np.float32)
     return Section({"axes": axes}, spatial=("axes",))
+
+
+class Folding:
+    """LSA's own way (Deerwester et al. 1990): the weighted sum of the words, over the singular values."""
+
+    open_vocabulary = False
+    signature_length = 0.0
+
+    def __init__(self, space: Space) -> None:
+        arrays = space.file.section(FOLDING).arrays
+        self._words, self._terms = space.words, Words(arrays)
+        self._weights, self._axes = arrays["weights"], arrays["axes"].astype(np.float64)
+        self.rarest = float(self._weights.max())
+
+    def weighed(self, rows: Ints, words: Floats) -> tuple[Floats, Array]:
+        budget.spend(FIND_WORK * len(rows))
+        places = np.array([self._terms.find(self._words[row]) if row >= 0 else -1 for row in rows], np.intp)
+        weights = np.asarray(np.where(places < 0, 0, self._weights[places]), np.float32)
+        return weights, (words @ self._axes.T) @ self._axes * weights[:, None]
+
+
+def folding_section(words: Sequence[str], weights: Array, singular_values: Array) -> Section:
+    # Dividing by S is kept as axes.T @ axes, which stays true when the model is rotated.
+    roots = np.sqrt(singular_values)
+    axes = np.diag(np.divide(1, roots, out=np.zeros_like(roots), where=roots > 1e-4 * roots.max()))
+    arrays = {"weights": np.asarray(weights, np.float32), "axes": axes.astype(np.float32)}
+    return Section(pack_words(words) | arrays, spatial=("axes",))

@@ -1,0 +1,81 @@
+"""Corrects many misspellings at once, by symmetric deletion as in SymSpell.
+
+Two strings that are one edit apart become equal when each loses at most one letter. So the frequent words
+are listed under the hash of each such shortening, and a term is looked up under the hashes of its own.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz.distance import OSA
+
+from firth.numerics.arrays import Array, Ints
+from firth.runtime import budget
+from firth.space import Space
+from firth.tokenization.normal_forms import is_ideographic
+
+LISTED_WORDS = 30_000  # a string near a rarer word is more likely a word itself
+SHORTEST, LONGEST = 3, 20  # letters
+WORD_WORK = 10_000
+# A correction is made where its score is positive. These are the weights of its features.
+BIAS, RANK, LENGTH = -13.0, -0.8, 6.0
+DOUBLING, SWAP, OMISSION, SECOND_EDIT, FIRST_LETTER, ENDING = 3.0, 2.5, 1.0, -3.5, -3.0, -2.0
+
+_FACTORS = np.random.default_rng(0).integers(1 << 32, size=LONGEST, dtype=np.uint32) | np.uint32(1)
+
+
+class TypoIndex:
+    """Get it with `space.part(TypoIndex)`."""
+
+    def __init__(self, space: Space) -> None:
+        # Where nothing says which words are frequent, a large model has no few that are likely to be meant.
+        ranked = space.frequency.known or len(space.words) <= LISTED_WORDS
+        rows = space.frequency.most_frequent(LISTED_WORDS if ranked else 0)
+        budget.spend(WORD_WORK * len(rows))
+        self._rows: list[int] = rows[space.vectors.scales[rows] > 0].tolist()
+        self._words, self._ranked = space.words, space.frequency.known
+        hashes, ranks = _shortenings([space.words[row].lower() for row in self._rows])
+        entries = np.sort(hashes.astype(np.uint64) << 32 | ranks.astype(np.uint64))
+        self._hashes, self._ranks = (entries >> 32).astype(np.uint32), entries.astype(np.uint16)
+
+    def correct(self, terms: Sequence[str]) -> list[int]:
+        """For each term, the row of the word that it is a misspelling of, or -1."""
+        typed = [term.lower() for term in terms]
+        hashes, owners = _shortenings(typed)
+        starts, ends = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, "right")
+        listed = np.flatnonzero(starts < ends)
+        rows, best = [-1] * len(terms), [0.0] * len(terms)
+        for owner, start, end in zip(*(a[listed].tolist() for a in (owners, starts, ends)), strict=True):
+            for rank in self._ranks[start : min(end, start + 3)].tolist():
+                share = (rank + 1) / len(self._words) if self._ranked else 0.5
+                score = _score(typed[owner], self._words[self._rows[rank]].lower(), share)
+                if score > best[owner]:
+                    rows[owner], best[owner] = self._rows[rank], score
+        return rows
+
+
+def _shortenings(words: Sequence[str]) -> tuple[Array, Ints]:
+    """The hash of each word, and of the word without each letter, with the word's place for each hash."""
+    lengths = np.fromiter(map(len, words), np.intp, len(words))
+    lengths[(lengths < SHORTEST) | (lengths >= LONGEST)] = -1
+    letters = np.array(words, f"U{LONGEST}").view(np.uint32).reshape(-1, LONGEST)
+    # A hash is the sum of letter × factor. The letters after the one left out take the factors before theirs.
+    hashes = np.zeros_like(letters)
+    hashes[:, 1:] = (letters * _FACTORS)[:, :-1].cumsum(axis=1, dtype=np.uint32)
+    hashes[:, :-1] += (letters[:, 1:] * _FACTORS[:-1])[:, ::-1].cumsum(axis=1, dtype=np.uint32)[:, ::-1]
+    wanted = np.arange(LONGEST) <= lengths[:, None]
+    return hashes[wanted], wanted.nonzero()[0]
+
+
+def _score(typed: str, meant: str, rank: float) -> float:
+    """The log odds that `typed` is a slip for `meant`, whose rank is given as a share of the vocabulary."""
+    edits = OSA.distance(typed, meant, score_cutoff=2)
+    if edits > 2 or not meant.replace("'", "").isalpha() or is_ideographic(typed):
+        return -math.inf
+    score = BIAS + RANK * math.log(rank) + LENGTH * math.log(len(typed)) + SECOND_EDIT * (edits - 1)
+    score += FIRST_LETTER * (typed[0] != meant[0]) + ENDING * (typed[-1] != meant[-1])
+    score += OMISSION * (len(typed) < len(meant))
+    if set(typed) == set(meant):
+        score += SWAP if sorted(typed) == sorted(meant) else DOUBLING * (len(typed) != len(meant))
+    return score
