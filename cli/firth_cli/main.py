@@ -49,6 +49,7 @@ COMMANDS = {
         "text-similarity": "query",
         "text-rank": "query",
         "text-vector": "query",
+        "encode": "query",
         "search": "query",
     },
     "Use the vectors": {

@@ -74,6 +74,19 @@ class Model(Queries):
             return self.space.vectors[row]
         return super().vector(word, unknown=unknown)
 
+    def encode(self, texts: Iterable[str], *, unknown: UnknownPolicy | None = None) -> Floats:
+        """A float32 row at length 1 for each text, however many there are. One string gives one vector.
+
+        A text with no known word gets a stand-in that depends on that text alone. A blank text gets zeros,
+        as does a missing value such as None. With `unknown="error"`, any unknown word is refused.
+        """
+        if unknown is not None:
+            check_policy(unknown)
+        encoder = self.space.part(TextEncoder)
+        if isinstance(texts, str):
+            return encoder.read_batch([texts], unknown).vectors().reshape(-1)
+        return encoder.encode(texts, unknown)
+
     def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
         """The whole answer to a query, as HTTP gives it: `ask("similarity", "cat", "dgo").inputs`."""
         return self._answer(query_named(name), args, kwargs)

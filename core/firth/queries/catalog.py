@@ -21,6 +21,7 @@ class Queries:
     vectors = lookup.vectors
     resolve = spelling.resolve
     suggest = spelling.suggest
+    encode = texts.encode
     text_vector = texts.text_vector
     text_similarity = texts.text_similarity
     text_rank = texts.text_rank

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
+import numpy as np
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
@@ -21,6 +22,7 @@ from firth.queries.parameters import Key
 from firth.remote import problems
 from firth.remote.problems import OverloadedError, ServerError, UnavailableError
 from firth.space import UnknownPolicy, check_policy
+from firth.text.batching import batches
 
 if TYPE_CHECKING:  # importing it takes longer than opening a model
     import httpx
@@ -31,6 +33,7 @@ T = TypeVar("T")
 Exchange = Generator["httpx.Request | float", Any, T]
 RETRIED = {429: OverloadedError, 502: UnavailableError, 503: UnavailableError}
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 30.0  # seconds
+TEXTS_AT_ONCE, CHARACTERS_AT_ONCE = 1000, 150_000
 _adapter = cache(TypeAdapter)
 
 
@@ -57,13 +60,31 @@ class _Remote(Queries):
             raise outcome
         return outcome
 
-    def _batch(self, query: Query[..., Any], queries: Iterable[Any]) -> Exchange[list[Answer[Any] | Refusal]]:
+    def _encode(self, texts: Iterable[str], unknown: UnknownPolicy | None) -> Exchange[Floats]:
+        if isinstance(texts, str):
+            return (yield from self._encode([texts], unknown)).reshape(-1)
+        query, target, parts = query_named("encode"), dict(self._target), []
+        for part in batches(texts, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE):
+            valid = [text.encode(errors="replace").decode() for text in part]  # JSON has no lone surrogate
+            (outcome,) = yield from self._batch(query, [{"texts": valid, "unknown": unknown}], target)
+            if isinstance(outcome, FirthError):
+                raise outcome
+            parts.append(outcome.value)
+        return np.concatenate(parts) if parts else np.empty((0, (yield from self._info()).dim), np.float32)
+
+    def _batch(
+        self, query: Query[..., Any], queries: Iterable[Any], pinned: dict[str, str] | None = None
+    ) -> Exchange[list[Answer[Any] | Refusal]]:
+        """Requests that share one `pinned` target are all answered by the version that answered the first."""
+        target = self._target if pinned is None else pinned
         checked = [self._check(query, given) for given in queries]
         # Always a POST: a query string has no empty or nested list, and ends up in proxies' logs.
-        body = to_json({**self._target, "queries": [valid for valid in checked if isinstance(valid, dict)]})
+        body = to_json({**target, "queries": [valid for valid in checked if isinstance(valid, dict)]})
         reply = yield from self._fetch("POST", query.path, content=body)
         try:
             answers = iter(reply["answers"])
+            if pinned is not None and "version" in reply["answers"][0]:
+                pinned["version"] = reply["answers"][0]["version"]
             return [self._outcome(query, next(answers)) if isinstance(c, dict) else c for c in checked]
         except (KeyError, TypeError, StopIteration):
             raise self._not_firth() from None
@@ -175,6 +196,10 @@ class Client(_Remote):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def encode(self, texts: Iterable[str], *, unknown: UnknownPolicy | None = None) -> Floats:
+        """A float32 row at length 1 for each text, asked for in parts. One string gives one vector."""
+        return self._run(self._encode(texts, unknown))
+
     def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
         """The whole answer to a query."""
         return self._run(self._ask(query_named(name), args, kwargs))
@@ -221,6 +246,9 @@ class AsyncClient(_Remote):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def encode(self, texts: Iterable[str], *, unknown: UnknownPolicy | None = None) -> Floats:
+        return await self._run(self._encode(texts, unknown))
 
     async def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
         return await self._run(self._ask(query_named(name), args, kwargs))
