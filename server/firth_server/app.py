@@ -1,68 +1,74 @@
-"""Joins the parts of a worker into one ASGI application."""
+"""The FastAPI application: its routes, and the middleware around them."""
 
-from functools import cache, partial
+import os
+import weakref
+from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
-from typing import NoReturn
+from typing import Any
 
 from fastapi import FastAPI
-from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.types import ASGIApp
+from starlette.routing import Route
 
 from firth.queries.catalog import QUERIES
-from firth_server import explorer, openai, openapi
-from firth_server.exchange import Endpoint
-from firth_server.gateway import Gateway
-from firth_server.lanes import Lanes
-from firth_server.library import Library
-from firth_server.operations import PROBES, operations
-from firth_server.queries import QueryRoutes
-from firth_server.settings import ServeSettings
-from firth_server.sources import Sources
-from firth_server.worker import Worker
+from firth_server import explorer
+from firth_server.http import middleware, openai, openapi, operations
+from firth_server.http.queries import QueryEndpoint
+from firth_server.models.sources import Sources
+from firth_server.runtime.cache import Cache
+from firth_server.service import Service
+from firth_server.settings import AppSettings
 
 EXPOSED = ["Firth-Inexact", "Firth-Version", "Retry-After", "X-Request-ID"]
+PathLike = str | os.PathLike[str]
 
 
-def create_app(settings: ServeSettings, sources: Sources, folder: Path) -> ASGIApp:
-    library, lanes = Library(sources, folder, settings), Lanes(settings.max_queue, settings.max_body)
-    worker = Worker(library, folder, settings)
-    endpoints: dict[str, dict[str, Endpoint]] = {}
-    for query in QUERIES.values():
-        routes = QueryRoutes(query, library, lanes, settings)
-        endpoints[query.path] = {"GET": routes.get, "HEAD": routes.get, "POST": routes.post}
-    endpoints[openai.EMBEDDINGS] = {"POST": partial(openai.embeddings, library, lanes, settings)}
+def create_app(models: PathLike | Sequence[PathLike] | None = None, **options: Any) -> FastAPI:
+    """An application that serves `.firth` files, or folders of them, or else the built-in model.
 
-    api = FastAPI(
+    `options` are the fields of `AppSettings`, such as `api_keys=["secret"]`. Those that are not given are
+    read from the FIRTH_* environment variables.
+    """
+    if models is not None:
+        options["models"] = [models] if isinstance(models, str | os.PathLike) else models
+    settings = AppSettings.from_environment(**options)
+    return build_app(Service(settings, Sources(settings), Cache(settings.cache), stopping=lambda: False))
+
+
+def build_app(service: Service) -> FastAPI:
+    settings = service.settings
+    app = FastAPI(
         title="firth",
         version=version("firth"),
-        lifespan=worker.lifespan,
+        lifespan=service.lifespan,
+        root_path=settings.root_path,
         openapi_url=None,
         redirect_slashes=False,
-        exception_handlers={HTTPException: _leave_to_gateway},
+        exception_handlers={HTTPException: middleware.handle_error},
         generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # It would record callers' words.
     )
-    routers = operations(worker), openai.models(library)
-    for router in routers:
-        api.include_router(router)
-    document = cache(lambda: openapi.document(api, settings))
-    api.add_route("/openapi.json", lambda _: Response(document(), media_type="application/json"))
-    api.add_route("/docs", lambda _: get_swagger_ui_html(openapi_url="openapi.json", title="firth"))
-    api.router.routes.extend(explorer.routes)
+    weakref.finalize(app, service.stop)  # A mounted application is never told to shut down.
 
-    paths = [*endpoints, *(route.path for router in routers for route in router.routes)]  # type: ignore[attr-defined]
-    keyed = {path: path not in PROBES for path in paths} | dict.fromkeys(
-        ("/", "/docs", "/openapi.json"), False
-    )
-    app: ASGIApp = Gateway(api, endpoints, keyed, lanes, settings)
-    if settings.cors_origins:
-        app = CORSMiddleware(app, settings.cors_origins, ["GET", "POST"], ["*"], expose_headers=EXPOSED)
+    # These routes check their own parameters: FastAPI's way of doing so costs more than most queries.
+    for query in QUERIES.values():
+        app.routes.append(Route(query.path, QueryEndpoint(service, query), methods=["GET", "POST"]))
+    app.routes.append(Route(openai.EMBEDDINGS, openai.EmbeddingsEndpoint(service), methods=["POST"]))
+    openai.add_routes(app, service)
+    operations.add_routes(app, service)
+    pages = [*openapi.routes(app, settings), *explorer.routes]
+    app.routes.extend(pages)
+
+    # The middleware that is added last sees a request first.
+    paths = {route.path for route in app.routes if isinstance(route, Route)}
+    if settings.api_keys:
+        public = {*operations.PROBES, *(page.path for page in pages)}
+        app.add_middleware(middleware.RequireKey, settings.api_keys, public)
+    app.add_middleware(middleware.ErrorReplies, service.executor)
+    app.add_middleware(middleware.RequestLog, service, paths)
+    if settings.root_path:
+        app.add_middleware(middleware.PathPrefix, settings.root_path, paths)
+    if origins := settings.cors_origins:
+        app.add_middleware(CORSMiddleware, origins, ["GET", "POST"], ["*"], expose_headers=EXPOSED)
     return app
-
-
-async def _leave_to_gateway(_: Request, error: Exception) -> NoReturn:
-    raise error

@@ -1,7 +1,8 @@
 """The options of `firth serve`. Each is also the environment variable FIRTH_<NAME>."""
 
+import os
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
@@ -19,20 +20,18 @@ Prefix = Annotated[
     StringConstraints(pattern=r"^[A-Za-z0-9_.~/-]*$"),
     AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/")),
 ]
-# One argument, not several: `--api-keys KEY FOLDER` must not make a key of the folder's name.
+# Such a list is one argument, so that `--api-keys KEY FOLDER` cannot make a key of the folder's name.
 COMMAS = BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v, json_schema_input_type=str)
 
 
-class ServeSettings(Settings):
+class AppSettings(Settings):
+    """What `create_app` takes."""
+
     environment_prefix: ClassVar[str] = "FIRTH"
-    positional: ClassVar[tuple[str, ...]] = ("models",)
 
     models: Annotated[
         list[Path], Field(description=".firth files, or folders of them. Without any, the built-in model.")
     ] = []  # noqa: RUF012
-    host: Annotated[str, Field(min_length=1, description="The address to listen on.")] = "127.0.0.1"
-    port: Annotated[int, Field(ge=0, le=65535, description="The port. 0 takes any that is free.")] = 8000
-    workers: Annotated[int, Field(ge=1, le=256, description="Processes. They share the models' memory.")] = 1
     default: Annotated[str | None, Field(description="The model for requests that name none.")] = None
     unknown: Annotated[
         UnknownPolicy, Field(description="What to do with an unknown word, unless the request says.")
@@ -42,9 +41,9 @@ class ServeSettings(Settings):
         bool, Field(description="Serve the files themselves, not copies. Only if nothing can overwrite them.")
     ] = False
     cache: Annotated[
-        Path | None, Field(description="The folder for copies and counters. Default: the temporary folder.")
+        Path | None, Field(description="The folder for the models' snapshots. Default: the temporary folder.")
     ] = None
-    poll: Annotated[float, Field(ge=0.01, le=3600, description="Seconds between looks at the files.")] = 0.5
+    poll: Annotated[float, Field(ge=0.01, le=3600, description="Seconds between checks of the files.")] = 0.5
     api_keys: Annotated[
         list[Key],
         COMMAS,
@@ -58,16 +57,40 @@ class ServeSettings(Settings):
     root_path: Annotated[Prefix, Field(description="The path under which a proxy serves firth.")] = ""
     access_log: Annotated[bool, Field(description="Log a line for each request.")] = True
     log_queries: Annotated[bool, Field(description="Put query strings in the access log.")] = False
-    drain: Annotated[
-        int, Field(ge=0, le=3600, description="Seconds to go on answering after SIGTERM, while not ready.")
-    ] = 0
     max_body: Annotated[int, Field(ge=1, description="The most bytes in a request's body.")] = 8 << 20
     max_batch: Annotated[int, Field(ge=1, description="The most queries in a batch.")] = 10_000
     max_results: Annotated[int, Field(ge=1, description="The most that k may add up to in a batch.")] = 10**6
     max_queue: Annotated[int, Field(ge=0, description="Slow requests that may wait in a worker.")] = 64
 
+    @classmethod
+    def from_environment(cls, **given: Any) -> Self:
+        """Options that are not given are read from their variables."""
+        values = {name: os.environ.get(f"FIRTH_{name.upper()}", "") for name in cls.model_fields}
+        found: dict[str, Any] = {
+            name: v.split(",") if name == "models" else v for name, v in values.items() if v
+        }
+        return cls(**found | given)
+
     @model_validator(mode="after")
     def _each_has_an_effect(self) -> Self:
         if self.log_queries and not self.access_log:
             raise ValueError("--log-queries writes to the access log. Leave out --no-access-log")
+        if "api_keys" not in self.model_fields_set and os.environ.get("FIRTH_API_KEYS") == "":
+            raise ValueError(
+                "FIRTH_API_KEYS is set but empty, as if a secret were missing. Put a key in it, or unset it "
+                "to serve without keys"
+            )
         return self
+
+
+class ServeSettings(AppSettings):
+    """What `firth serve` takes: the application's options, and those of its processes."""
+
+    positional: ClassVar[tuple[str, ...]] = ("models",)
+
+    host: Annotated[str, Field(min_length=1, description="The address to listen on.")] = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535, description="The port. 0 takes any that is free.")] = 8000
+    workers: Annotated[int, Field(ge=1, le=256, description="Processes. They share the models' memory.")] = 1
+    drain: Annotated[
+        int, Field(ge=0, le=3600, description="Seconds to go on answering after SIGTERM, while not ready.")
+    ] = 0

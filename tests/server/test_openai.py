@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import openai
 import pytest
@@ -21,6 +23,27 @@ def test_embeddings_are_the_text_vectors(client, builtin, options):
         assert np.linalg.norm(item.embedding) == pytest.approx(1, abs=1e-5)
 
 
+def test_an_odd_text_fails_nothing(server, builtin):
+    texts = [
+        "my card was stolen",
+        "INV-88123",
+        "👍",
+        "",
+        "?!",
+        "a\0b",
+        "\\ud83d",
+        "cat " * 60_000,
+        *["dog"] * 200,
+    ]
+    body = json.dumps({"input": [*texts, "cut \ud83d"]})
+    data = server.http.post("/v1/embeddings", content=body).raise_for_status().json()["data"]
+    assert [item["index"] for item in data] == list(range(len(texts) + 1))
+    assert [data[index]["coverage"] for index in (0, 2, 3)] == [1, 0, 0]
+    vectors = np.float32([item["embedding"] for item in data])
+    np.testing.assert_array_equal(vectors, builtin.encode([*texts, "cut "]))
+    assert np.linalg.norm(vectors[:4], axis=1) == pytest.approx([1, 1, 1, 0], abs=1e-5)
+
+
 def test_one_string(client, builtin):
     (item,) = client.embeddings.create(model="builtin", input="cat", dimensions=builtin.dim, user="u").data
     assert len(item.embedding) == builtin.dim
@@ -32,8 +55,6 @@ def test_one_string(client, builtin):
         ({"input": [1, 2]}, "Token ids"),
         ({"input": [[1, 2]]}, "Token ids"),
         ({"input": []}, "at least 1"),
-        ({"input": ["cat", ""]}, "input.1"),
-        ({"input": ["cat", "qzxvkj"]}, "input.1"),
         ({"input": "cat", "dimensions": 3}, "cannot be cut"),
     ],
 )
@@ -51,3 +72,6 @@ def test_another_models_name_is_not_answered_by_this_one(client):
 
 def test_models_are_listed(client):
     assert [model.id for model in client.models.list()] == ["builtin"]
+    assert client.models.retrieve("builtin").id == "builtin"
+    with pytest.raises(openai.NotFoundError, match="Served: builtin"):
+        client.models.retrieve("other")

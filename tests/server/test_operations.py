@@ -1,15 +1,19 @@
 """Keys, logs, metrics, prefixes, starting and stopping."""
 
+import os
+import signal
 import socket
+import time
 from urllib.parse import urljoin, urlsplit
 
 import httpx
 import pytest
 
 import firth
-from firth_server import cache
+from firth_server import create_app
+from firth_server.models.sources import Sources
+from firth_server.runtime.cache import Cache
 from firth_server.settings import ServeSettings
-from firth_server.sources import Sources
 
 KEY = {"authorization": "Bearer second-secret"}
 SITE = "https://example.com"
@@ -32,7 +36,24 @@ def test_every_route_but_the_probes_needs_a_key(guarded):
             assert response.status_code == (200 if path in ("/healthz", "/readyz") else 401), path
             assert ("security" in operation) == ("www-authenticate" in response.headers)
     assert {"/metrics", "/models", "/v1/models", "/v1/embeddings", "/vector"} < set(paths)
-    assert [guarded.get(path).status_code for path in ("/", "/docs")] == [200, 200]
+    public = ("/", "/explorer/app.js", "/docs", "/docs/swagger-ui-bundle.js")
+    assert {guarded.get(path).status_code for path in public} == {200}
+
+
+@pytest.mark.parametrize(
+    "path", ["/models%0A", "/models/", "//models", "/docs/%2E%2E/models", "/docs%0A", "/new"]
+)
+def test_a_path_that_is_not_listed_as_public_needs_a_key(guarded, path):
+    assert httpx.get(guarded.url + path).status_code == 401
+
+
+@pytest.mark.parametrize("keys", ["", " ", ","])
+def test_a_missing_secret_stops_the_server_from_starting(shell, monkeypatch, keys):
+    monkeypatch.setenv("FIRTH_API_KEYS", keys)
+    with pytest.raises(firth.InputError, match=r"FIRTH_API_KEYS|api_keys"):
+        create_app()
+    if not keys:
+        assert "FIRTH_API_KEYS is set but empty" in shell("serve", "--port", 0, code=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -63,7 +84,7 @@ def test_a_prefix_works_whether_or_not_the_proxy_strips_it(guarded):
         assert httpx.get(f"{base}/models", headers=KEY).json()["models"][0]["name"] == "small"
         assert httpx.get(f"{base}/openapi.json").json()["servers"] == [{"url": "/vectors"}]
         assert httpx.get(f"{base}/explorer/app.js").status_code == 200
-    assert httpx.get(f"{guarded.url}/vectors/models").status_code == 404
+    assert httpx.get(f"{guarded.url}/vectors/models", headers=KEY).status_code == 404
 
 
 def test_the_document_finds_its_server_behind_an_undeclared_prefix(server):
@@ -149,11 +170,25 @@ def test_sigterm_drains_and_a_crash_is_tidied_up_after(serve, tmp_path, publish,
     assert (server.process.wait(60), list(shared.iterdir())) == (0, [])
 
 
+def test_no_worker_is_ready_again_after_sigterm(serve, tmp_path, publish, eventually):
+    publish(tmp_path / "small.firth")
+    server, fresh = serve(tmp_path, "--workers", 2, "--drain", 2), {"connection": "close"}
+    eventually(lambda: len(server.log("worker started")) == 2 and server.get("/readyz", fresh).is_success)
+    first, _ = (line["pid"] for line in server.log("worker started"))
+    os.kill(first, signal.SIGSTOP)  # The supervisor now waits for this worker, and passes on no signal.
+    time.sleep(0.6)
+    server.process.terminate()
+    eventually(lambda: server.get("/readyz", fresh).status_code == 503, 10)
+    os.kill(first, signal.SIGCONT)
+    assert {server.get("/readyz", fresh).status_code for _ in range(20)} == {503}
+
+
 def test_tidying_spares_live_servers_and_other_folders(tmp_path):
     (mine := tmp_path / "firth-serve-notes").mkdir()
-    with cache.holding(folder := cache.new_folder(tmp_path)):
-        cache.sweep(tmp_path)
-        assert folder.exists()
+    (live := Cache(tmp_path)).hold()
+    Cache(tmp_path)
+    assert live.folder.exists()
+    live.release()
     assert list(tmp_path.iterdir()) == [mine]
 
 

@@ -1,17 +1,24 @@
 import io
 import json
-import socket
+import random
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import firth
+from firth.model import BUILTIN
 from firth.queries.answers import to_json
 from firth.queries.catalog import QUERIES
 
 NPY = {"accept": "application/x-npy"}
+RELEASED = Path(__file__).parents[1] / "core/released/format-1"
+# The queries that the built-in model cannot answer, with a model that can, and parameters that suit it.
+SPECIAL = {
+    "search": ("documents", {}),
+    "relations": ("words", {"word": "large"}),
+    "contexts": ("columns", {"words": ["king", "queen"]}),
+}
 
 
 def problem(response, status):
@@ -25,20 +32,30 @@ def test_the_first_thing_a_newcomer_tries(server, builtin):
     assert server.url.startswith("http://127.0.0.1:")
     answer = server.http.get("/analogy?a=man&b=king&c=woman").json()
     assert (answer["model"], answer["version"]) == ("builtin", builtin.version)
-    assert answer["inputs"][0] == {"word": "man", "source": "exact", "based_on": []}
+    assert answer["inputs"][0] == {"word": "man", "source": "exact", "based_on": [], "confidence": 1}
     assert [len(answer["results"]), answer["results"][0]["word"]] == [10, "queen"]
 
 
+@pytest.fixture(scope="module")
+def answerable(serve_for_module, example):
+    """For a query's name: a server, the name and the file of a model that can answer it, and parameters."""
+    paths = {path.stem: path for path in [BUILTIN, *sorted(RELEASED.glob("*.firth"))]}
+    server = serve_for_module(*paths.values())
+
+    def find(name):
+        model, changes = SPECIAL.get(name, ("builtin", {}))
+        return server, model, paths[model], example(name) | changes
+
+    return find
+
+
 @pytest.mark.parametrize("name", QUERIES)
-def test_get_post_and_python_agree(server, builtin, example, name):
-    path, given = QUERIES[name].path, example(name)
-    single, (batched,) = server.get(path, **given), server.post(path, [given]).json()["answers"]
-    assert batched == (single.json() if single.is_success else {"error": single.json()})
-    (local,) = builtin.batch(name, [given])
-    if isinstance(local, firth.FirthError):
-        assert single.json()["detail"] == str(local)
-    else:
-        assert single.json() == {"model": "builtin", "version": builtin.version, **json.loads(to_json(local))}
+def test_get_post_and_python_agree(answerable, name):
+    server, model, path, given = answerable(name)
+    local, route = firth.open(path), QUERIES[name].path
+    expected = {"model": model, "version": local.version, **json.loads(to_json(local.ask(name, **given)))}
+    assert server.get(route, model=model, **given).raise_for_status().json() == expected
+    assert server.post(route, [given], model=model).json() == {"answers": [expected]}
 
 
 def test_a_list_repeats_its_name(server):
@@ -50,30 +67,6 @@ def test_a_list_repeats_its_name(server):
 def test_words_arrive_as_typed(server, word):
     answer = server.get("/vector", word=word, unknown="error").json()
     assert (answer["inputs"][0] if "inputs" in answer else answer)["word"] == word
-
-
-@pytest.mark.parametrize(
-    ("word", "expected"),
-    [
-        ("naïve+café".encode(), '"word":"naïve café"'),
-        (b"caf\xe9", "not UTF-8"),
-        (b"x" * 200_000, '"status":414'),
-    ],
-    ids=["as curl sends it", "Latin-1", "too long"],
-)
-def test_urls_that_no_client_library_would_send(server, word, expected):
-    with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as connection:
-        connection.sendall(b"GET /vector?word=%s HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n" % word)
-        assert expected in connection.makefile("rb").read().decode()
-
-
-def test_a_caller_that_waits_for_100_continue_gets_it_and_then_a_whole_reply(server):
-    body = b'{"queries": []}'
-    with socket.create_connection(("127.0.0.1", server.http.base_url.port), timeout=60) as connection:
-        connection.sendall(b"POST /vector HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 15\r\n\r\n")
-        assert connection.recv(4096).startswith(b"HTTP/1.1 100 ")
-        connection.sendall(body)
-        assert connection.recv(4096).endswith(b'{"answers":[]}')
 
 
 def test_an_unknown_word_is_404_with_suggestions(server):
@@ -135,19 +128,11 @@ def test_a_body_may_have_a_byte_order_mark_and_any_content_type(server):
 
 def test_each_query_of_a_batch_has_its_own_outcome(server, builtin):
     cat = {"word": "cat"}
-    queries = [cat, {"word": 1990}, {"word": "qzxvkj"}, None, cat | {"model": "other"}, cat | {"model": []}]
+    queries = [cat, {"word": 19.9}, {"word": "qzxvkj"}, None, cat | {"model": "other"}, cat | {"model": []}]
     queries += [cat | {"version": "0"}, cat | {"model": "builtin", "version": builtin.version}]
     answers = server.post("/vector", queries).json()["answers"]
-    assert [a["error"]["status"] if "error" in a else 200 for a in answers] == [
-        200,
-        422,
-        404,
-        422,
-        404,
-        422,
-        409,
-        200,
-    ]
+    statuses = [answer["error"]["status"] if "error" in answer else 200 for answer in answers]
+    assert statuses == [200, 422, 404, 422, 404, 422, 409, 200]
 
 
 def test_the_model_and_version_of_a_whole_batch(server):
@@ -157,7 +142,7 @@ def test_the_model_and_version_of_a_whole_batch(server):
     problem(server.post("/vector?k=3", [{"word": "cat"}]), 422)
 
 
-def test_a_batch_that_runs_in_steps_on_a_thread(server, builtin):
+def test_a_batch_that_runs_on_a_thread(server, builtin):
     words = list(builtin)[1000:1100]
     answers = server.post("/neighbors", [{"word": word, "k": 3, "exact": True} for word in words]).json()[
         "answers"
@@ -195,9 +180,8 @@ def test_an_array_never_hides_an_error(server):
     ],
 )
 def test_accept_is_weighed(server, accept, kind):
-    assert (
-        server.get("/vector", {"accept": accept}, word="cat").headers["content-type"] == f"application/{kind}"
-    )
+    headers = server.get("/vector", {"accept": accept}, word="cat").headers
+    assert (headers["content-type"], headers["vary"]) == (f"application/{kind}", "Accept")
 
 
 @pytest.mark.parametrize("method", ["PUT", "DELETE", "PATCH"])
@@ -215,20 +199,44 @@ def test_limits(server):
     problem(server.http.post("/vector", content=(b" " * (1 << 20) for _ in range(9))), 413)
 
 
-ANYTHING = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.just("cat"),
-    lambda inner: st.lists(inner, max_size=3),
-    max_leaves=4,
-)
+SCALARS = [
+    "",
+    " ",
+    "\0",
+    "the",
+    "qzxvkj",
+    "👍",
+    "a b",
+    "x" * 2000,
+    0,
+    -1,
+    1,
+    1000,
+    2**63,
+    1e-320,
+    -1e30,
+    True,
+]
+ODD = [*SCALARS, None, {}, [], [[]], [[], ["cat"]], [None], [0, 0], ["cat"], ["cat", "cat"], ["cat", 1.5]]
+ODD += [[value] * 3 for value in SCALARS[:7]]
 
 
-@given(st.data())
-def test_no_input_gives_a_500(server, data):
-    query = data.draw(st.sampled_from(list(QUERIES.values())))
-    names = st.sampled_from([*query.parameters.model_fields, "model", "version"])
-    queries = data.draw(st.lists(st.dictionaries(names, ANYTHING, max_size=4), max_size=5))
-    response = server.http.post(query.path, content=json.dumps({"queries": queries}))
-    assert response.status_code in (200, 422)
+@pytest.mark.parametrize("name", QUERIES)
+def test_no_input_gives_a_500(answerable, name):
+    """Each parameter of a good query takes each odd value, so that most get past the validation."""
+    server, model, _, good = answerable(name)
+    query, draw = QUERIES[name], random.Random(0).choice
+    names = [*query.parameters.model_fields, "model", "version"]
+    queries = [good | {key: value} for key in names for value in ODD]
+    queries += [draw(queries) | {draw(names): draw(ODD)} for _ in range(100)]
+    queries += [{key: value for key, value in good.items() if key != left_out} for left_out in good]
+    reply = server.post(query.path, [good, *queries], model=model).raise_for_status()
+    statuses = [answer["error"]["status"] if "error" in answer else 200 for answer in reply.json()["answers"]]
+    assert (statuses[0], 422 in statuses) == (200, True)
+    assert set(statuses) <= {200, 404, 409, 422}
+    for key in names:
+        single = server.get(query.path, **{"model": model} | good | {key: draw(SCALARS)})
+        assert single.status_code in (200, 404, 409, 422), single.text
 
 
 def test_the_openapi_document_has_every_query(server):

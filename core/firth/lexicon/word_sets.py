@@ -25,11 +25,12 @@ SETTLE = 1.0  # seconds without a change, after which a file is taken as whole i
 ABANDONED = 60.0  # seconds without a change, after which it is taken as whole in any case
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WordSet:
     rows: Ints
     missing: list[str]  # members that the model lacks; for a named set, only the first few
     missing_count: int
+    listing: str  # all the members as they were given, one a line
 
 
 def choose_set(space: Space, within: Sequence[str] | None, name: str | None) -> WordSet | None:
@@ -48,7 +49,7 @@ def look_up(space: Space, members: Sequence[str]) -> WordSet:
         budget.spend(MEMBER_WORK * (block.stop - block.start))
         rows.update((member, find(member)) for member in members[block])
     missing = [member for member, row in rows.items() if row < 0]
-    return WordSet(_distinct(rows.values()), missing, len(missing))
+    return WordSet(_distinct(rows.values()), missing, len(missing), "\n".join(rows))
 
 
 def _distinct(rows: Iterable[int]) -> Ints:
@@ -77,7 +78,7 @@ class NamedSets:
                 return last[1]
             if not _being_written(path, status):
                 budget.foresee(MEMBER_WORK * status.st_size)
-                found = look_up(self._space, read_words(path))
+                found = look_up(self._space, _members(path))
                 if _stamp(path.stat()) == stamp:
                     self._read[name] = stamp, replace(found, missing=found.missing[:EXAMPLES])
                     return self._read[name][1]
@@ -86,6 +87,13 @@ class NamedSets:
             budget.spend(sys.maxsize)  # An event loop must not sleep.
             time.sleep(0.05)
         raise ModelFileError(f"{path} is still being written. Ask again once it is complete and closed.")
+
+
+def _members(path: Path) -> list[str]:
+    try:
+        return read_words(path)
+    except InputError as error:  # A server's callers must not learn where its files are.
+        raise type(error)(str(error).replace(str(path), f"{path.parent.name}/{path.name}")) from None
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:

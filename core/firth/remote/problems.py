@@ -1,6 +1,7 @@
 """Errors as they travel over HTTP (RFC 9457). The server writes them, and the client raises them again."""
 
 from collections.abc import Mapping
+from http import HTTPStatus
 from typing import Any
 
 from firth.errors import FirthError, InputError, LimitError, UnknownWordError, ZeroVectorError
@@ -60,6 +61,11 @@ def to_problem(error: FirthError) -> dict[str, Any]:
     if isinstance(error, UnknownWordError):
         problem |= {"word": error.word, "suggestions": error.suggestions}
     return problem
+
+
+def of_status(status: int, detail: str) -> dict[str, Any]:
+    """A problem with the HTTP request itself, which its status describes well enough."""
+    return {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
 
 
 def from_problem(problem: Mapping[str, Any]) -> FirthError:

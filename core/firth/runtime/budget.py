@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 
-# Set by a caller that must not block. A unit is about one multiply-add; ten million take a millisecond.
+MILLISECOND = 10_000_000  # A unit of work is about one multiply-add.
+# Set by a caller that must not block.
 allowance: ContextVar[int | None] = ContextVar("allowance", default=None)
 # Set by a caller that may want long work stopped. It is called before each step, and raises to stop it.
 checkpoint: ContextVar[Callable[[], None] | None] = ContextVar("checkpoint", default=None)

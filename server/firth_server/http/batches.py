@@ -1,6 +1,5 @@
-"""A batch: reading it, finding its models, and answering it within bounds of time and memory."""
+"""A batch: reading it, finding its models, and answering it in bounded memory."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -15,15 +14,14 @@ from firth.remote.problems import to_problem
 from firth.runtime import budget
 from firth.runtime.settings import Settings
 from firth.search.exact import QUERIES_AT_ONCE
-from firth_server.lanes import give_way
-from firth_server.library import Library, Served
-from firth_server.rendering import as_json, as_npy
-from firth_server.settings import ServeSettings
+from firth_server.http.responses import as_json, as_npy
+from firth_server.models.registry import Registry, Served
+from firth_server.settings import AppSettings
 
 QUERY_WORK = 100_000  # to check and write one query of a batch, in the units of `budget`
 MOST_BYTES = 1 << 28  # in the answer to a batch
 HITS_AT_ONCE = 20_000  # more live objects than this make the garbage collector's pauses felt
-SAMPLE = 32  # queries from which the cost of a batch is projected
+MOST_UNKNOWN_MODELS = 32  # Each such name makes the server look through its folders.
 Outcome = Answer[Any] | FirthError
 
 
@@ -41,7 +39,7 @@ class Target(Settings):
 
 class Batch:
     def __init__(
-        self, query: Query[..., Any], body: Any, in_url: dict[str, Any], limits: ServeSettings
+        self, query: Query[..., Any], body: Any, in_url: dict[str, Any], limits: AppSettings
     ) -> None:
         if not isinstance(body, dict) or not isinstance(queries := body.pop("queries", None), list):
             raise InputError('The body must be {"queries": [{…}, …]}, with the parameters of a GET in each.')
@@ -53,17 +51,17 @@ class Batch:
         self._target = Target(**in_url | body)
         self._models: dict[str | None, Served | FirthError] = {}
 
-    async def open(self, library: Library) -> list[Served]:
+    async def open(self, registry: Registry) -> list[Served]:
         """Each model that the batch uses, in the one version that all its queries will see."""
         shared = self._target.model
         own = [given.get("model") for given in self._queries if isinstance(given, dict)]
         names = {shared if name is None else name for name in own if isinstance(name, str | None)}
-        if len(names) > len(library.entries) + SAMPLE:
+        if len(names) > len(registry.entries) + MOST_UNKNOWN_MODELS:
             raise InputError("The batch names far more models than are served. See /models.")
         opened: dict[str, Served] = {}
         for name in names or [shared]:
             try:
-                served = await library.get(name)
+                served = await registry.get(name)
                 self._models[name] = served = opened.setdefault(served.name, served)
                 if name == shared:
                     served.require(self._target.version)
@@ -75,10 +73,11 @@ class Batch:
 
     def answer(self, array: str, binary: bool) -> tuple[list[bytes], Counter[tuple[str, str]]]:
         """The reply's body, and how many words each model found in each way."""
-        budget.spend(QUERY_WORK * len(self._queries))
+        budget.foresee(QUERY_WORK * len(self._queries))
         answers: list[Any] = [None] * len(self._queries)
         sources, size = [], 0
         for place, served, outcome in self._outcomes():
+            budget.spend(QUERY_WORK)
             if isinstance(outcome, FirthError):
                 if binary:
                     raise _at(place, outcome)
@@ -111,7 +110,7 @@ class Batch:
             raise LimitError(f"k adds up to {results:,} results, and the limit is {most:,}. Ask in parts.")
         for name, group in checked.items():
             if isinstance(served := self._models[name], Served):
-                outcomes = run_in_steps(self._query, served, list(group.values()))
+                outcomes = _run_in_groups(self._query, served, list(group.values()))
                 for place, outcome in zip(group, outcomes, strict=True):
                     yield place, served, outcome
 
@@ -129,42 +128,22 @@ class Batch:
         return name, self._query.validate(given)
 
 
-def run_in_steps(query: Query[..., Any], served: Served, batch: list[dict[str, Any]]) -> Iterator[Outcome]:
-    """Few answers are alive at once, and a batch that would outgrow its allowance is stopped early.
-
-    Searches go in groups, to share a scan. Any other answer may be huge, and goes alone.
-    """
-    space, allowed = served.model.space, budget.allowance.get()
+def _run_in_groups(query: Query[..., Any], served: Served, batch: list[dict[str, Any]]) -> Iterator[Outcome]:
+    """Searches go in groups, to share a scan. Any other answer may be huge, so only one is alive at once."""
     k = max((valid.get("k") or 0 for valid in batch), default=0)
-    step, done = min(QUERIES_AT_ONCE, 1 + HITS_AT_ONCE // k) if k else 1, 0
-    while done < len(batch):
-        group = batch[done : done + (step if done else min(step, SAMPLE))]
-        for outcome in query.run_all(space, group):
-            give_way()
-            yield without_paths(outcome, served) if isinstance(outcome, InputError) else outcome
-        done += len(group)
-        if (
-            allowed
-            and done >= SAMPLE
-            and (allowed - (budget.allowance.get() or 0)) * len(batch) > allowed * done
-        ):
-            raise budget.OverBudget
-
-
-def without_paths(error: InputError, served: Served) -> InputError:
-    """A complaint about a named set gives the path of its file."""
-    sets = served.model.space.sets
-    return type(error)(str(error).replace(f"{sets}{os.sep}", f"{sets.name}/"))
+    step = min(QUERIES_AT_ONCE, 1 + HITS_AT_ONCE // k) if k else 1
+    for start in range(0, len(batch), step):
+        yield from query.run_all(served.model.space, batch[start : start + step])
 
 
 def _item(place: int, pieces: list[bytes]) -> list[bytes]:
-    """With its comma. The copy also sheds the kilobytes of spare room that orjson leaves."""
+    """Put a comma before every answer but the first. Joining also frees orjson's spare kilobytes."""
     pieces[0] = (b"," if place else b"") + pieces[0]
     return pieces
 
 
 def _at(place: int, error: FirthError) -> FirthError:
-    """An array has no room for an error, so one fails the batch."""
+    """The error with the place of its query, to fail a batch whose array has no room for it."""
     if isinstance(error, UnknownWordError):
         return UnknownWordError(error.word, error.suggestions, f"queries.{place}: {error}")
     return type(error)(f"queries.{place}: {error}")

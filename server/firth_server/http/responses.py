@@ -1,20 +1,59 @@
-"""Answers as JSON or as `.npy`, in pieces small enough that none holds the interpreter for long."""
+"""Answers as JSON or as `.npy`, in pieces small enough that none holds the GIL for long."""
 
+import asyncio
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, get_type_hints
 
 import numpy as np
+from starlette.types import Send
 
 from firth.errors import InputError
 from firth.numerics.arrays import Array, Floats, blocks
 from firth.queries.answers import Answer, to_json
 from firth.queries.declaration import Query
-from firth_server.lanes import give_way
-from firth_server.library import Served
+from firth.runtime import budget
+from firth_server.http.requests import STALL
+from firth_server.models.registry import Served
+from firth_server.runtime.executor import Executor
 
-NPY = b"application/x-npy"
-AT_ONCE = 1 << 12  # numbers
+JSON, NPY = b"application/json", b"application/x-npy"
+AT_ONCE = 1 << 12  # numbers in a piece of JSON
+NUMBER_WORK = 300  # to write one of them, in the units of `budget`
+CHUNK = 1 << 18  # bytes handed to the socket at a time
+
+
+async def reply(
+    send: Send, pieces: Sequence[bytes], headers: Sequence[tuple[bytes, bytes]], executor: Executor
+) -> None:
+    """Send an answer. A large one goes out in chunks, and counts as held memory until it has gone."""
+    size = sum(map(len, pieces))
+    headers = [*headers, (b"content-length", b"%d" % size)]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    if size <= CHUNK:
+        await send({"type": "http.response.body", "body": b"".join(pieces)})
+        return
+    executor.held += size
+    try:
+        with suppress(TimeoutError):  # The server closes a connection whose reply is left incomplete.
+            for chunk in _chunks(pieces):
+                async with asyncio.timeout(STALL):
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+                await asyncio.sleep(0)  # Other requests get their turn.
+            await send({"type": "http.response.body"})
+    finally:
+        executor.held -= size
+
+
+def _chunks(pieces: Sequence[bytes]) -> Iterator[bytes]:
+    pending, size = [], 0
+    for piece in pieces:
+        pending.append(piece)
+        if (size := size + len(piece)) >= CHUNK:
+            yield b"".join(pending)
+            pending, size = [], 0
+    yield b"".join(pending)
 
 
 def array_field(query: Query[..., Any]) -> str:
@@ -37,13 +76,13 @@ def as_json(served: Served, answer: Answer[Any], array: str) -> list[bytes]:
     fields = {"model": served.name, "version": served.model.version, **vars(answer)}
     if not array or fields[array].size <= AT_ONCE:
         return [to_json(fields)]
-    numbers = fields.pop(array)
+    budget.foresee(NUMBER_WORK * (numbers := fields.pop(array)).size)
     return [to_json(fields)[:-1], b',"%s":' % array.encode(), *_nested(numbers), b"}"]
 
 
 def _nested(numbers: Array) -> Iterator[bytes]:
     for rows in blocks(len(numbers), numbers[0].size, AT_ONCE):
-        give_way()
+        budget.spend(NUMBER_WORK * AT_ONCE)
         yield b"," if rows.start else b"["
         if numbers[0].size > AT_ONCE:
             yield from _nested(numbers[rows.start])

@@ -8,13 +8,13 @@ import firth
 from firth.errors import InputError, quoted
 from firth.model import BUILTIN, model_name
 from firth.storage.peek import peek
-from firth_server.settings import ServeSettings
+from firth_server.settings import AppSettings
 
 
 class Sources:
     """Made before the server starts, to refuse a command line that could never serve."""
 
-    def __init__(self, settings: ServeSettings) -> None:
+    def __init__(self, settings: AppSettings) -> None:
         paths = list(dict.fromkeys(path.absolute() for path in settings.models or [BUILTIN]))
         for path in paths:
             if not (path.is_dir() or path.is_file()):
@@ -24,7 +24,7 @@ class Sources:
         self._folders = [path for path in paths if path.is_dir()]
         self._files = [path for path in paths if path not in self._folders]
         if not self._folders and not any(map(peek, self._files)):
-            firth.open(self._files[0])  # for its account of what is wrong
+            firth.open(self._files[0])  # This raises an error that says what is wrong.
         found = self.find()
         for path in self._paths():
             if (other := found.get(name := model_name(path))) is None:

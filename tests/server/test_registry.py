@@ -9,8 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 
 import firth
+from firth_server import create_app
+from firth_server.models import registry
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -166,6 +169,10 @@ def test_named_sets_are_found_beside_the_original(live, folder):
     (sets / "broken.txt").write_bytes(b"w1\n\xff\xfe\x00\x81\n")
     results = live.get("/neighbors", word="w0", within_set="few").json()["results"]
     assert {hit["word"] for hit in results} == {"w1", "w2"}
+    with (sets / "few.txt").open("w", buffering=1) as file:
+        for word in ("w3", "SKU-1"):
+            assert live.get("/neighbors", word="w0", within_set="few").json()["results"] == results
+            print(word, file=file)
     for name in ("broken", "absent"):
         single = live.get("/neighbors", word="w0", within_set=name)
         assert single.status_code == 422
@@ -191,6 +198,70 @@ def test_the_only_good_model_is_the_default(serve, tmp_path, publish, eventually
     eventually(lambda: server.get("/info").json()["version"] == second)
     publish(tmp_path / "b.firth")
     eventually(lambda: "Set model to one of: a, b" in server.get("/info").text)
+
+
+def test_a_removed_cache_is_made_again(live, folder, publish, eventually):
+    old = publish(folder / "cleaned.firth")
+    assert version_of(live, "cleaned") == old
+    shutil.rmtree(live.cache)
+    assert (version_of(live, "cleaned"), listed(live, "cleaned")["version"]) == (old, old)
+    new = publish(folder / "cleaned.firth", seed=1)
+    eventually(lambda: version_of(live, "cleaned") == new)
+    assert live.metric("firth_model_info", model="cleaned", version=new) == 1
+    assert live.metric("firth_model_rejected", model="cleaned") == 0
+
+
+def test_a_cache_that_cannot_be_written_raises_the_alert_until_it_can(
+    tmp_path, publish, eventually, monkeypatch
+):
+    monkeypatch.setattr(registry, "SETTLE", 0.05)
+    monkeypatch.setattr(registry, "RETRY", 0.05)
+    old = publish(path := tmp_path / "a.firth")
+    with TestClient(create_app(path, cache=(cache := tmp_path / "cache"), poll=0.01)) as client:
+
+        def state():
+            (listed,), answer = client.get("/models").json()["models"], client.get("/vector?word=w1").json()
+            alert = 'firth_model_rejected{model="a"} 1' in client.get("/metrics").text
+            return answer["version"], listed["version"], alert
+
+        assert state()[0] == old
+        shutil.rmtree(cache)
+        cache.touch()
+        new = publish(path, seed=1)
+        eventually(lambda: state() == (old, old, True))
+        cache.unlink()
+        eventually(lambda: state() == (new, new, False))
+
+
+@pytest.mark.system
+def test_a_full_disk_raises_the_alert_and_kills_no_worker(serve, tmp_path, publish, eventually):
+    old = publish(path := tmp_path / "a.firth")
+    (cache := tmp_path / "cache").mkdir()
+    mounted = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size=1m tmpfs {cache} && exec "$@"', "sh"]
+    program = [*mounted, sys.executable, "-m", "firth_cli"]
+    server = serve(path, "--cache", cache, "--workers", 2, "--preload", program=program)
+    eventually(lambda: len(server.log("model opened")) == 2)
+    filler = Path(f"/proc/{server.process.pid}/root{cache}/filler")
+    with pytest.raises(OSError, match="No space"):
+        filler.write_bytes(bytes(1 << 20))
+    new = publish(path, seed=1)
+    eventually(lambda: server.metric("firth_model_rejected") == 1)
+    for query in ("vector", "neighbors", "resolve") * 3:
+        assert server.get(f"/{query}", {"connection": "close"}, word="w1").json()["version"] == old
+    filler.unlink()
+    eventually(lambda: version_of(server, "a") == new and not server.metric("firth_model_rejected"))
+    assert len(server.log("worker started")) == 2
+
+
+@needs_proc
+def test_an_open_model_holds_no_descriptor(live, folder, publish):
+    publish(folder / ".original", items=True)
+    for number in range(30):
+        os.link(folder / ".original", folder / f"many{number}.firth")
+    assert all(version_of(live, f"many{number}") for number in range(30))
+    assert len(list(Path(f"/proc/{live.process.pid}/fd").iterdir())) < 30
+    for number in range(30):
+        (folder / f"many{number}.firth").unlink()
 
 
 @needs_proc

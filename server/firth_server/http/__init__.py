@@ -1,0 +1,1 @@
+"""Routes, middleware, and the reading and writing of HTTP."""

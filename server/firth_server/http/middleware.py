@@ -1,0 +1,156 @@
+"""Plain ASGI middleware for the path prefix, the request log, API keys and errors."""
+
+import hashlib
+import hmac
+import logging
+import random
+import re
+import time
+from collections.abc import Awaitable, Container, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from firth.errors import FirthError, ModelFileError
+from firth.queries.answers import to_json
+from firth.remote import problems
+from firth.remote.problems import UnauthorizedError
+from firth_server.http import openai
+from firth_server.http.requests import MODEL, REQUEST_ID, header, route_path
+from firth_server.runtime import logs
+from firth_server.runtime.executor import Executor
+from firth_server.service import Service
+
+_is_id = re.compile(rb"[\w.:-]{1,128}").fullmatch
+HINTS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+METHODS = frozenset(("GET", "HEAD", "POST"))
+
+
+@dataclass
+class PathPrefix:
+    """Puts the prefix back on the path if a proxy has stripped it."""
+
+    app: ASGIApp
+    prefix: str
+    routes: Container[str]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and not (path := scope["path"]).startswith(f"{self.prefix}/"):
+            if path == self.prefix and path not in self.routes:  # The explorer's links are relative.
+                return await RedirectResponse(f"{path}/", 308)(scope, receive, send)
+            scope = {**scope, "path": self.prefix + path}
+        return await self.app(scope, receive, send)
+
+
+@dataclass
+class RequestLog:
+    """Gives each request an id, and records it in the metrics and the access log."""
+
+    app: ASGIApp
+    service: Service
+    routes: Container[str]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        began, status, service = time.perf_counter(), 500, self.service
+        service.start()
+        if not ((request_id := header(scope, b"x-request-id")) and _is_id(request_id)):
+            request_id = b"%016x" % random.getrandbits(64)
+        scope[REQUEST_ID] = request_id.decode()
+
+        def send_with_id(message: Message) -> Awaitable[None]:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
+            return send(message)
+
+        method = scope["method"] if scope["method"] in METHODS else "other"
+        route = route_path(scope)
+        await self.app(scope, receive, send_with_id)
+        seconds = time.perf_counter() - began
+        if route not in self.routes:  # A path may hold a caller's text, which no label or log line does.
+            route = matched.path if isinstance(matched := scope.get("route"), APIRoute) else "other"
+        service.metrics.observe(route, method, status, seconds)
+        if service.settings.access_log:
+            line = {"request_id": scope[REQUEST_ID], "method": method, "route": route, "status": status}
+            line["ms"], line["model"] = int(seconds * 1e6) / 1000, scope.get(MODEL)
+            if service.settings.log_queries:
+                line["query"] = scope["query_string"].decode(errors="replace")
+            logs.request(line)
+        return None
+
+
+class RequireKey:
+    """Refuses a request without a key, unless its path is exactly one of those that are public."""
+
+    def __init__(self, app: ASGIApp, keys: Sequence[str], public: Container[str]) -> None:
+        self._app, self._public = app, public
+        self._keys = [hashlib.sha256(key.encode()).digest() for key in keys]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan" and route_path(scope) not in self._public:
+            scheme, _, key = header(scope, b"authorization").partition(b" ")
+            # Digests have one length, so the time that a comparison takes tells nothing about the keys.
+            digest = hashlib.sha256(key.strip()).digest()
+            matches = [hmac.compare_digest(digest, known) for known in self._keys]
+            if scheme.lower() != b"bearer" or not any(matches):
+                raise UnauthorizedError("The API key is missing or wrong. Send: Authorization: Bearer KEY")
+        await self._app(scope, receive, send)
+
+
+@dataclass
+class ErrorReplies:
+    """Turns every error into a problem document (RFC 9457), or into OpenAI's form under /v1/."""
+
+    app: ASGIApp
+    executor: Executor
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            return await self.app(scope, receive, send)
+        except Exception as error:
+            if scope["type"] != "http":
+                raise
+            response = _response(scope, error)
+            error.__traceback__ = None  # Its frames hold the model and the body.
+        if response.status_code == 429:
+            await self.executor.pace_refusal()
+        return await response(scope, receive, send)
+
+
+async def handle_error(request: Request, error: Exception) -> Response:
+    """For the errors that FastAPI catches before any middleware sees them."""
+    return _response(request.scope, error)
+
+
+def _response(scope: Scope, error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect):
+        return Response(status_code=499)  # This is nginx's status for it, and only the log sees it.
+    problem = _problem(error, scope[REQUEST_ID])
+    status = problem["status"]
+    headers = error.headers if isinstance(error, HTTPException) else HINTS.get(status)
+    if route_path(scope).startswith(openai.PREFIX):
+        status = 400 if status == 422 else status
+        return Response(to_json(openai.error_of(problem)), status, headers, "application/json")
+    return Response(to_json(problem), status, headers, problems.MEDIA_TYPE)
+
+
+def _problem(error: Exception, request_id: str) -> dict[str, Any]:
+    if isinstance(error, HTTPException):
+        allowed = (error.headers or {}).get("Allow")
+        details = {404: "There is no such route. See /docs.", 405: f"The methods here are {allowed}."}
+        return problems.of_status(error.status_code, details.get(error.status_code, error.detail))
+    if isinstance(error, OSError | ModelFileError):  # These name the server's files.
+        logs.event(logging.ERROR, "file unreadable", request_id=request_id, reason=str(error))
+        error = problems.UnavailableError("A file cannot be read now. The server's log says why.")
+    elif not isinstance(error, FirthError):
+        logs.event(logging.ERROR, "fault", error, request_id=request_id)
+        error = FirthError(f"This is a fault in firth. The log has it as {request_id}.")
+    return problems.to_problem(error)

@@ -1,0 +1,124 @@
+"""The routes that let an OpenAI client fetch text vectors."""
+
+import base64
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import FastAPI
+from pydantic import BeforeValidator, Field
+from starlette.types import Receive, Scope, Send
+
+from firth.errors import InputError, UnknownWordError
+from firth.numerics.arrays import blocks
+from firth.queries.answers import to_json
+from firth.queries.parameters import MAX_ANSWER_VALUES
+from firth.runtime import budget
+from firth.runtime.settings import Settings
+from firth.text.encoder import TextEncoder
+from firth_server.http.requests import MODEL, declared_size, parse_json, read_body
+from firth_server.http.responses import AT_ONCE, JSON, NUMBER_WORK, reply
+from firth_server.models.registry import Served
+from firth_server.runtime.metrics import WORDS
+from firth_server.service import Service
+
+PREFIX = "/v1/"
+EMBEDDINGS = "/v1/embeddings"
+# An escaped backslash or a surrogate pair, which are kept, or half of a pair, which is dropped.
+SURROGATES = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+MAX_INPUTS = 2048  # OpenAI has the same limit.
+A_MODEL = {"object": "model", "created": 0, "owned_by": "firth"}
+
+
+def _texts(given: Any) -> Any:
+    if isinstance(given, list) and given and isinstance(given[0], int | list):
+        raise ValueError(
+            "Token ids mean nothing to this model: send the text itself "
+            "(in LangChain, set check_embedding_ctx_length=False)"
+        )
+    return [given] if isinstance(given, str) else given
+
+
+Texts = Annotated[list[str], Field(min_length=1, max_length=MAX_INPUTS, fail_fast=True)]
+
+
+class EmbeddingsRequest(Settings):
+    input: Annotated[Texts, BeforeValidator(_texts, json_schema_input_type=str | Texts)]
+    model: Annotated[str | None, Field(description="The name of a served model.")] = None
+    encoding_format: Literal["float", "base64"] | None = None
+    dimensions: Annotated[int | None, Field(description="If given, it must be the model's own.")] = None
+    user: Annotated[str | None, Field(description="Accepted, since clients send it, and never kept.")] = None
+
+
+@dataclass(eq=False)
+class EmbeddingsEndpoint:
+    service: Service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        service, executor = self.service, self.service.executor
+        executor.admit(kind := (EMBEDDINGS, declared_size(scope).bit_length()))
+        async with read_body(scope, receive, service.settings.max_body, executor) as data:
+            # A text that was cut in the middle of an emoji must not fail the others.
+            body = parse_json(SURROGATES.sub(rb"\1", data) if b"\\u" in data else data)
+            if not isinstance(body, dict):
+                raise InputError('The body must be {"model": …, "input": …}.')
+            asked = EmbeddingsRequest(**body)
+            served = await service.registry.get(asked.model)
+            scope[MODEL], dim = served.name, served.model.dim
+            if asked.dimensions not in (None, dim):
+                raise InputError(
+                    f"This model has {dim} dimensions, which cannot be cut. Leave dimensions out."
+                )
+            if len(asked.input) * dim > MAX_ANSWER_VALUES:
+                raise InputError(f"That is over {MAX_ANSWER_VALUES:,} values. Ask in parts.")
+            try:
+                pieces, sources = await executor.run(lambda: _embed(served, asked), kind, receive)
+            except UnknownWordError as error:  # To this client, 404 would mean a missing model.
+                raise InputError(str(error)) from None
+        for source, count in sources.items():
+            service.metrics.count(WORDS, served.name, EMBEDDINGS, source, amount=count)
+        await reply(send, pieces, [(b"content-type", JSON)], executor)
+
+
+def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], Counter[str]]:
+    budget.foresee(NUMBER_WORK * served.model.dim * len(asked.input))
+    pieces, done, tokens, sources = [], 0, 0, Counter[str]()
+    for bags in served.model.space.part(TextEncoder).read_all(asked.input):
+        vectors, coverage = bags.vectors(), bags.coverage().tolist()
+        for block in blocks(len(vectors), served.model.dim, 4 * AT_ONCE):
+            budget.spend(NUMBER_WORK * vectors[block].size)
+            rows: Any = vectors[block]
+            if asked.encoding_format == "base64":
+                rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
+            items = [
+                {"object": "embedding", "index": index, "embedding": row, "coverage": share}
+                for index, (row, share) in enumerate(zip(rows, coverage[block], strict=True), done)
+            ]
+            pieces += [b"," if done else b"", to_json(items)[1:-1]]
+            done += len(items)
+        tokens += sum(bags.tokens.tolist())
+        sources.update(estimate.source for estimate in bags.estimates())
+    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+    rest = {"object": "list", "model": served.name, "version": served.model.version, "usage": usage}
+    return [b'{"data":[', *pieces, b"],", to_json(rest)[1:]], sources
+
+
+def add_routes(app: FastAPI, service: Service) -> None:
+    @app.get("/v1/models", tags=["OpenAI"])
+    async def openai_models() -> dict[str, Any]:
+        """The served models, as an OpenAI client lists them."""
+        names = [name for name, entry in service.registry.entries.items() if entry.usable()]
+        return {"object": "list", "data": [{"id": name, **A_MODEL} for name in names]}
+
+    @app.get("/v1/models/{model}", tags=["OpenAI"])
+    async def openai_model(model: str) -> dict[str, Any]:
+        """One served model, as an OpenAI client asks for it."""
+        return {"id": (await service.registry.get(model)).name, **A_MODEL}
+
+
+def error_of(problem: Mapping[str, Any]) -> dict[str, Any]:
+    kind = "server_error" if problem["status"] >= 500 else "invalid_request_error"
+    code = problem["title"].lower().replace(" ", "_")
+    return {"error": {"message": problem["detail"], "type": kind, "param": None, "code": code}}

@@ -1,0 +1,94 @@
+"""The routes for those who run the server: its models, its probes and its metrics."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from fastapi import FastAPI, Request
+from fastapi.responses import PlainTextResponse
+
+from firth.queries.description import Description
+from firth.remote.problems import UnavailableError
+from firth.storage.peek import peek
+from firth_server.http.batches import Target
+from firth_server.models.registry import Entry
+from firth_server.runtime import metrics
+from firth_server.service import Service
+
+PROBES = ("/healthz", "/readyz")
+State = Literal["unopened", "open", "unavailable"]
+
+
+@dataclass
+class ServedModel:
+    name: str
+    default: bool
+    state: State
+    rejected: bool  # Its file cannot be used. If the model is open, the last good version is served.
+    version: str | None = None
+    words: int | None = None
+    dim: int | None = None
+    bytes: int | None = None
+
+
+@dataclass
+class ServedModels:
+    models: list[ServedModel]
+
+
+@dataclass
+class Status:
+    status: Literal["ok"] = "ok"
+
+
+def add_routes(app: FastAPI, service: Service) -> None:
+    registry, get = service.registry, partial(app.get, tags=["Operations"])
+
+    @get("/models")
+    def models() -> ServedModels:
+        """The models that are served. None is opened for this."""
+        registry.scan()
+        return ServedModels([_describe(entry, registry.default) for entry in registry.entries.values()])
+
+    @get("/info")
+    async def info(request: Request, model: str | None = None, version: str | None = None) -> Description:
+        """One model in full: its sections, how it was made, and the recall of its index."""
+        Target(**request.query_params)  # This refuses any other parameter.
+        served = await registry.get(model)
+        served.require(version)
+        return served.model.info()
+
+    @get("/healthz")
+    async def healthz() -> Status:
+        """The process answers."""
+        return Status()
+
+    @get("/readyz")
+    async def readyz() -> Status:
+        """The server has a model, has opened all that it was told to preload, and is not stopping."""
+        if service.stopping():
+            raise UnavailableError("The server is stopping.")
+        if not registry.preloaded:
+            raise UnavailableError("The models are being opened.")
+        if not any(entry.usable() for entry in registry.entries.values()):
+            raise UnavailableError("There is no model to serve.")
+        return Status()
+
+    @get("/metrics", name="metrics", response_class=PlainTextResponse)
+    def report() -> PlainTextResponse:
+        """Prometheus metrics, summed over the workers."""
+        described = (_describe(entry, None) for entry in registry.entries.values())
+        states = [(model.name, model.version, model.rejected) for model in described]
+        return PlainTextResponse(service.metrics.report(states), media_type=metrics.MEDIA_TYPE)
+
+
+def _describe(entry: Entry, default: str | None) -> ServedModel:
+    """The version is the one that a query would get now."""
+    rejected, last_good = entry.rejected(), entry.snapshots.last_good()
+    outline: tuple[str, int, int, int] | None = None if rejected else entry.outline
+    if served := entry.served:
+        outline = served.model.version, len(served.model), served.model.dim, served.model.space.file.size
+    elif last_good and not outline:
+        outline = peek(last_good)
+    state: State = "open" if served or last_good else "unopened" if outline else "unavailable"
+    return ServedModel(entry.name, entry.name == default, state, rejected, *outline or ())

@@ -1,0 +1,1 @@
+"""Which models are served, and keeping them in step with their files."""

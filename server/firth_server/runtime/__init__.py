@@ -1,0 +1,1 @@
+"""What a worker runs on: its threads, its cache folder, its log and its metrics."""

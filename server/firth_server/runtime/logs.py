@@ -1,0 +1,81 @@
+"""The log: JSON lines on standard error under `firth serve`, and Python's `logging` in any other program."""
+
+import atexit
+import logging
+import os
+import select
+import threading
+import time
+import traceback
+from collections import deque
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+BACKLOG = 50_000  # lines; past it, the oldest are lost
+_log = logging.getLogger("firth_server")
+_lines: deque[bytes] = deque(maxlen=BACKLOG)
+_captured = threading.Event()
+
+
+def event(level: int, name: str, fault: Exception | None = None, **fields: Any) -> None:
+    _log.log(level, "%s %s", name, fields, exc_info=fault, extra={"fields": {"event": name, **fields}})
+
+
+def request(fields: dict[str, Any]) -> None:
+    """A line of the access log. A record of `logging` would cost a tenth of a small request's time."""
+    if _captured.is_set():
+        _write("info", "request", fields)
+    else:
+        event(logging.INFO, "request", **fields)
+
+
+def _write(level: str, name: str, fields: dict[str, Any]) -> None:
+    line = {"time": datetime.now(UTC), "level": level, "event": name, **fields}
+    _lines.append(orjson.dumps(line, str, orjson.OPT_UTC_Z) + b"\n")
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        given = {"event": record.getMessage().strip(), "pid": record.process, **getattr(record, "fields", {})}
+        # A file's name need not be UTF-8.
+        fields = {
+            k: v.encode(errors="replace").decode() if isinstance(v, str) else v for k, v in given.items()
+        }
+        if record.exc_info and (error := record.exc_info[1]):  # Its message may quote a query.
+            frames = traceback.extract_tb(error.__traceback__)
+            fields |= {"error": type(error).__name__, "stack": [f"{f.filename}:{f.lineno}" for f in frames]}
+        _write(record.levelname.lower(), fields.pop("event"), fields)
+
+
+def capture(workers: int) -> None:
+    """Take over every library's log and warnings. A thread writes them, so that no request waits."""
+    logging.root.handlers = [_Handler()]
+    logging.captureWarnings(True)
+    _log.setLevel(logging.INFO)
+    core = logging.getLogger("firth")
+    core.handlers, core.propagate = [], True
+    core.setLevel(logging.WARNING)
+    # Writes to a pipe from several processes stay whole only up to PIPE_BUF.
+    most = select.PIPE_BUF if workers > 1 else 1 << 20
+
+    def keep_writing() -> None:
+        while _captured.is_set() or _lines:
+            time.sleep(0.1)
+            with suppress(OSError):
+                while _lines:
+                    text = bytearray(_lines.popleft())
+                    while _lines and len(text) + len(_lines[0]) <= most:
+                        text += _lines.popleft()
+                    while text:
+                        del text[: os.write(2, text)]
+
+    def finish() -> None:
+        _captured.clear()
+        writer.join(2)
+
+    _captured.set()
+    (writer := threading.Thread(target=keep_writing, name="log", daemon=True)).start()
+    atexit.register(finish)
