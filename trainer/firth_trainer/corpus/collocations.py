@@ -10,12 +10,12 @@ from firth.io.streams import label_of
 from firth.io.tables import read_words
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
+from firth.runtime.threads import in_parallel
 from firth.tokenization.phrases import GLUE, Phrase, build_trie, join_ids
 from firth.tokenization.tokenizer import Tokenizer
 from firth_trainer.compiling import kernel
 from firth_trainer.corpus.encoded import IdFile
 from firth_trainer.corpus.encoder import count_ids
-from firth_trainer.scheduler import in_parallel
 
 LEAST_COUNT = 5  # PMI overrates what is rarer
 MOST_PAIRS = 1 << 24  # kept between blocks; past that, the rarest are forgotten

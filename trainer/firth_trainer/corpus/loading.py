@@ -18,7 +18,7 @@ from firth.tokenization.letter_case import SAMPLE
 from firth.tokenization.phrases import GLUE, PHRASES, Phrase, phrases_section
 from firth.tokenization.tokenizer import DEFAULT, TOKENIZERS, default_for
 from firth_trainer.corpus.collocations import find_collocations, join_phrases, listed_phrases
-from firth_trainer.corpus.dependencies import arcs, read_trees
+from firth_trainer.corpus.dependencies import arcs, read_trees, treebank_files
 from firth_trainer.corpus.encoded import DROP, END, GAP, Corpus, IdFile, Vocabulary, rank
 from firth_trainer.corpus.encoder import Encoder, renumber, renumbering
 from firth_trainer.corpus.inputs import Source, entries_in, paths_in
@@ -236,7 +236,7 @@ def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs)
     encoder, occurrences = Encoder(tokenizer), Counter[str]()
 
     def pairs() -> Iterator[list[str]]:
-        for file in find_files(paths):
+        for file in treebank_files(paths):
             for tree in read_trees(file.path, TOKENIZERS[tokenizer].fold):
                 occurrences.update(node.word for node in tree)
                 # One encoder numbers both. No word holds a tab, so one tells a context from a word.
