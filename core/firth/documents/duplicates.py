@@ -4,17 +4,56 @@ This is MinHash in bands (Broder 1997). Rare terms win more often, so that two d
 as often as their IDF-weighted Jaccard similarity says.
 """
 
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
+from firth.documents import analysis
+from firth.documents.inverting import numbering
 from firth.documents.postings import idf
 from firth.numerics.arrays import Array, Ints, blocks
 from firth.runtime.progress import Progress
+from firth.text.encoder import TextEncoder
+from firth.text.similarity import Comparable
 
+DUPLICATE_SCORE = 0.85
 BANDS, HASHES_A_BAND = 32, 3  # a pair with half its weight in common meets in some band 98.6% of the time
 LEAST_AGREEMENT = 0.5  # two passages on one subject can score high as texts, but share less than this
 
 
-def likely_originals(terms: Ints, starts: Ints) -> list[tuple[int, int]]:
+@dataclass
+class Duplicate:
+    id: str
+    duplicate_of: str  # an earlier document
+    score: float
+
+
+def find_duplicates(
+    ids: Sequence[str], texts: Sequence[str], encoder: TextEncoder, least: float
+) -> list[Duplicate]:
+    """Of the pairs that MinHash proposes, those whose text similarity is at least `least`."""
+    numbers, terms, starts = numbering(), array("I"), array("q", [0])
+    with Progress("Listing terms", len(texts)) as progress:
+        for text in texts:
+            words = dict.fromkeys(analysis.words(analysis.fold(text.replace("\n", " "))) or [""])
+            terms.extend(map(numbers.__getitem__, words))
+            starts.append(len(terms))
+            progress.advance()
+    duplicates, pairs = [], _likely_originals(np.asarray(terms), np.asarray(starts))
+    with Progress("Scoring duplicates", len(pairs)) as progress:
+        for pair in pairs:
+            later, earlier = (
+                Comparable(encoder.read(texts[i], "estimate"), encoder.vocabulary) for i in pair
+            )
+            if (score := later.score(earlier)) >= least:
+                duplicates.append(Duplicate(ids[pair[0]], ids[pair[1]], score))
+            progress.advance()
+    return duplicates
+
+
+def _likely_originals(terms: Ints, starts: Ints) -> list[tuple[int, int]]:
     """(document, the earlier one that is most like it), for those that have much in common with one."""
     hashes = _min_hashes(terms, starts)
     count = len(hashes)

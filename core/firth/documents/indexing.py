@@ -1,44 +1,51 @@
 """Makes documents into one file that can be searched by text."""
 
 import logging
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.documents.collection import DOCUMENTS, document_arrays
-from firth.documents.duplicates import likely_originals
-from firth.documents.postings import POSTINGS, TermCounts
-from firth.errors import InputError, option, quoted
+from firth.documents.collection import DOCUMENTS, Excerpts
+from firth.documents.duplicates import Duplicate, find_duplicates
+from firth.documents.inverting import Inverter
+from firth.documents.postings import MOST_DOCUMENTS
+from firth.documents.ranking import FOREIGN, SIGNS, signs_section
+from firth.documents.vocabulary import VOCABULARY
+from firth.errors import InputError, LimitError, option, quoted
 from firth.io.atomic import check_model_output
 from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.layout import Section
-from firth.text.encoder import READER, Estimates, TextEncoder
-from firth.text.similarity import Comparable
+from firth.text.encoder import READER, TextEncoder
 
 log = logging.getLogger(__name__)
-DUPLICATE_SCORE = 0.85
 NOT_FOR_READING = ("index", "neighbor_lists", "lexicon", DOCUMENTS)  # sections of the word model
-LOW_COVERAGE = 0.5
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
-@dataclass
-class Duplicate:
-    id: str
-    duplicate_of: str  # an earlier document
-    score: float
+class IndexSettings(WriteSettings):
+    index: Annotated[
+        Literal["auto", "none"],
+        Field(
+            description="auto also builds the index for neighbors, which is slow and which search never uses."
+        ),
+    ] = "none"
 
 
 @dataclass
 class Indexed:
     documents: int
+    language: str  # of the stemmer
     coverage: float  # the share of their tokens that the model has
     left_out: int  # for holding no words
-    near_duplicates: int
+    near_duplicates: int | None  # None where they were not looked for
     duplicates: list[Duplicate]
 
 
@@ -46,54 +53,66 @@ def index_documents(
     documents: Iterable[tuple[str, str]],
     model: Space,
     output: Path,
-    settings: WriteSettings,
-    duplicate_score: float = DUPLICATE_SCORE,
+    settings: WriteSettings | None = None,
+    duplicate_score: float | None = None,
 ) -> Indexed:
-    """Write (id, text) pairs as a collection that carries the part of `model` that reads a text."""
+    """Write (id, text) pairs as a collection that carries the part of `model` that reads a text.
+
+    With `duplicate_score`, also list the documents that are at least so similar to an earlier one.
+    """
     check_model_output(output)
     words = model.part(TextEncoder).space
-    reader, terms = words.part(TextEncoder), TermCounts()
-    seen = Estimates(most=np.inf)
-    ids, texts, wordless, vectors, tokens, known = [], [], [], bytearray(), 0, 0.0
+    encoder, kept = words.part(TextEncoder), _Kept(whole_texts=duplicate_score is not None)
+    vectors, tokens, known = bytearray(), 0, 0
     with Progress("Reading documents", unit="documents") as progress:
-        for key, text in documents:
-            read = reader.read(text, "estimate", seen)
-            if read.terms:
-                ids.append(key)
-                texts.append(text)
-                terms.add(read.terms, read.counts)
-                vectors += read.vector.tobytes()
-                tokens, known = tokens + read.tokens, known + read.tokens * read.coverage
-            else:
-                wordless.append(key)
-            progress.advance()
-    _check(len(ids), wordless, known / max(1, tokens))
-    sections = _carried(words) | {DOCUMENTS: Section(document_arrays(ids, texts)), POSTINGS: terms.section()}
-    duplicates, pairs = [], likely_originals(*terms.by_document())
-    with Progress("Scoring duplicates", len(pairs)) as progress:
-        for pair in pairs:
-            later, earlier = (
-                Comparable(reader.read(texts[i], "estimate", seen), reader.weighting) for i in pair
-            )
-            if (score := later.score(earlier)) >= duplicate_score:
-                duplicates.append(Duplicate(ids[pair[0]], ids[pair[1]], score))
-            progress.advance()
+        for bags in encoder.read_all(kept.texts_of(documents), "estimate"):
+            vectors += bags.vectors().data
+            tokens, known = tokens + int(bags.tokens.sum()), known + int(bags.known_tokens().sum())
+            progress.advance(len(bags.texts))
+    ids, coverage = kept.ids, known / max(1, tokens)
+    _check(len(ids), kept.wordless, coverage)
     matrix = np.frombuffer(vectors, np.float32).reshape(len(ids), -1)
+    sections = _carried(words) | kept.inverter.sections()
+    sections |= {DOCUMENTS: Section(kept.excerpts.arrays(ids)), SIGNS: signs_section(matrix, coverage)}
+    found = None if duplicate_score is None else find_duplicates(ids, kept.texts, encoder, duplicate_score)
     step = {"step": "index", "model": model.file.path.name, "model_version": model.file.version}
-    save(output, Contents(ids, matrix, items=True, sections=sections, made=[step]), settings)
-    return Indexed(len(ids), known / tokens, len(wordless), len(duplicates), duplicates)
+    contents = Contents(ids, matrix, items=True, sections=sections, made=[step])
+    save(output, contents, settings or IndexSettings())
+    language, count = sections[VOCABULARY].settings["language"], None if found is None else len(found)
+    return Indexed(len(ids), language, coverage, len(kept.wordless), count, found or [])
+
+
+class _Kept:
+    """What is kept of each document as it passes on to the encoder."""
+
+    def __init__(self, whole_texts: bool) -> None:
+        self._whole_texts, self.inverter, self.excerpts = whole_texts, Inverter(), Excerpts()
+        self.ids, self.texts, self.wordless = list[str](), list[str](), list[str]()
+
+    def texts_of(self, documents: Iterable[tuple[str, str]]) -> Iterator[str]:
+        for key, text in documents:
+            if not _LETTER_OR_DIGIT.search(text):
+                self.wordless.append(key)
+                continue
+            if len(self.ids) == MOST_DOCUMENTS:
+                raise LimitError(
+                    f"A collection holds at most {MOST_DOCUMENTS:,} documents. Index them in parts."
+                )
+            self.ids.append(key)
+            self.inverter.add(text)
+            self.excerpts.add(text)
+            if self._whole_texts:
+                self.texts.append(text)
+            yield text
 
 
 def _check(count: int, wordless: list[str], coverage: float) -> None:
     if not count:
         raise InputError("No document holds a word, so there is nothing to index. Check the input.")
-    if not coverage:
-        raise InputError(
-            f"The model has no word of these documents. Give {option('model')} a model in their language."
-        )
-    if coverage < LOW_COVERAGE:
-        log.warning(
-            "The model has only %.0f%% of the documents' words. One trained on them would do better.",
+    if coverage < FOREIGN:
+        log.info(
+            "The model has %.0f%% of the documents' words, so search will go by their terms alone. "
+            f"To search by meaning too, give {option('model')} one that has more.",
             100 * coverage,
         )
     if wordless:

@@ -17,15 +17,34 @@ class SourceSettings(Settings):
     """Where the texts are in the files."""
 
     field: Annotated[
-        str | None, Field(description="The field of JSON Lines, or the column of a CSV, that holds the text.")
+        str | list[str] | None,
+        Field(
+            description="The field of JSON Lines, or the column of a CSV, with the text. Repeat it to join several."
+        ),
     ] = None
     id_field: Annotated[
-        str | None, Field(description="The field or column with a document's id. Default: its line number.")
+        str | None,
+        Field(
+            description="The field or column with a document's id. Default: id or _id, or the line number."
+        ),
     ] = None
     document: Annotated[
         Literal["line", "file"] | None,
         Field(description="What one document is, in plain text. Default: a line."),
     ] = None
+
+    @property
+    def fields(self) -> list[str]:
+        return [self.field] if self.field and isinstance(self.field, str) else list(self.field or ())
+
+    @property
+    def one_field(self) -> str | None:
+        """For a reader that cannot join several."""
+        if len(self.fields) > 1:
+            raise InputError(
+                f"{option('field')} names several columns, but only one can be read here. Keep one."
+            )
+        return next(iter(self.fields), None)
 
     def refuse(self, names: Iterable[str], where: str) -> None:
         """An option that was given and would have no effect is an error."""
@@ -40,8 +59,9 @@ class CorpusSettings(SourceSettings):
     tokenizer: Annotated[
         TokenizerName | None,
         Field(
-            description="unicode, the default, keeps words and numbers in lower case. whitespace takes "
-            "text that is already tokenised or segmented as it is."
+            description="words, the default, keeps words, numbers and emoji in lower case, and segments "
+            "Chinese, Japanese and Thai. turkish, the default for Turkish text, also lowers I to ı. "
+            "whitespace takes text that is already tokenised as it is. unicode is that of firth 0.1."
         ),
     ] = None
     min_count: Annotated[

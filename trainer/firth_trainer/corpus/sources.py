@@ -70,10 +70,13 @@ def _files_under(folder: Path) -> list[Path]:
 
 
 def read_documents(
-    paths: Iterable[str | os.PathLike[str]], settings: SourceSettings | None = None
+    paths: Iterable[str | os.PathLike[str]], settings: SourceSettings | None = None, *, titles: bool = False
 ) -> Iterator[Document]:
-    """Each document that is not blank, under a key of its own. A line that is not UTF-8 is an error."""
-    return SourceReader(find_files(paths), settings or SourceSettings(), None).documents()
+    """Each document that is not blank, under a key of its own. A line that is not UTF-8 is an error.
+
+    With `titles`, a table's `title` goes before its `text`, unless the settings name the fields.
+    """
+    return SourceReader(find_files(paths), settings or SourceSettings(), None, titles=titles).documents()
 
 
 class SourceReader:
@@ -85,7 +88,9 @@ class SourceReader:
         settings: SourceSettings,
         dropped: Counter[str] | None,
         several: bool | None = None,
+        titles: bool = False,
     ) -> None:
+        self._titles = titles
         self._files, self._settings, self._dropped = files, settings, dropped
         self._several = len(files) > 1 if several is None else several  # they may be a part of the corpus
         self._tables = {file for file in files if suffix_of(file.path) in TABLE_SUFFIXES}
@@ -126,13 +131,16 @@ class SourceReader:
                 yield Document(key, text)
 
     def _rows(self, path: Path) -> Iterator[tuple[int, str, str]]:
-        field, id_field = self._settings.field, self._settings.id_field
-        names, optional = ([field or "text", id_field], []) if id_field else ([field or "text"], ["id"])
+        fields, id_field = self._settings.fields, self._settings.id_field
+        titled = self._titles and not fields
+        names = [*(fields or ["text"]), *([id_field] if id_field else [])]
+        optional = [*([] if id_field else ["id"]), *(["title"] if titled else [])]
         try:
-            for line, (text, key) in read_columns(path, names, optional):
-                yield line, key, text
+            for line, cells in read_columns(path, names, optional):
+                title, key = cells.pop() if titled else "", cells.pop()
+                yield line, key, " ".join(filter(None, (title, *cells)))
         except InputError as error:
-            if field or "there is no column" not in str(error):
+            if fields or "there is no column" not in str(error):
                 raise
             raise InputError(f"{error} {option('field')} names the one with the text.") from None
 

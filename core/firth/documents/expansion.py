@@ -1,0 +1,139 @@
+"""Query expansion: for each token of a query, the terms that a search engine should also accept."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import AfterValidator, GetPydanticSchema
+
+from firth.documents import analysis
+from firth.documents.inverting import TERMS
+from firth.documents.matching import TermIndex
+from firth.documents.released import POSTINGS, released_vocabulary
+from firth.documents.vocabulary import Vocabulary, vocabulary_of
+from firth.numerics.arrays import Ints
+from firth.oov.resolver import Resolver
+from firth.runtime import budget
+from firth.search import exact
+from firth.space import Space
+from firth.text.encoder import TextEncoder
+from firth.tokenization.tokenizer import TOKENIZERS
+
+MODEL_WORDS, RELATED_WORDS = 100_000, 20_000  # the most frequent, among which forms and relatives are sought
+MOST_FORMS, MOST_CORRECTIONS, MOST_RELATED = 4, 2, 2
+MOST_EXPANDED = 100  # distinct tokens; any further ones stand alone
+FORM_WEIGHT = 0.9
+LEAST_PROBABILITY = 0.15
+DOUBTFUL = 0.3
+RELATED_WEIGHT, LEAST_COSINE = 0.3, 0.65
+FIND_WORK = 10_000
+# Like Lucene's standard tokeniser, it keeps "3.5" and "men's" whole, and splits at hyphens.
+_tokenize = TOKENIZERS["unicode"]
+
+
+class Term(NamedTuple):
+    term: str
+    weight: float
+
+
+@dataclass
+class WeightedTerm:
+    term: str
+    weight: float
+
+
+# A named tuple in Python, and an object in JSON.
+_from_json = Annotated[WeightedTerm, AfterValidator(lambda given: Term(given.term, given.weight))]
+Weighted = Annotated[Term, GetPydanticSchema(lambda _, handler: handler.generate_schema(_from_json))]
+
+
+@dataclass
+class Group:
+    token: str
+    terms: list[Weighted]  # the token itself at weight 1, and then the others by falling weight
+
+
+class Expander:
+    """Expands into one vocabulary: a catalogue's listed words, or else a collection's or the model's own."""
+
+    def __init__(self, space: Space, listed: str | None = None) -> None:
+        self._model = model = space.part(TextEncoder).space
+        self._resolver, self._complete = model.part(Resolver), True
+        if listed is not None:
+            budget.spend(FIND_WORK * len(listed))
+            words = list(dict.fromkeys(_tokenize(listed.replace("_", " "))))
+            rows = np.fromiter(map(self._resolver.find, words), np.intp, len(words))
+            self.vocabulary = vocabulary_of(words, _counts(model, rows))
+        elif TERMS in space.file:
+            self.vocabulary = space.part(TermIndex).vocabulary
+        elif POSTINGS in space.file:
+            self.vocabulary = released_vocabulary(space)
+        else:
+            self.vocabulary, self._complete = _frequent_words(model), False
+
+    def groups(self, text: str) -> list[Group]:
+        budget.spend(FIND_WORK * len(text))
+        tokens = _tokenize(analysis.fold(text))
+        terms = {token: self._terms(token) for token in list(dict.fromkeys(tokens))[:MOST_EXPANDED]}
+        return [Group(token, list(terms.get(token, [Term(token, 1.0)]))) for token in tokens]
+
+    def _terms(self, token: str) -> list[Term]:
+        vocabulary, row = self.vocabulary, self._resolver.find(token)
+        forms = vocabulary.forms(token)
+        found = [(form, FORM_WEIGHT) for form in forms if form != token][:MOST_FORMS]
+        if not forms:
+            found += self._corrections(token, row)
+        if row >= 0 and not forms:
+            found += self._related(row)
+        weights = {token: 1.0}
+        for term, weight in sorted(found, key=lambda pair: -pair[1]):
+            weights.setdefault(term, round(weight, 2))
+        return [Term(*pair) for pair in weights.items()]
+
+    def _corrections(self, token: str, row: int) -> list[tuple[str, float]]:
+        meant = self.vocabulary.corrections(token)
+        if not meant and row < 0:
+            guess = self._resolver.estimate(token)
+            if (
+                guess
+                and guess.source == "spelling"
+                and self.vocabulary.stem(word := guess.based_on[0].lower()) >= 0
+            ):
+                meant = [(word, 1.0)]
+        if not meant and (parts := self.vocabulary.split(token)):
+            meant = [(" ".join(parts), 0.5)]
+        trust = DOUBTFUL if row >= 0 else 1
+        return [(word, trust * p) for word, p in meant[:MOST_CORRECTIONS] if p >= LEAST_PROBABILITY]
+
+    def _related(self, row: int) -> list[tuple[str, float]]:
+        vectors, words = self._model.vectors, self._model.words
+        if vectors.is_zero(row) or not len(self._rows):
+            return []
+        rows, cosines = exact.nearest(vectors, vectors.unit(row)[None], MOST_RELATED, self._rows)
+        near = zip(rows[0].tolist(), cosines[0].tolist(), strict=True)
+        return [(words[r].lower(), RELATED_WEIGHT * c) for r, c in near if r >= 0 and c >= LEAST_COSINE]
+
+    @cached_property
+    def _rows(self) -> Ints:
+        """The model's rows for the vocabulary's most frequent words."""
+        budget.spend(FIND_WORK * min(RELATED_WORDS, len(self.vocabulary.words)))
+        frequent = np.argsort(-self.vocabulary.counts, kind="stable")[:RELATED_WORDS]
+        rows = np.array(
+            [self._model.words.find(self.vocabulary.words[n]) for n in frequent.tolist()], np.intp
+        )
+        return np.unique(rows[rows >= 0])
+
+
+def _frequent_words(model: Space) -> Vocabulary:
+    budget.spend(FIND_WORK * min(MODEL_WORDS, len(model.words)))
+    rows: dict[str, int] = {}
+    for row in model.frequency.most_frequent(MODEL_WORDS).tolist():
+        if "_" not in (word := analysis.fold(model.words[row])):
+            rows.setdefault(word, row)
+    return vocabulary_of(list(rows), _counts(model, np.fromiter(rows.values(), np.intp)))
+
+
+def _counts(model: Space, rows: Ints) -> Ints:
+    """Occurrences in a billion words of the model's corpus. A word that it lacks counts as a rare one."""
+    return np.where(rows >= 0, model.frequency.shares(np.maximum(rows, 0)) * 1e9 + 1, 1000).astype(np.int64)

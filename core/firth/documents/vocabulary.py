@@ -1,0 +1,128 @@
+"""The words that a collection or a catalogue uses: their stems, their other forms and their misspellings."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from rapidfuzz.distance import OSA
+
+from firth.documents.analysis import END, UNSPACED, code_points, unaccented
+from firth.documents.postings import MOST_DOCUMENTS, Postings, pack_postings
+from firth.documents.stemming import SAMPLE, language_of, stem
+from firth.numerics.arrays import Array, Ints, blocks
+from firth.runtime import budget
+from firth.storage.layout import Section
+from firth.storage.words import Words, pack_words
+
+SECTIONS = VOCABULARY, STEMS, DELETIONS = "vocabulary", "stems", "deletions"
+SHORTEST, LONGEST = 3, 30  # characters, of a word that can be corrected
+TWO_EDITS_FROM = 7  # characters
+SHORTEST_PART = 3  # characters, of a compound
+BUILD_WORK, LOOKUP_WORK = 50_000, 1_000_000  # for each word
+_BASE = 0x9E3779B97F4A7C15
+_POWERS = np.array([pow(_BASE, n, 1 << 64) for n in range(4 * LONGEST)], np.uint64)
+_INVERSE = np.uint64(pow(_BASE, -1, 1 << 64))
+
+
+def vocabulary_sections(words: Sequence[str], counts: Ints) -> tuple[dict[str, Section], Array]:
+    """Also the number of each word's stem. The words must be folded and distinct."""
+    budget.spend(BUILD_WORK * len(words))
+    frequent = np.argsort(-counts, kind="stable")
+    language = language_of([words[row] for row in frequent[:SAMPLE].tolist()])
+    numbers: dict[str, int] = {}
+    stems = np.array([numbers.setdefault(s, len(numbers)) for s in stem(words, language)], np.uint32)
+    order = frequent[np.argsort(stems[frequent], kind="stable")]  # A stem's words lie together.
+    words = [words[row] for row in order.tolist()]
+    arrays = pack_words(words) | {"stems": stems[order], "counts": counts[order].astype(np.int64)}
+    sections = {
+        VOCABULARY: Section(arrays, {"language": language}),
+        STEMS: Section(pack_words(list(numbers))),
+        DELETIONS: Section(pack_postings([_deletion_entries(words[:MOST_DOCUMENTS])])),
+    }
+    return sections, stems
+
+
+def vocabulary_of(words: Sequence[str], counts: Ints) -> "Vocabulary":
+    return Vocabulary(vocabulary_sections(words, counts)[0])
+
+
+def correctable(word: str) -> bool:
+    """Changing a digit or an ideograph gives another thing, not a misspelling."""
+    if not SHORTEST <= len(word) <= LONGEST:
+        return False
+    return word.isalpha() if word.isascii() else not (UNSPACED.match(word) or any(map(str.isdigit, word)))
+
+
+def _deletion_entries(words: Sequence[str]) -> Array:
+    rows = np.flatnonzero(list(map(correctable, words)))
+    parts = [np.empty(0, np.uint64)]
+    for block in blocks(len(rows), LONGEST):
+        keys, owners = _deletions([words[row] for row in rows[block].tolist()])
+        parts.append(keys.astype(np.uint64) << 32 | rows[block][owners].astype(np.uint64) << 8)
+    return np.concatenate(parts)
+
+
+def _deletions(words: Sequence[str]) -> tuple[Array, Ints]:
+    """Hashes of each word with any one letter left out, and with none, and which word each is from.
+
+    Words that are one edit apart share such a hash. This is the symmetric deletion of SymSpell.
+    """
+    codes = code_points(unaccented(END.join([*words, ""])))
+    inside = codes != ord(END)
+    ends = np.flatnonzero(~inside)
+    owners = ends.searchsorted(np.arange(len(codes)))
+    firsts = np.append(0, ends + 1)[owners]
+    terms = codes * inside * _POWERS[np.arange(len(codes)) - firsts + 1]
+    sums = terms.cumsum()
+    before, after = sums - terms - (sums - terms)[firsts], sums[ends][owners] - sums
+    return ((before + after * _INVERSE) >> 32).astype(np.uint32), owners
+
+
+class Vocabulary:
+    def __init__(self, sections: Mapping[str, Section]) -> None:
+        arrays = sections[VOCABULARY].arrays
+        self.words, self.counts, self._stem_numbers = Words(arrays), arrays["counts"], arrays["stems"]
+        self.language: str = sections[VOCABULARY].settings["language"]
+        self._stems, self._deletions = Words(sections[STEMS].arrays), Postings(sections[DELETIONS].arrays)
+
+    def stem(self, word: str) -> int:
+        """The number of the word's stem, or -1 if no form of the word is here."""
+        if (row := self.words.find(word)) >= 0:
+            return int(self._stem_numbers[row])
+        return self._stems.find(stem([word], self.language)[0])
+
+    def forms(self, word: str) -> list[str]:
+        """The words that have its stem, the most frequent first."""
+        return [self.words[row] for row in range(*self._rows(word))]
+
+    def count(self, word: str) -> int:
+        """How often it occurs, in any form."""
+        return int(self.counts[slice(*self._rows(word))].sum())
+
+    def _rows(self, word: str) -> list[int]:
+        if (number := self.stem(word)) < 0:
+            return [0, 0]
+        bounds: list[int] = self._stem_numbers.searchsorted(
+            np.array([number, number + 1], np.uint32)
+        ).tolist()
+        return bounds
+
+    def corrections(self, word: str) -> list[tuple[str, float]]:
+        """The other words that may have been meant, with probabilities that add up to 1, the best first."""
+        if not correctable(word):
+            return []
+        budget.spend(LOOKUP_WORK)
+        rows = set((self._deletions.entries(self._deletions.spans(_deletions([word])[0])) >> 8).tolist())
+        typed, most, odds = unaccented(word), 1 + (len(word) >= TWO_EDITS_FROM), {}
+        for row in sorted(rows):
+            other = self.words[row]
+            if other != word and (edits := OSA.distance(typed, unaccented(other))) <= most:
+                odds[other] = float(self.counts[row]) ** 0.5 * 0.03**edits
+        total = sum(odds.values())
+        return sorted(((other, value / total) for other, value in odds.items()), key=lambda pair: -pair[1])
+
+    def split(self, word: str) -> list[str]:
+        """The two words that it is made of, or none."""
+        cuts = range(SHORTEST_PART, len(word) - SHORTEST_PART + 1) if correctable(word) else ()
+        halves = [[word[:cut], word[cut:]] for cut in cuts if word[:cut] in self.words]
+        whole = [parts for parts in halves if self.stem(parts[1]) >= 0]
+        return max(whole, key=lambda parts: min(map(self.count, parts)), default=[])

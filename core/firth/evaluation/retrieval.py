@@ -1,0 +1,141 @@
+"""Scores search against judged queries in BEIR's layout, beside plain BM25."""
+
+import logging
+import math
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from firth.documents.collection import DOCUMENTS, Collection
+from firth.documents.expansion import Expander
+from firth.documents.indexing import index_documents
+from firth.documents.inverting import TERMS
+from firth.documents.matching import TermIndex
+from firth.documents.ranking import highest
+from firth.errors import InputError, quoted
+from firth.evaluation.comparison import Comparison
+from firth.io.streams import label_of
+from firth.io.tables import at, number, read_columns, read_rows
+from firth.model import Model
+from firth.numerics.arrays import Floats
+from firth.runtime.progress import Progress
+from firth.space import Space
+
+log = logging.getLogger(__name__)
+DEPTH = 100
+MEASURES = ("ndcg@10", "recall@10", "recall@100")
+SPLITS = ("test", "dev", "train")
+Grades = Mapping[str, float]  # by document id
+
+
+def beir_file(folder: Path, name: str) -> Path | None:
+    """`corpus` or `queries`, in any format that firth reads."""
+    return min(folder.glob(f"{name}.*"), key=lambda path: (".jsonl" not in path.name, path), default=None)
+
+
+def is_beir(folder: Path) -> bool:
+    return (folder / "qrels").is_dir() and beir_file(folder, "queries") is not None
+
+
+def score_search(model: Model, folder: Path) -> Comparison:
+    """A model of words is scored through a collection that is made of the folder's corpus."""
+    queries, judged = _read(folder)
+    with _collection(model.space, folder) as space:
+        searched, terms = model if DOCUMENTS in model.space.file else Model(space), space.part(TermIndex)
+        _check_ids(searched.space, judged, folder)
+
+        def best(scores: Floats) -> list[str]:
+            rows = highest(scores, DEPTH)
+            return [space.words[row] for row in rows[np.lexsort((rows, -scores[rows]))].tolist()]
+
+        def expanded(text: str) -> Floats:
+            total = np.zeros(terms.size, np.float32)
+            for group in space.part(Expander).groups(text):
+                total += np.max([weight * terms.bm25(term) for term, weight in group.terms], axis=0)
+            return total
+
+        methods: dict[str, Callable[[str], list[str]]] = {
+            "firth": lambda text: [hit.id for hit in searched.search(text, DEPTH)],
+            "bm25": lambda text: best(terms.bm25(text)),
+            "bm25 with expand": lambda text: best(expanded(text)),
+        }
+        sums, answered = {name: np.zeros(len(MEASURES)) for name in methods}, 0
+        with Progress("Searching", len(judged), "queries") as progress:
+            for key, grades in judged.items():
+                rankings = {name: method(queries[key]) for name, method in methods.items()}
+                answered += bool(rankings["firth"])
+                for name, ids in rankings.items():
+                    sums[name] += ndcg(ids, grades), recall(ids[:10], grades), recall(ids, grades)
+                progress.advance()
+    means = {name: dict(zip(MEASURES, (sums[name] / len(judged)).tolist(), strict=True)) for name in sums}
+    return Comparison(folder.resolve().name, "search", len(judged), answered, means)
+
+
+def ndcg(ids: Sequence[str], grades: Grades) -> float:
+    """At ten, with each grade as its own gain, as in trec_eval."""
+
+    def gain(ranked: Sequence[float]) -> float:
+        return sum(max(0, grade) / math.log2(rank) for rank, grade in enumerate(ranked[:10], 2))
+
+    return gain([grades.get(key, 0) for key in ids]) / (gain(sorted(grades.values(), reverse=True)) or 1)
+
+
+def recall(ids: Sequence[str], grades: Grades) -> float:
+    relevant = {key for key, grade in grades.items() if grade > 0}
+    return len(relevant.intersection(ids)) / max(1, len(relevant))
+
+
+def _read(folder: Path) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
+    """The texts of the queries, and the grades of the documents that were judged for each."""
+    asked = beir_file(folder, "queries")
+    qrels = next(filter(None, (beir_file(folder / "qrels", split) for split in SPLITS)), None)
+    if asked is None or qrels is None:
+        raise InputError(
+            f"{label_of(folder)} has no {'qrels/test.tsv' if asked else 'queries.jsonl'}. Name a folder in "
+            "BEIR's layout, with corpus.jsonl, queries.jsonl and qrels/test.tsv."
+        )
+    queries = {key: text for _, (key, text) in read_columns(asked, ["_id", "text"])}
+    judged: dict[str, dict[str, float]] = {}
+    for line, cells in read_rows(qrels, lambda cells: len(cells) in (3, 4) and number(cells[-1]) is not None):
+        if len(cells) not in (3, 4) or (grade := number(cells[-1])) is None:
+            raise at(qrels, line, "a judgement is a query's id, a document's id and a number. Fix the row.")
+        if cells[0] not in queries:
+            raise at(qrels, line, f"{asked.name} has no query {quoted(cells[0])}. Add it, or drop the row.")
+        judged.setdefault(cells[0], {})[cells[-2]] = grade
+    if not judged:
+        raise InputError(f"{label_of(qrels)} holds no judgements. Add some.")
+    return queries, judged
+
+
+def _check_ids(space: Space, judged: Mapping[str, Grades], folder: Path) -> None:
+    relevant = {key for grades in judged.values() for key, grade in grades.items() if grade > 0}
+    ids = space.part(Collection).ids
+    lacking = sorted(key for key in relevant if key not in ids)
+    if lacking and len(lacking) == len(relevant):
+        raise InputError(
+            f"The collection has none of the documents that {label_of(folder)} judges, such as "
+            f"{quoted(lacking[0])}. Index that folder's corpus, with its ids."
+        )
+    if lacking:
+        log.warning(
+            "Relevant documents that the collection lacks: %d, such as %s.", len(lacking), quoted(lacking[0])
+        )
+
+
+@contextmanager
+def _collection(space: Space, folder: Path) -> Iterator[Space]:
+    if TERMS in space.file:
+        yield space
+        return
+    if (corpus := beir_file(folder, "corpus")) is None:
+        raise InputError(
+            f"{label_of(folder)} has no corpus.jsonl. Add it, or name a collection from firth index."
+        )
+    rows = read_columns(corpus, ["_id", "text"], ["title"])
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "corpus.firth")
+        index_documents(((key, f"{title} {text}") for _, (key, text, title) in rows), space, path)
+        yield Space(path)
