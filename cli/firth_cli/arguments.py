@@ -92,6 +92,7 @@ class Command:
                     default=entry.get("default"),
                     positional=name in self.positional or name in getattr(kind, "positional", ()),
                     many=name in lists,
+                    singly=any(form.get("type") == "string" for form in forms),
                     switch=all(form.get("type") == "boolean" for form in forms),
                     choices=[str(c) for c in forms[0].get("enum", ())] if len(forms) == 1 else [],
                     variable=f"{prefix}_{name.upper()}" if prefix else None,
@@ -145,6 +146,7 @@ class Option:
     default: Any
     positional: bool
     many: bool
+    singly: bool  # It takes one value or a list, so each use of its flag takes one value.
     switch: bool
     choices: list[str]
     variable: str | None
@@ -171,7 +173,7 @@ class Option:
         else:
             keywords["metavar"] = "|".join(self.choices) or self.name.upper()
         if self.many:
-            keywords |= {"action": "extend", "nargs": "+"}
+            keywords |= {"action": "append"} if self.singly else {"action": "extend", "nargs": "+"}
         return parser.add_argument(
             *self.flags, dest=self.name, required=self.required, **keywords
         ).option_strings

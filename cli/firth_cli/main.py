@@ -51,6 +51,7 @@ COMMANDS = {
         "text-vector": "query",
         "encode": "query",
         "search": "query",
+        "expand": "query",
     },
     "Use the vectors": {
         "synonyms": "lexicon",

@@ -2,6 +2,7 @@
 
 from firth.build.writing import write
 from firth.documents.collection import DocumentHit
+from firth.documents.expansion import Group, Term
 from firth.errors import (
     FirthError,
     InputError,
@@ -39,6 +40,7 @@ __all__ = [
     "DocumentHit",
     "Evidence",
     "FirthError",
+    "Group",
     "Hit",
     "Input",
     "InputError",
@@ -54,6 +56,7 @@ __all__ = [
     "Resolved",
     "Results",
     "ServerError",
+    "Term",
     "UnauthorizedError",
     "UnavailableError",
     "UnknownModelError",

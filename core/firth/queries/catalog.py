@@ -3,7 +3,7 @@
 from typing import Any
 
 from firth.errors import InputError, quoted
-from firth.queries import comparing, geometry, lexicon, lookup, nearest, spelling, texts
+from firth.queries import comparing, documents, geometry, lexicon, lookup, nearest, spelling, texts
 from firth.queries.contexts import contexts
 from firth.queries.declaration import Query
 
@@ -25,7 +25,8 @@ class Queries:
     text_vector = texts.text_vector
     text_similarity = texts.text_similarity
     text_rank = texts.text_rank
-    search = texts.search
+    search = documents.search
+    expand = documents.expand
     project = geometry.project
     axis = geometry.axis
     relations = lexicon.relations
