@@ -15,12 +15,20 @@ FOLDERS = [Path(__file__).with_name("released") / f"format-{n}" for n in range(1
 pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 
+def without_new_fields(now, then):
+    if isinstance(then, dict):
+        return {key: without_new_fields(now[key], value) for key, value in then.items()}
+    if isinstance(then, list):
+        return [without_new_fields(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
 def test_they_give_the_same_answers(folder):
     for line in (folder / "answers.jsonl").read_text().splitlines():
         case = json.loads(line, parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
         answer = firth.open(folder / case["file"]).ask(case["query"], **case["given"])
         answer = json.loads(to_json(answer))
-        assert {key: answer[key] for key in case["answer"]} == case["answer"]
+        assert without_new_fields(answer, case["answer"]) == case["answer"]
 
 
 def test_they_verify_and_keep_every_source_section_when_rewritten(folder, tmp_path):
@@ -38,7 +46,7 @@ def test_they_verify_and_keep_every_source_section_when_rewritten(folder, tmp_pa
 
 def test_their_derived_sections_are_still_read(folder):
     model = firth.open(folder / "words.firth")
-    assert model.info().search["reach"]
+    assert "firth convert" in model.info().search["note"]
     assert model.resolve("governmnet").based_on[0] == "government"
     assert model.text_similarity("New York", "new_york") == pytest.approx(1)
     assert firth_trainer.infer(folder / "doc2vec.firth", ["the river"]).any()

@@ -1,16 +1,23 @@
-"""The index and the lists, against a plain numpy answer."""
+"""The index, the lists and the scan, against a plain numpy answer."""
 
 import contextvars
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import firth
+from firth.build import writing
+from firth.build.contents import Contents
 from firth.runtime import budget
-from firth.storage.layout import HEADER_BYTES
+from firth.runtime.threads import allowed_threads
+from firth.search import exact
+from firth.search.inverted_lists import InvertedLists, join_cells, pack_cell
+from firth.storage.layout import HEADER_BYTES, Section
 
 
 def clustered(count, dim, random):
@@ -30,16 +37,58 @@ def lopsided(count, dim, random):
     return clustered(count, dim, random) / np.arange(1, dim + 1) ** 0.5 + 0.3
 
 
-@pytest.fixture(
-    scope="module", params=[(clustered, 42_000, 50), (repeated, 12_000, 200), (lopsided, 6000, 768)]
-)
-def indexed(request, tmp_path_factory):
-    make, count, dim = request.param
-    path = tmp_path_factory.mktemp("search") / "m.firth"
-    vectors = make(count, dim, np.random.default_rng(1))
-    firth.write(path, range(count), vectors, counts=np.arange(count) % 1000, items=True, precision="float32")
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return firth.open(path), (vectors / np.where(lengths, lengths, np.nan)).astype(np.float32)
+def steep(count, dim, random):
+    """Most directions vary less than the error of a code."""
+    return random.standard_normal((count, dim)) / np.arange(1, dim + 1)
+
+
+def strays(count, dim, random):
+    """Tight clusters, and a few rows that are far from all of them."""
+    rows = random.standard_normal((100, dim))[random.integers(100, size=count)]
+    rows[::40] = random.standard_normal(rows[::40].shape)
+    return rows + 0.1 * random.standard_normal((count, dim))
+
+
+SHAPES = {
+    "clustered": (clustered, 42_000, 50),
+    "repeated": (repeated, 12_000, 200),
+    "wide": (lopsided, 3000, 1026),
+    "steep": (steep, 21_000, 101),
+    "strays": (strays, 17_000, 128),
+}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Gives the model of a shape, and its rows at length 1."""
+    models = {}
+
+    def get(shape):
+        if shape not in models:
+            make, count, dim = SHAPES[shape]
+            path = tmp_path_factory.mktemp("search") / "m.firth"
+            vectors, counts = make(count, dim, np.random.default_rng(1)), np.arange(count) % 1000
+            firth.write(path, range(count), vectors, counts=counts, items=True, precision="float32")
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+            models[shape] = (
+                firth.open(path),
+                (vectors / np.where(lengths, lengths, np.nan)).astype(np.float32),
+            )
+        return models[shape]
+
+    return get
+
+
+@pytest.fixture(params=SHAPES)
+def every_shape(request, built):
+    model, units = built(request.param)
+    assert model.info().search["index"] == "IVF-PQ"
+    return model, units
+
+
+@pytest.fixture
+def indexed(built):
+    return built("clustered")
 
 
 def right(hits, units, target, asked, k, allowed=None):
@@ -59,39 +108,105 @@ def some_rows(units, shape):
     return np.random.default_rng(2).choice(np.flatnonzero(np.isfinite(units[:, 0])), shape)
 
 
-def test_recall_of_words_and_vectors(indexed):
-    model, units = indexed
-    assert "word" in model.info().search["reach"]
-    rows = some_rows(units, 300)
-    assert np.mean([right(model.neighbors(str(r)), units, units[r], [r], 10) for r in rows]) >= 0.98
-    assert np.mean([right(model.neighbors(units[r]), units, units[r], [], 10) for r in rows]) >= 0.97
-    assert (
-        np.mean([right(model.neighbors(str(r), 200), units, units[r], [r], 200) for r in rows[:30]]) >= 0.95
-    )
+def test_recall_of_kinds_of_query_that_calibration_never_draws(every_shape):
+    model, units = every_shape
+    random, (a, b, c) = np.random.default_rng(4), units[some_rows(units, (3, 40))]
+    usable = np.nan_to_num(units[:1000])
+    axes = np.linalg.svd(usable[:300] - usable.mean(axis=0), full_matrices=False)[2]
+    nearest = usable[np.argsort(-a @ usable.T)[:, 3]]
+    kinds = {
+        "a word minus its neighbour": a - nearest + 1e-3 * c,
+        "one minus two": a - b - c,
+        "a sum of many": np.nansum(units[some_rows(units, (20, 40))], axis=0),
+        "one coordinate": np.eye(model.dim)[random.integers(model.dim, size=40)],
+        "a principal axis": axes[:40],
+        "away from the mean": 0.1 * a - usable.mean(axis=0),
+    }
+    for kind, targets in kinds.items():
+        assert np.mean([right(model.neighbors(t), units, t, [], 10) for t in targets]) >= 0.97, kind
 
 
-def test_recall_of_analogies(indexed):
+@pytest.mark.parametrize(("k", "count"), [(1, 150), (10, 60), (40, 15), (1000, 2)])
+def test_recall_at_any_k(every_shape, k, count):
+    model, units = every_shape
+    found = []
+    for a, b, c in some_rows(units, (count, 3)):
+        found.append(right(model.neighbors(str(a), k), units, units[a], [a], k))
+        found.append(right(model.neighbors(negative=[str(a)], k=k), units, -units[a], [a], k))
+        target = units[b] - units[a] + units[c]
+        found.append(right(model.analogy(*map(str, (a, b, c)), k), units, target, [a, b, c], k))
+    assert np.mean(found[0::3]) >= 0.97 and np.mean(found[1::3]) >= 0.97 and np.mean(found[2::3]) >= 0.97
+
+
+def test_recall_of_3cosmul(every_shape):
+    model, units = every_shape
+    found = []
+    for asked in some_rows(units, (30, 3)):
+        a, b, c = (1 + units[asked] @ units.T) / 2
+        scores = np.nan_to_num(b * c / (a + 1e-6), nan=-9)
+        scores[asked] = -9
+        hits = model.analogy(*map(str, asked), method="3cosmul")
+        found.append(scores[[int(hit.word) for hit in hits]] >= np.sort(scores)[-10] - 1e-5)
+    assert np.mean(found) >= 0.97
+
+
+def test_the_index_answers_filtered_searches_without_a_scan(indexed, monkeypatch):
     model, units = indexed
-    found = np.array(
-        [
-            right(model.analogy(*map(str, (a, b, c))), units, units[b] - units[a] + units[c], [a, b, c], 10)
-            for a, b, c in some_rows(units, (300, 3))
-        ]
-    )
-    assert found.mean() >= 0.95
-    assert model.info().search["recall"]["analogies_first_answer"] >= 0.99
+    counts, found = np.arange(len(units)) % 1000, []
+    model.space.sets.mkdir()
+    (model.space.sets / "low.txt").write_text("\n".join(map(str, np.flatnonzero(counts < 300))))
+    monkeypatch.delattr(exact, "candidates")
+    for row in some_rows(units, 40):
+        word, target = str(row), units[row]
+        found.append(right(model.neighbors(word, min_count=700), units, target, [row], 10, counts >= 700))
+        found.append(right(model.neighbors(word, within_set="low"), units, target, [row], 10, counts < 300))
+    assert np.mean(found) >= 0.97
+
+
+def test_the_kernel_sums_the_codewords_of_the_layout_that_the_format_states():
+    random = np.random.default_rng(0)
+    codebook, query = random.standard_normal((6, 16, 2), np.float32), random.standard_normal(12, np.float32)
+    codes, groups = random.integers(16, size=(100, 6), dtype=np.uint8), np.split(np.arange(100), [1, 33])
+    packed = join_cells([pack_cell(codes[rows], rows) for rows in groups])
+    lists = InvertedLists(codebook, np.array([1, 32, 67], np.uint32), packed)
+    offsets = np.array([3, -1, 0], np.float32)
+    rows, sums = lists.best(query, np.arange(3), offsets, 120, None)
+    expected = codebook[np.arange(6), codes].reshape(100, 12) @ query + offsets.repeat([1, 32, 67])
+    assert sorted(rows) == [-1] * 20 + list(range(100))
+    np.testing.assert_allclose(sums[:100], expected[rows[:100]], atol=0.1)
+
+
+@pytest.mark.parametrize("precision", ["float16", "int8", "float32"])
+@pytest.mark.parametrize("dim", [1, 3, 17, 32, 300])
+def test_an_exact_scan_is_exact_at_any_width_and_precision(make_model, monkeypatch, precision, dim):
+    random = np.random.default_rng(dim)
+    vectors = 1 + 0.05 * random.standard_normal((900, dim))  # closer together than int8 can tell
+    vectors[7] = 0
+    model = make_model(range(900), vectors, items=True, precision=precision)
+    units = model.space.vectors.unit(slice(None))
+    units[7] = np.nan
+    monkeypatch.setattr(exact, "PART_VALUES", 100 * dim)
+    with threadpool_limits(2):
+        for target in (*random.standard_normal((5, dim)), units[899]):
+            assert right(model.neighbors(target), units, target, [], 10).all()
+    assert len(model.neighbors(units[0], 1000)) == 899
+
+
+def test_words_that_differ_by_more_than_case_are_not_left_out(make_model):
+    model = make_model(["Maße", "maße", "Masse", "Gewicht"])
+    assert {hit.word for hit in model.neighbors("Maße")} == {"Masse", "Gewicht"}
 
 
 def test_frequent_words_exact_scans_and_sets_are_always_right(indexed):
     model, units = indexed
     counts = np.arange(len(units)) % 1000
     for row in (r for r in range(990, 1000) if np.isfinite(units[r, 0])):
-        for k in (1, 10, 64):
+        for k in (1, 10, 24):
             assert right(model.neighbors(str(row), k), units, units[row], [row], k).all()
     for row in [999, *some_rows(units, 10)]:
         word, target = str(row), units[row]
         assert right(model.neighbors(word, 1000, exact=True), units, target, [row], 1000).all()
-        for floor in (100, 998):
+        for floor in (990, 998):
             assert right(
                 model.neighbors(word, 5, min_count=floor), units, target, [row], 5, counts >= floor
             ).all()
@@ -111,11 +226,76 @@ def test_threads_and_batches_give_the_single_answers(indexed):
 def test_a_damaged_index_never_reaches_faiss(indexed, tmp_path):
     model, _ = indexed
     data = bytearray(model.space.file.path.read_bytes())
-    start = data.index(model.space.file.section("index").arrays["faiss"][:64].tobytes(), HEADER_BYTES)
+    start = data.index(model.space.file.section("ivfpq").arrays["lists"][:64].tobytes(), HEADER_BYTES)
     data[start + 5] ^= 0x40
     (tmp_path / "bad.firth").write_bytes(data)
-    with pytest.raises(firth.ModelFileError, match=r"index\.faiss"):
+    with pytest.raises(firth.ModelFileError, match=r"ivfpq\.lists"):
         firth.open(tmp_path / "bad.firth").neighbors("1")
+
+
+def forged(model, path, name, section):
+    """A copy of `model` with this section, under right checksums."""
+    contents = replace(Contents.of(model.space), sections={name: section})
+    writing.save(path, contents, writing.WriteSettings(index="none", precision="float32"))
+    return firth.open(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "change"),
+    [
+        ("ivfpq", "sizes", lambda sizes: sizes + 32),
+        ("ivfpq", "sizes", lambda sizes: sizes.astype(np.int32)),
+        ("ivfpq", "lists", lambda lists: lists[:-64]),
+        ("ivfpq", "lists", lambda lists: np.full_like(lists, 0x11)),
+        ("ivfpq", "codebook", lambda codebook: codebook[:-2]),
+        ("ivfpq", "codebook", lambda codebook: codebook * 1e30),
+        ("ivfpq", "centroids", lambda centroids: centroids[:, 1:]),
+        ("ivfpq", "phases", lambda phases: phases[:8]),
+        ("ivfpq", "assignments", lambda cells: cells + 1),
+        ("neighbor_lists", "nearest", lambda rows: rows + 1000),
+        ("neighbor_lists", "rows", lambda rows: rows[1:]),
+    ],
+)
+def test_a_forged_section_is_refused(indexed, tmp_path, name, key, change):
+    section = indexed[0].space.file.section(name)
+    section = replace(section, arrays=section.arrays | {key: change(section.arrays[key])})
+    with pytest.raises(firth.ModelFileError, match="damaged"):
+        forged(indexed[0], tmp_path / "forged.firth", name, section).neighbors("1")
+
+
+def test_codes_that_disagree_with_the_vectors_lead_to_a_scan(indexed, tmp_path):
+    """As they would if a later FAISS read them in another order."""
+    model, units = indexed
+    section = model.space.file.section("ivfpq")
+    section = replace(section, arrays=section.arrays | {"codebook": -section.arrays["codebook"]})
+    model = forged(model, tmp_path / "other.firth", "ivfpq", section)
+    assert all(right(model.neighbors(str(r)), units, units[r], [r], 10).all() for r in range(20))
+
+
+def test_the_serialized_index_of_an_old_file_is_never_parsed(indexed, tmp_path):
+    model, units = indexed
+    junk = Section({"faiss": np.ones(99, np.uint8)}, {"reach": {"word": {"nprobe": 1, "candidates": 9}}})
+    old = forged(model, tmp_path / "old.firth", "index", junk)
+    assert right(old.neighbors(negative=["1"]), units, -units[1], [1], 10).all()
+    assert old.info().search["index"] == "exact scan"
+
+
+def test_the_build_obeys_threads_and_gives_one_file_at_any_count(indexed, tmp_path, monkeypatch):
+    seen = []
+
+    def watch(*_):
+        seen.append({allowed_threads(), *(pool["num_threads"] for pool in threadpool_info())})
+        return {}
+
+    monkeypatch.setattr(writing, "DERIVED", (*writing.DERIVED, watch))
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)  # it reads a container's quota
+    vectors, versions = clustered(7000, 300, np.random.default_rng(0)), set()
+    with threadpool_limits(4):
+        for threads in (1, None):
+            firth.write(tmp_path / "m.firth", range(7000), vectors, items=True, threads=threads)
+            versions.add(firth.open(tmp_path / "m.firth").info().version)
+    assert seen == [{1}, {2}]
+    assert len(versions) == 1
 
 
 def test_a_caller_that_must_not_block_is_told_before_a_scan(indexed):

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from firth.build.contents import Contents
 from firth.errors import InputError, quoted
-from firth.io.atomic import replacing
+from firth.io.atomic import MODEL, replacing
 from firth.numerics.arrays import Array
 from firth.oov.build import oov_sections
 from firth.runtime.settings import Settings
@@ -87,7 +87,7 @@ def save(path: Path, contents: Contents, settings: WriteSettings) -> None:
             f"There are {len(contents.words):,} words, but the vectors have the shape {shape}. "
             "Give one row of numbers for each word."
         )
-    with thread_limit(settings.threads), replacing(path) as draft, draft.open("wb") as file:
+    with thread_limit(settings.threads), replacing(path, MODEL) as draft, draft.open("wb") as file:
         writer = Writer(file)
         writer.add("words", _words_section(contents))
         write_vectors(writer, contents.words, contents.vectors, settings.precision or "float16")

@@ -27,6 +27,7 @@ from firth.queries.parameters import (
 from firth.queries.terms import QueryTerms, direction
 from firth.search.request import Search
 from firth.space import Space
+from firth.tokenization.letter_case import InAnyCase
 
 MinScore = Annotated[float | None, Field(description="Leave out results that score less.")]
 MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out words seen fewer times.")]
@@ -91,7 +92,8 @@ def analogy(
     k: K = 10,
     *,
     method: Annotated[
-        Literal["3cosadd", "3cosmul"], Field(description="3cosmul (Levy and Goldberg 2014) always scans.")
+        Literal["3cosadd", "3cosmul"],
+        Field(description="Add the three cosines, or multiply them (Levy and Goldberg 2014)."),
     ] = "3cosadd",
     min_score: MinScore = None,
     min_count: MinCount = None,
@@ -105,20 +107,11 @@ def analogy(
     asked = QueryTerms(space, unknown)
     terms = asked.units((a, b, c))
     if method == "3cosmul":
-        search, metric = Search(terms, k, combine=cosmul), "3cosmul"
+        search, metric = Search(terms, k), "3cosmul"
     else:
         target = direction(terms[1] - terms[0] + terms[2], "b - a + c", ROUNDING)
-        search, metric = (
-            Search(target, k, near=[found.matched_row for found in asked.resolutions[1:]]),
-            "cosine",
-        )
+        search, metric = Search(target, k), "cosine"
     return _plan(space, asked, search, metric, min_score, min_count, exclude, within, within_set, exact)
-
-
-def cosmul(cosines: Floats) -> Floats:
-    """s(b) · s(c) / (s(a) + ε) from the cosines with a, b and c, where s = (1 + cosine) / 2."""
-    a, b, c = np.maximum(1 + cosines, 0) / 2
-    return np.asarray(b * c / (a + np.float32(1e-6)))
 
 
 def _given_vector(space: Space, vector: Sequence[float] | Array) -> Floats:
@@ -144,9 +137,8 @@ def _sum_of(
         )
     factors = signs if weights is None else signs * weights
     total = sum(terms, factors @ asked.units([*positive, *negative]))
-    added = asked.resolutions[: len(asked.resolutions) - len(negative)]
     target = direction(total, "The sum of these words", ROUNDING * np.abs(factors).max(initial=0))
-    return Search(target, k, near=[found.matched_row for found in added[:4]])
+    return Search(target, k)
 
 
 def _plan(
@@ -163,14 +155,15 @@ def _plan(
 ) -> PendingSearch[Results]:
     if min_count and space.frequency.counts is None:
         raise InputError("min_count needs word counts, and this model has none. Use within instead.")
-    search.min_score, search.min_count, search.exact = min_score, min_count, exact
+    search.min_score, search.min_count, search.exact = min_score, min_count, exact or within is not None
     words = asked.words()
     if not space.items:
-        search.excluded_in_any_case = {word.casefold() for word in words}
+        search.excluded_in_any_case = InAnyCase(space, words)
     if exclude:
         words.update(map(space.words.__getitem__, look_up(space, exclude).rows.tolist()))
     search.excluded = words
     missing: list[str] = []
+    missing_count = 0
     if chosen := choose_set(space, within, within_set):
-        search.within, missing = chosen.rows, list(chosen.missing)
-    return PendingSearch(search, lambda hits: Ranking(asked.inputs, hits, metric, missing))
+        search.within, missing, missing_count = chosen.rows, list(chosen.missing), chosen.missing_count
+    return PendingSearch(search, lambda hits: Ranking(asked.inputs, hits, metric, missing, missing_count))

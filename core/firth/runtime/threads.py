@@ -43,6 +43,14 @@ def one_faiss_thread() -> Iterator[None]:
         faiss.omp_set_num_threads(before)
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[int]:
+    """For sharing matrix products out through `in_parallel`. Gives the number of threads to use there."""
+    threads = min(allowed_threads(), usable_cores())
+    with threadpool_limits(1):
+        yield threads
+
+
 def in_parallel(
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, ahead: int = 2
 ) -> Iterator[Result]:

@@ -2,32 +2,38 @@
 
 import numpy as np
 
-from firth.search.calibration import FREQUENT, Calibration
-from firth.search.index import Index, build_index
-from firth.search.neighbor_lists import NeighborLists, build_lists
-from firth.search.searcher import Searcher
+from firth.search import exact, index, neighbor_lists
+from firth.search.calibration import calibrate
+from firth.search.encoding import encode_index
 from firth.space import Space
 from firth.storage.layout import Section
 
-SCANNED_VALUES = 2_000_000  # a model this small scans in about 200 µs
+SCANNED_VALUES = 2_000_000  # a model this small is scanned as fast as its index would be searched
 SCANNED_ROWS = 2000
-LISTED_SHARE = 0.15  # keeps the lists under 40 bytes a word
+# int8 is chosen for a small file, which an index would make a third larger. Up to here it scans quickly.
+SCANNED_INT8_VALUES = 20_000_000
+BATCHED_WORK = 40_000_000  # up to here, exact scans in batches find neighbours as fast as the index
+MOST_LISTED = 30_000
+LISTED_SHARE = 0.1  # keeps the neighbour lists to 10 bytes a word
 
 
 def search_sections(space: Space, indexed: bool) -> dict[str, Section]:
     vectors = space.vectors
     usable = space.frequency.most_frequent(len(vectors))
     usable = usable[vectors.scales[usable] > 0]
-    if not indexed or len(usable) * vectors.dim <= SCANNED_VALUES or len(usable) <= SCANNED_ROWS:
+    values = len(usable) * vectors.dim
+    if not indexed or values <= SCANNED_VALUES or len(usable) <= SCANNED_ROWS:
         return {}
-    random = np.random.default_rng(0)
-    listed = min(FREQUENT, int(LISTED_SHARE * len(usable)))
-    lists = build_lists(vectors, usable[:listed])
-    index, assignments = build_index(vectors, np.sort(usable), random)
-    searcher = Searcher(space)
-    searcher.lists, searcher.index = NeighborLists(lists), Index(index)
-    settings = Calibration(space, searcher, assignments, usable, listed, random).run()
-    if not searcher.reach:  # vectors without structure: no index beats a scan
-        return {"neighbor_lists": Section(lists), "index": Section({}, {"index": "exact scan", **settings})}
-    name = f"IVF{searcher.index.cells},RaBitQ"
-    return {"neighbor_lists": Section(lists), "index": Section(index, {"index": name, **settings})}
+    sections, finder = {}, None
+    if vectors.directions.dtype != np.int8 or values > SCANNED_INT8_VALUES:
+        random = np.random.default_rng(0)
+        arrays, chance = encode_index(vectors, np.sort(usable), random)
+        if section := calibrate(space, arrays, chance, usable, random):
+            sections[index.SECTION], finder = section, index.Index(space, section)
+    if space.frequency.known:
+        large = exact.work(vectors) > BATCHED_WORK
+        listed = usable[: min(MOST_LISTED, int(LISTED_SHARE * len(usable)))]
+        sections[neighbor_lists.SECTION] = neighbor_lists.build_lists(
+            vectors, listed, finder if large else None
+        )
+    return sections

@@ -1,122 +1,57 @@
-"""Finds how hard the index must look to hold its recall, by asking it what users ask."""
-
-import itertools
-from collections.abc import Iterator
-from typing import Any
+"""Measures the index's recall on this model's own vectors, and widens its margins until the recall holds."""
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Ints
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.progress import Progress
 from firth.search import exact
-from firth.search.index import Index, SearchParameters
-from firth.search.searcher import DEPTHS, Searcher
-from firth.search.trial import Question, Questions, Trial
+from firth.search.index import Index, Margins
 from firth.space import Space
+from firth.storage.layout import Section
+from firth.storage.vectors import Vectors
 
-FREQUENT = 30_000
-QUESTIONS = 1000
-PROMISED = {"frequent_words": 0.99, "any_word": 0.98, "analogies": 0.95, "analogies_first_answer": 0.99}
-CELLS_SHARE = 0.7  # of the loss allowed, how much may be in cells that are not visited
-WORTHWHILE = 0.6  # of a scan's work
-
-# A trial, and the shares of its results and of its first answers that may be lost.
-Bound = tuple[Trial, tuple[float, float]]
+K = 10
+QUERIES = 150  # of each kind
+LEAST_RECALL = 0.978  # 0.97 is promised, and the rest allows for the error of so small a sample
+WIDENINGS = (1, 1.1, 1.25, 1.5, 2, 3)
 
 
-class Calibration:
-    def __init__(
-        self,
-        space: Space,
-        searcher: Searcher,
-        assignments: Ints,
-        usable: Ints,
-        listed: int,
-        random: np.random.Generator,
-    ) -> None:
-        """`assignments` has each row's cell. `usable` has the non-zero rows, the most frequent first,
-        and the first `listed` of them have neighbour lists."""
-        assert searcher.index is not None
-        self._index: Index = searcher.index
-        self._space, self._searcher, self._homes = space, searcher, assignments
-        self._usable, self._listed = usable, listed
-        self._questions = Questions(space, searcher, random)
+def calibrate(
+    space: Space, arrays: dict[str, Array], chance: float, usable: Ints, random: np.random.Generator
+) -> Section | None:
+    """The index's section, or None if no margins hold the recall.
 
-    def run(self) -> dict[str, Any]:
-        """The settings of the index section. Their recall is from questions that were not tuned on."""
-        reach = self._searcher.reach
-        with Progress("Calibrating the index", 3 + len(DEPTHS)) as progress:
-            for kind, k, bounds in self._bounds():
-                if least := self._least_reach(bounds, k):
-                    reach[kind] = least
-                progress.advance()
-            while True:  # it ends, since a reach that costs more than a scan is scanned
-                recall = self._measure()
-                short = {name for name, floor in PROMISED.items() if recall[name] < floor}
-                kinds = (
-                    {"word"}
-                    if short & {"frequent_words", "any_word"}
-                    else {"sum", "vector"}
-                    if short
-                    else set()
-                )
-                if not kinds & reach.keys():
-                    break
-                for kind in kinds & reach.keys():
-                    reach[kind] = SearchParameters(*(1 + int(1.4 * setting) for setting in reach[kind]))
-                    if not self._worthwhile(reach[kind]):
-                        del reach[kind]
-        return {"reach": {kind: settings._asdict() for kind, settings in reach.items()}, "recall": recall}
-
-    def _bounds(self) -> Iterator[tuple[str, int, list[Bound]]]:
-        """Each allows less loss than is promised, by about twice the sampling error."""
-        draw, usable, listed, k = self._questions, self._usable, self._listed, DEPTHS[0]
-        frequent = usable[:FREQUENT]
-        words = [self._bound(draw.words(usable[listed:], QUESTIONS), k, 0.015)]
-        if listed < len(frequent):
-            words.append(self._bound(draw.words(frequent[listed:], QUESTIONS // 2), k, 0.007))
-        yield "word", k, words
-        yield "sum", k, [self._bound(draw.analogies(usable[:listed], QUESTIONS), k, 0.035, 0.005)]
-        raw = self._bound(draw.words(frequent, QUESTIONS // 2, as_vectors=True), k, 0.02)
-        yield "vector", k, [raw, self._bound(draw.analogies(usable, QUESTIONS), k, 0.035, 0.005)]
-        for k in DEPTHS[1:]:
-            count = 30 + 3000 // k
-            mixed = draw.words(frequent, count), draw.words(usable, count), draw.analogies(frequent, count)
-            yield f"k{k}", k, [self._bound(list(itertools.chain(*mixed)), k, 0.025)]
-
-    def _bound(self, questions: list[Question], k: int, lost: float, first_lost: float = 1) -> Bound:
-        return Trial(self._space, self._searcher, questions, k), (lost, first_lost)
-
-    def _least_reach(self, bounds: list[Bound], k: int) -> SearchParameters | None:
-        """None where nothing that holds is clearly cheaper than a scan."""
-        index = self._index
-        nprobe = max(
-            _least(trial.losses_by_nprobe(index, self._homes), CELLS_SHARE * np.array(allowed))
-            for trial, allowed in bounds
-        )
-        wide = SearchParameters(max(2, nprobe), 400 + 10 * k)
-        while self._worthwhile(wide._replace(candidates=wide.candidates // 3)):
-            needed = max(
-                _least(trial.losses_by_candidates(index, wide), allowed) for trial, allowed in bounds
-            )
-            if needed <= wide.candidates:
-                reach = SearchParameters(wide.nprobe, max(needed, k + 30))
-                return reach if self._worthwhile(reach) else None
-            wide = SearchParameters(1 + int(1.3 * wide.nprobe), 3 * wide.candidates)
-        return None
-
-    def _worthwhile(self, reach: SearchParameters) -> bool:
-        return self._index.work(reach) < WORTHWHILE * exact.work(self._space.vectors)
-
-    def _measure(self) -> dict[str, float]:
-        draw, frequent = self._questions, self._usable[:FREQUENT]
-        kinds = draw.words(frequent, 500), draw.words(self._usable, 500), draw.analogies(frequent, QUESTIONS)
-        common, words, sums = (
-            Trial(self._space, self._searcher, kind, DEPTHS[0]).measure() for kind in kinds
-        )
-        return dict(zip(PROMISED, (common[0], words[0], *sums), strict=True))
+    `chance` is the standard deviation of the cosine between unrelated residuals, and `usable` has the rows
+    that are not zero, the most frequent first.
+    """
+    vectors = space.vectors
+    with Progress("Checking the index", 1 + len(WIDENINGS)) as progress:
+        kinds = _sample_queries(vectors, usable, random)
+        queries = np.concatenate(list(kinds.values()))
+        least = exact.nearest(vectors, queries, K + 1)[1][:, -1:] - ROUNDING  # ties are equally right
+        for widening in WIDENINGS:
+            progress.advance()
+            margins = Margins(3.0 * widening**2, 3.3 * chance * widening, 1.5 * widening)
+            section = Section(arrays, {"margins": margins._asdict()})
+            # The best row is left out of the count, since for a word it is the word itself.
+            right = Index(space, section).nearest(queries, K + 1)[1][:, 1:] >= least
+            recalls = right.reshape(len(kinds), -1).mean(axis=1)
+            if recalls.min() >= LEAST_RECALL:
+                recall = dict(zip(kinds, recalls.round(3).tolist(), strict=True))
+                return Section(arrays, section.settings | {"recall": recall})
+    return None
 
 
-def _least(losses: Array, allowed: Array | tuple[float, float]) -> int:
-    """The first setting within bounds, or one past the last. Losses only fall as the setting grows."""
-    return int((losses > allowed).any(axis=1).sum())
+def _sample_queries(vectors: Vectors, usable: Ints, random: np.random.Generator) -> dict[str, Floats]:
+    frequent = usable[: max(1, len(usable) // 10)]
+    a, b, c, word = (vectors.unit(random.choice(pool, QUERIES)) for pool in (*[frequent] * 3, usable))
+    noise = unit(random.standard_normal(a.shape))
+    kinds = {
+        "frequent_words": a,
+        "any_word": word,
+        "analogies": b - a + c,
+        "differences": b - c + ROUNDING * noise,  # copies of one vector would leave no direction
+        "negative_words": -c,
+        "random_vectors": noise,
+    }
+    return {kind: unit(queries) for kind, queries in kinds.items()}

@@ -7,13 +7,15 @@ import numpy as np
 
 from firth.numerics.arrays import Floats, Ints, blocks
 from firth.runtime import budget
-from firth.runtime.threads import one_faiss_thread
+from firth.runtime.threads import allowed_threads, in_parallel, one_faiss_thread
 from firth.storage.vectors import Vectors
 
 QUERIES_AT_ONCE = 1024
 BLOCK_VALUES = 400_000  # past this, BLAS hands one query to threads, which stalls on a busy machine
 LAST = 1 << 40  # of equal scores the heap keeps the higher label, so labels count down from here
 ROW_OVERHEAD = 16  # choosing the best costs about this many multiply-adds a row
+PART_VALUES = 8_000_000  # one query's scan is shared between threads in parts of this size
+MOST_THREADS = 4  # more only wait for memory
 
 
 def work(vectors: Vectors, rows: int | None = None) -> int:
@@ -21,11 +23,41 @@ def work(vectors: Vectors, rows: int | None = None) -> int:
     return (len(vectors) if rows is None else rows) * (vectors.dim + ROW_OVERHEAD)
 
 
+def gather_work(vectors: Vectors, rows: int) -> int:
+    """What it costs to score so many rows from all over the file, each of which must wait for memory."""
+    return rows * (3 * vectors.dim + 1000)
+
+
+def candidates(vectors: Vectors, query: Floats, k: int, rows: Ints | None = None) -> Ints:
+    """Of all rows, or those given, a few that are sure to hold the best `k` for one unit query."""
+    count = len(vectors) if rows is None else len(rows)
+    budget.foresee(work(vectors, count))
+    scores, error = np.empty(count, np.float32), 0.0
+
+    def score(part: slice) -> float:
+        chosen = part if rows is None else rows[part]
+        scores[part], error = vectors.estimates(query, chosen)
+        scores[part][vectors.scales[chosen] == 0] = -np.inf
+        return error
+
+    # Rows that are gathered, or that BLAS multiplies, go in blocks that fit a core's cache.
+    in_place = rows is None and vectors.directions.dtype != np.float32
+    parts = list(blocks(count, vectors.dim, PART_VALUES if in_place else BLOCK_VALUES))
+    threads = min(allowed_threads(), MOST_THREADS) if count * vectors.dim > 3 * PART_VALUES else 1
+    errors = in_parallel(score, parts, threads) if threads > 1 else map(score, parts)
+    for part, error in zip(parts, errors, strict=True):  # noqa: B007
+        budget.spend(work(vectors, part.stop - part.start))
+    least = np.partition(scores, -k)[-k] if count > k else -np.inf
+    found = np.flatnonzero(scores > least - 2 * error)
+    return found if rows is None else rows[found]
+
+
 def scan(vectors: Vectors, queries: Floats, rows: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
     """Cosines of unit `queries` with all rows, or those given, by block. A zero vector scores NaN."""
     count = len(vectors) if rows is None else len(rows)
-    budget.spend(work(vectors, count) * len(queries))
+    budget.foresee(work(vectors, count) * len(queries))
     for block in blocks(count, vectors.dim, BLOCK_VALUES if len(queries) < 16 else 1024 * vectors.dim):
+        budget.spend(work(vectors, block.stop - block.start) * len(queries))
         chosen = block if rows is None else rows[block]
         scores = vectors.cosines(queries, chosen)
         if not (scales := vectors.scales[chosen]).all():

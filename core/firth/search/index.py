@@ -1,123 +1,200 @@
-"""The approximate index: inverted lists of one-bit RaBitQ codes (Gao and Long 2024), used in place.
+"""The approximate index (IVF-PQ), and a search of it that widens until its own results show it to be safe.
 
-It only proposes candidates. Scores always come from the stored vectors.
+A search can miss a row in two ways, and checks for each.
+
+The row's cell was not visited. Cells are visited from the most promising on. An easy query finds its best
+rows in the first few, and a hard one finds them all along the way, so the search goes on until it has
+visited several times as many cells as held nine in ten of its best rows. It also visits every cell that is
+wide enough to hold a better row by chance.
+
+The row's code undersold it. So each estimate is raised by a margin for its cell's quantisation error, and
+every row whose raised estimate reaches the k-th true score is scored from its stored vector. Here too the
+search goes on for several times as many rows as it took to find nine in ten of the best.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import faiss
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, Ints, blocks, unit
+from firth.numerics.arrays import Array, Floats, Ints
 from firth.runtime import budget
-from firth.runtime.progress import Progress
-from firth.runtime.threads import one_faiss_thread
-from firth.storage.vectors import Vectors
+from firth.search import exact
+from firth.search.inverted_lists import CODEWORDS, InvertedLists, lists_fit
+from firth.search.rotation import rotate
+from firth.space import Space
+from firth.storage.layout import Section
+from firth.storage.vectors import int8_dots
 
-WIDEST_CODE = 1024  # bits; wider vectors are projected down
-NARROWEST_CODE = 192  # narrower ones are spread out, since so few bits would tell little apart
-QUERY_BITS = 4
-SAMPLES_A_CELL = 120
-SAMPLE_VALUES = 80_000_000  # bounds the memory that clustering takes
-KMEANS_ROUNDS = 10
+SECTION = "ivfpq"
+HEAD_START = 17  # added to a query's hardness, since one that seems easy may only have been lucky
+SLACK = 0.2
+POOL = 6  # estimates kept for each row that is wanted
+WITNESSES = 24  # the least number of best rows whose cells show how hard a query is
+FEWEST = 10  # a search for fewer rows is as careful as one for this many
+PROMISE = 0.4  # cells are ordered by the score of a row whose residual has this cosine with the query
+ROUNDING_ERROR = 0.01  # rounding the query and FAISS's tables adds as much as a code this far off
 
 
-class SearchParameters(NamedTuple):
-    """How hard one search looks."""
+class Margins(NamedTuple):
+    """How careful a search is."""
 
-    nprobe: int  # cells visited
-    candidates: int  # rows rescored
+    patience: float  # cells visited, or rows scored, for each that it took to find nine in ten of the best
+    cosine: float  # a cell is visited if a residual with this cosine to the query would win a place
+    deviations: float  # estimates are raised by this many standard deviations of their error
 
 
 class Index:
-    def __init__(self, arrays: dict[str, Array]) -> None:
-        self._rotation, self._bytes = arrays["rotation"], arrays["faiss"]  # FAISS points into these bytes
-        self._index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), self._bytes.size))
-        self.cells: int = self._index.nlist
-        self._cell_size = self._index.ntotal / self.cells
-        self._width = self._rotation.shape[1]
+    def __init__(self, space: Space, section: Section) -> None:
+        arrays, margins = section.arrays, section.settings["margins"]
+        if not _is_sound(arrays, margins, *space.vectors.shape):
+            raise space.file.damaged("the parts of its index do not fit together")
+        self._file, self._vectors, self._margins = space.file, space.vectors, Margins(**margins)
+        self._phases, self._assignments = arrays["phases"], arrays["assignments"]
+        self._centroids, self._scales, self._radii = arrays["centroids"], arrays["scales"], arrays["radii"]
+        self._lists = InvertedLists(arrays["codebook"], arrays["sizes"], arrays["lists"])
+        deviations = (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
+        self._raise = deviations * self._margins.deviations
+        self._promise, self._chance = arrays["spreads"] * PROMISE, self._radii * self._margins.cosine
+        self.work = len(arrays["lists"]) // 2  # of visiting every cell, in the units of `budget`
+        self._cell_work = self.work // len(self._radii)
+        self._row_work = exact.gather_work(space.vectors, 1)
+        self._most = exact.work(space.vectors) // (POOL * self._row_work)  # for more rows, a scan is cheaper
 
-    def work(self, reach: SearchParameters) -> int:
-        """In the units of `budget`, as measured beside a scan."""
-        codes = min(reach.nprobe, self.cells) * self._cell_size
-        return int(
-            self.cells * self._width + codes * (40 + self._width / 4) + reach.candidates * 10 * self._width
-        )
+    def candidates(self, query: Floats, k: int, allowed: Array | None = None) -> Ints | None:
+        """Rows that hold the best `k` for a unit query, or None where a scan is needed or cheaper.
 
-    def cell_ranks(self, queries: Floats) -> Ints:
-        """For each query, the place of each cell in the order of visiting."""
-        centroids = self._index.quantizer.reconstruct_n(0, self.cells)
-        return np.argsort(np.argsort(-(queries @ self._rotation) @ centroids.T))
+        `allowed` is a bitmap of the rows that may be given.
+        """
+        k = max(k, FEWEST)
+        if k > self._most:
+            return None
+        budget.spend(self._centroids.size)
+        rotated = rotate(query, self._phases)
+        centres = int8_dots(rotated, self._centroids)[0] * self._scales
+        offsets = centres + self._raise
+        left_out, rows, bounds, ceiling = self._visit(rotated, centres, offsets, k, allowed)
+        while len(rows) >= k:
+            found = self._rescore(query, rows, bounds, k)
+            if found is None:
+                break
+            best, floor = found
+            if ceiling <= floor:
+                return best
+            if len(rows) > self._most:
+                break
+            rows, bounds, ceiling = self._estimate(rotated, ~left_out, offsets, len(rows), allowed)
+        return None
 
-    def candidates(self, query: Floats, reach: SearchParameters) -> Ints:
-        budget.spend(self.work(reach))
-        # Parameters of its own make each call safe beside any other thread's.
-        parameters = faiss.IVFRaBitQSearchParameters()
-        parameters.nprobe, parameters.qb, parameters.centered = reach.nprobe, QUERY_BITS, True
-        rotated = query @ self._rotation
-        estimates, rows = np.empty(reach.candidates, np.float32), np.empty(reach.candidates, np.int64)
-        point = faiss.swig_ptr
-        self._index.search_c(1, point(rotated), len(rows), point(estimates), point(rows), parameters)
-        return rows[rows >= 0]
+    def nearest(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
+        """As `exact.nearest`, where there are at least `k` rows."""
+        found, scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
+        missed = []
+        for place, query in enumerate(queries):
+            if (rows := self.candidates(query, k)) is None:
+                missed.append(place)
+                continue
+            cosines = self._vectors.scores(query, rows)
+            best = np.lexsort((rows, -cosines))[:k]
+            found[place], scores[place] = rows[best], cosines[best]
+        if missed:
+            found[missed], scores[missed] = exact.nearest(self._vectors, queries[missed], k)
+        return found, scores
+
+    def lowest_cosine(self, query: Floats) -> float:
+        """A cautious guess at the lowest cosine of any row with a unit query."""
+        centres = int8_dots(rotate(query, self._phases), self._centroids)[0] * self._scales
+        return float((centres - np.maximum(self._promise, self._chance)).min())
+
+    def _visit(
+        self, rotated: Floats, centres: Floats, offsets: Floats, k: int, allowed: Array | None
+    ) -> tuple[Array, Ints, Floats, float]:
+        """Which cells had to be left out, and what `_estimate` gives for the others."""
+        promise, reachable = centres + self._promise, centres + self._chance
+        ordered, total, witnesses = np.sort(promise), len(promise), max(k, WITNESSES)
+        depth = min(int(self._margins.patience * (HEAD_START + 1)), total)
+        left_out = promise < ordered[-depth]
+        rows, bounds, ceiling = self._estimate(rotated, ~left_out, offsets, k, allowed)
+        while True:
+            if len(rows) < witnesses:
+                needed, least = 4 * depth, math.inf
+            else:
+                homes = self._assignments.take(rows[:witnesses])
+                late = sorted(promise.take(homes).tolist())[witnesses // 10]
+                rank = total - int(ordered.searchsorted(np.float32(late), "right"))
+                needed = int(self._margins.patience * (rank + HEAD_START))
+                least = float(bounds[k - 1] - self._raise[homes[k - 1]])
+            # A round has its own cost, so none is made for a few doubtful cells.
+            by_chance = reachable.max(initial=-1, where=left_out) > least + SLACK * self._margins.cosine / 3
+            if depth == total or not (by_chance or needed > (1 + SLACK) * depth):
+                return left_out, rows, bounds, ceiling
+            depth = min(max(needed, depth), total)
+            chosen = left_out & ((promise >= ordered[-depth]) | (reachable > least))
+            if chosen.any():
+                left_out ^= chosen
+                more_rows, more_bounds, highest = self._estimate(rotated, chosen, offsets, k, allowed)
+                rows, bounds = np.concatenate([rows, more_rows]), np.concatenate([bounds, more_bounds])
+                merged = (-bounds).argsort(kind="stable")
+                rows, bounds, ceiling = rows.take(merged), bounds.take(merged), max(ceiling, highest)
+
+    def _estimate(
+        self, rotated: Floats, chosen: Array, offsets: Floats, k: int, allowed: Array | None
+    ) -> tuple[Ints, Floats, float]:
+        """Well over `k` best rows of the chosen cells, their raised estimates, and the most of any other."""
+        cells = chosen.nonzero()[0]
+        count = POOL * k + len(cells)  # a query that needs many cells has many rows that score alike
+        budget.spend(len(cells) * self._cell_work + count * self._row_work)
+        rows, bounds = self._lists.best(rotated, cells, offsets.take(cells), count, allowed)
+        if rows.max() >= len(self._assignments):
+            raise self._file.damaged("its index names a row that it does not have")
+        if rows[-1] >= 0:
+            return rows, bounds, float(bounds[-1])
+        return rows[rows >= 0], bounds[rows >= 0], -math.inf
+
+    def _rescore(self, query: Floats, rows: Ints, bounds: Floats, k: int) -> tuple[Ints, float] | None:
+        """The best `k` of `rows`, and the estimate down to which rows had to be scored to be sure of them.
+
+        None if the estimates are far worse than the index says.
+        """
+        scores = self._vectors.scores(query, rows[: 3 * k])
+        raised = self._raise.take(self._assignments.take(rows[: 3 * k]))
+        errors = (bounds[: 3 * k] - scores) / raised - 1
+        if not errors @ errors < 4 * len(errors):
+            return None
+        while True:
+            least = np.sort(scores)[-k]
+            places = (scores >= least).nonzero()[0]
+            depth = int(self._margins.patience * places[k - 1 - k // 10])
+            floor = min(least, bounds[depth]) if depth < len(bounds) else -math.inf
+            last = np.count_nonzero(bounds >= floor)
+            if last <= len(scores) * (1 + SLACK / 2):
+                return rows.take(places), float(floor)
+            scores = np.concatenate([scores, self._vectors.scores(query, rows[len(scores) : last])])
 
 
-def build_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tuple[dict[str, Array], Ints]:
-    """The index of `rows`, and each row's cell.
-
-    The products run in numpy, whose BLAS is newer and faster than the one in FAISS.
-    """
-    width = min(max(-(-vectors.dim // 64) * 64, NARROWEST_CODE), WIDEST_CODE)
-    rotation = _random_rotation(vectors.dim, width, random)
-    cells = max(1, min(round(2.2 * math.sqrt(len(rows))), len(rows) // 100))
-    sample = np.sort(
-        random.choice(rows, min(len(rows), cells * SAMPLES_A_CELL, SAMPLE_VALUES // width), replace=False)
+def _is_sound(arrays: dict[str, Array], margins: object, count: int, dim: int) -> bool:
+    """Checksums find damage, but not forgery, so all that native code relies on is tested here."""
+    width, cells = arrays["phases"].size, arrays["sizes"].size
+    expected = {
+        "phases": ((width,), np.float32),
+        "codebook": ((width // 2, CODEWORDS, 2), np.float32),
+        "centroids": ((cells, width), np.int8),
+        "scales": ((cells,), np.float32),
+        "spreads": ((cells,), np.float32),
+        "radii": ((cells,), np.float32),
+        "errors": ((cells,), np.float32),
+        "sizes": ((cells,), np.uint32),
+        "assignments": ((count,), np.uint16),
+        "lists": ((arrays["lists"].size,), np.uint8),
+    }
+    return (
+        all((arrays[name].shape, arrays[name].dtype) == kind for name, kind in expected.items())
+        and width >= dim
+        and width % 4 == 0
+        and arrays["assignments"].max() < cells <= 1 << 16
+        and all((np.abs(arrays[name]) < 100).all() for name in expected if arrays[name].dtype == np.float32)
+        and lists_fit(arrays["codebook"], arrays["sizes"], arrays["lists"])
+        and isinstance(margins, dict)
+        and margins.keys() == set(Margins._fields)
+        and all(type(value) is float and 0 < value < 1000 for value in margins.values())
     )
-    centroids = _spherical_kmeans(_rotated(vectors, sample, rotation), cells, random)
-    quantizer = faiss.IndexFlatIP(width)
-    quantizer.add(centroids)
-    index: Any = faiss.IndexIVFRaBitQ(quantizer, width, cells, faiss.METRIC_INNER_PRODUCT)
-    index.is_trained = True  # RaBitQ learns nothing beyond the centroids
-    all_assignments = np.zeros(len(vectors), np.int32)
-    with Progress("Building the index", len(rows)) as progress, one_faiss_thread():
-        for block in blocks(len(rows), width, 1 << 20):
-            ids = rows[block].astype(np.int64)
-            rotated = _rotated(vectors, ids, rotation)
-            all_assignments[ids] = assignments = _closest(rotated, centroids)
-            index.add_core(
-                len(ids), faiss.swig_ptr(rotated), faiss.swig_ptr(ids), faiss.swig_ptr(assignments)
-            )
-            progress.advance(len(ids))
-    return {"rotation": rotation, "faiss": faiss.serialize_index(index)}, all_assignments
-
-
-def _rotated(vectors: Vectors, rows: Ints, rotation: Floats) -> Floats:
-    rotated = np.empty((len(rows), rotation.shape[1]), np.float32)
-    for block in blocks(len(rows), vectors.dim):
-        rotated[block] = vectors.unit(rows[block]) @ rotation
-    return rotated
-
-
-def _random_rotation(dim: int, width: int, random: np.random.Generator) -> Floats:
-    """Spreads every direction over all the bits, which RaBitQ's error bound needs."""
-    basis = np.linalg.qr(random.standard_normal((max(dim, width), min(dim, width))))[0]
-    return np.ascontiguousarray(basis if dim >= width else basis.T, np.float32)
-
-
-def _closest(points: Floats, centroids: Floats) -> Ints:
-    return np.concatenate([(points[b] @ centroids.T).argmax(axis=1) for b in blocks(len(points), 1, 1024)])
-
-
-def _spherical_kmeans(points: Floats, cells: int, random: np.random.Generator) -> Floats:
-    centroids = points[random.choice(len(points), cells, replace=False)]
-    with Progress("Clustering", KMEANS_ROUNDS) as progress:
-        for _ in range(KMEANS_ROUNDS):
-            assignments = _closest(points, centroids)
-            members = np.split(
-                np.argsort(assignments), np.cumsum(np.bincount(assignments, minlength=cells))[:-1]
-            )
-            # A cell of one point stays stuck on it, so it starts again elsewhere.
-            sums = [points[m].sum(axis=0) if len(m) > 1 else random.choice(points) for m in members]
-            centroids = unit(np.array(sums))
-            progress.advance()
-    return centroids

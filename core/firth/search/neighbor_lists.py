@@ -1,20 +1,34 @@
-"""The true nearest rows of the most frequent words, which are asked for most and indexed worst."""
+"""The nearest rows of given words. Those of the most frequent words, which are asked for most, are stored."""
 
 from bisect import bisect_left
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Ints, blocks
+from firth.numerics.arrays import Floats, Ints, blocks
 from firth.runtime.progress import Progress
-from firth.search.exact import QUERIES_AT_ONCE, nearest
+from firth.runtime.threads import in_parallel, one_blas_thread
+from firth.search import exact
+from firth.search.index import Index
+from firth.space import Space
+from firth.storage.layout import Section
 from firth.storage.vectors import Vectors
 
-DEPTH = 64
+SECTION = "neighbor_lists"
+DEPTH = 24
 
 
 class NeighborLists:
-    def __init__(self, arrays: dict[str, Array]) -> None:
-        self._rows, self._nearest = arrays["rows"].data, arrays["nearest"]
+    def __init__(self, space: Space, section: Section) -> None:
+        rows, self._nearest = section.arrays["rows"], section.arrays["nearest"]
+        if not (
+            rows.dtype.kind == self._nearest.dtype.kind == "u"
+            and self._nearest.ndim == 2
+            and rows.shape == self._nearest.shape[:1]
+            and self._nearest.max(initial=0) < len(space.vectors)
+        ):
+            raise space.file.damaged("its neighbour lists do not fit its words")
+        self._rows = rows.data
+        self.depth: int = self._nearest.shape[1]
 
     def of(self, row: int) -> Ints | None:
         """Nearest first, without the row itself."""
@@ -25,14 +39,34 @@ class NeighborLists:
         return found
 
 
-def build_lists(vectors: Vectors, rows: Ints) -> dict[str, Array]:
+def build_lists(vectors: Vectors, rows: Ints, index: Index | None) -> Section:
     """Needs more than `DEPTH` vectors that are not zero."""
     rows = np.sort(rows).astype(np.uint16 if len(vectors) <= 1 << 16 else np.uint32)
-    lists = np.empty((len(rows), DEPTH), rows.dtype)
-    with Progress("Finding the neighbours of frequent words", len(rows)) as progress:
-        for block in blocks(len(rows), 1, QUERIES_AT_ONCE):
-            found, _ = nearest(vectors, vectors.unit(rows[block]), DEPTH + 1)
-            others_first = np.argsort(found == rows[block, None], axis=1, kind="stable")
-            lists[block] = np.take_along_axis(found, others_first[:, :DEPTH], 1)
-            progress.advance(len(found))
-    return {"rows": rows, "nearest": lists}
+    found, _ = nearest_others(vectors, rows, DEPTH, index=index)
+    return Section({"rows": rows, "nearest": found.astype(rows.dtype)})
+
+
+def nearest_others(
+    vectors: Vectors, asked: Ints, k: int, among: Ints | None = None, index: Index | None = None
+) -> tuple[Ints, Floats]:
+    """The `k` rows nearest to each of `asked`, itself aside, and their cosines. Short results end in row -1.
+
+    They are the true ones, among all rows or those given, unless an `index` of all rows is to find them.
+    """
+    found, scores = np.empty((len(asked), k), np.int64), np.empty((len(asked), k), np.float32)
+
+    def fill(block: slice) -> int:
+        queries = vectors.unit(asked[block])
+        rows, cosines = (
+            index.nearest(queries, k + 1) if index else exact.nearest(vectors, queries, k + 1, among)
+        )
+        # With equal vectors a word need not be its own first result.
+        others = np.argsort(rows == asked[block, None], axis=1, kind="stable")[:, :k]
+        found[block] = np.take_along_axis(rows, others, 1)
+        scores[block] = np.take_along_axis(cosines, others, 1)
+        return len(rows)
+
+    with Progress("Finding neighbours", len(asked), "words") as progress, one_blas_thread() as threads:
+        for done in in_parallel(fill, blocks(len(asked), 1, 256), threads):
+            progress.advance(done)
+    return found, scores

@@ -1,6 +1,6 @@
 """What a search asks, and what it finds."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,14 +14,12 @@ class Hit(NamedTuple):
 
 @dataclass(slots=True)
 class Search:
-    query: Floats  # a unit vector; or, with `combine`, one for each term
+    query: Floats  # a unit vector; for 3CosMul, the three rows a, b and c
     k: int
     row: int = -1  # set where the query is this row's own vector
-    near: Sequence[int] = ()  # rows whose neighbours are likely answers
     exact: bool = False
     within: Ints | None = None  # distinct rows
     min_score: float | None = None
     min_count: int | None = None
     excluded: Collection[str] = ()
-    excluded_in_any_case: Collection[str] = ()  # case-folded
-    combine: Callable[[Floats], Floats] | None = None
+    excluded_in_any_case: Container[str] = ()

@@ -1,40 +1,39 @@
 """Finds the best k: takes candidates from the cheapest source that has enough, then scores and filters."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Any
 
 import numpy as np
 
-from firth.numerics.arrays import Ints
+from firth.numerics.arrays import Array, Ints
 from firth.runtime import budget
-from firth.search import exact
-from firth.search.index import Index, SearchParameters
-from firth.search.neighbor_lists import DEPTH, NeighborLists
+from firth.search import exact, index, neighbor_lists
+from firth.search.cosmul import cosmul, cosmul_candidates
 from firth.search.request import Hit, Search
 from firth.space import Space
 
-# The index is calibrated apart for a word's own vector, a sum of words that have lists, and any other.
-Kind = Literal["word", "sum", "vector"]
-DEPTHS = (10, 30, 100, 300, 1000)  # past the first, all kinds share the reach of the next depth
+# The last is the index of firth 0.1. It is never read: it cannot hold the recall, and FAISS would parse it.
+SECTIONS = (index.SECTION, neighbor_lists.SECTION, "index")
 SPARE = 2  # candidates beyond k, for the asked words in other letter case
-MOST_ASKED = 3  # words left out in the questions that recall is measured on
 HIT_WORK = 10_000
+
+
+def describe_search(space: Space) -> dict[str, Any]:
+    """How the model is searched, and the recall that was measured when it was written."""
+    if index.SECTION in space.file:
+        return {"index": "IVF-PQ", **space.file.section(index.SECTION, verify=False).settings}
+    outdated = {"note": "Its index is of firth 0.1. Run firth convert on it for faster searches."}
+    return {"index": "exact scan", **(outdated if "index" in space.file else {})}
 
 
 class Searcher:
     def __init__(self, space: Space) -> None:
         self._space, file = space, space.file
-        self.lists = (
-            NeighborLists(file.section("neighbor_lists").arrays) if "neighbor_lists" in file else None
-        )
-        self.index: Index | None = None
-        self.reach: dict[str, SearchParameters] = {}  # a kind that is missing is scanned
-        if "index" in file:
-            section = file.section("index")
-            self.reach = {
-                kind: SearchParameters(**reach) for kind, reach in section.settings["reach"].items()
-            }
-            self.index = Index(section.arrays) if self.reach else None
+        self._lists = self._index = None
+        if neighbor_lists.SECTION in file:
+            self._lists = neighbor_lists.NeighborLists(space, file.section(neighbor_lists.SECTION))
+        if index.SECTION in file:
+            self._index = index.Index(space, file.section(index.SECTION))
 
     def find(self, search: Search) -> list[Hit]:
         for rows, last in self._candidates(search):
@@ -56,84 +55,86 @@ class Searcher:
                     found[place] = hits
         return [found[place] if place in found else self.find(s) for place, s in enumerate(searches)]
 
-    def kind(self, search: Search) -> tuple[Kind, list[Ints]]:
-        """Also the lists whose members are worth scoring."""
-        lists = [self.lists.of(row) if self.lists else None for row in search.near]
-        known = [found for found in lists if found is not None]
-        if search.row >= 0 and not (self.lists and self.lists.of(search.row) is not None):
-            return "word", known
-        return "sum" if lists and len(known) == len(lists) else "vector", known
-
     def _candidates(self, search: Search) -> Iterator[tuple[Ints, bool]]:
         """Ever larger sets of rows that hold the best, each with whether there can be no more."""
-        wanted = _wanted(search)
-        if not search.exact and search.within is None and search.combine is None:
-            if self.lists and search.k <= DEPTH and (listed := self.lists.of(search.row)) is not None:
-                yield listed[: wanted - 1], False
-                yield listed, False
-            if (proposed := self._from_index(search)) is not None:
-                yield proposed, False
-        within, counts = search.within, self._space.frequency.counts
+        wanted, vectors = _wanted(search), self._space.vectors
+        if (listed := self._listed(search)) is not None:
+            yield listed[: wanted - 1], False
+            yield listed, False
+        allowed = self._allowed(search)
+        while not search.exact and (proposed := self._from_index(search, wanted, allowed)) is not None:
+            yield proposed, False
+            wanted *= 8
+        within = None if allowed is None else np.flatnonzero(allowed)
+        while True:
+            if search.query.ndim == 1:
+                rows = exact.candidates(vectors, search.query, wanted, within)
+            else:
+                rows = exact.nearest(vectors, search.query, wanted, within, cosmul)[0][0]
+                rows = rows[rows >= 0]
+            yield rows, len(rows) < wanted
+            wanted *= 8
+
+    def _listed(self, search: Search) -> Ints | None:
+        if self._lists is None or search.exact or search.within is not None or search.k > self._lists.depth:
+            return None
+        return self._lists.of(search.row)
+
+    def _allowed(self, search: Search) -> Array | None:
+        """For each row, whether it passes `within` and `min_count`."""
+        counts, allowed = self._space.frequency.counts, None
+        if search.within is not None:
+            allowed = np.zeros(len(self._space.vectors), bool)
+            allowed[search.within] = True
         if search.min_count and counts is not None:
             budget.spend(len(counts))
             often = counts >= search.min_count
-            within = np.flatnonzero(often) if within is None else within[often[within]]
-        queries = np.atleast_2d(search.query)
-        while True:
-            rows = exact.nearest(self._space.vectors, queries, wanted, within, search.combine)[0][0]
-            yield rows[rows >= 0], rows[-1] < 0
-            wanted *= 8
+            allowed = often if allowed is None else allowed & often
+        return allowed
 
-    def _from_index(self, search: Search) -> Ints | None:
-        kind, lists = self.kind(search)
-        if self.index is None or (reach := self._reach(search, kind)) is None:
+    def _from_index(self, search: Search, wanted: int, allowed: Array | None) -> Ints | None:
+        if self._index is None:
             return None
-        rows = self.index.candidates(search.query, reach)
-        if len(rows) < _wanted(search):
-            return None
-        if lists:
-            rows = np.sort(np.concatenate([rows, *lists]))
-            rows = rows[np.append(True, rows[1:] != rows[:-1])]
-        return rows
-
-    def _reach(self, search: Search, kind: Kind) -> SearchParameters | None:
-        if search.min_count:  # it keeps few of the candidates, and not those that recall was measured on
-            return None
-        depth = search.k + max(0, len(search.excluded) - MOST_ASKED)
-        if depth <= DEPTHS[0]:
-            return self.reach.get(kind)
-        return next((self.reach.get(f"k{k}") for k in DEPTHS if depth <= k), None)
+        vectors, bitmap = self._space.vectors, None
+        if allowed is not None:
+            if exact.gather_work(vectors, np.count_nonzero(allowed)) < self._index.work:
+                return None
+            bitmap = np.packbits(allowed, bitorder="little")
+        if search.query.ndim == 1:
+            return self._index.candidates(search.query, wanted, bitmap)
+        return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
         """The best of `rows` that pass the filters, and whether more rows could add nothing."""
         budget.spend(HIT_WORK * search.k)
-        space = self._space
+        space, cosine = self._space, search.query.ndim == 1
         rows = rows.astype(np.intp)
         scores = space.vectors.scores(search.query, rows)
-        if search.combine:
-            scores = search.combine(scores)
+        if not cosine:
+            scores = cosmul(scores)
         order = np.lexsort((rows, -scores))
         if search.min_count and space.frequency.counts is not None:
             order = order[space.frequency.counts[rows[order]] >= search.min_count]
         hits: list[Hit] = []
-        word_at, floor, cosine = space.words.__getitem__, search.min_score, search.combine is None
+        word_at, floor = space.words.__getitem__, search.min_score
         for row, score in zip(rows.take(order).tolist(), scores.take(order).tolist(), strict=True):
             if cosine and not -1 <= score <= 1:
                 score = 1.0 if score > 0 else -1.0
             if floor is not None and score < floor:
                 return hits, True
             word = word_at(row)
-            if word not in search.excluded and word.casefold() not in search.excluded_in_any_case:
+            if word not in search.excluded and word not in search.excluded_in_any_case:
                 hits.append(_hit(Hit, (word, score)))
                 if len(hits) == search.k:
                     return hits, True
         return hits, False
 
     def _shares_a_scan(self, search: Search) -> bool:
-        if search.within is not None or search.combine or search.min_count or len(search.excluded) > 100:
+        if search.within is not None or search.query.ndim > 1 or search.min_count:
             return False
-        listed = self.lists and search.k <= DEPTH and self.lists.of(search.row) is not None
-        return search.exact or not (listed or self._reach(search, self.kind(search)[0]))
+        return (
+            len(search.excluded) <= 100 and (search.exact or not self._index) and self._listed(search) is None
+        )
 
 
 _hit = tuple.__new__  # a third of the cost of calling Hit

@@ -1,13 +1,15 @@
 """Vectors as stored: a direction in the chosen precision, its scale to length 1, and the original length."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import faiss
+import numkong
 import numpy as np
 
 from firth.errors import InputError, quoted
-from firth.numerics.arrays import Array, Floats, Ints, Matrix, blocks
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, Matrix, blocks
 from firth.runtime.progress import Progress
 from firth.runtime.threads import one_faiss_thread
 from firth.storage.layout import Section
@@ -60,8 +62,48 @@ class Vectors:
         scores *= self.scales.take(rows)
         return scores
 
+    def estimates(self, query: Floats, rows: slice | Ints) -> tuple[Floats, float]:
+        """One query's `cosines`, without widening the rows, and the most that any of them is off by."""
+        stored = self._stored[rows] if isinstance(rows, slice) else self._stored.take(rows, axis=0)
+        if stored.dtype == np.int8:
+            scores, error = int8_dots(query, stored)
+        else:
+            scores, error = stored @ query if stored.dtype == np.float32 else _half_dots(query, stored), 0
+        scores *= self.scales[rows]
+        return scores, error + ROUNDING
+
     def is_zero(self, row: int) -> bool:
         return not self._scales[row]
+
+
+def int8_dots(query: Floats, stored: Array) -> tuple[Floats, float]:
+    """The inner products of int8 rows with a query that is rounded to int8, and how far that moved it."""
+    step = float(np.abs(query).max()) / 127
+    exact = query / step
+    rounded = np.rint(exact)
+    exact -= rounded
+    dots = np.empty(len(stored), np.float32)
+    numkong.dot(stored, rounded.astype(np.int8)[None], out=dots)
+    dots *= step
+    return dots, step * math.sqrt(exact @ exact)
+
+
+def _half_dots(query: Floats, stored: Array) -> Floats:
+    """The inner products of float16 rows with a float32 query."""
+    # FAISS uses SIMD only on a multiple of 16 values. So the query is padded with zeros, each row is read
+    # on into the next, and the last rows, which have none to read into, are widened instead.
+    dim = len(query)
+    padded = np.zeros(dim + -dim % 16, np.float32)
+    padded[:dim] = query
+    count = max(0, len(stored) - math.ceil((len(padded) - dim) / dim))
+    quantizer = faiss.ScalarQuantizer(len(padded), faiss.ScalarQuantizer.QT_fp16)
+    quantizer.code_size = 2 * dim
+    scanner = quantizer.select_InvertedListScanner(faiss.METRIC_INNER_PRODUCT, None, True, None)
+    scanner.set_query(faiss.swig_ptr(padded))
+    dots = np.empty(len(stored), np.float32)
+    scanner.distances_to_codes(count, faiss.swig_ptr(stored.view(np.uint8)), faiss.swig_ptr(dots))
+    dots[count:] = dequantize(stored[count:]) @ query
+    return dots
 
 
 def dequantize(stored: Array) -> Floats:

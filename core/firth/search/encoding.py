@@ -1,0 +1,116 @@
+"""Builds the index's arrays: each row becomes its cell's centroid plus a product code of the residual."""
+
+import math
+from typing import Any, NamedTuple
+
+import faiss
+import numpy as np
+
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
+from firth.runtime.progress import Progress
+from firth.runtime.threads import allowed_threads, in_parallel, one_faiss_thread
+from firth.search.inverted_lists import CODEWORDS, join_cells, pack_cell
+from firth.search.kmeans import cluster
+from firth.search.rotation import random_phases, rotate
+from firth.storage.vectors import Vectors, quantize
+
+MOST_CELLS = 4096  # past this, clustering would grow faster than the model
+LARGEST_CELL = 8192  # rows; copies of one vector would otherwise make a cell of any size
+CODEBOOK_SAMPLE = 2048
+
+
+class _Cell(NamedTuple):
+    centroid: Array  # int8
+    scale: float
+    spread: float  # the root mean square of the residuals' lengths
+    radius: float  # the length of the longest residual
+    error: float  # the largest difference between a residual and its code
+    packed: Array
+
+
+def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tuple[dict[str, Array], float]:
+    """The arrays for `rows`, and the standard deviation of the cosine between two unrelated residuals."""
+    wanted = max(1, min(round(2.2 * math.sqrt(len(rows))), len(rows) // 100, MOST_CELLS))
+    groups = [
+        part
+        for group in cluster(vectors, rows, wanted, random)
+        for part in np.array_split(group, math.ceil(len(group) / LARGEST_CELL))
+    ]
+    assignments = np.zeros(len(vectors), np.uint16)
+    for number, group in enumerate(groups):
+        assignments[group] = number
+    phases = random_phases(vectors.dim, random)
+    sample = _sample_residuals(vectors, groups, phases, random)
+    quantizer = _Quantizer(sample)
+
+    def encode(group: Ints) -> _Cell:
+        centroid, scale, residuals = _residuals(rotate(vectors.unit(group), phases))
+        codes, decoded = quantizer.encode(residuals)
+        lengths, lost = np.sqrt(np.vecdot(residuals, residuals)), residuals - decoded
+        # An error along the residual itself counts extra, since the queries that want the row point that way.
+        along = np.maximum(np.vecdot(lost, residuals), 0) / np.maximum(lengths, ROUNDING)
+        errors = np.sqrt(np.vecdot(lost, lost) + (2 * along) ** 2)
+        spread = math.sqrt(lengths @ lengths / len(group))
+        return _Cell(centroid, scale, spread, lengths.max(), errors.max(), pack_cell(codes, group))
+
+    cells = []
+    with Progress("Building the index", len(rows)) as progress:
+        for group, cell in zip(groups, in_parallel(encode, groups, allowed_threads()), strict=True):
+            cells.append(cell)
+            progress.advance(len(group))
+    centroids, scales, spreads, radii, errors, packed = zip(*cells, strict=True)
+    arrays = {
+        "phases": phases,
+        "codebook": quantizer.codebook,
+        "centroids": np.array(centroids),
+        "scales": np.array(scales, np.float32),
+        "spreads": np.array(spreads, np.float32),
+        "radii": np.array(radii, np.float32),
+        "errors": np.array(errors, np.float32),
+        "sizes": np.array([len(group) for group in groups], np.uint32),
+        "assignments": assignments,
+        "lists": join_cells(packed),
+    }
+    first, second = np.array_split(unit(random.permutation(sample)), 2)
+    return arrays, float(np.sqrt(np.mean(np.square(first @ second.T))))
+
+
+class _Quantizer:
+    """Sixteen points for each pair of coordinates."""
+
+    def __init__(self, sample: Floats) -> None:
+        width = sample.shape[1]
+        self._pq: Any = faiss.ProductQuantizer(width, width // 2, 4)
+        self._pq.cp.niter, self._pq.cp.min_points_per_centroid = 8, 1
+        with one_faiss_thread():
+            self._pq.train(sample)
+            kept = float(np.vdot(self._pq.decode(self._pq.compute_codes(sample)), sample))
+        # Nearest codewords shrink a residual, which would bias the estimates of the best rows downwards.
+        self._stretch = float(np.vdot(sample, sample)) / kept if kept > 0 else 1.0
+        points = faiss.vector_to_array(self._pq.centroids).reshape(-1, CODEWORDS, 2)
+        self.codebook: Floats = points * self._stretch
+
+    def encode(self, residuals: Floats) -> tuple[Array, Floats]:
+        """A code for each pair of coordinates, and the vectors that the codes stand for."""
+        both = self._pq.compute_codes(residuals)
+        codes = np.stack([both & 15, both >> 4], axis=2).reshape(len(both), -1)
+        return codes, self._pq.decode(both) * self._stretch
+
+
+def _residuals(points: Floats) -> tuple[Array, float, Floats]:
+    """The mean of `points` as int8 and its scale, and what each point differs from that by."""
+    mean = points.mean(axis=0, keepdims=True)
+    stored, to_unit = quantize(unit(mean), "int8")
+    scale = float(to_unit[0] * np.linalg.norm(mean))
+    return stored[0], scale, points - stored * np.float32(scale)
+
+
+def _sample_residuals(
+    vectors: Vectors, groups: list[Ints], phases: Floats, random: np.random.Generator
+) -> Floats:
+    """Eight residuals from each of many cells. A cell is drawn in proportion to its size."""
+    sizes, parts = np.array([len(group) for group in groups]), []
+    for cell in random.choice(len(groups), CODEBOOK_SAMPLE // 8, p=sizes / sizes.sum()):
+        members = vectors.unit(random.choice(groups[cell], 128))
+        parts.append(members[:8] - members.mean(axis=0))
+    return rotate(np.concatenate(parts), phases)
