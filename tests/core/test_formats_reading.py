@@ -179,7 +179,7 @@ def test_binary_files_that_are_cut_or_float64(load):
 
 def test_another_encoding_must_be_named(load):
     data = "café 1.0 2.0\nthe 3.0 4.0\n".encode("latin-1")
-    with pytest.raises(InputError, match=r"line 1.*--encoding"):
+    with pytest.raises(InputError, match=r"line 1.*encoding="):
         load(data)
     assert list(load(data, encoding="latin-1")) == ["café", "the"]
 

@@ -31,6 +31,14 @@ def test_the_worked_sentence_of_levy_and_goldberg(tmp_path):
     assert "with" not in corpus.vocabulary.words
 
 
+def test_a_treebanks_folder_is_read_without_its_other_files(tmp_path):
+    for name in ("train.conllu", "dev.txt"):
+        (tmp_path / name).write_text("# sent_id = 1\n" + conllu("cats 2 nsubj, purr 0 root"))
+    for name in ("README.md", "LICENSE.txt", "stats.xml", "train.txt"):
+        (tmp_path / name).write_text("# Summary\n\nCats purr.\n")
+    assert read_corpus(tmp_path, CorpusSettings(), Needs(arcs=True)).summary["tokens"] == 4
+
+
 def test_neighbours_share_a_role_not_a_sentence(learn, tmp_path, purity):
     trees = [f"s{n % 7} 2 nsubj, v{n % 9} 0 root, o{n % 8} 2 obj" for n in range(504)]
     (tmp_path / "a.conllu").write_text(conllu(*trees))

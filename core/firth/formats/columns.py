@@ -7,25 +7,12 @@ from typing import Literal
 
 from firth.errors import quoted
 from firth.formats.ingest import Source
+from firth.io import tables
+from firth.io.tables import COUNT_NAMES
 
 Kind = Literal["text", "number", "list", "other"]
 INDEX_NAMES = ("index", "", "unnamed: 0", "__index_level_0__")  # as pandas writes its index
-# The likelier to hold the words, the earlier.
-WORD_NAMES = (
-    "word",
-    "words",
-    "token",
-    "tokens",
-    "term",
-    "key",
-    "vocab",
-    "item",
-    "name",
-    "id",
-    "label",
-    *INDEX_NAMES,
-)
-COUNT_NAMES = ("count", "counts")
+WORD_NAMES = (*tables.WORD_NAMES, *INDEX_NAMES)
 OTHER_NAMES = ("frequency", "freq", "rank", "norm")
 
 

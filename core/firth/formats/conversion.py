@@ -15,6 +15,7 @@ from firth.formats.importing import Imported, read_vectors
 from firth.formats.ingest import ReadSettings
 from firth.io.atomic import check_output, destination, is_same_file
 from firth.runtime.settings import keywords_of
+from firth.runtime.threads import thread_limit
 
 
 class ConvertSettings(ReadSettings, WriteSettings):
@@ -50,7 +51,8 @@ def convert(
         raise InputError(f"{option(given[0])} has no effect on {target} output. Leave it out.")
     check_output(output, kind_of(target), settings.words, None if target == "firth" else source)
     try:
-        found = read_vectors(source, destination(output).parent, settings)
+        with thread_limit(settings.threads):
+            found = read_vectors(source, destination(output).parent, settings)
     except OSError as error:  # reading raises InputError, so this is the spool's
         error.filename = output
         raise

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ SIGNED = {
     numpy_files.SIGNATURE: FormatReader("npy", numpy_files.read_npy),
     parquet.SIGNATURE: FormatReader("Parquet", parquet.read),
 }
+FLORET_HEADER = struct.Struct("<52x2i4xd3i")
 # What people have in place of vectors.
 MISTAKES = {
     rb"\x80[\x02-\x05]": "is a Python pickle, which could run code when loaded, so firth never opens one. "
@@ -35,6 +37,9 @@ MISTAKES = {
     "Load it in Python, and call firth.write(path, words, vectors).",
     rb'(?s).{4}\0{4}\{"': "is a safetensors file that firth did not write. "
     "Load it in Python, and call firth.write(path, words, vectors).",
+    # Rows, dimensions, shortest and longest n-gram, hashes, seed, and the marks around a word.
+    rb"(\d+ ){6}[^\w\s]+ [^\w\s]+ ?\r?\n0 ": "is floret's table of hash buckets, which has no words. "
+    "Convert the .vec file that floret wrote beside it.",
     rb"(?s).{257}ustar": "is a tar archive. Unpack it, and convert the file inside.",
     rb"PK\x03\x04|7z\xbc\xaf|Rar!\x1a": "is an archive that firth cannot open as it is. Unpack it first.",
 }
@@ -46,6 +51,11 @@ def reader_for(source: Source) -> FormatReader:
     for signature, reader in SIGNED.items():
         if head.startswith(signature):
             return reader
+    if _is_floret(head):
+        raise InputError(
+            f"{stream.label} is a floret model, not fastText's, and firth does not read those. "
+            "Convert the .vec file that floret wrote beside it."
+        )
     if fasttext.recognises(head):
         return FormatReader("fastText", fasttext.read, True)
     for pattern, message in MISTAKES.items():
@@ -68,6 +78,14 @@ def reader_for(source: Source) -> FormatReader:
     if binary:
         raise InputError(f"{stream.label} is in no format that firth knows. firth convert --help lists them.")
     return TABLE
+
+
+def _is_floret(head: bytes) -> bool:
+    """floret keeps fastText's signature, but puts its mode and its number of hashes among the settings."""
+    if not head.startswith(fasttext.MAGIC) or len(head) < FLORET_HEADER.size:
+        return False
+    mode, hashes, sample, entries, words, labels = FLORET_HEADER.unpack_from(head)
+    return mode in (1, 2) and 1 <= hashes <= 4 and 0 <= sample <= 1 and entries == words + labels > 0
 
 
 def _mostly_spaced(lines: list[bytes]) -> bool:

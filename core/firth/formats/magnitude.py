@@ -1,5 +1,6 @@
 """Magnitude's SQLite file: unit vectors as whole numbers, and from its second version their lengths."""
 
+import logging
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import numpy as np
 from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.io.streams import unpacking
 
+log = logging.getLogger(__name__)
 SIGNATURE = b"SQLite format 3\0"
 ROWS_AT_ONCE = 1024
 
@@ -28,11 +30,15 @@ def read(source: Source) -> RowBatches:
         dim = sum(name.startswith("dim_") for name in names)
         if dim != facts["dim"]:
             raise ValueError(f"it has {dim} dimensions, but claims {facts['dim']}")
-        source.promised, database.text_factory = int(facts["size"]), bytes
+        # Magnitude's converter strips each line, so a word that is only white space is stored as "".
+        (nameless,) = database.execute("SELECT count(*) FROM magnitude WHERE key = ''").fetchone()
+        if nameless:
+            log.warning("%s: rows with an empty key are left out: %d.", source.stream.label, nameless)
+        source.promised, database.text_factory = int(facts["size"]) - nameless, bytes
         columns = ", ".join(f"dim_{place}" for place in range(dim))
         length = "magnitude" if "magnitude" in names else "1"
         found = database.execute(
-            f"SELECT CAST(key AS TEXT), {length}, {columns} FROM magnitude ORDER BY rowid"
+            f"SELECT CAST(key AS TEXT), {length}, {columns} FROM magnitude WHERE key IS NOT '' ORDER BY rowid"
         )
         while rows := found.fetchmany(ROWS_AT_ONCE):
             values = np.array([row[1:] for row in rows], np.float64)

@@ -9,11 +9,12 @@ import numpy as np
 
 from firth.build.contents import Contents
 from firth.errors import quoted
-from firth.formats.columns import COUNT_NAMES, WORD_NAMES
+from firth.formats.columns import WORD_NAMES
 from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.word_list import word_list
 from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, Stream, open_bytes, unpacking
+from firth.io.tables import COUNT_NAMES
 from firth.numerics.arrays import Array, blocks
 
 SIGNATURE = b"\x93NUMPY"

@@ -50,9 +50,10 @@ def read(source: Source) -> RowBatches:
     names = headings[-1].cells[: _width(headings[-1].cells)] if headings else []
     if len(names) == width - 1 > 1:  # R leaves out the name above its row names
         names = ["", *names]
-    listed = None
+    listed, listed_counts = None, None
     if set(kinds) == {"number"} and (source.settings.words or are_values(table[0])):
-        listed, columns = iter(word_list(source)[0]), Columns(0, list(range(width)), None)
+        all_words, listed_counts = word_list(source)
+        listed, columns = iter(all_words), Columns(0, list(range(width)), None)
     elif len(names) == width:
         columns = choose_columns(source, names, kinds)
     else:
@@ -73,11 +74,16 @@ def read(source: Source) -> RowBatches:
         text = [JOINT.join(values_of(row.cells)).replace(",", ".").encode() for row in some]
         vectors, problems = parse_rows(text, JOINT.encode(), dim)
         if listed:
-            words = [next(listed, "") for _ in some]
+            if len(words := list(itertools.islice(listed, len(some)))) < len(some):
+                raise source.error(
+                    "the word list has fewer words than there are vectors. Give one for each row."
+                )
         else:
             words = [word.strip(" ") if padded else word for word in _cells(some, columns.word)]
         counts = None
-        if columns.count is not None:
+        if listed_counts is not None:
+            counts, listed_counts = np.split(listed_counts, [len(some)])
+        elif columns.count is not None:
             cells = [re.fullmatch(r" *([0-9]{1,18})(\.0*)? *", cell) for cell in _cells(some, columns.count)]
             problems = {at: "has no whole count" for at, cell in enumerate(cells) if not cell} | problems
             counts = np.array([int(cell[1]) if cell else 0 for cell in cells])

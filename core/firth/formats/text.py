@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO
 
-import pyarrow as pa
-
 from firth.build.contents import Contents
 from firth.errors import LimitError
 from firth.formats.ingest import MOST_DIMENSIONS, RowBatch, RowBatches, Source
@@ -17,6 +15,7 @@ from firth.formats.numbers import format_rows, parse_rows
 from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, LONGEST_LINE, Stream, too_long
 from firth.numerics.arrays import blocks
+from firth.runtime.threads import allowed_threads
 
 HEADER = re.compile(rb"[ \t]*([0-9]{1,30})[ \t]+([0-9]{1,30})\s*")
 NUMBER = re.compile(rb"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|nan|inf|infinity)", re.I)
@@ -60,7 +59,7 @@ def read(source: Source) -> RowBatches:
     header, widths = HEADER.fullmatch(sample[0]), Counter(map(trailing_numbers, sample))
     dim = max(1, widths.most_common(1)[0][0])
     # Parsing releases the GIL. Reading stays on this thread, a few blocks ahead.
-    threads = min(MOST_THREADS, pa.cpu_count())
+    threads = min(MOST_THREADS, allowed_threads())
     with ThreadPoolExecutor(threads) as pool:
         waiting: deque[Future[RowBatch]] = deque()
         for first, lines in _blocks_of_lines(source.stream):

@@ -23,6 +23,15 @@ MOST_TITLE_ROWS = 10
 PADDING = " \t\r\n"  # other white space can be part of a word
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 JSON_START = re.compile(r"\s*(\[\s*)?\{")
+# The headings of a column of words. The likelier to hold them, the earlier.
+WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "item", "name", "id", "label")
+LIST_NAMES = (*WORD_NAMES[:-3], "phrase", "sku", "item id", "product id", "id", "name", "label")
+COUNT_NAMES = ("count", "counts")
+
+
+class WordTable(NamedTuple):
+    words: list[str]  # as written, with any padding
+    counts: list[str] | None
 
 
 class Row(NamedTuple):
@@ -36,8 +45,73 @@ def at(path: Path, line: int, problem: str) -> InputError:
 
 
 def read_words(path: Path) -> list[str]:
-    """A word list, one a line."""
-    return [word for line in read_lines(path) if (word := line.strip(PADDING))]
+    """A word list: a word on each line, or a table with a column of words."""
+    lines = [line for line in read_lines(path) if line.strip(PADDING)]
+    table = word_table(lines, label_of(path))
+    return [word for cell in (table.words if table else lines) if (word := cell.strip(PADDING))]
+
+
+def word_table(lines: list[str], label: str, headed: bool = False) -> WordTable | None:
+    """The columns of a word list that has several. With `headed`, tabs alone promise a heading."""
+    sample = lines[:SAMPLE_LINES]
+    if (separator := next((s for s in SEPARATORS[:-1] if _has_columns(sample, s)), None)) is None:
+        return None
+    rows = [row.cells for row in split_rows(lines, separator, label) if "".join(row.cells).strip(PADDING)]
+    width = max(map(len, rows[:SAMPLE_LINES]), default=1)
+    columns = [[cells[c] if c < len(cells) else "" for cells in rows] for c in range(width)]
+    numeric = [c for c in range(width) if are_numbers(columns[c][1:SAMPLE_LINES])]
+
+    start = _heading_rows(rows[:MOST_TITLE_ROWS], numeric) or int(
+        headed and separator == "\t" and not numeric
+    )
+    names = [_plain(column[start - 1]) if start else "" for column in columns]
+    columns = [column[start:] for column in columns]
+    named = [names.index(name) for name in LIST_NAMES if name in names]
+    named = [c for c in named if not is_numbering(columns[c])] or named[:1]
+    texts = [c for c in range(width) if c not in numeric and any(columns[c])]
+    numbered = (start and not names[0]) or is_numbering(columns[0])
+    words = columns[named[0] if named else texts[0] if texts and numbered else 0]
+    counts = next((columns[c] for c in numeric if names[c] in COUNT_NAMES), None)
+    return WordTable(words, counts)
+
+
+def _has_columns(sample: list[str], separator: str) -> bool:
+    """Words can hold commas and bars ("1,000", "Smith, John", "duck|NOUN"), so those need evidence."""
+    if separator == "\t":
+        return any("\t" in line.strip(PADDING) for line in sample)
+    rows = [row.cells for row in sample_rows(sample, separator)]
+    if any(len(cells) > 1 and _names_words(cells) for cells in rows[:MOST_TITLE_ROWS]):
+        return True
+    lines = [line.strip(PADDING) for line in sample]
+    divided = re.compile(rf"{separator}(\S|$| +[0-9.]+$)")
+    return separator != "|" and len(rows) > 1 and all(divided.search(x) and number(x) is None for x in lines)
+
+
+def _names_words(cells: list[str]) -> bool:
+    return any(_plain(cell) in LIST_NAMES for cell in cells)
+
+
+def _heading_rows(rows: list[list[str]], numeric: list[int]) -> int:
+    """How many rows are titles, which fill one cell, or the heading, which has names above numbers."""
+    for place, cells in enumerate(rows):
+        above = [cell.strip() for c, cell in enumerate(cells) if c in numeric and cell.strip()]
+        if any(number(cell) is None for cell in above):
+            return place + 1
+        if sum(bool(cell.strip()) for cell in cells) > 1 or not cells[0].strip():
+            return place + 1 if _names_words(cells) and len(above) != 1 else 0
+    return 0
+
+
+def are_numbers(cells: Sequence[str]) -> bool:
+    """Whether most of the cells are."""
+    return 2 * sum(number(cell.strip()) is not None for cell in cells) > len(cells)
+
+
+def is_numbering(cells: Sequence[str]) -> bool:
+    """Whether a column only counts the rows."""
+    return any(
+        [cell.strip() for cell in cells] == [str(n + first) for n in range(len(cells))] for first in (0, 1)
+    )
 
 
 def read_rows(path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(cells) > 1) -> Iterator[Row]:
@@ -46,13 +120,10 @@ def read_rows(path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(
     `fits` knows a row of data by its cells. It decides the separator, and tells titles and headings
     from the table. Later rows come whether they fit or not, so that the caller can refuse them.
     """
-    return rows_of(read_lines(path), label_of(path), fits)
-
-
-def rows_of(lines: Iterator[str], label: str, fits: Callable[[list[str]], bool]) -> Iterator[Row]:
+    lines, label = read_lines(path), label_of(path)
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     separator = choose_separator(sample, fits)
-    rows = _tidy(split_rows(itertools.chain(sample, lines), separator, label))
+    rows = tidy(split_rows(itertools.chain(sample, lines), separator, label))
     head = list(itertools.islice(rows, SAMPLE_LINES))
     start = next((place for place, row in enumerate(head) if fits(row.cells)), 0)
     if titles := [row for row in head[:start] if not row.cells[0].startswith("#")]:
@@ -94,7 +165,7 @@ def read_columns(path: Path, names: Sequence[str], optional: Sequence[str] = ())
     for name in (*names, *optional):
         if [_plain(cell) for cell in header.cells].count(_plain(name)) > 1 != header.cells.count(name):
             raise at(path, header.line, f"several columns are called {quoted(name)}. Rename all but one.")
-    for line, cells in _tidy(split_rows(lines, separator, label_of(path))):
+    for line, cells in tidy(split_rows(lines, separator, label_of(path))):
         if line <= header.line:
             continue
         if len(cells) > width:
@@ -178,7 +249,7 @@ def split_rows(lines: Iterable[str], separator: str, label: str) -> Iterator[Row
         yield Row(line, cells)
 
 
-def _tidy(rows: Iterable[Row]) -> Iterator[Row]:
+def tidy(rows: Iterable[Row]) -> Iterator[Row]:
     """Without padding, empty cells at the end, or empty rows."""
     for line, written in rows:
         cells = [cell.strip(PADDING) for cell in written]
@@ -191,7 +262,7 @@ def _tidy(rows: Iterable[Row]) -> Iterator[Row]:
 def sample_rows(sample: Sequence[str], separator: str) -> list[Row]:
     rows: list[Row] = []
     try:
-        rows.extend(_tidy(split_rows(sample, separator, "")))
+        rows.extend(tidy(split_rows(sample, separator, "")))
     except InputError:
         return rows  # the wrong separator, or a quoted cell that runs past the sample
     return rows

@@ -1,19 +1,37 @@
 """Words and their syntactic contexts, from CoNLL-U (Levy and Goldberg 2014)."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from firth.io.streams import read_lines
+from firth.io.streams import open_bytes, read_lines, suffix_of
 from firth.io.tables import at
+from firth_trainer.corpus.sources import File, find_files
 
 INVERSE = "⁻¹"
+FIRST_WORD = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*#.*\n)*\s*1(?:-[0-9]+)?(?:\t[^\t\n]*){9}\n")
 
 
 class Node(NamedTuple):
     word: str
     head: int  # counted from 1; 0 is the root
     relation: str
+
+
+def treebank_files(paths: list[Path]) -> list[File]:
+    """A treebank's folder also holds a README, a licence and the plain text, which are left out."""
+    chosen: list[Path] = []
+    for path in paths:
+        files = [file.path for file in find_files([path])]
+        trees = list(filter(_has_trees, files)) if path.is_dir() else []
+        chosen += trees or files
+    return find_files(chosen)
+
+
+def _has_trees(path: Path) -> bool:
+    with open_bytes(path) as stream:
+        return suffix_of(path) in (".conllu", ".conll") or FIRST_WORD.match(stream.peek()) is not None
 
 
 def read_trees(path: Path, fold: Callable[[str], str]) -> Iterator[list[Node]]:

@@ -1,0 +1,162 @@
+"""Word lists and test sets, as people keep them."""
+
+import sqlite3
+import struct
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import firth
+from firth import InputError
+from firth.evaluation.shapes import Misspellings, RatedPairs, read_test_set
+from firth.formats import convert
+from firth.io.tables import read_words
+
+PAIRS = [("tiger", "cat", 7.5), ("book", "paper", 7.25), ("king", "cabbage", 0.5), ("cup", "food", 5.0)]
+QUESTIONS = [["man", "king", "woman", "queen"], ["go", "went", "see", "saw"], ["a", "an", "big", "bigger"]]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(heading, layout="", rows=()):
+        text = heading + "".join(layout.format(*row, n=n) + "\n" for n, row in enumerate(rows, 1))
+        (tmp_path / "list").write_bytes(text.encode())
+        return tmp_path / "list"
+
+    return save
+
+
+@pytest.fixture
+def converted(tmp_path):
+    def words_of(source, **options):
+        convert(source, tmp_path / "out.firth", index="none", **options)
+        return firth.open(tmp_path / "out.firth")
+
+    return words_of
+
+
+@pytest.mark.parametrize(
+    ("heading", "layout"),
+    [
+        ("", "{}\t12"),
+        ("", "{},noun,0.5"),
+        ("", "{}, 12"),
+        ("", '"{}";;'),
+        ("", "{n}\t{}"),
+        ("Begriff\tAnzahl\n", "{}\t3"),
+        ("word,2023,2024\n", "{},3,4"),
+        ("My 3 words,\n,\nnote,Word\n", "fine,{}"),
+        (",term\n", "{n},{}"),
+        ("sku|name\n", "{}|A thing"),
+    ],
+)
+def test_a_word_list_may_have_other_columns(saved, heading, layout):
+    words = ["cat", "new york", "word"]
+    assert read_words(saved(heading, layout, zip(words))) == words
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["1,000", "2,000"], ["Smith, John", "Doe, Jane"], ["duck|NOUN", "duck|VERB"], [",", "a", ";"], ["a,b"]],
+)
+def test_words_may_hold_separators(saved, words):
+    assert read_words(saved("", "{}", zip(words))) == words
+
+
+@pytest.mark.parametrize(
+    ("heading", "layout", "words"),
+    [
+        ("", "{}", ["the_", ", ", ",", " "]),
+        ("", "{}", ["a", " ", "\xa0", '"']),
+        ("", "{} \r", ["the", "cat", "new york", "dog"]),
+        ("word\tcount\n", "{}\t{n}", ["the", " the", '"', "word"]),
+        ("Title\tGenre\n", "{}\tdrama", ["Heat", "Up", "Her", "It"]),
+        ("Index\tLabel\n", "{n}\t{}", ["the", "cat", "7", "dog"]),
+        ("", "{}\t-{n}.5", ["<unk>", "▁the", "word", "s"]),
+    ],
+)
+def test_each_vector_keeps_its_token(saved, converted, tmp_path, heading, layout, words):
+    np.savetxt(tmp_path / "tensors.tsv", np.eye(4), delimiter="\t")
+    model = converted(tmp_path / "tensors.tsv", words=saved(heading, layout, zip(words)))
+    assert list(model) == words
+    assert np.array_equal(model[words], np.eye(4))
+    counts = model.space.frequency.counts
+    assert (counts is not None and counts.tolist() == [1, 2, 3, 4]) == ("count" in heading)
+
+
+@pytest.mark.parametrize(
+    ("heading", "layout"),
+    [
+        ("Word 1\tWord 2\tHuman (mean)\t1\t2\t3\n", "{}\t{}\t{}\t9\t4\t{n}"),
+        ("Word 1 Word 2 Human (mean)\n", "{} {} {}"),
+        ("Similarity ratings 2024\n", "{} {} {}"),
+        ("Set 2 of 3,,\n", "{},{},{}"),
+        ("", "noun,{},{},{}"),
+        ("", "p{n}\t{}\t{}\t{}\tsome note"),
+        ("", "news\t2012\t{2}\t{0}\t{1}"),
+        ("pair_id,word1,word2,raters,score,note\n", "{n},{},{},13,{},fine"),
+    ],
+)
+def test_rated_pairs_with_other_columns_and_headings(saved, heading, layout):
+    expected = RatedPairs([pair[:2] for pair in PAIRS], [pair[2] for pair in PAIRS], False)
+    assert read_test_set(saved(heading, layout, PAIRS)) == expected
+
+
+@pytest.mark.parametrize(
+    ("heading", "layout", "section"),
+    [
+        ("a,b,c,d\n", "{},{},{},{}", ""),
+        (",category,word1,word2,word3,target\n", "{n},mixed,{},{},{},{}", "mixed"),
+        ("", "{n} {} {} {} {}", ""),
+        ("", "{}\t{}\t{}\t{}\t0.5", ""),
+        ("", "mixed\t{}\t{}\t{}\t{}", ""),
+        ("Analogies of 2024\n: first part\n", "{}\t{}\t{}\t{}\tnote {n}", "first part"),
+    ],
+)
+def test_analogies_with_other_columns_and_headings(saved, heading, layout, section):
+    found = read_test_set(saved(heading, layout, QUESTIONS))
+    assert (found.questions, found.sections) == (QUESTIONS, [section] * 3)
+
+
+def test_five_columns_that_could_all_be_words_are_refused(saved):
+    with pytest.raises(InputError, match="not clear which 4 of the 5 columns"):
+        read_test_set(saved("", "{}\t{}\t{}\t{}\t{}", [[*words, words[0]] for words in QUESTIONS]))
+
+
+@pytest.mark.parametrize(
+    ("heading", "layout"),
+    [
+        ("correct,misspelling,count\n", "{1},{0},{n}"),
+        ("", "{}\t{}\tseen in a letter"),
+        ("", "{}->{}\t12"),
+        ("", "${1}\n{0} {n}"),
+    ],
+)
+def test_misspellings_with_other_columns(saved, heading, layout):
+    pairs = [("teh", "the"), ("recieve", "receive"), ("wich", "which")]
+    assert read_test_set(saved(heading, layout, pairs)) == Misspellings(pairs)
+
+
+def test_magnitudes_empty_key_is_left_out(converted, tmp_path, caplog):
+    sound = Path(__file__).with_name("vector_cases") / "magnitude-sqlite" / "vectors.magnitude"
+    words = list(converted(sound))
+    (tmp_path / "m").write_bytes(sound.read_bytes())
+    with closing(sqlite3.connect(tmp_path / "m")) as database, database:
+        database.execute("UPDATE magnitude SET key = '' WHERE rowid = 2")
+    assert list(converted(tmp_path / "m")) == [words[0], *words[2:]]
+    assert "empty key" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"2 2 4 5 2 2166136261 < >\n0 0.1 0.2 \n1 0.3 0.4 \n",
+        struct.pack("<16id3i", 793712314, 12, 4, 5, 1, 500, 5, 1, 2, 2, 20, 3, 4, 2, 1, 100, 1e-4, 9, 9, 0),
+    ],
+)
+def test_floret_is_refused_by_name(converted, tmp_path, data):
+    (tmp_path / "v").write_bytes(data)
+    with pytest.raises(InputError, match=r"floret.*\.vec"):
+        converted(tmp_path / "v", skip_bad_rows=True)
