@@ -4,6 +4,7 @@ import gzip
 import json
 import lzma
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -40,7 +41,11 @@ def corpus(tmp_path_factory):
     text = "\ufeff" + "\r\n".join([*TEXTS[:2000], "", "kept \ufffd fish1 bird1"])
     (folder / "a [1], b.txt").write_bytes(text.encode())
     (folder / "c.txt.gz").write_bytes(gzip.compress("\n".join(TEXTS[2000:2500]).encode()))
-    (folder / "d.txt.xz").write_bytes(lzma.compress("\n".join(TEXTS[2500:3000]).encode()))
+    (folder / "d.txt.xz").write_bytes(lzma.compress("\n".join(TEXTS[2500:2600]).encode()))
+    (folder / "_drafts").mkdir()
+    for place, name in enumerate(["_first.txt", "_drafts/a.txt", "10:30 %41.txt", "unpacked.txt.gz"]):
+        (folder / name).write_text("\n".join(TEXTS[2600 + place : 2900 : 4]))
+    (folder / "packed.txt").write_bytes(gzip.compress("\n".join(TEXTS[2900:3000]).encode()))
     (folder / "e.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in TEXTS[3000:3500]))
     rows = (f'{n};"{text.replace(". ", "." + chr(10))}"\n' for n, text in enumerate(TEXTS[3500:]))
     (folder / "f.csv").write_text("n;text\n" + "".join(rows))
@@ -115,11 +120,34 @@ def test_a_retried_task_is_not_learnt_twice(learn, corpus, fail_once, monkeypatc
     settings = {"dim": 16, "epochs": 5, "partitions": 2, "sample": 0.01}
     undisturbed = learn(corpus, "first", **settings)
     failures = fail_once()
+    # A limit that is nearly the model's size has each round's result fetched in parts.
+    monkeypatch.setattr("firth_trainer.spark.corpus.result_limit", lambda _: 20_000)
     retried = learn(corpus, "second", **settings)
     assert sorted(mark.name for mark in failures.iterdir()) == ["deal", "learn"]
     assert retried.version == undisturbed.version
     for topic in TOPICS:
         assert {word for word, _ in retried.neighbors(topic[20], k=5)} <= set(topic)
+
+
+def test_another_file_system_gives_the_local_counts(learn, spark, corpus, tmp_path):
+    folder = shutil.copytree(corpus, tmp_path / "mounted" / "corpus", ignore=shutil.ignore_patterns("*:*"))
+    spark.conf.set("fs.viewfs.mounttable.test.link./data", folder.parent.as_uri())
+    settings = {"method": "glove", "dim": "none"}
+    with pytest.raises(InputError, match=r"cannot read viewfs://test/data/corpus/_first\.txt.*Rename it"):
+        learn("viewfs://test/data/corpus", "remote", **settings)
+    (folder / "_first.txt").write_text("")
+    assert (
+        learn("viewfs://test/data/corpus", "remote", **settings).version
+        == learn(folder, "local", **settings).version
+    )
+
+
+def test_turkish_gets_the_local_tokeniser(learn, tmp_path):
+    (tmp_path / "tr.txt").write_text("IŞIK ve ışık için İstanbul'da bir ılık sabah başladı, değil mi\n" * 400)
+    local, remote = (
+        learn(tmp_path / "tr.txt", name, method="glove", dim="none") for name in ("local", "remote")
+    )
+    assert (remote.space.tokenizer, remote.version) == ("turkish", local.version)
 
 
 def test_errors_name_the_file(learn, tmp_path):
@@ -137,6 +165,13 @@ def test_the_documented_spark_submit_line(corpus, tmp_path):
     submit = [Path(sys.executable).with_name("spark-submit"), "--master", "local[2]", tmp_path / "job.py"]
     options = "--spark local[2] --method cbow --dim 16 --sample 0.01 --min-count 2 --index none"
     environment = os.environ | {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    command = [*submit, "train", f"file://{corpus}/*.gz", "-o", tmp_path / "x.firth", *options.split()]
+    command = [*submit, "train", f"file://{corpus}/{{c,x}}*.gz", "-o", tmp_path / "x.firth", *options.split()]
     subprocess.run(command, env=environment, check=True, timeout=240)
     assert {word for word, _ in firth.open(tmp_path / "x.firth").neighbors("fish3", k=3)} <= set(TOPICS[0])
+
+
+def test_an_executors_error_names_options_as_the_shell_does(shell, tmp_path):
+    (tmp_path / "a.csv").write_text("id,body\n1,some words\n")
+    done = shell("train", tmp_path / "a.csv", "-o", tmp_path / "x.firth", "--spark", "local[1]", code=1)
+    assert "a.csv, line 1: there is no column" in done.stderr
+    assert "--field" in done.stderr

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from firth.formats.selection import Computed, refuse_collection
 from firth.io.atomic import check_model_output
 from firth.numerics.arrays import Array
 from firth.space import Space
+from firth.storage.vectors import Precision
 
 log = logging.getLogger(__name__)
 
@@ -36,13 +37,16 @@ def add(
     vectors: AnyPath | Mapping[str, ArrayLike] | None = None,
     *,
     remove: Iterable[str] = (),
-    **options: Any,
+    precision: Precision | None = None,
+    index: Literal["auto", "none"] = "auto",
+    threads: int | None = None,
 ) -> Added:
     """`vectors` is a file in any format, or a dict. A word that the model has keeps its place and count.
 
-    `options` are `precision` and `index`.
+    `precision` is by default the source's.
     """
-    settings, output, space = WriteSettings(**options), Path(output), Space(Path(model))
+    settings = WriteSettings(precision=precision, index=index, threads=threads)
+    output, space = Path(output), Space(Path(model))
     check_model_output(output)
     unwanted = list(dict.fromkeys([remove] if isinstance(remove, str) else remove))
     if vectors is None and not unwanted:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from firth.oov.resolver import Resolver
 from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.layout import COLUMNS, Section
+from firth.storage.vectors import Precision
 
 HELD_OUT = 10  # one anchor in this many tests a rotation that was fitted to the rest
 LARGEST_DIM = 8192  # the decomposition is cubic in it
@@ -40,13 +41,15 @@ def align(
     dictionary: AnyPath | None = None,
     anchors: int | None = None,
     drop: Collection[str] = (),
-    **options: Any,
+    precision: Precision | None = None,
+    index: Literal["auto", "none"] = "auto",
+    threads: int | None = None,
 ) -> Aligned:
     """Anchors are the shared words, or the pairs in `dictionary`: a word of `model`, then one of `to`.
 
-    `anchors` keeps the most frequent, or the first, so many. `options` are `precision` and `index`.
+    `anchors` keeps the most frequent, or the first, so many. `precision` is by default the source's.
     """
-    settings, output = WriteSettings(**options), Path(output)
+    settings, output = WriteSettings(precision=precision, index=index, threads=threads), Path(output)
     if anchors is not None and anchors < 1:
         raise InputError(f"anchors is {anchors}. Use at least as many as there are dimensions.")
     check_model_output(output)

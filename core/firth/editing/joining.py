@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from firth.io.atomic import check_model_output
 from firth.numerics.arrays import Array
 from firth.space import Space
 from firth.storage.layout import COLUMNS, Section
+from firth.storage.vectors import Precision
 
 log = logging.getLogger(__name__)
 
@@ -37,13 +38,15 @@ def concat(
     keep: Literal["shared", "all"] = "shared",
     weights: Sequence[float] | None = None,
     drop: Collection[str] = (),
-    **options: Any,
+    precision: Precision | None = None,
+    index: Literal["auto", "none"] = "auto",
+    threads: int | None = None,
 ) -> Joined:
     """Each part has the length √weight, so a cosine is the weighted mean of the models' own cosines.
 
-    Order, counts and tokeniser are the first model's. `options` are `precision` and `index`.
+    Order, counts and tokeniser are the first model's. `precision` is by default the source's.
     """
-    settings, output = WriteSettings(**options), Path(output)
+    settings, output = WriteSettings(precision=precision, index=index, threads=threads), Path(output)
     if isinstance(models, str) or len(models) < 2:
         raise InputError("Name two models or more to join.")
     weights = [1.0] * len(models) if weights is None else list(weights)

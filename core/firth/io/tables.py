@@ -289,6 +289,8 @@ def _no_column(path: Path, names: Sequence[str], header: Row | None) -> InputErr
 def _json_rows(
     path: Path, lines: Iterable[str], names: Sequence[str], optional: Sequence[str]
 ) -> Iterator[Row]:
+    keys: list[str] = []
+    places: list[tuple[str, int | None]] = [(name, None) for name in (*names, *optional)]
     for line, text in enumerate(lines, 1):
         if text.isspace():
             continue
@@ -300,9 +302,11 @@ def _json_rows(
             raise at(path, line, f"this is not JSON ({error.msg}). Write one object a line.") from None
         if not isinstance(record, dict):
             raise at(path, line, "this is not a JSON object. Write one object a line.")
-        keys, cells = list(record), []
-        for name in (*names, *optional):
-            if (place := _place(keys, name)) is None and name in names:
+        if (own := list(record)) != keys:  # Records mostly have the same keys as the one before.
+            keys, places = own, [(name, _place(own, name)) for name in (*names, *optional)]
+        cells = []
+        for name, place in places:
+            if place is None and name in names:
                 raise _no_column(path, names, Row(line, keys))
             value = None if place is None else record[keys[place]]
             if isinstance(value, dict | list):

@@ -11,10 +11,11 @@ from scipy.sparse import csr_array
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress, wait_for
 from firth_trainer.corpus.encoded import IdFile
-from firth_trainer.counting.summing import Tally
+from firth_trainer.counting.summing import BAND, Tally
 from firth_trainer.spark.corpus import SparkCorpus
 
 BANDS_AT_ONCE = 8  # in one partition of the sum, which must fit the driver's JVM
+BAND_BYTES = 24 * BAND  # at most
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class SparkCounter:
             for part in tally.parts(ids, megabytes, first_texts[partition]):
                 yield from enumerate(map(tally.of(part), bands))
 
-        groups = -(-len(bands) // BANDS_AT_ONCE)
+        at_once = min(BANDS_AT_ONCE, self.corpus.result_limit // BAND_BYTES)
+        groups = -(-len(bands) // at_once)
         counts = self.corpus.ids.mapPartitionsWithIndex(count)
-        totals = counts.reduceByKey(operator.add, groups, lambda band: band // BANDS_AT_ONCE)
+        totals = counts.reduceByKey(operator.add, groups, lambda band: band // at_once)
         ordered = totals.mapPartitions(lambda group: sorted(group, key=operator.itemgetter(0)))
         try:
             wait_for("Counting", ordered.persist(StorageLevel.DISK_ONLY).count)

@@ -2,106 +2,112 @@
 
 import functools
 import itertools
-import logging
-import mimetypes
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from pyspark import RDD
-from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 from pyspark.sql.functions import col, lit
 
 from firth.errors import InputError, printable
-from firth.io.streams import bare_name, label_of, suffix_of
+from firth.io.streams import label_of, suffix_of
+from firth.tokenization.letter_case import SAMPLE
 from firth_trainer.corpus.settings import SourceSettings
-from firth_trainer.corpus.sources import NOT_TEXT, OWN_SUFFIXES, File, SourceReader, one_line
+from firth_trainer.corpus.sources import File, SourceReader, one_line
+from firth_trainer.spark.listing import CorpusFile, Storage
+from firth_trainer.spark.session import size_setting
 
-log = logging.getLogger(__name__)
-SPARK_UNPACKS = ("", ".gz", ".bz2")
+# Spark tells compression by the extension, and the local reader by the first bytes. Spark splits a file into
+# lines only where the two agree.
+SIGNATURES = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zX": None, b"\x28\xb5\x2f\xfd": None, b"PK": None}
+CODECS = (".gz", ".gzip", ".bz2", ".deflate", ".lz4", ".lzo", ".snappy", ".zst", ".zstd")
 NOT_BY_LINE = (".csv", ".tsv", ".json")  # a header, or a record of several lines
+LEADING_FILES = 1000  # at most so many give the sample of text that chooses the tokeniser
 
 
-def find_files(spark: SparkSession, paths: Sequence[str]) -> dict[str, str]:
-    """Each file's address, and its name as in a document's key."""
-    files: dict[str, str] = {}
-    for path in paths:
-        try:
-            found = (
-                spark.read.format("binaryFile").option("recursiveFileLookup", True).load(path).inputFiles()
-            )
-        except AnalysisException:
-            raise InputError(f"Spark finds no file or folder {printable(path)}. Check the path.") from None
-        given = PurePosixPath(path).name
-        for address in sorted(map(_plain, found)):
-            name = PurePosixPath(address).name
-            other = name.endswith(OWN_SUFFIXES) or NOT_TEXT.match(mimetypes.guess_type(name)[0] or "")
-            if other and name != given:
-                log.warning("%s is left out as not text.", printable(address))
-            else:
-                if address in files:
-                    raise InputError(f"{printable(address)} is named twice. Name each file once.")
-                _, folder, within = address.rpartition(f"/{given}/")
-                files[address] = within if folder and name != given else name
-    if not files:
-        raise InputError(f"Spark finds no text in {printable(', '.join(paths))}. Name files with text.")
-    return files if len(set(files.values())) == len(files) else {address: address for address in files}
+def fetch(
+    spark: SparkSession, files: Sequence[CorpusFile], settings: SourceSettings, whole: bool
+) -> "RDD[Any]":
+    """Rows of an address, an offset, bytes, and whether they are one line.
 
+    Files are split at line ends where that changes nothing, unless they must stay `whole`. The row of a whole
+    file on a shared disk has no bytes, since the executor reads it in place.
+    """
+    storage, context = Storage(spark), spark.sparkContext
+    smallest_split = size_setting(spark, "spark.sql.files.openCostInBytes", "4m")
 
-def fetch(spark: SparkSession, files: Iterable[str], settings: SourceSettings, whole: bool) -> "RDD[Any]":
-    """Rows. Files are split at line ends where that changes nothing, unless they must stay `whole`."""
-
-    def by_line(address: str) -> bool:
-        path = Path(address)
-        packing = "" if bare_name(path) == path else path.suffix
+    def way_of(file: CorpusFile) -> str:
+        path = Path(file.address)
         table = suffix_of(path) in NOT_BY_LINE or (
             settings.field and suffix_of(path) not in (".jsonl", ".ndjson")
         )
-        return not whole and not table and packing in SPARK_UNPACKS
+        if not whole and not table and file.size > smallest_split and file.suits_spark:
+            head = storage.first_bytes(file, 4)
+            packing = next((suffix for start, suffix in SIGNATURES.items() if head.startswith(start)), "")
+            if packing == (path.suffix if path.suffix.lower() in CODECS else ""):
+                return "text"
+        return "in place" if file.path else "binaryFile"
 
-    frames = []
-    for kind, column, split in (("text", "value", True), ("binaryFile", "content", False)):
-        if chosen := [re.sub(r"[][{}*?\\]", r"\\\g<0>", file) for file in files if by_line(file) == split]:
+    addresses: dict[str, list[str]] = {}
+    for file in files:
+        addresses.setdefault(way_of(file), []).append(file.address)
+    parts = []
+    for way, chosen in addresses.items():
+        if way == "in place":
+            tasks = min(len(chosen), 4 * context.defaultParallelism)
+            parts.append(context.parallelize([(address, 0, None, False) for address in chosen], tasks))
+        else:
+            frame = spark.read.format(way).load([re.sub(r"[][{}*?\\]", r"\\\g<0>", file) for file in chosen])
             place = col("_metadata.file_path"), col("_metadata.file_block_start")
-            frames.append(
-                spark.read.format(kind).load(chosen).select(*place, col(column).cast("binary"), lit(split))
-            )
-    return functools.reduce(DataFrame.union, frames).rdd
+            data = col("value" if way == "text" else "content").cast("binary")
+            parts.append(frame.select(*place, data, lit(way == "text")).rdd)
+    return functools.reduce(RDD.union, parts)
 
 
-def fragments(
-    rows: Iterable[Any],
-    files: Mapping[str, str],
-    settings: SourceSettings,
-    dropped: Counter[str],
-    keys: list[str] | None,
-) -> Iterator[str]:
-    """On an executor: the text of `fetch`'s rows. With `keys`, each document's is added to it."""
-    with tempfile.TemporaryDirectory() as folder:
+class PartitionReader:
+    """On an executor: the text of `fetch`'s rows, and what reading it finds out."""
+
+    def __init__(self, files: Sequence[CorpusFile], settings: SourceSettings, keyed: bool) -> None:
+        self._files = {_plain(file.address): (number, file) for number, file in enumerate(files)}
+        self._settings = settings
+        self.dropped: Counter[str] = Counter()
+        self.keys: list[str] | None = [] if keyed else None
+        self.samples: dict[int, str] = {}  # the first text of the first files, by their number
+
+    def fragments(self, rows: Iterable[Any]) -> Iterator[str]:
         for (address, start, split), group in itertools.groupby(rows, lambda row: (row[0], row[1], row[3])):
-            name = files[_plain(address)]
-            copy = Path(folder, Path(name).name)  # the reader goes by the extension
-            with copy.open("wb") as file:
-                file.writelines(row[2] + b"\n" if split else row[2] for row in group)
-            reader = SourceReader([File(copy, name)], settings, dropped, several=len(files) > 1)
-            try:
-                if keys is None:
-                    yield from reader.fragments()
-                else:
-                    for key, text in reader.documents():
-                        keys.append(key)
-                        yield one_line(text)
-            except InputError as error:
-                where = printable(_plain(address)) + (f" from byte {start:,}" if start else "")
-                raise InputError(str(error).replace(label_of(copy), where)) from None
-            copy.unlink()
+            first = next(group)
+            number, file = self._files[_plain(address if first[2] is None else unquote(address))]
+            with tempfile.TemporaryDirectory() as folder:
+                if (path := file.path if first[2] is None else None) is None:
+                    path = Path(folder, Path(file.name).name)  # the reader knows tables by their extension
+                    with path.open("wb") as copy:
+                        copy.writelines(row[2] + b"\n" * split for row in itertools.chain([first], group))
+                try:
+                    for text in self._read(File(path, file.name)):
+                        if not start and number < LEADING_FILES:
+                            sample = self.samples.get(number, "")
+                            self.samples[number] = sample + text[: SAMPLE - len(sample)]
+                        yield text
+                except InputError as error:
+                    where = printable(file.address) + (f" from byte {start:,}" if start else "")
+                    raise InputError(str(error).replace(label_of(path), where)) from None
+
+    def _read(self, file: File) -> Iterator[str]:
+        reader = SourceReader([file], self._settings, self.dropped, several=len(self._files) > 1)
+        if self.keys is None:
+            yield from reader.fragments()
+        else:
+            for key, text in reader.documents():
+                self.keys.append(key)
+                yield one_line(text)
 
 
 def _plain(address: str) -> str:
-    """Spark writes a local file's address with one slash or three."""
-    return re.sub("^file:/+", "file:/", unquote(address))
+    """Spark writes an address that has no host with one slash or three."""
+    return address.replace(":///", ":/", 1)

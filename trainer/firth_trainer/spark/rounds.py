@@ -91,6 +91,10 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
         round(ROUNDS[plan.method] * math.log2(max(workers, 2))),
         words * plan.epochs // workers // LONGEST_ROUND,
     )
+    reducers = min(workers, context.defaultParallelism)
+    # A result that may pass the session's limit is fetched in parts, with room for some to be larger.
+    result_bytes = sum(map(len, _weights(learner))) * (2 * plan.dim + 16)
+    parts = 1 if 2 * result_bytes < read.result_limit else math.ceil(3 * result_bytes / read.result_limit)
     size = piece_size(plan, words // workers // 8)
 
     def deal(partition: int, found: Iterable[Array]) -> Iterator[tuple[tuple[int, int], Array]]:
@@ -108,8 +112,8 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
                 changes = pieces.mapPartitionsWithIndex(
                     Round(plan, shared, weights, threads, start, stop).learn
                 )
-                reducers = min(workers, context.defaultParallelism)
-                totals = changes.groupByKey(reducers).mapValues(_add_up).collectAsMap()
+                sums = changes.groupByKey(max(reducers, parts)).mapValues(_add_up)
+                totals = dict(sums.collect() if parts == 1 else sums.toLocalIterator(prefetchPartitions=True))
                 weights.destroy()
                 loss, predictions, read_now = totals.pop(TOTALS)[1][0].tolist() if totals else (0, 0, 0)
                 check_loss(plan, int(start), loss, predictions, learner.chance)

@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from py4j.protocol import Py4JError  # type: ignore[import-untyped]
 from pyspark.errors import PySparkException
@@ -18,6 +19,7 @@ CONFIG = {
     "spark.broadcast.compress": "false",  # weights do not compress
     "spark.ui.showConsoleProgress": "false",
 }
+RESULT_LIMIT, SMALLEST_RESULT_LIMIT = "spark.driver.maxResultSize", 128 << 20
 # The JVMs only move bytes, so on one machine their optimising compiler takes more time than it saves.
 QUICK_JVM = "-XX:TieredStopAtLevel=1"
 LOCAL_CONFIG = {  # a cluster's settings are for its owner to choose
@@ -39,12 +41,26 @@ def spark_session(master: str) -> Iterator[SparkSession]:
     try:
         spark = running or _start(master)
         try:
+            if result_limit(spark) < SMALLEST_RESULT_LIMIT:
+                raise InputError(f"The session's {RESULT_LIMIT} is under 128m. Start it with more, or 0.")
             yield spark
         finally:
             if not running:
                 spark.stop()
     except (Py4JError, PySparkException) as error:
         raise FirthError(f"Spark failed on {quoted(master)}: {_cause(str(error))}") from error
+
+
+def size_setting(spark: SparkSession, name: str, default: str) -> int:
+    """A setting such as 1g, in bytes."""
+    session: Any = spark
+    size = spark.conf.get(name, default)
+    return int(session._jvm.org.apache.spark.network.util.JavaUtils.byteStringAsBytes(size))
+
+
+def result_limit(spark: SparkSession) -> int:
+    """The bytes that one job may bring to the driver. A session that is running cannot raise it."""
+    return size_setting(spark, RESULT_LIMIT, "1g") or sys.maxsize
 
 
 def _start(master: str) -> SparkSession:
