@@ -23,8 +23,6 @@ SCRIPTS = [
     "builtin",
     "opening",
     "queries",
-    "vector_sets",
-    "largest",
     "unknown_words",
     "texts",
     "lexicons",

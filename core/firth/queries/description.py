@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from firth.build.contents import history
+from firth.search.searcher import describe_search
 from firth.space import Space
 
 
@@ -33,7 +34,7 @@ def describe(space: Space) -> Description:
         items=space.items,
         tokenizer=space.tokenizer,
         frequency="counts" if frequency.counts is not None else "order" if frequency.known else "unknown",
-        search=file.section("index", verify=False).settings if "index" in file else {"index": "exact scan"},
+        search=describe_search(space),
         format_version=file.format_version,
         bytes=file.size,
         sections={name: file.bytes_in(name) for name in file.names(derived=False) + file.names(derived=True)},
