@@ -1,8 +1,7 @@
 import pytest
 
 from firth import InputError, UnknownWordError
-from firth_trainer.corpus.sessions import read_sessions
-from firth_trainer.corpus.sources import find_files
+from firth.items.sessions import read_sessions
 
 SESSIONS = [["SKU-00aB", "42", "a b"], ["x/y#z", "42"]]
 
@@ -19,7 +18,7 @@ SESSIONS = [["SKU-00aB", "42", "a b"], ["x/y#z", "42"]]
 )
 def test_ids_stay_verbatim(tmp_path, name, text, session, field):
     (tmp_path / name).write_bytes(text.encode())
-    assert list(read_sessions(find_files([tmp_path / name]), session, field)) == SESSIONS
+    assert list(read_sessions([tmp_path / name], session, field)) == SESSIONS
 
 
 def test_a_rare_item_is_kept_and_placed(learn, topical, purity, tmp_path):

@@ -13,10 +13,10 @@ from firth.errors import InputError
 from firth.io.atomic import check_model_output
 from firth.numerics.arrays import Floats
 from firth.runtime.settings import keywords_of
+from firth.runtime.threads import usable_cores
 from firth_trainer.corpus.inputs import Source
 from firth_trainer.counting.settings import PRESETS, recipe_of
 from firth_trainer.predictive.checkpoint import checkpoint_path
-from firth_trainer.scheduler import usable_cores
 from firth_trainer.settings import TrainSettings
 
 
@@ -52,7 +52,7 @@ def train_to_file(
     contents = _on_spark(corpus, settings) if settings.spark else _on_this_machine(corpus, output, settings)
     if settings.init:
         writing = writing.like(firth.open(settings.init).space)
-    save(output, contents, writing)
+    save(output, contents, writing.model_copy(update={"threads": settings.threads}))
     if not settings.spark and settings.method not in PRESETS:
         checkpoint_path(output).unlink(missing_ok=True)
     return contents.made[-1]
@@ -70,10 +70,13 @@ def _on_this_machine(corpus: Source, output: Path, settings: TrainSettings) -> C
 
     from firth_trainer.corpus.loading import read_corpus
     from firth_trainer.counting.train import needs_of, train_counting
+    from firth_trainer.items.model import with_companions
 
     recipe = recipe_of(settings)
     needs = replace(needs_of(settings, recipe), folder=output.parent, threads=threads)
-    return train_counting(read_corpus(corpus, settings, needs), recipe)
+    read = read_corpus(corpus, settings, needs)
+    contents = train_counting(read, recipe)
+    return with_companions(contents, read, threads) if read.items else contents
 
 
 def _on_spark(corpus: Source, settings: TrainSettings) -> Contents:

@@ -1,91 +1,10 @@
-"""Sessions of item ids: from lines, from JSON Lines, or from a table of session and item."""
+"""The reader of sessions, for the corpus's files."""
 
-import itertools
-import json
-import re
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from firth.errors import InputError, option, quoted
-from firth.io.streams import read_lines, suffix_of
-from firth.io.tables import PADDING, SAMPLE_LINES, at, read_columns
-from firth_trainer.corpus.sources import JSON_SUFFIXES, TABLE_SUFFIXES, File
-
-JSON_ARRAY = re.compile(r'\s*\[\s*("|[-0-9]+\s*[,\]]|\])')
-# Numbers stay as they are written, however long.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
+from firth.items import sessions
+from firth_trainer.corpus.sources import File
 
 
 def read_sessions(files: Sequence[File], session: str | None, field: str | None) -> Iterator[list[str]]:
-    tables = []
-    for path, _ in files:
-        suffix = suffix_of(path)
-        if session or (suffix in TABLE_SUFFIXES and suffix not in JSON_SUFFIXES):
-            tables.append(path)
-            continue
-        lines = read_lines(path)
-        sample = list(itertools.islice(lines, SAMPLE_LINES))
-        start, lines = "".join(sample), itertools.chain(sample, lines)
-        if field or suffix in JSON_SUFFIXES or JSON_ARRAY.match(start) or start.startswith('{"'):
-            yield from _json_sessions(path, lines, field)
-        else:
-            separator = "\t" if "\t" in start else " "
-            for line in lines:
-                yield [item for cell in line.split(separator) if (item := cell.strip(PADDING))]
-    yield from _grouped(event for path in tables for event in _events(path, session, field))
-
-
-def _json_sessions(path: Path, lines: Iterable[str], field: str | None) -> Iterator[list[str]]:
-    for number, line in enumerate(lines, 1):
-        if line.isspace():
-            continue
-        try:
-            record = _decode(line)
-        except (ValueError, RecursionError):
-            raise at(path, number, 'this is not JSON. Write one session a line: ["a", "b"].') from None
-        items = record.get(field) if isinstance(record, dict) else None if field else record
-        if not isinstance(items, list):
-            raise at(
-                path,
-                number,
-                f"there is no list of ids{f' in the field {quoted(field)}' if field else ''}. Name the field "
-                f"that holds one with {option('field')}. "
-                f"For one event a line, name its session too, with {option('session')}.",
-            )
-        if not all(item and isinstance(item, str) for item in items):
-            raise at(path, number, "an id is empty, or is neither text nor a number. Fix or remove it.")
-        yield items
-
-
-def _events(path: Path, session: str | None, field: str | None) -> Iterator[tuple[str, str]]:
-    sessions = [session] if session else ["session", "session_id"]
-    items = [field] if field else ["item", "item_id"]
-    advice = f"Name the two columns with {option('session')} and {option('field')}."
-    try:
-        for line, cells in read_columns(path, [], sessions + items):
-            key, item = cells[0] or cells[len(sessions) - 1], cells[len(sessions)] or cells[-1]
-            if not (key and item):
-                missing = quoted(items[0] if key else sessions[0])
-                raise at(path, line, f"the row has no {missing}. Fill it in, or remove the row. {advice}")
-            yield key, item
-    except InputError as error:
-        if "there is no column" not in str(error):
-            raise
-        raise InputError(f"{error} {advice}") from None
-
-
-def _grouped(events: Iterable[tuple[str, str]]) -> Iterator[list[str]]:
-    """A log interleaves its sessions. Each one's items keep the order of their rows."""
-    sessions: dict[str, int] = defaultdict(itertools.count().__next__)
-    items: dict[str, int] = defaultdict(itertools.count().__next__)
-    pairs = array("i")
-    for session, item in events:
-        pairs.extend((sessions[session], items[item]))
-    owners, numbers = np.array(pairs, np.int32).reshape(-1, 2).T
-    names, numbers = list(items), numbers[np.argsort(owners, kind="stable")]
-    for start, stop in itertools.pairwise([0, *np.bincount(owners).cumsum().tolist()]):
-        yield [names[number] for number in numbers[start:stop].tolist()]
+    return sessions.read_sessions([file[0] for file in files], session, field)

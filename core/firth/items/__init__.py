@@ -1,0 +1,1 @@
+"""What a log of sessions says of its items, and recommending from that."""

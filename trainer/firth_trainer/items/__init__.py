@@ -1,0 +1,1 @@
+"""The steps that `train --items` adds: counting companions, and fitting the vectors to them."""

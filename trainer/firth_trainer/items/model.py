@@ -1,0 +1,51 @@
+"""Completes a model of items with what its log says of their companions."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from firth.build.contents import Contents
+from firth.items.companions import COMPANIONS, Companions, companions_section
+from firth.numerics.arrays import Ints
+from firth.space import Space
+from firth_trainer.corpus.encoded import Corpus
+from firth_trainer.items import order
+from firth_trainer.items.counting import count_companions, merged
+from firth_trainer.items.fitting import fit_to_companions
+from firth_trainer.settings import TrainSettings
+
+
+def with_companions(contents: Contents, corpus: Corpus, threads: int) -> Contents:
+    """For the counting methods, whose vectors stay as the method defines them."""
+    return _counted(contents, corpus, threads, None)[0]
+
+
+def with_fitted_vectors(
+    contents: Contents, corpus: Corpus, settings: TrainSettings, threads: int, start: Space | None
+) -> Contents:
+    """For the predictive methods. `start` is the model of `--init`: its items outside the log do not move."""
+    contents, companions, rows = _counted(contents, corpus, threads, start)
+    size = len(contents.words)
+    movable, seen = np.zeros(size, bool), np.zeros(size, np.int64)
+    movable[rows], seen[rows] = True, corpus.vocabulary.counts
+    if start and settings.freeze:
+        movable[: len(start.words)] = False
+    vectors = np.ascontiguousarray(contents.vectors[:size], np.float32)
+    counts = seen if contents.counts is None else contents.counts
+    fit_to_companions(vectors, companions, counts, movable, settings.seed, threads)
+    return replace(contents, vectors=vectors)
+
+
+def _counted(
+    contents: Contents, corpus: Corpus, threads: int, start: Space | None
+) -> tuple[Contents, csr_array, Ints]:
+    """The model with its section, the matrix in that, and the model's row for each item of the corpus."""
+    row_of = {item: row for row, item in enumerate(contents.words)}
+    rows = np.array([row_of.get(item, -1) for item in corpus.vocabulary.words], np.int32)
+    matrix = merged(count_companions(corpus, threads), rows, len(row_of), start and start.part(Companions))
+    trends = np.ones(len(row_of))
+    trends[rows[rows >= 0]] = order.trends(corpus)[rows >= 0]
+    decay = order.decay(corpus, matrix, rows)
+    section = companions_section(contents.words, matrix.indptr, matrix.indices, matrix.data, trends, decay)
+    return replace(contents, sections=contents.sections | {COMPANIONS: section}), matrix, rows
