@@ -31,6 +31,7 @@ COMMANDS = {
     },
     "Ask about words": {
         "neighbors": "query",
+        "recommend": "query",
         "analogy": "query",
         "similarity": "query",
         "similarities": "query",

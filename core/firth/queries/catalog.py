@@ -6,6 +6,7 @@ from firth.errors import InputError, quoted
 from firth.queries import comparing, documents, geometry, lexicon, lookup, nearest, spelling, texts
 from firth.queries.contexts import contexts
 from firth.queries.declaration import Query
+from firth.queries.recommend import recommend
 
 
 class Queries:
@@ -31,6 +32,7 @@ class Queries:
     axis = geometry.axis
     relations = lexicon.relations
     contexts = contexts
+    recommend = recommend
 
 
 QUERIES: dict[str, Query[..., Any]] = {
