@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from firth.errors import InputError
 from firth.lexicon.files import read_blocked, read_lexicon, read_pairs
 from firth.lexicon.links import RELATIONS, Lexicon
-from firth.lexicon.wordnet import INSTALLED, PARTS_OF_SPEECH, read_wordnet
+from firth.lexicon.wordnet import INSTALLED, PARTS_OF_SPEECH, WordNet
 
 # Written for these tests, in WordNet's format.
 WORDNET = {
@@ -59,7 +59,7 @@ def filled(related):
 
 
 def test_wordnet_files(wordnet):
-    related = Lexicon.of(read_wordnet(wordnet)).related
+    related = Lexicon.of(WordNet(wordnet)).related
     assert filled(related("dog")) == {"synonyms": ["domestic_dog"], "hypernyms": ["animal"]}
     assert filled(related("animal")) == {"hyponyms": ["dog", "domestic_dog"]}
     assert filled(related("big")) == {"synonyms": ["large"], "antonyms": ["little"]}
@@ -74,18 +74,18 @@ def test_wordnet_files(wordnet):
 def test_damaged_wordnet_is_named(wordnet):
     (wordnet / "data.adj").write_text(WORDNET["data.adj"].splitlines()[0])
     with pytest.raises(InputError, match=r"data\.adj lacks an entry"):
-        list(read_wordnet(wordnet))
+        list(WordNet(wordnet))
     (wordnet / "data.noun").write_text(WORDNET["data.noun"].partition("~")[0])
     with pytest.raises(InputError, match=r"data\.noun, line 3"):
-        list(read_wordnet(wordnet))
+        list(WordNet(wordnet))
     (wordnet / "index.verb").unlink()
     with pytest.raises(InputError, match=r"has no index\.verb"):
-        list(read_wordnet(wordnet))
+        list(WordNet(wordnet))
 
 
 @pytest.mark.system
 def test_the_real_wordnet():
-    related = Lexicon.of(read_wordnet(INSTALLED)).related
+    related = Lexicon.of(WordNet(INSTALLED)).related
     assert related("dog")["hypernyms"][:2] == ["canine", "canid"]
     assert related("car")["synonyms"][:4] == ["auto", "automobile", "machine", "motorcar"]
     assert related("hot")["antonyms"] == ["cold"]

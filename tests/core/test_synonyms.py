@@ -1,5 +1,8 @@
 import csv
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +11,10 @@ from sklearn.preprocessing import normalize
 
 from firth.errors import InputError
 from firth.lexicon import wordnet
-from firth.lexicon.filters import SynonymFilters
+from firth.lexicon.filters import SynonymFilters, follower
 from firth.lexicon.links import Lexicon
+from firth.lexicon.rules import rules as rules_of
+from firth.lexicon.rules import term_of
 from firth.lexicon.synonyms import SynonymSettings, write_synonyms
 
 
@@ -37,7 +42,9 @@ def rules(tmp_path):
         for name in {"within", "block", "lexicon"} & set(options):
             (tmp_path / name).write_text(options[name])
             options[name] = tmp_path / name
-        settings = SynonymSettings(**{"k": 1, "percentile": 0, "review": tmp_path / "review.csv"} | options)
+        settings = SynonymSettings(
+            **{"k": 1, "percentile": 0, "related": True, "review": tmp_path / "review.csv"} | options
+        )
         write_synonyms(model.space, tmp_path / "synonyms.txt", settings)
         found = {}
         for line in (tmp_path / "synonyms.txt").read_text("utf-8").splitlines():
@@ -101,12 +108,14 @@ def test_every_objection_shows_in_the_review(twins, rules, tmp_path):
     }
 
 
-def test_antonyms_are_known_through_inflections_and_similar_words():
+def test_antonyms_are_known_through_inflections_and_similar_words(builtin):
     pairs = [("large", "antonyms", "small"), ("huge", "similar", "large"), ("tiny", "similar", "small")]
     forms = [("larger", "base_forms", "large"), ("smallest", "base_forms", "small")]
-    filters = SynonymFilters([Lexicon.of([*pairs, *(pair[::-1] for pair in pairs), *forms])])
-    assert filters.to("larger", "smallest") == filters.to("tiny", "huge") == "antonyms"
-    assert filters.to("larger", "huge") is filters.to("large", "larger") is None
+    filters = SynonymFilters(
+        [follower(Lexicon.of([*pairs, *(pair[::-1] for pair in pairs), *forms]), builtin.space)], "english"
+    )
+    assert filters.objection("larger", "smallest") == filters.objection("tiny", "huge") == "antonyms"
+    assert filters.objection("larger", "huge") is filters.objection("large", "larger") is None
 
 
 def test_without_any_lexicon_it_says_so(twins, rules, caplog):
@@ -114,9 +123,79 @@ def test_without_any_lexicon_it_says_so(twins, rules, caplog):
     assert "No antonyms are known" in caplog.text
 
 
-def test_words_stay_words(twins, rules, tmp_path):
+def test_by_default_only_forms_and_confirmed_synonyms_are_kept(twins, rules, tmp_path):
+    model = twins("sofa", "dallin", "lamp", "lamps", "cab", "taxi", "e-mail", "email", "car", "machine")
+    lexicon = "cab,taxi\ncar,auto\ncar,automobile\ncar,motorcar\ncar,machine\n"
+    found = rules(model, related=False, lexicon=lexicon)
+    assert set(found) == {"lamp", "lamps", "cab", "taxi", "e mail", "email"}
+    assert {row["word"] for row in review(tmp_path) if row["verdict"] == "only related"} == {"sofa", "car"}
+
+
+def test_terms_are_written_as_an_analyser_leaves_them(twins, rules):
+    words = "Wi-Fi", "WLAN", "New_York", "NYC", "²", "½", "№", "c++", "Car", "car"
+    found = rules(twins(*words), percentile=30)
+    assert (found["wi fi"], found["nyc"]) == (["wlan"], ["new york"])
+    assert set(found) == {"wi fi", "wlan", "new york", "nyc"}
+
+
+@pytest.mark.system
+def test_lucene_loads_the_file_and_every_rule_fires(builtin, tmp_path):
+    """Elasticsearch analyses the rules as it does text. Solr, unless told otherwise, only splits them."""
+    words = [
+        "Wi-Fi",
+        "U.S",
+        "men's",
+        "1,000",
+        "3.5",
+        "New_York",
+        "İzmir",
+        "ΟΔΟΣ",
+        "हिन्दी",
+        "c++",
+        "²",
+        "½",
+        "№",
+    ]
+    write_synonyms(builtin.space, tmp_path / "builtin.txt", SynonymSettings(top=3000, related=True))
+    terms = [term for word in words if (term := term_of(word, False))]
+    assert len(terms) == len(words) - 4
+    (tmp_path / "odd.txt").write_text("".join(rules_of((term, "other") for term in terms)))
+    letters = {
+        term_of(chr(code), False) for code in range(sys.maxunicode + 1) if code < 0x3200 or code % 16 == 0
+    }
+    (tmp_path / "letters.txt").write_text(
+        "".join(rules_of((term, f"x{n}") for n, term in enumerate(letters - {None})))
+    )
+    (tmp_path / "bad.txt").write_text("½ => ½, half\n")
+    (tmp_path / "idle.txt").write_text("Wi-Fi => Wi-Fi, wlan\n")
+    jars = [
+        jar
+        for name in ("core", "analyzers-common")
+        for jar in Path("/usr/share/java").glob(f"lucene-{name}-8*.jar")
+    ]
+    names = ["builtin.txt", "odd.txt", "letters.txt", "bad.txt", "idle.txt"]
+    command = [
+        "java",
+        "-Dfile.encoding=UTF-8",
+        "-Dstdout.encoding=UTF-8",
+        "-cp",
+        ":".join(map(str, jars)),
+        Path(__file__).with_name("LoadSynonyms.java"),
+        *names,
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["all fire"] * 6 + ["refused", "idle: ½", "all fire", "idle: Wi-Fi"]
+
+
+def test_a_file_that_firth_did_not_write_is_not_replaced(twins, rules, tmp_path):
+    (tmp_path / "synonyms.txt").write_text("sofa, couch\n")
+    with pytest.raises(InputError, match="not a synonyms file"):
+        rules(twins("a", "b"))
+
+
+def test_ids_stay_as_they_are(twins, rules, tmp_path):
     model = twins(
-        "a,b", "c=>d", "#tag", "back\\", "new_york", "=cmd()", "line\nbreak", "x", "--", "y", "Car", "car"
+        "a,b", "c=>d", "#tag", "back\\", "New_York", "=cmd()", "line\nbreak", "x", "--", "y", items=True
     )
     found = rules(model, percentile=30)
     assert found == {
@@ -124,8 +203,8 @@ def test_words_stay_words(twins, rules, tmp_path):
         "c=>d": ["a,b"],
         "#tag": ["back\\"],
         "back\\": ["#tag"],
-        "new york": ["=cmd()"],
-        "=cmd()": ["new york"],
+        "New_York": ["=cmd()"],
+        "=cmd()": ["New_York"],
     }
     assert "'=cmd()" in [row["synonym"] for row in review(tmp_path)]
 
@@ -167,8 +246,12 @@ def test_refusals_write_nothing(twins, rules, tmp_path):
 
 @pytest.mark.parametrize(("words", "warns"), [(["hot", "cold"], False), (["heiß", "kalt"], True)])
 def test_wordnet_is_no_guard_for_another_language(twins, rules, monkeypatch, tmp_path, caplog, words, warns):
-    (tmp_path / "data.noun").touch()
-    links = [("hot", "antonyms", "cold"), ("cold", "antonyms", "hot")]
+    for part in wordnet.PARTS_OF_SPEECH:
+        for name in (f"data.{part}", f"index.{part}", f"{part}.exc"):
+            (tmp_path / name).touch()
+    (tmp_path / "index.adj").write_text("cold a 1 1 ! 1 1 02\nhot a 1 1 ! 1 1 01\n")
+    (tmp_path / "data.adj").write_text(
+        "01 00 a 01 hot 0 001 ! 02 a 0101\n02 00 a 01 cold 0 001 ! 01 a 0101\n"
+    )
     monkeypatch.setattr(wordnet, "INSTALLED", tmp_path)
-    monkeypatch.setattr(wordnet, "read_wordnet", lambda folder: iter(links))
     assert bool(rules(twins(*words))) == ("opposites are kept" in caplog.text) == warns

@@ -42,6 +42,8 @@ def synonyms(
 ) -> None:
     """Write one-way synonym rules for Solr and Elasticsearch, from mutual neighbours.
 
+    It keeps forms of one word, and synonyms that a lexicon confirms.
+
     firth synonyms -m shop.firth -o synonyms.txt --review review.csv
     """
     show(write_synonyms(firth.open(model).space, output, settings), as_json)

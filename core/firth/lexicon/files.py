@@ -10,7 +10,7 @@ from firth.errors import InputError, quoted
 from firth.io.streams import read_lines
 from firth.io.tables import SAMPLE_LINES, SPACES, at, choose_separator, number, read_rows, split_rows
 from firth.lexicon.links import Lexicon, Link, Relation, in_model
-from firth.lexicon.wordnet import read_wordnet
+from firth.lexicon.wordnet import WordNet
 from firth.space import Space
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ _RELATION_HEADING = re.compile(r"rel|type|kind|label", re.I)
 
 def read_lexicon(path: Path, space: Space) -> Lexicon:
     """The links of the model's words, from WordNet's folder or a file of pairs."""
-    lexicon = Lexicon.of(in_model(space, read_wordnet(path) if path.is_dir() else read_pairs(path)))
+    lexicon = Lexicon.of(in_model(space, WordNet(path) if path.is_dir() else read_pairs(path)))
     if not any(other in space.words for _, _, other in lexicon):
         raise InputError(
             f"{path} links no two words of the model. Check its language and spelling, and that it holds "

@@ -1,36 +1,63 @@
-"""Reasons why two words that share their contexts are still not synonyms."""
+"""Tells synonyms from other words that share their contexts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
+from firth.documents.analysis import unaccented
+from firth.documents.stemming import stem
 from firth.lexicon.links import Lexicon, Relation
+from firth.lexicon.wordnet import WordNet
+from firth.oov.resolver import Resolver
+from firth.space import Space
 
-_DIGITS = re.compile(r"\d+")
+Follow = Callable[[str, Relation], list[str]]  # gives the words that a lexicon so relates to a word
+MAIN_SYNONYMS = 3  # A lexicon lists a word's usual sense first, and its rarer senses mislead a search.
+_DIGITS, _SEPARATORS = re.compile(r"\d+"), re.compile(r"[\s_.-]")
+
+
+def follower(lexicon: Lexicon | WordNet, space: Space) -> Follow:
+    """Its words are spelled as the model spells them."""
+    if isinstance(lexicon, Lexicon):
+        related = cache(lexicon.related)
+        return lambda word, relation: related(word)[relation]
+    find = space.part(Resolver).find
+    stored = cache(lambda word: space.words[row] if (row := find(word)) >= 0 else word)
+    return cache(lambda word, relation: [stored(other) for _, _, other in lexicon.links(word, relation)])
 
 
 class SynonymFilters:
-    def __init__(self, lexicons: Sequence[Lexicon]) -> None:
-        self._related = cache(lambda word: [lexicon.related(word) for lexicon in lexicons])
+    def __init__(self, lexicons: Sequence[Follow], language: str) -> None:
+        self._lexicons, self._language = lexicons, language
 
-    def to(self, a: str, b: str) -> str | None:
-        if _DIGITS.findall(a) != _DIGITS.findall(b):  # mp3 is not mp4
+    def confirms(self, a: str, b: str) -> bool:
+        """Whether they are forms or spellings of one word, or each is a main synonym of the other."""
+        first, second = stem([_SEPARATORS.sub("", word.lower()) for word in (a, b)], self._language)
+        if unaccented(first) == unaccented(second):
+            return True
+        return any(
+            b in follow(a, "synonyms")[:MAIN_SYNONYMS] and a in follow(b, "synonyms")[:MAIN_SYNONYMS]
+            for follow in self._lexicons
+        )
+
+    def objection(self, a: str, b: str) -> str | None:
+        if _DIGITS.findall(a) != _DIGITS.findall(b):  # mp3 is not mp4.
             return "numbers"
         first, second = ({word} | self._follow({word}, "base_forms") for word in (a, b))
         if self._follow(first, "antonyms") & second:
             return "antonyms"
-        near_first, near_second = (
-            forms | self._follow(forms, "synonyms", "similar") for forms in (first, second)
-        )
-        if near_first & second:
+        if first & second or (near_first := self._near(first)) & second:
             return None
-        if self._follow(near_first, "antonyms") & near_second:  # huge ~ large, the opposite of small ~ tiny
+        # "huge" is near "large", which is the opposite of "small", which is near "tiny".
+        if (opposites := self._follow(near_first, "antonyms")) and opposites & self._near(second):
             return "antonyms"
         above_first, above_second = self._follow(first, "hypernyms"), self._follow(second, "hypernyms")
         if above_first & above_second and not (above_first & second or above_second & first):
-            return "siblings"  # two kinds of one thing, like Monday and Tuesday
+            return "siblings"  # They are two kinds of one thing, like Monday and Tuesday.
         return None
 
-    def _follow(self, words: set[str], *relations: Relation) -> set[str]:
-        entries = (entry for word in words for entry in self._related(word))
-        return {other for entry in entries for relation in relations for other in entry[relation]}
+    def _near(self, words: set[str]) -> set[str]:
+        return words | self._follow(words, "synonyms") | self._follow(words, "similar")
+
+    def _follow(self, words: set[str], relation: Relation) -> set[str]:
+        return {other for word in words for follow in self._lexicons for other in follow(word, relation)}

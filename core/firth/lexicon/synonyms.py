@@ -1,25 +1,25 @@
 """Writes a synonyms file for Solr and Elasticsearch, from a model's mutual neighbours."""
 
 import logging
-import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from firth.documents.stemming import SAMPLE, language_of
 from firth.errors import InputError, option, quoted
-from firth.io.atomic import check_outputs, replacing
-from firth.io.tables import read_words, write_csv
+from firth.io.atomic import check_output, replacing
+from firth.io.tables import read_words, report_kind, write_csv
 from firth.lexicon import wordnet
 from firth.lexicon.files import read_blocked, read_lexicon
-from firth.lexicon.filters import SynonymFilters
-from firth.lexicon.links import SECTION, Lexicon, in_model, stored_lexicon
+from firth.lexicon.filters import Follow, SynonymFilters, follower
+from firth.lexicon.links import RELATIONS, SECTION, stored_lexicon
 from firth.lexicon.mutual import mutual_neighbors, neighbor_scores
+from firth.lexicon.rules import HEADING, SYNONYMS, rules, term_of
 from firth.lexicon.word_sets import look_up
 from firth.numerics.arrays import Ints, percentiles
 from firth.runtime.settings import Settings
@@ -27,7 +27,6 @@ from firth.space import Space
 
 log = logging.getLogger(__name__)
 LANGUAGE_SAMPLE = 1000  # words
-_SYNTAX = re.compile(r"[\\,=#]")  # what Lucene's SolrSynonymParser reads as its own
 
 
 class SynonymSettings(Settings):
@@ -46,8 +45,13 @@ class SynonymSettings(Settings):
     block: Annotated[Path | None, Field(description="Words, or pairs, to leave out: one a line.")] = None
     lexicon: Annotated[
         Path | None,
-        Field(description="More antonyms: WordNet's folder, or pairs. Default: WordNet, if it is installed."),
+        Field(
+            description="Synonyms and antonyms: WordNet's folder, or pairs. Default: WordNet, if installed."
+        ),
     ] = None
+    related: Annotated[
+        bool, Field(description="Also keep the pairs that no lexicon confirms. Unreviewed, they harm search.")
+    ] = False
     review: Annotated[Path | None, Field(description="Write every pair and its verdict to this CSV.")] = None
 
 
@@ -68,9 +72,9 @@ class Written:
 
 
 def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Written:
-    check_outputs(
-        [output, settings.review], [space.file.path, settings.within, settings.block, settings.lexicon]
-    )
+    inputs = space.file.path, settings.within, settings.block, settings.lexicon
+    check_output(output, SYNONYMS, *inputs)
+    check_output(settings.review, report_kind(*Pair._fields), output, *inputs)
     blocks = read_blocked(settings.block) if settings.block else []
     blocked = {frozenset(_key(space, word) for word in words) for words in blocks}
     frequent = _frequent(space, settings)
@@ -80,26 +84,33 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
             "Fewer than two words are left to pair. "
             f"Loosen {option('top')}, {option('min_count')}, {option('stop_words')} or {option('within')}."
         )
-    lexicons = _lexicons(space, settings.lexicon)
-    filters = SynonymFilters(list(lexicons.values()))
+    lexicons = _lexicons(space, settings)
+    language = language_of([word.lower() for word in _commonest(space, SAMPLE)])
+    filters = SynonymFilters(list(lexicons.values()), language)
     mutual = mutual_neighbors(space.vectors, rows, settings.k)
     # Among a short list even the nearest words are far apart, so the scale comes from the whole model.
     standing = percentiles(mutual.scores, neighbor_scores(space.vectors, frequent, settings.k))
     pairs = []
     for first, second, score, percentile in zip(*(part.tolist() for part in mutual), standing, strict=True):
         a, b = space.words[first], space.words[second]
-        verdict = filters.to(a, b) or ("kept" if percentile >= settings.percentile else "too far")
+        if percentile < settings.percentile:
+            verdict = "too far"
+        elif settings.related or space.items or filters.confirms(a, b):
+            verdict = filters.objection(a, b) or "kept"
+        else:  # Finding the reason takes most of the time, and only a reviewer needs it.
+            verdict = (settings.review and filters.objection(a, b)) or "only related"
         keys = _key(space, a), _key(space, b)
         if not blocked.isdisjoint(map(frozenset, (keys, keys[:1], keys[1:]))):
             verdict = "blocked"
         pairs.append(Pair(a, b, round(score, 4), round(percentile, 1), verdict))
-    rules = list(_rules(space, pairs))
-    with replacing(output) as draft:
-        heading = f"# One-way synonyms, written by firth from model version {space.file.version}.\n"
-        draft.write_text(heading + "".join(rules), "utf-8", newline="\n")
+    term = partial(term_of, is_id=space.items)
+    lines = rules((str(term(pair.word)), str(term(pair.synonym))) for pair in pairs if pair.verdict == "kept")
+    with replacing(output, SYNONYMS) as draft:
+        heading = f"{HEADING} from model version {space.file.version}.\n"
+        draft.write_text(heading + "".join(lines), "utf-8", newline="\n")
         if settings.review:
             write_csv(settings.review, [Pair._fields, *pairs])
-    return Written(len(rows), len(rules), dict(Counter(pair.verdict for pair in pairs)), list(lexicons))
+    return Written(len(rows), len(lines), dict(Counter(pair.verdict for pair in pairs)), list(lexicons))
 
 
 def _frequent(space: Space, settings: SynonymSettings) -> Ints:
@@ -125,10 +136,8 @@ def _frequent(space: Space, settings: SynonymSettings) -> Ints:
     usable[:stop] = False
     firsts: dict[str, int] = {}
     for place, row in enumerate(rows.tolist()):
-        text = _key(space, space.words[row])
-        # Elasticsearch refuses a whole file for one term that its analyser reduces to nothing.
-        if any(map(str.isalnum, text)) and not any(c < " " or c in "\x85\u2028\u2029" for c in text):
-            firsts.setdefault(text, place)
+        if term := term_of(space.words[row], space.items):
+            firsts.setdefault(term if space.items else term.casefold(), place)
     places = np.fromiter(firsts.values(), np.int64)
     return rows[places[usable[places]]]
 
@@ -151,46 +160,39 @@ def _listed(space: Space, path: Path, frequent: Ints) -> Ints:
     return np.array(rows, np.int64)
 
 
-def _lexicons(space: Space, path: Path | None) -> dict[str, Lexicon]:
-    found = {"the model's own": stored_lexicon(space)} if SECTION in space.file else {}
+def _lexicons(space: Space, settings: SynonymSettings) -> dict[str, Follow]:
+    found = {"the model's own": follower(stored_lexicon(space), space)} if SECTION in space.file else {}
+    path, exposed = settings.lexicon, settings.related and not space.items
     if path:
-        found[str(path)] = read_lexicon(path, space)
+        lexicon = wordnet.WordNet(path) if path.is_dir() else read_lexicon(path, space)
+        found[str(path)] = follower(lexicon, space)
     elif not space.items and (wordnet.INSTALLED / "data.noun").is_file():
-        english = Lexicon.of(in_model(space, wordnet.read_wordnet(wordnet.INSTALLED)))
-        if not found and not _knows_most(english, space):
+        english = follower(wordnet.WordNet(wordnet.INSTALLED), space)
+        if exposed and not found and not _knows_most(english, space):
             log.warning(
                 "WordNet is English, and lacks most of this model's words, so their opposites are kept. "
                 f"Pass {option('lexicon')} with antonyms in the model's language."
             )
         found[str(wordnet.INSTALLED)] = english
     if not found and not space.items:
-        log.warning(
-            'No antonyms are known, so rules like "hot => cold" are kept. '
-            f"Pass {option('lexicon')}, or install WordNet (apt install wordnet-base)."
+        effect = (
+            'No antonyms are known, so rules like "hot => cold" are kept.'
+            if exposed
+            else "No lexicon confirms any synonyms, so only the forms of each word are kept."
         )
+        log.warning(f"{effect} Pass {option('lexicon')}, or install WordNet (apt install wordnet-base).")
     return found
 
 
-def _knows_most(lexicon: Lexicon, space: Space) -> bool:
-    words = [space.words[row] for row in space.frequency.most_frequent(LANGUAGE_SAMPLE).tolist()]
-    return 2 * sum(any(lexicon.related(word).values()) for word in words) > len(words)
+def _knows_most(follow: Follow, space: Space) -> bool:
+    words = _commonest(space, LANGUAGE_SAMPLE)
+    return 2 * sum(any(follow(word, relation) for relation in RELATIONS) for word in words) > len(words)
 
 
-def _rules(space: Space, pairs: Sequence[Pair]) -> Iterator[str]:
-    """`a => a, b`: a rule replaces its left side, so the word itself comes first on the right."""
-    synonyms = defaultdict(list)
-    for pair in pairs:
-        if pair.verdict == "kept":
-            a, b = (_SYNTAX.sub(r"\\\g<0>", _searched(space, word)) for word in (pair.word, pair.synonym))
-            synonyms[a].append(b)
-            synonyms[b].append(a)
-    return (f"{word} => {', '.join([word, *synonyms[word]])}\n" for word in sorted(synonyms))
-
-
-def _searched(space: Space, word: str) -> str:
-    """The word as it stands in a document: a phrase has spaces."""
-    return (word if space.items else word.replace("_", " ")).strip()
+def _commonest(space: Space, count: int) -> list[str]:
+    return [space.words[row] for row in space.frequency.most_frequent(count).tolist()]
 
 
 def _key(space: Space, word: str) -> str:
-    return word if space.items else unicodedata.normalize("NFKC", _searched(space, word)).casefold()
+    """Spellings that an engine cannot tell apart have one key."""
+    return word if space.items else (term_of(word, False) or word).casefold()

@@ -1,11 +1,12 @@
 """Reads WordNet's database files: data.*, index.* and *.exc, as wndb(5) describes them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from firth.errors import InputError
-from firth.lexicon.links import Link, Relation
+from firth.io.tables import at
+from firth.lexicon.links import RELATIONS, Link, Relation
 from firth.runtime.progress import Progress
 
 T = TypeVar("T")
@@ -46,77 +47,109 @@ class Synset(NamedTuple):
     pointers: list[Pointer]
 
 
-def read_wordnet(folder: Path) -> Iterator[Link]:
-    """A word's links come by part of speech, and within it the most common sense first."""
-    folder = folder / "dict" if (folder / "dict").is_dir() else folder  # as Princeton's archive unpacks
-    names = [name for part in PARTS_OF_SPEECH for name in (f"data.{part}", f"index.{part}", f"{part}.exc")]
-    if lacking := [name for name in names if not (folder / name).is_file()]:
-        raise InputError(
-            f"{folder} has no {lacking[0]}, so it is not WordNet. Name WordNet's folder ({INSTALLED}, "
-            "after apt install wordnet-base), or a file of pairs."
-        )
-    with Progress("Reading WordNet", len(PARTS_OF_SPEECH)) as progress:
-        for part in PARTS_OF_SPEECH:
-            barred = NOT_NOUNS if part == "noun" else frozenset()
-            try:
-                for word, relation, other in _links(folder, part):
-                    if word.lower() not in barred and other.lower() not in barred:
-                        yield word, relation, other
-            except LookupError:
-                raise InputError(
-                    f"{folder / f'data.{part}'} lacks an entry that is referred to. It is cut short, or "
-                    f"from another version than index.{part}. Copy WordNet again."
-                ) from None
-            progress.advance()
+class WordNet:
+    """Opening only splits the files into lines. An entry is parsed when a word needs it."""
+
+    def __init__(self, folder: Path) -> None:
+        folder = folder / "dict" if (folder / "dict").is_dir() else folder  # as Princeton's archive unpacks
+        names = [
+            name for part in PARTS_OF_SPEECH for name in (f"data.{part}", f"index.{part}", f"{part}.exc")
+        ]
+        if lacking := [name for name in names if not (folder / name).is_file()]:
+            raise InputError(
+                f"{folder} has no {lacking[0]}, so it is not WordNet. Name WordNet's folder ({INSTALLED}, "
+                "after apt install wordnet-base), or a file of pairs."
+            )
+        self._parts = [_PartOfSpeech(folder, part) for part in PARTS_OF_SPEECH]
+
+    def __iter__(self) -> Iterator[Link]:
+        """A word's links come by part of speech, and within it the most common sense first."""
+        with Progress("Reading WordNet", len(self._parts)) as progress:
+            for part in self._parts:
+                for word in part.words():
+                    yield from part.links(word, RELATIONS)
+                progress.advance()
+
+    def links(self, word: str, relation: Relation) -> Iterator[Link]:
+        for part in self._parts:
+            yield from part.links(word.lower(), (relation,))
 
 
-def _links(folder: Path, part: str) -> Iterator[Link]:
-    synsets = dict(_entries(folder / f"data.{part}", _synset))
-    irregular = list(_entries(folder / f"{part}.exc", lambda fields: (fields[0], fields[1:])))
-    yield from ((form, "base_forms", base) for form, bases in irregular for base in bases)
-    exceptions = {form for form, _ in irregular}
-    endings = [rule.split(":") for rule in ENDINGS[part]]
-    for lemma, offsets in _entries(folder / f"index.{part}", _senses):
-        for offset in offsets:
-            yield from _sense_links(lemma, synsets[offset], synsets)
-        if len(lemma) > 2 or part == "verb":  # "bus" is not the plural of an abbreviation
-            for old, new in endings:
-                if lemma.endswith(old) and (form := lemma.removesuffix(old) + new) not in exceptions:
-                    yield form, "base_forms", lemma
+class _PartOfSpeech:
+    def __init__(self, folder: Path, name: str) -> None:
+        self._name, self._barred = name, NOT_NOUNS if name == "noun" else frozenset()
+        self._synsets = _Entries(folder / f"data.{name}", _synset)
+        self._senses = _Entries(folder / f"index.{name}", lambda fields: fields[-int(fields[2]) :])
+        self._irregular = _Entries(folder / f"{name}.exc", lambda fields: fields[1:])
+        self._endings = [rule.split(":") for rule in ENDINGS[name]]
+
+    def words(self) -> Iterable[str]:
+        """The lemmas, and all that may be inflections of them."""
+        lemmas = self._senses.places
+        forms = (w.removesuffix(old) + new for w in lemmas for old, new in self._endings if w.endswith(old))
+        return dict.fromkeys([*self._irregular.places, *lemmas, *forms])
+
+    def links(self, word: str, relations: Sequence[Relation]) -> Iterator[Link]:
+        if word in self._barred:
+            return
+        found: list[Link] = []
+        if "base_forms" in relations:
+            found += [(word, "base_forms", base) for base in self._bases(word)]
+        if word in self._senses.places and relations != ("base_forms",):
+            for offset in self._senses[word]:
+                found += self._sense_links(word, self._synsets[offset], relations)
+        yield from (link for link in found if link[2].lower() not in self._barred)
+
+    def _bases(self, form: str) -> list[str]:
+        if form in self._irregular.places:
+            return self._irregular[form]
+        bases = [form.removesuffix(new) + old for old, new in self._endings if form.endswith(new)]
+        # "bus" is not the plural of an abbreviation.
+        return [
+            base for base in bases if base in self._senses.places and (len(base) > 2 or self._name == "verb")
+        ]
+
+    def _sense_links(self, lemma: str, synset: Synset, relations: Sequence[Relation]) -> Iterator[Link]:
+        for place, word in enumerate(synset.words, 1):
+            if word.lower() == lemma:
+                if "synonyms" in relations:
+                    yield from ((word, "synonyms", other) for other in synset.words if other != word)
+                for relation, offset, source, target in synset.pointers:
+                    if relation in relations and source in (0, place):
+                        others = self._synsets[offset].words
+                        yield from (
+                            (word, relation, o) for o in (others[target - 1 : target] if target else others)
+                        )
 
 
-def _sense_links(lemma: str, synset: Synset, synsets: dict[str, Synset]) -> Iterator[Link]:
-    for place, word in enumerate(synset.words, 1):
-        if word.lower() == lemma:
-            yield from ((word, "synonyms", other) for other in synset.words if other != word)
-            for relation, offset, source, target in synset.pointers:
-                if source in (0, place):
-                    others = synsets[offset].words
-                    yield from ((word, relation, o) for o in ([others[target - 1]] if target else others))
-
-
-def _synset(fields: list[str]) -> tuple[str, Synset]:
+def _synset(fields: list[str]) -> Synset:
     end = 4 + 2 * int(fields[3], 16)
     words = [word.partition("(")[0] for word in fields[4:end:2]]  # an adjective may be marked "galore(ip)"
     pointers = [
-        Pointer(POINTERS[fields[at]], fields[at + 1], *divmod(int(fields[at + 3], 16), 256))
-        for at in range(end + 1, end + 1 + 4 * int(fields[end]), 4)
-        if fields[at] in POINTERS
+        Pointer(POINTERS[fields[i]], fields[i + 1], *divmod(int(fields[i + 3], 16), 256))
+        for i in range(end + 1, end + 1 + 4 * int(fields[end]), 4)
+        if fields[i] in POINTERS
     ]
-    return fields[0], Synset(words, pointers)
+    return Synset(words, pointers)
 
 
-def _senses(fields: list[str]) -> tuple[str, list[str]]:
-    return fields[0], fields[-int(fields[2]) :]
+class _Entries(dict[str, T]):
+    """The lines of a file by their first field."""
 
+    def __init__(self, path: Path, parse: Callable[[list[str]], T]) -> None:
+        self._path, self._parse = path, parse
+        self._lines = path.read_text("utf-8-sig", "replace").split("\n")
+        self.places = {line[: line.find(" ")]: place for place, line in enumerate(self._lines)}
+        self.places.pop("", None)  # The licence is indented.
 
-def _entries(path: Path, parse: Callable[[list[str]], T]) -> Iterator[T]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(file, 1):
-            if not line[0].isspace():  # the licence is indented
-                try:
-                    yield parse(line.partition("|")[0].split())
-                except (ValueError, IndexError):
-                    raise InputError(
-                        f"{path}, line {number}: this is not a WordNet entry. Copy WordNet again."
-                    ) from None
+    def __missing__(self, key: str) -> T:
+        if (place := self.places.get(key)) is None:
+            raise InputError(
+                f"{self._path} lacks an entry that is referred to. It is cut short, or from another version "
+                "than the files beside it. Copy WordNet again."
+            )
+        try:
+            self[key] = entry = self._parse(self._lines[place].partition("|")[0].split())
+        except (ValueError, IndexError):
+            raise at(self._path, place + 1, "this is not a WordNet entry. Copy WordNet again.") from None
+        return entry
