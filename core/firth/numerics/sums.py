@@ -1,30 +1,43 @@
-"""Sums of rows of a table: a sparse matrix times a dense one, without scipy."""
+"""Products whose rows are each worked out alone, so that no digit depends on the other rows."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
-from firth.numerics.arrays import Floats, Ints, blocks
+from firth.numerics.arrays import Array, Floats, Ints, blocks
 
 GATHERED_VALUES = 1 << 16  # the rows of one step stay in a core's own cache until they are summed
-LEAST_GROUPED = 256  # fewer sums than this have too few of any one size to gain by grouping
+FEW_SUMS = 128  # fewer have too few of any one size to gain by being grouped
 
 
-def weighted_sums(table: Floats, rows: Ints, weights: Floats, starts: Ints) -> Floats:
-    """Sum i is `weights[a:b] @ table[rows[a:b]]`, where a is `starts[i]` and b is `starts[i + 1]`.
+def weighted_sums(
+    table: Array, rows: Ints, weights: Floats, starts: Ints, widen: Callable[[Array], Floats] = np.asarray
+) -> Floats:
+    """A CSR matrix times `table`: sum i is `weights[a:b] @ widen(table[rows[a:b]])` for `starts[i : i + 2]`.
 
-    Each sum is a product of its own, so its last digit never depends on the others.
+    A row past the table's end stands for its last.
     """
-    sums = np.empty((len(starts) - 1, table.shape[1]), np.float32)
-    if len(sums) < LEAST_GROUPED:
+    count, dim = len(starts) - 1, table.shape[1]
+    sums = np.zeros((count, dim), np.float32)
+    if count < FEW_SUMS and len(rows) * dim < 4 * GATHERED_VALUES:
+        gathered = widen(table.take(rows, 0, mode="clip"))
         for place, (a, b) in enumerate(itertools.pairwise(starts.tolist())):
-            np.matmul(weights[a:b], table.take(rows[a:b], axis=0), out=sums[place])
+            if a < b:
+                np.matmul(weights[a:b], gathered[a:b], sums[place])
         return sums
     sizes = starts[1:] - starts[:-1]
-    for size in np.unique(sizes).tolist():
-        alike = np.flatnonzero(sizes == size)
+    order = sizes.argsort()
+    sizes = sizes[order]
+    firsts = np.flatnonzero(np.diff(sizes, prepend=0)).tolist()
+    for first, last in itertools.pairwise([*firsts, count]):
+        alike, size = order[first:last], int(sizes[first])
         entries = starts[alike, None] + np.arange(size)
         members, factors = rows[entries], weights[entries][:, None]
-        for block in blocks(len(alike), size * table.shape[1], GATHERED_VALUES):
-            sums[alike[block]] = (factors[block] @ table.take(members[block], axis=0))[:, 0]
+        for block in blocks(len(alike), size * dim, GATHERED_VALUES):
+            sums[alike[block]] = (factors[block] @ widen(table.take(members[block], 0, mode="clip")))[:, 0]
     return sums
+
+
+def each_times(rows: Floats, matrix: Floats) -> Floats:
+    return (rows[:, None] @ matrix)[:, 0]

@@ -12,15 +12,14 @@ import numpy as np
 import orjson
 
 from firth.numerics.arrays import Array, Floats, Matrix, blocks, unit
-from firth.numerics.sums import weighted_sums
+from firth.numerics.sums import each_times, weighted_sums
 from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
-from firth.storage.vectors import Precision, Vectors, quantize
+from firth.storage.vectors import Precision, Vectors, dequantize, quantize
 
 PIECES = "pieces"
 PIECE_WORK, CHARACTER_WORK = 30_000, 10_000  # to load a piece, and to tokenise a character
-LEAST_BATCH = 32  # fewer strings are tokenised sooner than the library's threads are woken
 
 
 class TextRules(NamedTuple):
@@ -73,7 +72,7 @@ class Pieces:
 
         section = space.file.section(PIECES)
         self.rows, basis = Vectors(section), section.arrays["basis"]
-        self._basis = None if np.array_equal(basis, np.eye(len(basis))) else basis.astype(np.float64)
+        self._basis = None if np.array_equal(basis, np.eye(len(basis))) else basis
         self.reads_texts = text_rules(space) is not None
         budget.spend(PIECE_WORK * len(self.rows))
         try:
@@ -82,24 +81,34 @@ class Pieces:
             raise space.file.damaged("its tokeniser cannot be read") from error
         if self.tokenizer.get_vocab_size() > len(self.rows):
             raise space.file.damaged("its tokeniser has pieces with no vector")
+        # BERT's first steps leave a plain word as it is, and take three times as long as finding its pieces.
+        steps = [type(step).__name__ for step in (self.tokenizer.normalizer, self.tokenizer.pre_tokenizer)]
+        added = [token.content for token in self.tokenizer.get_added_tokens_decoder().values()]
+        is_bert = steps == ["BertNormalizer", "BertPreTokenizer"] and not any(map(str.isalnum, added))
+        self._word_pieces = self.tokenizer.model.tokenize if is_bert else None
 
     def split(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each text's pieces."""
         budget.spend(CHARACTER_WORK * sum(map(len, texts)))
-        valid = [text if text.isascii() else text.encode(errors="replace").decode() for text in texts]
-        if len(valid) < LEAST_BATCH:
-            return [self.tokenizer.encode(text, add_special_tokens=False).ids for text in valid]
-        return [found.ids for found in self.tokenizer.encode_batch_fast(valid, add_special_tokens=False)]
+        return list(map(self._ids, texts))
+
+    def _ids(self, text: str) -> list[int]:
+        if self._word_pieces and text.isascii() and text.isalnum() and text.islower():
+            return [piece.id for piece in self._word_pieces(text)]
+        valid = text.encode(errors="replace").decode()  # the library refuses a lone surrogate
+        ids: list[int] = self.tokenizer.encode(valid, add_special_tokens=False).ids
+        return ids
 
     def turned(self, rows: Floats) -> Floats:
         """Rows of this section, or their sums, in the model's own space."""
-        return rows if self._basis is None else (rows @ self._basis).astype(np.float32)
+        return rows if self._basis is None else each_times(rows, self._basis)
 
     def sums(self, pieces: Sequence[Sequence[int]]) -> Floats:
         """The vector of each list of ids."""
         ids: Array = np.fromiter(itertools.chain.from_iterable(pieces), np.intp)
         starts = np.cumsum([0, *map(len, pieces)])
-        return self.turned(weighted_sums(self.rows[ids], np.arange(len(ids)), np.ones(len(ids), "f"), starts))
+        scales = self.rows.scales[ids] * self.rows.norms[ids]
+        return self.turned(weighted_sums(self.rows.directions, ids, scales, starts, dequantize))
 
     def of(self, word: str) -> tuple[Floats, dict[str, float]]:
         """The sum of a word's pieces, and the length of each piece. Zeros where the tokeniser has none."""

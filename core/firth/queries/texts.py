@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from firth.documents.collection import Collection, DocumentHit, excerpt
+from firth.documents.collection import excerpt
 from firth.errors import LimitError
 from firth.numerics.arrays import Floats
 from firth.queries.answers import Answer, Input, Table, Vector
 from firth.queries.declaration import query
-from firth.queries.parameters import MAX_ANSWER_VALUES, Exact, K, Unknown, list_of
+from firth.queries.parameters import MAX_ANSWER_VALUES, K, Unknown, list_of
 from firth.space import Space
 from firth.text.bags import EncodedText
 from firth.text.encoder import TextEncoder
@@ -158,34 +158,6 @@ def text_rank(
     return RankedTexts(_estimated(read), ranked[:k], METRIC, read.coverage, read.unknown_tokens, unreadable)
 
 
-@dataclass
-class FoundDocuments(Answer[list[DocumentHit]]):
-    results: list[DocumentHit]
-    metric: str
-    coverage: float
-    unknown_tokens: list[str]
-
-    @property
-    def value(self) -> list[DocumentHit]:
-        return self.results
-
-
-@query("/search", FoundDocuments)
-def search(
-    space: Space,
-    text: Annotated[Text, Field(description="What to look for.")],
-    k: K = 10,
-    *,
-    exact: Exact = False,
-    unknown: Unknown = None,
-) -> FoundDocuments:
-    """The documents that best match a text, in a collection from firth index or an LSA model."""
-    collection = space.part(Collection)
-    read = space.part(TextEncoder).read(text, unknown)
-    found = collection.search(read, k, exact)
-    return FoundDocuments(_estimated(read), found, collection.metric, read.coverage, read.unknown_tokens)
-
-
 def _check_length(texts: Sequence[str], name: str, advice: str) -> None:
     if (length := sum(map(len, texts))) > MAX_TOTAL_LENGTH:
         raise LimitError(
@@ -200,4 +172,4 @@ def _estimated(*texts: EncodedText) -> list[Input]:
 def _inputs(estimates: Iterable[Estimate]) -> list[Input]:
     """A text's `inputs` are only its estimated words, since the rest would repeat the text."""
     found = {estimate.word: estimate for estimate in estimates}
-    return [Input(word, estimate.source, estimate.based_on) for word, estimate in found.items()]
+    return [Input(word, e.source, list(e.based_on), e.confidence) for word, e in found.items()]

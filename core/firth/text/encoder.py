@@ -17,14 +17,15 @@ from firth.space import Space, UnknownPolicy
 from firth.text.bags import MOST_TEXTS, Bags, EncodedText
 from firth.text.batching import batches
 from firth.text.cache import TermCache
+from firth.text.common import CommonWords
 from firth.text.pieces import PieceVocabulary
 from firth.text.terms import Vocabulary
 from firth.text.terms import signatures as unit_signatures
 from firth.text.words import WordVocabulary
 
 READER = "reader"  # a collection carries its word model as the sections "reader/…"
-BATCH_CHARACTERS = 200_000
-CHARACTER_WORK, TEXT_WORK = 700, 20_000
+BATCH_CHARACTERS = 400_000
+CHARACTER_WORK, TEXT_WORK = 500, 20_000
 
 
 class TextEncoder:
@@ -44,6 +45,7 @@ class TextEncoder:
             )
         self.space, rules = space, text_rules(space)
         self.vocabulary: Vocabulary = PieceVocabulary(space, rules) if rules else WordVocabulary(space)
+        self._common = CommonWords(space, self.vocabulary)
         # A thread takes a cache for as long as it adds to it, so that no thread ever waits for another.
         self._idle: deque[TermCache] = deque(maxlen=2)
 
@@ -63,7 +65,7 @@ class TextEncoder:
         return itertools.chain.from_iterable(map(Bags.each, self.read_all(texts, unknown)))
 
     def read(self, text: str, unknown: UnknownPolicy | None = None, seen: object = None) -> EncodedText:
-        return self.read_batch([text], unknown).each()[0]
+        return next(self.read_batch([text], unknown).each())
 
     def read_batch(self, texts: Sequence[str], unknown: UnknownPolicy | None = None) -> Bags:
         """From one to `MOST_TEXTS` texts."""
@@ -71,18 +73,22 @@ class TextEncoder:
         try:
             cache = self._idle.pop()
         except IndexError:
-            cache = TermCache(self.vocabulary, self.dim, self._axes)
+            cache = TermCache(self.vocabulary, self._common, self.space.vectors.dim)
         # Any other exception, such as Ctrl-C, may leave the cache half changed, so it is dropped.
         try:
-            bags = Bags(texts, cache, self.vocabulary.damped)
+            bags = Bags(texts, cache, self._axes)
         except budget.OverBudget:
             self._idle.append(cache)
             raise
-        if not cache.full:
+        if cache.room > 0:
             self._idle.append(cache)
         if (unknown or self.space.unknown) == "error":
             self._refuse_unknown(bags)
         return bags
+
+    def warm(self) -> None:
+        """Do now the loading that the first unknown word would have to."""
+        self.read("the unknownwordd", "estimate")
 
     def require(self, encoded: EncodedText) -> EncodedText:
         """Refuse a text that the model cannot place."""
@@ -100,14 +106,13 @@ class TextEncoder:
 
     def _refuse_unknown(self, bags: Bags) -> None:
         if (places := np.flatnonzero(bags.coverage() < 1)).size:
-            encoded = bags.each()[places[0]]
+            encoded = next(itertools.islice(bags.each(), places[0], None))
             for term in encoded.unknown_tokens:
                 raise UnknownWordError(term, self.space.part(Resolver).suggestions(term))
             self.require(encoded)
 
     def tokenize(self, text: str) -> list[str]:
-        tokens = self.vocabulary.tokenize(self.vocabulary.split(text))
-        return [token for token in tokens if token != self.vocabulary.end_of_chunk]
+        return list(itertools.chain.from_iterable(self.vocabulary.tokenize(self.vocabulary.split(text))))
 
     @property
     def weighting(self) -> Vocabulary:

@@ -3,14 +3,15 @@
 `firth.oov` weighs far more evidence for a word that is asked alone, and takes a hundred times as long.
 """
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from firth.numerics.arrays import Floats, Ints
-from firth.oov.estimator import NGRAMS, Estimator
+from firth.numerics.sums import weighted_sums
 from firth.oov.pieces import PIECES, Pieces
-from firth.oov.subwords import SUBWORDS
+from firth.oov.subwords import SUBWORDS, Subwords
 from firth.runtime import budget
 from firth.space import Space
 from firth.text.terms import Estimate, has_digit
@@ -18,6 +19,7 @@ from firth.text.typos import TypoIndex
 
 LONGEST = 40  # characters; anything longer is a key, a hash or an address
 SHORTEST_PART, LEAST_COVERED = 4, 0.6  # letters of a stem, and the share of a term that its stems must make
+STEM_CHANCE, PIECE_CHANCE = 0.5, 0.5
 TERM_WORK, NGRAM_WORK = 150_000, 1_000_000
 
 
@@ -29,49 +31,47 @@ def estimate_terms(space: Space, terms: Sequence[str]) -> tuple[Ints, Floats, li
     spelled = [place for place, term in enumerate(terms) if len(term) <= LONGEST and not has_digit(term)]
     if not spelled:
         return rows, vectors, []
-    rows[spelled] = meant = space.part(TypoIndex).correct([terms[place] for place in spelled])
+    corrections = space.part(TypoIndex).correct([terms[place] for place in spelled])
     estimates, new = [], []
-    for place, row in zip(spelled, meant, strict=True):
+    for place, (row, chance) in zip(spelled, corrections, strict=True):
         if row < 0:
             new.append(place)
         else:
-            vectors[place] = space.vectors[row]
-            estimates.append(Estimate(terms[place], "spelling", [space.words[row]], row))
+            rows[place], vectors[place] = row, space.vectors[row]
+            estimates.append(Estimate(terms[place], "spelling", [space.words[row]], chance, row))
     if new:
-        file = space.file
-        compose = _from_ngrams if SUBWORDS in file else _from_pieces if PIECES in file else _from_stems
-        vectors[new], evidence = compose(space, [terms[place] for place in new])
-        pairs = zip(new, evidence, strict=True)
-        estimates += [Estimate(terms[place], "subword", names) for place, names in pairs if names]
+        vectors[new], composed = _composed(space, [terms[place] for place in new])
+        estimates += itertools.compress(composed, vectors[new].any(axis=1).tolist())
     return rows, vectors, estimates
 
 
-def _from_ngrams(space: Space, terms: list[str]) -> tuple[Floats, list[list[str]]]:
-    budget.spend(NGRAM_WORK * len(terms))
-    trained = space.part(Estimator).trained
-    assert trained is not None
-    vectors = np.array([trained.vector(term) for term in terms])
-    return vectors, [[NGRAMS] if found else [] for found in vectors.any(axis=1)]
+def _composed(space: Space, terms: list[str]) -> tuple[Floats, list[Estimate]]:
+    """From the best that the model has: trained n-grams, a teacher's pieces, or its own words as stems."""
+    if SUBWORDS in space.file:
+        budget.spend(NGRAM_WORK * len(terms))
+        vectors = np.array(list(map(space.part(_trained_ngrams).vector, terms)))
+    elif PIECES in space.file:
+        vectors = space.part(Pieces).sums(space.part(Pieces).split(terms))
+    else:
+        stems = [_stems(space, term) for term in terms]
+        rows = np.fromiter(itertools.chain.from_iterable(stems), np.intp)
+        sizes = np.array([0, *map(len, stems)])
+        shares = 1 / sizes.repeat(sizes).astype(np.float32)
+        vectors = weighted_sums(space.vectors[rows], np.arange(len(rows)), shares, sizes.cumsum())
+        named = ([space.words[row] for row in found] for found in stems)
+        return vectors, [
+            Estimate(t, "subword", names, STEM_CHANCE) for t, names in zip(terms, named, strict=True)
+        ]
+    return vectors, [Estimate(term, "subword", [], PIECE_CHANCE) for term in terms]
 
 
-def _from_pieces(space: Space, terms: list[str]) -> tuple[Floats, list[list[str]]]:
-    pieces = space.part(Pieces)
-    split, lengths = pieces.split(terms), pieces.rows.norms.data
-    return pieces.sums(split), [[pieces.tokenizer.id_to_token(i) for i in ids if lengths[i]] for ids in split]
-
-
-def _from_stems(space: Space, terms: list[str]) -> tuple[Floats, list[list[str]]]:
-    """The longest stored words that begin and end a term give its inflections and compounds a meaning."""
-    vectors, evidence = np.zeros((len(terms), space.vectors.dim), np.float32), []
-    for vector, term in zip(vectors, terms, strict=True):
-        rows = _stems(space, term)
-        for row in rows:
-            vector += space.vectors[row] / len(rows)
-        evidence.append([space.words[row] for row in rows])
-    return vectors, evidence
+def _trained_ngrams(space: Space) -> Subwords:
+    """They may be gigabytes, of which a term reads a few rows, so their checksum is not tested."""
+    return Subwords(space.file.section(SUBWORDS, verify=False))
 
 
 def _stems(space: Space, term: str) -> list[int]:
+    """The longest stored words that begin and end a term give its inflections and compounds a meaning."""
     find, size = space.words.find, len(term)
     if term.endswith("'s") and (row := find(term[:-2])) >= 0:
         return [row]

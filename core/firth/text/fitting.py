@@ -7,6 +7,7 @@ swamp the sum of many words. Only the model's own vectors are read: no ratings, 
 import numpy as np
 
 from firth.numerics.pca import principal_subspace
+from firth.oov.pieces import text_rules
 from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
@@ -19,7 +20,7 @@ SPARE_AXES, ITERATIONS = 16, 4  # of the subspace iteration
 
 
 def text_sections(space: Space, indexed: bool) -> dict[str, Section]:
-    if not indexed or space.items or FOLDING in space.file or POOLING in space.file:
+    if not indexed or space.items or FOLDING in space.file or POOLING in space.file or text_rules(space):
         return {}
     return {TEXTS: fit(space)}
 

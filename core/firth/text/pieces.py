@@ -1,6 +1,6 @@
 """Reads a text as the maker of an imported static model does: as the plain sum of its subword pieces."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,16 +13,15 @@ TERM_WORK = 20_000
 
 
 class PieceVocabulary:
-    damped = False
-    end_of_chunk = ""
+    damped = stored_as_read = False
 
     def __init__(self, space: Space, rules: TextRules) -> None:
-        self._pieces, self._words, self._rules = space.part(Pieces), space.words, rules
+        self._pieces, self._rules = space.part(Pieces), rules
         self.most_tokens = rules.most_tokens
         self.rarest = float(np.percentile(self._pieces.rows.norms, 90))
         # The spaces around an added token, such as "<s>", are read in a way of their own.
         added = self._pieces.tokenizer.get_added_tokens_decoder().values()
-        self._added = {token.content[:2] for token in added}
+        self._added = {token.content[:2] for token in added} | {"▁"}
 
     def split(self, text: str) -> list[str]:
         text = text[: self._rules.most_characters]
@@ -33,12 +32,11 @@ class PieceVocabulary:
             return words
         return [text] if text and not text.isspace() else []
 
-    def tokenize(self, chunks: list[str]) -> list[str]:
-        name_of, tokens = self._pieces.tokenizer.id_to_token, list[str]()
-        for ids in self._pieces.split(chunks):
-            tokens += map(name_of, ids)
-            tokens.append(self.end_of_chunk)
-        return tokens
+    def split_all(self, texts: Sequence[str]) -> None:
+        """Each text decides for itself whether it can be read word by word."""
+
+    def tokenize(self, chunks: list[str]) -> Iterable[Iterable[str]]:
+        return (map(self._pieces.tokenizer.id_to_token, ids) for ids in self._pieces.split(chunks))
 
     def look_up(self, terms: Sequence[str]) -> Terms:
         budget.spend(TERM_WORK * len(terms))

@@ -21,7 +21,8 @@ class Comparable:
     def __init__(self, reading: EncodedText, vocabulary: Vocabulary) -> None:
         self._vector, self._terms = reading.vector, reading.terms
         self._members = set(reading.terms)
-        weights = reading.weights.astype(np.float64)
+        weights, vectors = reading.weighed()
+        weights = weights * np.sqrt(reading.counts, dtype=np.float64)
         # A number is near every other number and means none of them, so it pairs only with itself.
         literal = np.fromiter(map(has_digit, self._terms), bool, len(self._terms))
         weights[literal] = vocabulary.rarest * np.sqrt(reading.counts[literal])
@@ -29,7 +30,7 @@ class Comparable:
         heaviest = np.argsort(-weights, kind="stable")
         self._paired = heaviest[~literal[heaviest]][:PAIRED_TERMS]
         self._spellings = [self._terms[place] for place in self._paired.tolist()]
-        words = reading.vectors[self._paired]
+        words = vectors[self._paired]
         budget.spend(200 * words.size)
         self._directions = unit(words)
 

@@ -1,13 +1,14 @@
 """What a text is made of, and what each of its terms adds to its vector."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from firth.numerics.arrays import Array, Floats, Ints
+from firth.text.chunks import Chunks
 
 
 class Estimate(NamedTuple):
@@ -15,7 +16,8 @@ class Estimate(NamedTuple):
 
     word: str
     source: str  # spelling or subword
-    based_on: list[str]
+    based_on: list[str]  # stored words
+    confidence: float  # the chance that the estimate is related to what was meant
     matched_row: int = -1  # for a misspelling, the row of the word that was meant
 
 
@@ -27,14 +29,14 @@ class Terms:
     known: Array  # whether the model has the term
     words: Floats  # the word vectors, stored or estimated; zeros for the rest
     weights: Floats  # how much the term matters
-    vectors: Array  # what one occurrence adds to a text's vector
+    vectors: Floats  # what one occurrence adds to a text's vector
     estimates: list[Estimate]
 
 
 class Vocabulary(Protocol):
     """How one kind of model reads text."""
 
-    end_of_chunk: str  # a string that is no token
+    stored_as_read: bool  # whether a token that is a stored word always adds that word's weighted vector
     damped: bool  # whether a term that occurs n times counts √n times, not n
     most_tokens: int | None  # the rest of a longer text is ignored
     rarest: float  # the weight of the rarest term
@@ -42,8 +44,11 @@ class Vocabulary(Protocol):
     def split(self, text: str, /) -> list[str]:
         """Into chunks, each of which has the same tokens wherever it stands."""
 
-    def tokenize(self, chunks: list[str]) -> list[str]:
-        """The tokens of all the chunks, with `end_of_chunk` after those of each."""
+    def split_all(self, texts: Sequence[str]) -> Chunks | None:
+        """The chunks of all the texts at once, or None where it is better to split each."""
+
+    def tokenize(self, chunks: list[str]) -> Iterable[Iterable[str]]:
+        """The tokens of each chunk."""
 
     def look_up(self, terms: Sequence[str]) -> Terms: ...
 

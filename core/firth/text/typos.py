@@ -39,8 +39,8 @@ class TypoIndex:
         entries = np.sort(hashes.astype(np.uint64) << 32 | ranks.astype(np.uint64))
         self._hashes, self._ranks = (entries >> 32).astype(np.uint32), entries.astype(np.uint16)
 
-    def correct(self, terms: Sequence[str]) -> list[int]:
-        """For each term, the row of the word that it is a misspelling of, or -1."""
+    def correct(self, terms: Sequence[str]) -> list[tuple[int, float]]:
+        """For each term, the row of the word that it is a misspelling of, or -1, and the chance of that."""
         typed = [term.lower() for term in terms]
         hashes, owners = _shortenings(typed)
         starts, ends = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, "right")
@@ -52,7 +52,7 @@ class TypoIndex:
                 score = _score(typed[owner], self._words[self._rows[rank]].lower(), share)
                 if score > best[owner]:
                     rows[owner], best[owner] = self._rows[rank], score
-        return rows
+        return [(row, round(1 / (1 + math.exp(-score)), 2)) for row, score in zip(rows, best, strict=True)]
 
 
 def _shortenings(words: Sequence[str]) -> tuple[Array, Ints]:

@@ -1,11 +1,12 @@
 """How much each word counts in a text, and how its vector is corrected first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from firth.numerics.arrays import Array, Floats, Ints
+from firth.numerics.sums import each_times
 from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
@@ -21,17 +22,24 @@ class Weighting(Protocol):
     rarest: float  # the weight of the rarest word
     signature_length: float  # of the stand-in for a term that has no vector
 
-    def weighed(self, rows: Ints, words: Floats) -> tuple[Floats, Array]:
-        """Each word's weight, and the vector that it adds to a text. Row -1 is a word that the model lacks.
+    def weights(self, rows: Ints) -> Floats:
+        """What the words at `rows` are multiplied by. Row -1 is a word that the model lacks."""
 
-        The vectors are worked out in float64, so that their float32 digits do not depend on the other rows.
-        """
+    def corrected(self, sums: Floats, totals: Callable[[], Array]) -> Floats:
+        """Weighted sums of words, as texts use them. `totals` gives the sum of the weights in each."""
 
 
 def weighting_of(space: Space) -> Weighting:
     if POOLING in space.file:
         return Pooling(space)
     return Folding(space) if FOLDING in space.file else ByFrequency(space)
+
+
+def weighed(weighting: Weighting, rows: Ints, words: Floats) -> tuple[Floats, Floats]:
+    """How much each word matters, and the vector that it adds to a text."""
+    weights = weighting.weights(rows)
+    vectors = weighting.corrected(words * weights[:, None], lambda: weights)
+    return np.sqrt(np.vecdot(vectors, vectors)) if isinstance(weighting, Pooling) else weights, vectors
 
 
 class ByFrequency:
@@ -42,19 +50,21 @@ class ByFrequency:
     def __init__(self, space: Space) -> None:
         section = space.file.section(TEXTS) if TEXTS in space.file else fit(space)
         self._shares = space.frequency.shares
-        self._mean, self._axes = (section.arrays[name].astype(np.float64) for name in ("mean", "axes"))
-        self._length = np.float64(section.settings["length"])
+        self._mean, self._axes = section.arrays["mean"], section.arrays["axes"]
+        self._length = np.float32(section.settings["length"])
         self.rarest = float(_idf(np.array(section.settings["rarest_share"])))
         self.signature_length = 0.5 * self.rarest
 
-    def weighed(self, rows: Ints, words: Floats) -> tuple[Floats, Array]:
+    def weights(self, rows: Ints) -> Floats:
         weights = _idf(self._shares(np.maximum(rows, 0)))
         weights[rows < 0] = self.rarest
-        vectors = words / self._length
-        vectors -= self._mean
-        vectors -= (vectors @ self._axes.T) @ self._axes
-        vectors *= weights[:, None]
-        return weights, vectors
+        return weights
+
+    def corrected(self, sums: Floats, totals: Callable[[], Array]) -> Floats:
+        centred: Floats = sums / self._length
+        centred -= totals().astype(np.float32)[:, None] * self._mean
+        centred -= each_times(each_times(centred, self._axes.T), self._axes)
+        return centred
 
 
 def _idf(shares: Array) -> Floats:
@@ -69,13 +79,13 @@ class Pooling:
 
     def __init__(self, space: Space) -> None:
         axes = space.file.section(POOLING).arrays.get("axes")
-        self._projection = None if axes is None else axes.T.astype(np.float64) @ axes
+        self._projection = None if axes is None else axes.T @ axes
 
-    def weighed(self, rows: Ints, words: Floats) -> tuple[Floats, Array]:
-        vectors = words.astype(np.float64)
-        if self._projection is not None:
-            vectors = vectors @ self._projection
-        return np.sqrt(np.vecdot(vectors, vectors)).astype(np.float32), vectors
+    def weights(self, rows: Ints) -> Floats:
+        return np.ones(len(rows), np.float32)
+
+    def corrected(self, sums: Floats, totals: Callable[[], Array]) -> Floats:
+        return sums if self._projection is None else each_times(sums, self._projection)
 
 
 def pooling_section(projection: Array | None = None) -> Section:
@@ -100,14 +110,16 @@ class Folding:
     def __init__(self, space: Space) -> None:
         arrays = space.file.section(FOLDING).arrays
         self._words, self._terms = space.words, Words(arrays)
-        self._weights, self._axes = arrays["weights"], arrays["axes"].astype(np.float64)
+        self._weights, self._axes = arrays["weights"], arrays["axes"]
         self.rarest = float(self._weights.max())
 
-    def weighed(self, rows: Ints, words: Floats) -> tuple[Floats, Array]:
+    def weights(self, rows: Ints) -> Floats:
         budget.spend(FIND_WORK * len(rows))
         places = np.array([self._terms.find(self._words[row]) if row >= 0 else -1 for row in rows], np.intp)
-        weights = np.asarray(np.where(places < 0, 0, self._weights[places]), np.float32)
-        return weights, (words @ self._axes.T) @ self._axes * weights[:, None]
+        return np.asarray(np.where(places < 0, 0, self._weights[places]), np.float32)
+
+    def corrected(self, sums: Floats, totals: Callable[[], Array]) -> Floats:
+        return each_times(each_times(sums, self._axes.T), self._axes)
 
 
 def folding_section(words: Sequence[str], weights: Array, singular_values: Array) -> Section:

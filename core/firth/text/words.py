@@ -1,46 +1,62 @@
 """Reads a text as the words of a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from firth.oov.forms import Forms
-from firth.oov.resolver import Resolver
 from firth.runtime import budget
 from firth.space import Space
+from firth.text.chunks import Chunks, distinct_chunks
 from firth.text.estimates import estimate_terms
 from firth.text.fitting import FOLDING
 from firth.text.terms import Estimate, Terms, signatures
-from firth.text.weighting import weighting_of
+from firth.text.weighting import weighed, weighting_of
 from firth.tokenization.normal_forms import key_of
 from firth.tokenization.phrases import PHRASES
 from firth.tokenization.tokenizer import model_tokenizer, word_tokenizer
 
 CASE_SAMPLE = 300  # words; a cased model has "The" and "I" among its first
-TERM_WORK = 50_000
+CHUNK_WORK, TERM_WORK = 30_000, 50_000
+LEAST_FOR_ARROW = 30_000  # characters; Python has split fewer before Arrow's calls have paid for themselves
 # An estimate from a word's parts gets this share of the stand-in too, since words with the same parts differ.
 SIGNATURE_SHARE = 0.5
 
 
 class WordVocabulary:
     most_tokens: int | None = None
-    end_of_chunk = "\n"
 
     def __init__(self, space: Space) -> None:
         self._space, self._weighting = space, space.part(weighting_of)
         self.damped, self.rarest = FOLDING not in space.file, self._weighting.rarest
-        self._tokenizer, self._has_phrases = space.part(word_tokenizer), PHRASES in space.file
+        self._tokenizer, self._forms = space.part(word_tokenizer), space.part(Forms)
         self._fold = self._tokenizer.fold
-        self._find = self._commonest_case if self._loses_case() else space.part(Resolver).find
-        # A phrase spans white space, so there the chunks are the tokens themselves, already joined.
-        self.split: Callable[[str], list[str]] = (
-            space.part(model_tokenizer) if self._has_phrases else str.split
-        )
+        self._lowers, self._drops_punctuation = self._fold("I") == "i", self._tokenizer("a.") == ["a"]
+        self._with_phrases = space.part(model_tokenizer) if PHRASES in space.file else None
+        self._cased = self._loses_case()
+        self.stored_as_read = self._weighting.open_vocabulary and not self._cased
 
-    def tokenize(self, chunks: list[str]) -> list[str]:
-        if self._has_phrases:
-            return [token for chunk in chunks for token in (chunk, self.end_of_chunk)]
-        return self._tokenizer.by_line("\n".join(chunks) + "\n")
+    def split(self, text: str) -> list[str]:
+        if self._with_phrases:  # a phrase spans white space, so the chunks are the tokens themselves
+            return self._with_phrases(text)
+        return (text.lower() if self._lowers and text.isascii() else text).split()
+
+    def split_all(self, texts: Sequence[str]) -> Chunks | None:
+        if self._with_phrases or sum(map(len, texts)) < LEAST_FOR_ARROW:
+            return None
+        try:
+            return distinct_chunks(texts, self._lowers, self._drops_punctuation)
+        except UnicodeEncodeError:  # Arrow cannot hold a lone surrogate
+            return None
+
+    def tokenize(self, chunks: list[str]) -> Iterable[Iterable[str]]:
+        if self._with_phrases:
+            return zip(chunks)
+        budget.spend(CHUNK_WORK * len(chunks))
+        fold, tokens_of = self._fold, self._tokenizer
+        return (
+            [fold(chunk)] if chunk.isascii() and chunk.isalnum() else tokens_of(chunk) for chunk in chunks
+        )
 
     def look_up(self, terms: Sequence[str]) -> Terms:
         budget.spend(TERM_WORK * len(terms))
@@ -49,12 +65,12 @@ class WordVocabulary:
         known = (rows >= 0) & (stored.scales[rows] > 0)
         words, lacking = stored[rows], np.flatnonzero(~known)
         if not len(lacking):
-            return Terms(rows, known, words, *weighting.weighed(rows, words), [])
+            return Terms(rows, known, words, *weighed(weighting, rows, words), [])
         unknown, estimates = [terms[place] for place in lacking.tolist()], list[Estimate]()
         rows[lacking], words[lacking] = -1, 0
         if weighting.open_vocabulary:
             rows[lacking], words[lacking], estimates = estimate_terms(self._space, unknown)
-        weights, vectors = weighting.weighed(rows, words)
+        weights, vectors = weighed(weighting, rows, words)
         has_vector = words[lacking].any(axis=1)
         bare = lacking[~has_vector]
         vectors[bare], weights[bare] = 0, self.rarest if weighting.open_vocabulary else 0
@@ -69,9 +85,11 @@ class WordVocabulary:
             return False
         return any(words[row].istitle() for row in range(min(CASE_SAMPLE, len(words))))
 
-    def _commonest_case(self, term: str) -> int:
-        """Beside "London", a cased model's "london" is a rare word, with a poor vector and a great weight."""
-        for row in self._space.part(Forms).rows(key_of(term)):
-            if self._fold(self._space.words[row]) == term:
-                return row
-        return self._space.part(Resolver).find(term)
+    def _find(self, term: str) -> int:
+        words = self._space.words
+        if self._cased:
+            # Beside "London", a cased model's "london" is a rare word, with a poor vector and a great weight.
+            for row in self._forms.rows(key_of(term)):
+                if self._fold(words[row]) == term:
+                    return row
+        return row if (row := words.find(term)) >= 0 else self._forms.find(term)

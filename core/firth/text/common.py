@@ -1,0 +1,57 @@
+"""A model's first words, which are most of any text. They are summed straight from the mapped file."""
+
+import itertools
+
+import numpy as np
+
+from firth.numerics.arrays import Array, Floats, Ints
+from firth.numerics.sums import weighted_sums
+from firth.runtime import budget
+from firth.space import Space
+from firth.storage.vectors import dequantize
+from firth.text.terms import Vocabulary
+from firth.text.weighting import weighed, weighting_of
+from firth.tokenization.segmentation import UNSPACED_RUN
+
+MOST_ROWS = 1 << 16  # each costs a process about 170 bytes
+ROW_WORK = 10_000
+
+
+class CommonWords:
+    def __init__(self, space: Space, vocabulary: Vocabulary) -> None:
+        self._space, self.rows = space, min(len(space.words), MOST_ROWS) if vocabulary.stored_as_read else 0
+        self.words: list[str] = []
+        self.codes: dict[str, bytes] = {}  # the rows, as int64, of the words that are a token by themselves
+        if not self.rows:
+            return
+        budget.spend(ROW_WORK * self.rows)
+        stored, rows = space.vectors, np.arange(self.rows, dtype="<i8")
+        ends = space.words.offsets[: self.rows + 1].tolist()
+        text = space.words.text[: ends[-1]].tobytes()
+        self.words = [text[start:end].decode(errors="replace") for start, end in itertools.pairwise(ends)]
+        plain = [word.isalnum() and (word.isascii() or not UNSPACED_RUN.search(word)) for word in self.words]
+        listed = (np.array(plain) & (stored.scales[rows] > 0)).tolist()
+        self.codes = dict(itertools.compress(zip(self.words, rows.view("V8").tolist(), strict=True), listed))
+        self._weighting = space.part(weighting_of)
+        # A higher number is clipped to the last entry, which weighs nothing.
+        self._weights = np.append(self._weighting.weights(rows), np.float32(0))
+        self._scales = self._weights * np.append(stored.scales[rows] * stored.norms[rows], np.float32(0))
+        self._directions = stored.directions[: self.rows]
+
+    def sums(self, numbers: Ints, factors: Floats, starts: Ints) -> Floats:
+        """What these words add to each text of a batch. Other terms add nothing here."""
+        if not self.rows:
+            return np.zeros((len(starts) - 1, self._space.vectors.dim), np.float32)
+
+        def totals() -> Array:
+            texts = np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
+            return np.bincount(texts, self._weights.take(numbers, mode="clip") * factors, len(starts) - 1)
+
+        scales = self._scales.take(numbers, mode="clip")
+        scales *= factors
+        return self._weighting.corrected(
+            weighted_sums(self._directions, numbers, scales, starts, dequantize), totals
+        )
+
+    def weighed(self, rows: Ints) -> tuple[Floats, Floats]:
+        return weighed(self._weighting, rows, self._space.vectors[rows])

@@ -1,0 +1,186 @@
+import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import scipy.sparse
+from gensim.test.utils import datapath
+from hypothesis import given
+from hypothesis import strategies as st
+
+import firth
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
+from firth.numerics.arrays import unit
+from firth.numerics.sums import weighted_sums
+from firth.runtime import budget
+from firth.text import cache, common
+from firth.text.chunks import distinct_chunks
+from firth.text.encoder import TextEncoder
+from firth.text.fitting import POOLING
+from firth.text.weighting import pooling_section
+from firth.tokenization.phrases import PHRASES, phrases_section
+from firth.tokenization.tokenizer import TOKENIZERS
+
+RELEASED = Path(__file__).parent / "released/format-1"
+ODD = [
+    "INV-88123",
+    "👍",
+    "?!",
+    "zzqxjk",
+    "Жук ползёт",
+    "東京都に住む",
+    "a\0b",
+    "x" * 5000,
+    "c++ (.NET), U.S.",
+    "İSTANBUL",
+]
+
+
+@pytest.fixture(scope="module")
+def news():
+    """Sentences with names, numbers and misspellings, enough of them to be split in Arrow."""
+    sentences = Path(datapath("lee_background.cor")).read_text().replace("\n", " ").split(". ")[:600]
+    return [*sentences, *ODD, "", "the goverment anounced a new parliment"]
+
+
+def test_a_vector_depends_on_its_text_alone(news):
+    together = firth.open().encode(news)
+    assert (together.shape, together.dtype) == ((len(news), firth.open().dim), np.float32)
+    model = firth.open()
+    assert np.array_equal([model.encode(text) for text in reversed(news)], together[::-1])
+    assert np.array_equal(model.encode(news[100:164]), together[100:164])
+    assert np.array_equal(model.text_vector(news[7]), together[7])
+
+
+def test_a_score_does_not_depend_on_the_place_in_the_list(builtin):
+    words = [word for word in list(builtin)[300:500] if word.isalpha()]
+    others = [f"a new {a}{b}" for a in words[:40] for b in words[100:140]]
+    others = [" ".join(others[start : start + 8]) for start in range(0, len(others), 8)]
+    query, typo = "the government announced a new parliament", "the goverment anounced a new parliment"
+    for candidates in ([typo, *others], [*others, typo]):
+        (best,) = builtin.text_rank(query, candidates, k=1)
+        assert (best.text, best.score) == (typo, builtin.text_similarity(query, typo))
+        assert best.score > 0.95
+
+
+def test_one_odd_text_fails_nothing(builtin):
+    vectors = builtin.encode([*ODD, "a\ud800", "", " \n", None, float("nan")])
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx([1] * (len(ODD) + 1) + [0] * 4, abs=1e-6)
+    assert len(np.unique(vectors, axis=0)) == len(ODD) + 2
+    answer = builtin.ask("encode", ["the goverment", "zzqxjk", "?!", ""])
+    assert (answer.tokens, answer.coverage) == ([2, 1, 0, 0], [0.5, 0, 0, 0])
+    assert [asked.based_on for asked in answer.inputs if asked.word == "goverment"] == [["government"]]
+
+
+def test_unknown_error_refuses(builtin):
+    assert builtin.encode(["the cat"], unknown="error").any()
+    with pytest.raises(firth.UnknownWordError, match=r"goverment.*government"):
+        builtin.encode(["the cat", "the goverment"], unknown="error")
+    with pytest.raises(firth.InputError, match="no words"):
+        firth.open(unknown="error").encode(["the cat", "?!"])
+
+
+@pytest.mark.parametrize("holder", [iter, tuple, np.array, pa.array, lambda texts: np.array(texts, object)])
+def test_any_iterable_of_any_length(builtin, holder):
+    texts = ["a cat", "the dog barks", "rain"]
+    assert np.array_equal(builtin.encode(holder(texts * 1500)), np.tile(builtin.encode(texts), (1500, 1)))
+
+
+def test_what_is_not_a_list_of_texts_is_refused(builtin):
+    assert builtin.encode([]).shape == (0, builtin.dim)
+    for wrong in (b"cat", 7, None, {"cat": "dog"}, np.array([["cat", "dog"]])):
+        with pytest.raises(firth.InputError, match="texts is a"):
+            builtin.encode(wrong)
+    with pytest.raises(firth.InputError, match=r"texts\[3000\] is of type list"):
+        builtin.encode(["cat"] * 3000 + [["dog"]])
+
+
+def test_a_released_file_gives_a_text_of_stored_words_the_released_formula():
+    model = firth.open(RELEASED / "words.firth")
+    section, counts = model.space.file.section("texts"), model.space.frequency.counts
+    words, chance = [word for word in model if word.isalpha()], random.Random(0)
+    texts = [chance.choices(words[: chance.choice([9, len(words)])], k=12) for _ in range(300)]
+    for text, vector in zip(texts, model.encode(map(" ".join, texts)), strict=True):
+        seen = Counter(text)
+        shares = np.array([counts[model.space.words.find(word)] for word in seen]) / counts.sum()
+        weights = np.log1p(1 / (100 * shares)) * np.sqrt(list(seen.values()))
+        centred = weights @ (model[seen] / section.settings["length"] - section.arrays["mean"])
+        axes = section.arrays["axes"]
+        assert vector == pytest.approx(unit(centred - centred @ axes.T @ axes), abs=1e-5)
+
+
+def written(path, words, vectors, **sections):
+    save(path, Contents(words, vectors, sections=sections), WriteSettings(precision="float32"))
+    return firth.open(path)
+
+
+@pytest.mark.parametrize("common_rows", [2, 100])
+def test_a_pooled_text_is_the_projected_sum_of_its_rows(tmp_path, monkeypatch, common_rows):
+    monkeypatch.setattr(common, "MOST_ROWS", common_rows)
+    rows, projection = np.random.default_rng(0).standard_normal((2, 4, 4))
+    words, pooling = ["the", "cat", "sat", "mat"], {POOLING: pooling_section(projection)}
+    vectors = written(tmp_path / "m.firth", words, rows, **pooling).encode(
+        ["The cat, the MAT.", "sat", "cat"]
+    )
+    expected = unit(np.array([[2**0.5, 1, 0, 1], [0, 0, 1, 0], [0, 1, 0, 0]]) @ rows @ projection)
+    assert vectors @ vectors.T == pytest.approx(expected @ expected.T, abs=1e-5)
+
+
+def test_phrases_are_joined_within_a_text(tmp_path):
+    words, phrases = ["new", "york", "new_york"], {PHRASES: phrases_section([("new", "york")])}
+    model = written(tmp_path / "m.firth", words, np.eye(3), **phrases)
+    assert model.encode(["New York", "new", "york"] * 4000) == pytest.approx(np.eye(3)[[2, 0, 1] * 4000])
+
+
+def test_unspaced_text_is_split_by_an_imported_vocabulary(make_model):
+    model = make_model(["我们", "喜欢", "自然语言", "猫"], np.eye(4))
+    assert (model.encode("我们喜欢自然语言。") > 0).tolist() == [True, True, True, False]
+
+
+def test_a_new_word_is_read_by_its_stems(make_model):
+    model = make_model(["the", "snow", "board", "cloud"], np.eye(4, 200))
+    assert model.encode(["boards", "cloud's"]).argmax(axis=1).tolist() == [2, 3]
+    assert set(model.encode("cloudboard").argsort()[-2:]) == {2, 3}
+
+
+def test_threads_and_a_full_cache_change_nothing(builtin, news, monkeypatch):
+    expected = builtin.encode(news)
+    monkeypatch.setattr(cache, "MOST_BYTES", 20_000)
+    model = firth.open()
+    with ThreadPoolExecutor(4) as pool:
+        parts = pool.map(model.encode, [news[start : start + 9] for start in range(0, len(news), 9)])
+    assert np.array_equal(np.concatenate(list(parts)), expected)
+    assert all(len(idle.terms) < 100 for idle in model.space.part(TextEncoder)._idle)
+
+
+def test_a_call_that_runs_out_of_budget_can_be_made_again(builtin, news):
+    model, expected, refused = firth.open(), builtin.encode(news[-30:]), 0
+    model.warm()
+    for allowed in np.geomspace(1e6, 1e9, 40):
+        token = budget.allowance.set(int(allowed))
+        try:
+            assert np.array_equal(model.encode(news[-30:]), expected)
+        except budget.OverBudget:
+            refused += 1
+        finally:
+            budget.allowance.reset(token)
+    assert 0 < refused < 40
+
+
+@given(st.text("aIc1 .,;()\"'+#&-?\n\xa0éא’", max_size=25), st.sampled_from(["words", "unicode"]))
+def test_trimming_a_chunk_leaves_its_tokens(text, name):
+    chunks, tokenize = distinct_chunks([text], lower=True, trim=True), TOKENIZERS[name]
+    assert [token for n in chunks.places for token in tokenize(chunks.distinct[n])] == tokenize(text)
+
+
+@pytest.mark.parametrize("count", [1, 20, 500])
+def test_weighted_sums_equal_scipy(count):
+    matrix = scipy.sparse.random_array((count, 60), density=0.04, format="csr", dtype=np.float32, rng=0)
+    table = np.random.default_rng(0).standard_normal((60, 7), np.float32)
+    assert weighted_sums(table, matrix.indices, matrix.data, matrix.indptr) == pytest.approx(
+        matrix @ table, abs=1e-5
+    )
