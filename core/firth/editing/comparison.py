@@ -10,9 +10,8 @@ from pydantic import Field
 from firth.editing.alignment import LARGEST_DIM, best_rotation, covariance
 from firth.editing.sources import AnyPath, rows_in, shared_rows, verified
 from firth.numerics.arrays import Ints, blocks, unit
-from firth.runtime.progress import Progress
 from firth.runtime.settings import Settings, keywords_of
-from firth.search.exact import nearest
+from firth.search.neighbor_lists import nearest_others
 from firth.space import Space
 
 BAND_ENDS = (100, 1_000, 10_000, 100_000)
@@ -133,12 +132,5 @@ def _compare(
 
 def _neighbors(space: Space, rows: Ints, asked: Ints, k: int) -> list[list[str]]:
     """Of the words `rows[asked]`, among `rows`."""
-    lists = []
-    with Progress("Finding neighbours", len(asked)) as progress:
-        for block in blocks(len(asked), 1, 512):
-            own = rows[asked[block]]
-            found, _ = nearest(space.vectors, space.vectors.unit(own), k + 1, rows)
-            for row, others in zip(own.tolist(), found.tolist(), strict=True):
-                lists.append([space.words[other] for other in others if other != row][:k])
-            progress.advance(len(own))
-    return lists
+    found, _ = nearest_others(space.vectors, rows[asked], k, rows)
+    return [[space.words[row] for row in others if row >= 0] for others in found.tolist()]
