@@ -43,7 +43,17 @@ def retrofitting(folder):
 
 
 def synonyms(folder):
-    run(*FIRTH, "synonyms", "-o", folder / "rules.txt", "--percentile", 0, "--review", folder / "review.csv")
+    run(
+        *FIRTH,
+        "synonyms",
+        "-o",
+        folder / "rules.txt",
+        "--percentile",
+        0,
+        "--related",
+        "--review",
+        folder / "review.csv",
+    )
     with (folder / "review.csv").open(encoding="utf-8-sig") as file:
         pairs = [row for row in csv.DictReader(file) if row["verdict"] == "kept"]
     related = read_lexicon(INSTALLED, firth.open().space).related
@@ -61,7 +71,7 @@ def synonyms(folder):
         }
         rows.append({"--percentile": str(cut), "Pairs kept": f"{len(kinds):,}", **shares})
     method = (
-        "`firth synonyms` on the built-in model, with WordNet installed. The other pairs are derived forms, "
+        "`firth synonyms --related` on the built-in model, with WordNet installed. The other pairs are derived forms, "
         "synonyms that WordNet lacks, and words that are only related."
     )
     record("lexicon_synonyms", "What a synonyms file holds", method, rows)

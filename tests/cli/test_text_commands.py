@@ -1,6 +1,8 @@
 import csv
 import json
 
+import firth
+
 TOPICS = {
     "food": ["bread", "cheese", "soup", "rice", "butter", "salad", "cake", "pasta", "meat", "sauce"],
     "sport": ["football", "tennis", "hockey", "cricket", "rugby", "golf", "baseball", "boxing", "soccer"],
@@ -20,7 +22,35 @@ def test_index_then_search(shell, tmp_path):
     assert [row["id"] for row in rows_of(copies)] == ["'=1+1"]
     found = json.loads(shell("search", "stock market", "-m", output, "-k", 1, "--json").stdout)["results"]
     assert [(document["id"], document["text"]) for document in found] == [("money", "Shares fell")]
-    assert "named twice" in shell("index", docs, "--field", "body", "-o", docs, code=1).stderr
+    assert (
+        "named twice"
+        in shell("index", docs, "--field", "body", "-o", output, "--duplicates", docs, code=1).stderr
+    )
+
+
+def test_fields_are_joined_and_duplicates_wait_to_be_asked_for(shell, tmp_path):
+    docs, output = tmp_path / "docs.csv", tmp_path / "docs.firth"
+    docs.write_text("id,brand,name\n1,Zorvex,steel kettle\n2,Zorvex,steel kettle\n")
+    done = shell("index", "--field", "brand", "--field", "name", docs, "-o", output, "--json")
+    assert json.loads(done.stdout)["duplicates"] == []
+    assert firth.open(output).search("zorvex")[0].text == "Zorvex steel kettle"
+
+
+def test_a_beir_folder_is_indexed_and_scored_with_no_flags(shell, tmp_path):
+    (tmp_path / "qrels").mkdir()
+    rows = [
+        {"_id": "a", "title": "Kettles", "text": "They boil."},
+        {"_id": "b", "title": "Sofas", "text": ""},
+    ]
+    (tmp_path / "corpus.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "queries.jsonl").write_text('{"_id": "q", "text": "ketle"}')
+    (tmp_path / "qrels" / "test.tsv").write_text("query-id\tcorpus-id\tscore\nq\ta\t1\n")
+    shell("index", tmp_path, "-o", tmp_path / "docs.firth")
+    assert list(firth.open(tmp_path / "docs.firth")) == ["a", "b"]
+    table = [
+        line.split()[:2] for line in shell("evaluate", tmp_path / "docs.firth", tmp_path).stdout.splitlines()
+    ]
+    assert table[1:3] == [["firth", "1.0000"], ["bm25", "0.0000"]]
 
 
 def test_train_then_label(shell, tmp_path):

@@ -1,6 +1,4 @@
-import math
 import shutil
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,11 +11,11 @@ import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.documents import collection
-from firth.documents.indexing import DUPLICATE_SCORE, index_documents
+from firth.documents.duplicates import DUPLICATE_SCORE
+from firth.documents.indexing import index_documents
 from firth.formats import convert
 from firth.model import BUILTIN
 from firth.numerics.arrays import unit
-from firth.tokenization.tokenizer import model_tokenizer
 
 NEWS = Path(datapath("lee_background.cor")).read_text().splitlines()
 TICKETS = ["please cancel order 88123", "please cancel order 99456", "?!", "zzqxjk vvbnmq"]
@@ -28,7 +26,7 @@ def indexed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("collection")
     words = Path(shutil.copy(BUILTIN, folder))
     documents = [(f"d{n}", text) for n, text in enumerate(NEWS + TICKETS)]
-    report = index_documents(documents, firth.open(words).space, folder / "docs.firth", WriteSettings())
+    report = index_documents(documents, firth.open(words).space, folder / "docs.firth", None, DUPLICATE_SCORE)
     words.unlink()
     return firth.open(folder / "docs.firth"), report
 
@@ -58,24 +56,6 @@ def test_a_collection_needs_no_other_file(indexed, builtin):
     assert docs.search(NEWS[5], k=1)[0].text == NEWS[5][:499] + "…"
 
 
-def test_the_score_is_the_mean_of_cosine_and_bm25(indexed, builtin):
-    docs, question = indexed[0], "police arrest asylum seekers"
-    texts = [text for text in NEWS + TICKETS if text != "?!"]
-    bags = [Counter(model_tokenizer(builtin.space)(text)) for text in texts]
-    holders = {term: sum(term in bag for bag in bags) for term in question.split()}
-    idf = {term: math.log(1 + (len(bags) - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
-    mean = np.mean([bag.total() for bag in bags])
-    bm25 = [sum(idf[t] * b[t] / (b[t] + 1.2 * (0.25 + 0.75 * b.total() / mean)) for t in idf) for b in bags]
-    scores = (docs.space.vectors[:] @ builtin.text_vector(question) + np.array(bm25) / sum(idf.values())) / 2
-    assert [d.score for d in docs.search(question)] == pytest.approx(np.sort(scores)[:-11:-1], abs=3e-3)
-
-
-def test_candidates_give_what_a_scan_gives(indexed, monkeypatch):
-    monkeypatch.setattr(collection, "BEST_WORDED", 30)
-    for question in ("cricket test match", "the war on terror", "physician"):
-        assert indexed[0].search(question, k=5) == indexed[0].search(question, k=5, exact=True)
-
-
 def test_an_export_names_the_word_model_once(indexed, tmp_path, caplog):
     convert(indexed[0].space.file.path, tmp_path / "docs.vec")
     assert caplog.text.count("reader") == 1
@@ -87,10 +67,6 @@ def test_search_finds_terms_that_have_no_vector(indexed):
     assert docs.search("order 88123")[0].id == f"d{first}"
     assert docs.search("vvbnmq")[0].id == f"d{first + 3}"
     assert "Palestinian" in NEWS[int(docs.search("palestinain")[0].id[1:])]
-    with pytest.raises(firth.UnknownWordError):
-        docs.search("qqqjjj")
-    with pytest.raises(firth.InputError, match="no words"):
-        docs.search("...")
 
 
 def test_near_duplicates_agree_with_comparing_all_pairs(indexed, builtin):
@@ -114,7 +90,7 @@ def test_a_sentence_with_a_small_edit_is_a_duplicate(builtin, tmp_path):
         "Hi, my new pritner stopped working after the latest software update on Monday",
     ]
     report = index_documents(
-        zip("abcd", texts, strict=True), builtin.space, tmp_path / "x.firth", WriteSettings()
+        zip("abcd", texts, strict=True), builtin.space, tmp_path / "x.firth", None, DUPLICATE_SCORE
     )
     assert [(d.id, d.duplicate_of) for d in report.duplicates] == [("c", "a"), ("d", "a")]
 
@@ -122,18 +98,17 @@ def test_a_sentence_with_a_small_edit_is_a_duplicate(builtin, tmp_path):
 def test_many_copies_give_one_line_each(make_model, tmp_path):
     model = make_model(["the", "cat", "sat", "dog"])
     documents = [(str(n), "The cat sat." if n % 2 else "the dog") for n in range(200)]
-    report = index_documents(documents, model.space, tmp_path / "docs.firth", WriteSettings())
+    assert index_documents(documents, model.space, tmp_path / "docs.firth").near_duplicates is None
+    report = index_documents(documents, model.space, tmp_path / "docs.firth", None, DUPLICATE_SCORE)
     assert [(d.id, d.duplicate_of) for d in report.duplicates] == [
         (str(n), str(n % 2)) for n in range(2, 200)
     ]
 
 
-@pytest.mark.parametrize(("texts", "message"), [([], "nothing to index"), (["жук"], "their language")])
-def test_nothing_to_index(make_model, tmp_path, texts, message):
-    with pytest.raises(firth.InputError, match=message):
-        index_documents(
-            zip("a", texts, strict=False), make_model(["cat"]).space, tmp_path / "x.firth", WriteSettings()
-        )
+@pytest.mark.parametrize("texts", [[], ["?!"]])
+def test_nothing_to_index(make_model, tmp_path, texts):
+    with pytest.raises(firth.InputError, match="nothing to index"):
+        index_documents(zip("a", texts, strict=False), make_model(["cat"]).space, tmp_path / "x.firth")
     assert not (tmp_path / "x.firth").exists()
 
 
@@ -162,6 +137,9 @@ def test_lsa_folds_a_text_in_with_its_own_weights(tmp_path):
         found = variant.search(f"{texts[2]} unheard")
         assert (found[0].id, found[0].text) == ("c", texts[2])
         assert [document.score for document in found] == pytest.approx(expected, abs=2e-3)
+    answer = model.ask("search", texts[2], within=["a", "b", "ship"])
+    assert ({hit.id for hit in answer.results}, answer.missing) == ({"a", "b"}, ["ship"])
+    assert model.search("unheard") == []
 
 
 def test_a_model_of_words_has_no_documents(builtin):

@@ -21,12 +21,13 @@ from firth.documents.vocabulary import VOCABULARY
 from firth.errors import InputError, LimitError, option, quoted
 from firth.io.atomic import check_model_output
 from firth.runtime.progress import Progress
+from firth.search import searcher
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.text.encoder import READER, TextEncoder
 
 log = logging.getLogger(__name__)
-NOT_FOR_READING = ("index", "neighbor_lists", "lexicon", DOCUMENTS)  # sections of the word model
+NOT_FOR_READING = (*searcher.SECTIONS, "lexicon", DOCUMENTS)  # sections of the word model
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 

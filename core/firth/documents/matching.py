@@ -85,7 +85,7 @@ class Matches:
         rest = [*sorted({*range(len(stems))} - {*first, *later}), *others[holders[others] > 0].tolist()]
         self.partial = np.zeros(size, np.float32)
         postings.add(self.partial, spans[first], weights[first])
-        self._has_stem = self.partial > 0
+        self.has_stem = self.partial > 0
         postings.add(self.partial, spans[rest], weights[rest])
         self._later = spans[later], weights[later]
 
@@ -96,18 +96,16 @@ class Matches:
             scores += (weights[:, None] * self._index.postings.strengths(spans, rows)).sum(axis=0)
         return scores / np.float32(self.most)
 
-    def hold(self, rows: Ints) -> Array:
-        """Whether each document really holds some word of the text, and not merely a few of its letters."""
-        held: Array = self._has_stem[rows]
-        if (open_places := np.flatnonzero(~held & (self.partial[rows] > 0))).size and len(self._chunks):
-            found = self._index.postings.strengths(self._ngram_spans, rows[open_places]) > 0
-            starts = np.unique(self._chunks, return_index=True)[1]
-            overlaps = np.add.reduceat(found, starts, dtype=np.float32)
-            sizes = np.diff(starts, append=len(self._chunks))
-            telling = np.maximum.reduceat(self._ngram_weights, starts)
-            needed = np.where(telling >= STOP_SHARE * telling.max(), LEAST_OVERLAP * sizes, np.inf)
-            held[open_places] = (overlaps > needed[:, None]).any(axis=0)
-        return held
+    def overlap(self, rows: Ints) -> Array:
+        """Whether each document holds most of some chunk's n-grams, as a compound or a longer code does."""
+        enough = np.zeros(len(rows), bool)
+        starts = np.unique(self._chunks, return_index=True)[1].tolist()
+        least_weight = STOP_SHARE * self._ngram_weights.max(initial=0)
+        for start, end in itertools.pairwise([*starts, len(self._chunks)]):
+            if self._ngram_weights[start:end].max() >= least_weight:
+                held = self._index.postings.strengths(self._ngram_spans[start:end], rows) > 0
+                enough |= held.sum(axis=0) > LEAST_OVERLAP * (end - start)
+        return enough
 
     def _stems(self) -> tuple[dict[int, float], dict[int, float], list[int]]:
         """The weights of the stems that make a match and of those that only add to one, and their order."""

@@ -68,11 +68,17 @@ class Hybrid:
         weight = VECTOR_WEIGHT * self._trust * bool(encoded.vector.any())
         while True:
             rows = self._candidates(question, matches, wanted, encoded.vector if weight else None)
-            scores, found = matches.shares(rows), matches.hold(rows)
+            scores, found = matches.shares(rows), matches.has_stem[rows]
             if weight:
                 cosines = cosines_of(self._vectors, encoded.vector, rows)
                 scores += np.float32(weight) * (cosines - scores)
                 found |= cosines >= LEAST_COSINE / self._trust
+            if len(sure := scores[found]) < len(rows):
+                least = np.partition(sure, -question.k)[-question.k] if len(sure) >= question.k else -np.inf
+                if (
+                    doubtful := np.flatnonzero(~found & (scores >= least) & (matches.partial[rows] > 0))
+                ).size:
+                    found[doubtful] = matches.overlap(rows[doubtful])
             # Chance overlaps of letters may have taken the places of true matches.
             if everything or found.sum() >= question.k or np.count_nonzero(matches.partial) <= wanted:
                 return Scored(rows[found], scores[found], encoded, matches.corrected)

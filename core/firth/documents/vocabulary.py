@@ -16,6 +16,7 @@ from firth.storage.words import Words, pack_words
 SECTIONS = VOCABULARY, STEMS, DELETIONS = "vocabulary", "stems", "deletions"
 SHORTEST, LONGEST = 3, 30  # characters, of a word that can be corrected
 TWO_EDITS_FROM = 7  # characters
+EDIT_ODDS = 0.03  # how much less likely each further edit makes a correction
 SHORTEST_PART = 3  # characters, of a compound
 BUILD_WORK, LOOKUP_WORK = 50_000, 1_000_000  # for each word
 _BASE = 0x9E3779B97F4A7C15
@@ -33,10 +34,13 @@ def vocabulary_sections(words: Sequence[str], counts: Ints) -> tuple[dict[str, S
     order = frequent[np.argsort(stems[frequent], kind="stable")]  # A stem's words lie together.
     words = [words[row] for row in order.tolist()]
     arrays = pack_words(words) | {"stems": stems[order], "counts": counts[order].astype(np.int64)}
+    # A stem stands for its most frequent word, so that "ketle" finds "kettles".
+    spellings = dict(zip(numbers, stems[order].searchsorted(np.arange(len(numbers))).tolist(), strict=True))
+    spellings.update(zip(words, range(MOST_DOCUMENTS), strict=False))
     sections = {
         VOCABULARY: Section(arrays, {"language": language}),
         STEMS: Section(pack_words(list(numbers))),
-        DELETIONS: Section(pack_postings([_deletion_entries(words[:MOST_DOCUMENTS])])),
+        DELETIONS: Section(pack_postings([_deletion_entries(spellings)])),
     }
     return sections, stems
 
@@ -52,12 +56,12 @@ def correctable(word: str) -> bool:
     return word.isalpha() if word.isascii() else not (UNSPACED.match(word) or any(map(str.isdigit, word)))
 
 
-def _deletion_entries(words: Sequence[str]) -> Array:
-    rows = np.flatnonzero(list(map(correctable, words)))
-    parts = [np.empty(0, np.uint64)]
-    for block in blocks(len(rows), LONGEST):
-        keys, owners = _deletions([words[row] for row in rows[block].tolist()])
-        parts.append(keys.astype(np.uint64) << 32 | rows[block][owners].astype(np.uint64) << 8)
+def _deletion_entries(spellings: Mapping[str, int]) -> Array:
+    texts = list(filter(correctable, spellings))
+    rows, parts = np.array([spellings[text] for text in texts], np.uint64), [np.empty(0, np.uint64)]
+    for block in blocks(len(texts), LONGEST):
+        keys, owners = _deletions(texts[block])
+        parts.append(keys.astype(np.uint64) << 32 | rows[block][owners] % MOST_DOCUMENTS << 8)
     return np.concatenate(parts)
 
 
@@ -111,12 +115,21 @@ class Vocabulary:
         if not correctable(word):
             return []
         budget.spend(LOOKUP_WORK)
-        rows = set((self._deletions.entries(self._deletions.spans(_deletions([word])[0])) >> 8).tolist())
+        root = stem([word], self.language)[0]
+        keys = _deletions([word, root] if len(root) > SHORTEST else [word])[0]
+        rows = set((self._deletions.entries(self._deletions.spans(keys)) >> 8).tolist())
         typed, most, odds = unaccented(word), 1 + (len(word) >= TWO_EDITS_FROM), {}
         for row in sorted(rows):
             other = self.words[row]
-            if other != word and (edits := OSA.distance(typed, unaccented(other))) <= most:
-                odds[other] = float(self.counts[row]) ** 0.5 * 0.03**edits
+            edits: float = OSA.distance(typed, unaccented(other))
+            if (
+                edits > most
+                and len(root) > SHORTEST
+                and OSA.distance(root, self._stems[self._stem_numbers[row]]) == 1
+            ):
+                edits = most + 0.5
+            if edits < most + 1 and other != word:
+                odds[other] = float(self.counts[row]) ** 0.5 * EDIT_ODDS**edits
         total = sum(odds.values())
         return sorted(((other, value / total) for other, value in odds.items()), key=lambda pair: -pair[1])
 

@@ -1,5 +1,7 @@
-"""Scores a model on test sets: analogies, rated pairs of words or texts, and misspellings."""
+"""Scores a model on test sets: of words, of texts, and of jobs such as search."""
 
-from firth.evaluation.scores import Score, SectionScore, evaluate, spearman
+from firth.evaluation.comparison import Comparison
+from firth.evaluation.dispatch import evaluate
+from firth.evaluation.scores import Score, SectionScore, spearman
 
-__all__ = ["Score", "SectionScore", "evaluate", "spearman"]
+__all__ = ["Comparison", "Score", "SectionScore", "evaluate", "spearman"]

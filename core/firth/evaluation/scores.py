@@ -1,6 +1,5 @@
-"""A model's score on each test set, always beside the share of the set that it covers."""
+"""A model's score on each test of words or texts, always beside the share of the set that it covers."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -45,19 +44,10 @@ class Score:
         self.coverage = self.covered / max(1, self.total)
 
 
-def evaluate(
-    model: Model,
-    *paths: str | os.PathLike[str],
-    limit: int | None = None,
-    case_sensitive: bool = False,
-    estimate: bool = False,
+def score_words(
+    model: Model, paths: Sequence[Path], limit: int | None, case_sensitive: bool, estimate: bool
 ) -> list[Score]:
-    """Score `model` on each file.
-
-    `limit` keeps the most frequent words only. `estimate` scores pairs of words that the model lacks
-    through their estimates, instead of leaving them out.
-    """
-    tests = [(Path(path).name, read_test_set(Path(path))) for path in paths]
+    tests = [(path.name, read_test_set(path)) for path in paths]
     of_texts = [test.texts for _, test in tests if isinstance(test, RatedPairs)]
     if limit is not None and limit < 1:
         raise InputError(f"limit is {limit}. Keep at least one word.")
