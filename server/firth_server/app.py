@@ -45,7 +45,7 @@ def build_app(service: Service) -> FastAPI:
         root_path=settings.root_path,
         openapi_url=None,
         redirect_slashes=False,
-        exception_handlers={HTTPException: middleware.handle_error},
+        exception_handlers={HTTPException: middleware.error_reply},
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # It would record callers' words.
     )
@@ -57,8 +57,7 @@ def build_app(service: Service) -> FastAPI:
     app.routes.append(Route(openai.EMBEDDINGS, openai.EmbeddingsEndpoint(service), methods=["POST"]))
     openai.add_routes(app, service)
     operations.add_routes(app, service)
-    pages = [*openapi.routes(app, settings), *explorer.routes]
-    app.routes.extend(pages)
+    app.routes.extend(pages := [*openapi.routes(app, settings), *explorer.routes])
 
     # The middleware that is added last sees a request first.
     paths = {route.path for route in app.routes if isinstance(route, Route)}

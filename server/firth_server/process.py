@@ -45,8 +45,8 @@ def run(settings: ServeSettings) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, resource.getrlimit(resource.RLIMIT_NOFILE)[1:] * 2)
     # Closing `running` tells every worker at the same instant, even one that is still starting.
     stopping, running = multiprocessing.Pipe(duplex=False)
+    alone = running if settings.workers == 1 else None
     with _listen(settings.host, settings.port) as listener:
-        alone = running if settings.workers == 1 else None
         config = uvicorn.Config(
             partial(_worker, settings, sources, Cache(settings.cache), stopping, alone),
             factory=True,
@@ -86,7 +86,7 @@ def _worker(
         _close_at_sigterm(running)
     else:
         logs.capture(settings.workers)
-        threading.Thread(target=_stop_with_the_supervisor, daemon=True).start()
+        threading.Thread(target=_stop_with, args=[stopping], daemon=True).start()
     app = build_app(Service(settings, sources, cache, stopping.poll))
     threadpool_limits(1)  # More cores are for more workers.
     sys.setswitchinterval(SWITCH_INTERVAL)
@@ -98,20 +98,18 @@ def _worker(
 
 def _close_at_sigterm(running: Connection) -> None:
     """Call once uvicorn has set its own handler, which still runs."""
-    uvicorns: Any = signal.getsignal(signal.SIGTERM)
 
     def handle(*details: Any) -> None:
         running.close()
         uvicorns(*details)
 
-    signal.signal(signal.SIGTERM, handle)
+    uvicorns: Any = signal.signal(signal.SIGTERM, handle)
 
 
-def _stop_with_the_supervisor() -> None:
-    """A worker whose supervisor was killed would otherwise keep the port for ever."""
-    if supervisor := multiprocessing.parent_process():
-        supervisor.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+def _stop_with(stopping: Connection) -> None:
+    """The pipe also closes if the supervisor is killed, whose workers would otherwise keep the port."""
+    stopping.poll(None)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -120,6 +118,4 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, TypeError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise InputError(
-            f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port."
-        ) from None
+        raise InputError(f"Cannot listen on {host}:{port}: {reason}. Try another --host or --port.") from None

@@ -15,21 +15,18 @@ from firth_server.settings import AppSettings, ServeSettings
 
 
 class Service:
-    def __init__(
-        self, settings: AppSettings, sources: Sources, cache: Cache, stopping: Callable[[], bool]
-    ) -> None:
+    def __init__(self, settings: AppSettings, sources: Sources, cache: Cache, stopping: Callable[[], bool]):
         self.settings, self.stopping, self._cache = settings, stopping, cache
         self.metrics = Metrics(cache, shared=isinstance(settings, ServeSettings) and settings.workers > 1)
         self.registry = Registry(sources, cache, settings, self.metrics)
         self.executor = Executor(settings.max_queue, settings.max_body)
-        self._stopped = threading.Event()
+        (self._stopped) = threading.Event()
         self._stopped.set()
 
     def start(self) -> None:
         """Start watching the files, unless that has begun. A mounted application does so at a request."""
         if self._stopped.is_set():
             self._stopped = threading.Event()
-            self._cache.hold()
             self._repeat(self.registry.refresh, self.settings.poll)
             if self.metrics.shared:
                 self._repeat(self.metrics.share, SHARE_INTERVAL)

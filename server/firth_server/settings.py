@@ -10,16 +10,11 @@ from firth.runtime.settings import Settings
 from firth.space import UnknownPolicy
 
 Key = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[!-~]+$")]
-Origin = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^(\*|[A-Za-z][\w+.-]*://[^/\s*]+/?)$"),
-    AfterValidator(lambda origin: origin.rstrip("/")),
-]
-Prefix = Annotated[
-    str,
-    StringConstraints(pattern=r"^[A-Za-z0-9_.~/-]*$"),
-    AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/")),
-]
+ORIGIN = r"^(\*|[A-Za-z][\w+.-]*://[^/\s*]+/?)$"
+Site = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=ORIGIN)]
+Origin = Annotated[Site, AfterValidator(lambda origin: origin.rstrip("/"))]
+UrlPath = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.~/-]*$")]
+Prefix = Annotated[UrlPath, AfterValidator(lambda path: f"/{path.strip('/')}".rstrip("/"))]
 # Such a list is one argument, so that `--api-keys KEY FOLDER` cannot make a key of the folder's name.
 COMMAS = BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v, json_schema_input_type=str)
 
@@ -33,26 +28,16 @@ class AppSettings(Settings):
         list[Path], Field(description=".firth files, or folders of them. Without any, the built-in model.")
     ] = []  # noqa: RUF012
     default: Annotated[str | None, Field(description="The model for requests that name none.")] = None
-    unknown: Annotated[
-        UnknownPolicy, Field(description="What to do with an unknown word, unless the request says.")
-    ] = "estimate"
+    unknown: Annotated[UnknownPolicy, Field(description="The default policy for unknown words.")] = "estimate"
     preload: Annotated[bool, Field(description="Open every model before /readyz says yes.")] = False
-    in_place: Annotated[
-        bool, Field(description="Serve the files themselves, not copies. Only if nothing can overwrite them.")
-    ] = False
-    cache: Annotated[
-        Path | None, Field(description="The folder for the models' snapshots. Default: the temporary folder.")
-    ] = None
+    in_place: Annotated[bool, Field(description="Serve the files, not copies. Never overwrite one.")] = False
+    cache: Annotated[Path | None, Field(description="Where copies go. Default: the temporary folder.")] = None
     poll: Annotated[float, Field(ge=0.01, le=3600, description="Seconds between checks of the files.")] = 0.5
     api_keys: Annotated[
-        list[Key],
-        COMMAS,
-        Field(repr=False, description="Require one of these bearer tokens (KEY1,KEY2). Prefer the variable."),
+        list[Key], COMMAS, Field(repr=False, description="Require one of these bearer tokens (KEY1,KEY2).")
     ] = []  # noqa: RUF012
     cors_origins: Annotated[
-        list[Origin],
-        COMMAS,
-        Field(description="Sites whose pages may call it (https://a.com,https://b.com)."),
+        list[Origin], COMMAS, Field(description="Sites that may call it (https://a.com,https://b.com).")
     ] = []  # noqa: RUF012
     root_path: Annotated[Prefix, Field(description="The path under which a proxy serves firth.")] = ""
     access_log: Annotated[bool, Field(description="Log a line for each request.")] = True
@@ -65,10 +50,9 @@ class AppSettings(Settings):
     @classmethod
     def from_environment(cls, **given: Any) -> Self:
         """Options that are not given are read from their variables."""
-        values = {name: os.environ.get(f"FIRTH_{name.upper()}", "") for name in cls.model_fields}
-        found: dict[str, Any] = {
-            name: v.split(",") if name == "models" else v for name, v in values.items() if v
-        }
+        found: Any = {n: v for n in cls.model_fields if (v := os.environ.get(f"FIRTH_{n.upper()}"))}
+        if "models" in found:
+            found["models"] = found["models"].split(",")
         return cls(**found | given)
 
     @model_validator(mode="after")
@@ -76,10 +60,7 @@ class AppSettings(Settings):
         if self.log_queries and not self.access_log:
             raise ValueError("--log-queries writes to the access log. Leave out --no-access-log")
         if "api_keys" not in self.model_fields_set and os.environ.get("FIRTH_API_KEYS") == "":
-            raise ValueError(
-                "FIRTH_API_KEYS is set but empty, as if a secret were missing. Put a key in it, or unset it "
-                "to serve without keys"
-            )
+            raise ValueError("FIRTH_API_KEYS is set but empty. Put a key in it, or unset it to need no key")
         return self
 
 
@@ -91,6 +72,4 @@ class ServeSettings(AppSettings):
     host: Annotated[str, Field(min_length=1, description="The address to listen on.")] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535, description="The port. 0 takes any that is free.")] = 8000
     workers: Annotated[int, Field(ge=1, le=256, description="Processes. They share the models' memory.")] = 1
-    drain: Annotated[
-        int, Field(ge=0, le=3600, description="Seconds to go on answering after SIGTERM, while not ready.")
-    ] = 0
+    drain: Annotated[int, Field(ge=0, le=3600, description="Seconds to go on answering after SIGTERM.")] = 0

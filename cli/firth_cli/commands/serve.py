@@ -1,3 +1,4 @@
+from firth_server.process import run
 from firth_server.settings import ServeSettings
 
 
@@ -6,6 +7,4 @@ def serve(settings: ServeSettings) -> None:
 
     Each model is opened at its first use, and replaced when its file changes.
     """
-    from firth_server.process import run
-
     run(settings)

@@ -28,19 +28,12 @@ Outcome = Answer[Any] | FirthError
 class Target(Settings):
     """The parameters that every query takes."""
 
-    model: Annotated[
-        str | None,
-        Field(description="The model's name. Needed where several are served and none is the default."),
-    ] = None
-    version: Annotated[
-        str | None, Field(description="Answer only from this version; any other gives 409.")
-    ] = None
+    model: Annotated[str | None, Field(description="A model's name. Needed if there is no default.")] = None
+    version: Annotated[str | None, Field(description="Answer only from this version, or give 409.")] = None
 
 
 class Batch:
-    def __init__(
-        self, query: Query[..., Any], body: Any, in_url: dict[str, Any], limits: AppSettings
-    ) -> None:
+    def __init__(self, query: Query[..., Any], body: Any, in_url: dict[str, Any], limits: AppSettings):
         if not isinstance(body, dict) or not isinstance(queries := body.pop("queries", None), list):
             raise InputError('The body must be {"queries": [{…}, …]}, with the parameters of a GET in each.')
         if len(queries) > (most := limits.max_batch):
@@ -78,18 +71,16 @@ class Batch:
         sources, size = [], 0
         for place, served, outcome in self._outcomes():
             budget.spend(QUERY_WORK)
+            comma = b"," if place else b""
             if isinstance(outcome, FirthError):
-                if binary:
+                if binary:  # An array has no room for an error, so the first one fails the batch.
                     raise _at(place, outcome)
                 if served and isinstance(outcome, UnknownWordError):
                     sources.append((served.name, "unknown"))
-                answers[place] = _item(place, [to_json({"error": to_problem(outcome)})])
+                answers[place] = [comma + to_json({"error": to_problem(outcome)})]
             elif served:
-                for asked in outcome.inputs:
-                    sources.append((served.name, asked.source))
-                answers[place] = (
-                    vars(outcome)[array] if binary else _item(place, as_json(served, outcome, array))
-                )
+                sources += [(served.name, asked.source) for asked in outcome.inputs]
+                answers[place] = vars(outcome)[array] if binary else as_json(served, outcome, array, comma)
                 size += answers[place].nbytes if binary else sum(map(len, answers[place]))
                 if size > MOST_BYTES:
                     raise LimitError(f"The answer is over the limit of {MOST_BYTES:,} bytes. Ask in parts.")
@@ -136,14 +127,7 @@ def _run_in_groups(query: Query[..., Any], served: Served, batch: list[dict[str,
         yield from query.run_all(served.model.space, batch[start : start + step])
 
 
-def _item(place: int, pieces: list[bytes]) -> list[bytes]:
-    """Put a comma before every answer but the first. Joining also frees orjson's spare kilobytes."""
-    pieces[0] = (b"," if place else b"") + pieces[0]
-    return pieces
-
-
 def _at(place: int, error: FirthError) -> FirthError:
-    """The error with the place of its query, to fail a batch whose array has no room for it."""
     if isinstance(error, UnknownWordError):
         return UnknownWordError(error.word, error.suggestions, f"queries.{place}: {error}")
     return type(error)(f"queries.{place}: {error}")

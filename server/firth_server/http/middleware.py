@@ -71,16 +71,24 @@ class RequestLog:
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
             return send(message)
 
-        method = scope["method"] if scope["method"] in METHODS else "other"
-        route = route_path(scope)
+        route, method = route_path(scope), scope["method"] if scope["method"] in METHODS else "other"
         await self.app(scope, receive, send_with_id)
         seconds = time.perf_counter() - began
         if route not in self.routes:  # A path may hold a caller's text, which no label or log line does.
             route = matched.path if isinstance(matched := scope.get("route"), APIRoute) else "other"
         service.metrics.observe(route, method, status, seconds)
         if service.settings.access_log:
-            line = {"request_id": scope[REQUEST_ID], "method": method, "route": route, "status": status}
-            line["ms"], line["model"] = int(seconds * 1e6) / 1000, scope.get(MODEL)
+            line = {
+                "time": time.time(),
+                "level": "info",
+                "event": "request",
+                "request_id": scope[REQUEST_ID],
+                "method": method,
+                "route": route,
+                "status": status,
+                "ms": int(seconds * 1e6) / 1000,
+                "model": scope.get(MODEL),
+            }
             if service.settings.log_queries:
                 line["query"] = scope["query_string"].decode(errors="replace")
             logs.request(line)
@@ -118,25 +126,21 @@ class ErrorReplies:
         except Exception as error:
             if scope["type"] != "http":
                 raise
-            response = _response(scope, error)
+            response = await error_reply(Request(scope), error)
             error.__traceback__ = None  # Its frames hold the model and the body.
         if response.status_code == 429:
             await self.executor.pace_refusal()
         return await response(scope, receive, send)
 
 
-async def handle_error(request: Request, error: Exception) -> Response:
-    """For the errors that FastAPI catches before any middleware sees them."""
-    return _response(request.scope, error)
-
-
-def _response(scope: Scope, error: Exception) -> Response:
+async def error_reply(request: Request, error: Exception) -> Response:
+    """This is also the handler for HTTPException, which FastAPI catches before any middleware sees it."""
     if isinstance(error, ClientDisconnect):
         return Response(status_code=499)  # This is nginx's status for it, and only the log sees it.
-    problem = _problem(error, scope[REQUEST_ID])
+    problem = _problem(error, request.scope[REQUEST_ID])
     status = problem["status"]
     headers = error.headers if isinstance(error, HTTPException) else HINTS.get(status)
-    if route_path(scope).startswith(openai.PREFIX):
+    if route_path(request.scope).startswith(openai.PREFIX):
         status = 400 if status == 422 else status
         return Response(to_json(openai.error_of(problem)), status, headers, "application/json")
     return Response(to_json(problem), status, headers, problems.MEDIA_TYPE)
@@ -145,8 +149,8 @@ def _response(scope: Scope, error: Exception) -> Response:
 def _problem(error: Exception, request_id: str) -> dict[str, Any]:
     if isinstance(error, HTTPException):
         allowed = (error.headers or {}).get("Allow")
-        details = {404: "There is no such route. See /docs.", 405: f"The methods here are {allowed}."}
-        return problems.of_status(error.status_code, details.get(error.status_code, error.detail))
+        plainer = {"Not Found": "There is no such route. See /docs.", "Method Not Allowed": f"Use {allowed}."}
+        return problems.of_status(error.status_code, plainer.get(str(error.detail), error.detail))
     if isinstance(error, OSError | ModelFileError):  # These name the server's files.
         logs.event(logging.ERROR, "file unreadable", request_id=request_id, reason=str(error))
         error = problems.UnavailableError("A file cannot be read now. The server's log says why.")

@@ -28,20 +28,14 @@ PREFIX = "/v1/"
 EMBEDDINGS = "/v1/embeddings"
 # An escaped backslash or a surrogate pair, which are kept, or half of a pair, which is dropped.
 SURROGATES = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
-MAX_INPUTS = 2048  # OpenAI has the same limit.
 A_MODEL = {"object": "model", "created": 0, "owned_by": "firth"}
+Texts = Annotated[list[str], Field(min_length=1, max_length=2048, fail_fast=True)]  # OpenAI has that limit.
 
 
 def _texts(given: Any) -> Any:
     if isinstance(given, list) and given and isinstance(given[0], int | list):
-        raise ValueError(
-            "Token ids mean nothing to this model: send the text itself "
-            "(in LangChain, set check_embedding_ctx_length=False)"
-        )
+        raise ValueError("Token ids are of no use. Send text (LangChain: check_embedding_ctx_length=False)")
     return [given] if isinstance(given, str) else given
-
-
-Texts = Annotated[list[str], Field(min_length=1, max_length=MAX_INPUTS, fail_fast=True)]
 
 
 class EmbeddingsRequest(Settings):
@@ -68,9 +62,7 @@ class EmbeddingsEndpoint:
             served = await service.registry.get(asked.model)
             scope[MODEL], dim = served.name, served.model.dim
             if asked.dimensions not in (None, dim):
-                raise InputError(
-                    f"This model has {dim} dimensions, which cannot be cut. Leave dimensions out."
-                )
+                raise InputError(f"This model has {dim} dimensions. They cannot be cut: leave that out.")
             if len(asked.input) * dim > MAX_ANSWER_VALUES:
                 raise InputError(f"That is over {MAX_ANSWER_VALUES:,} values. Ask in parts.")
             try:

@@ -43,20 +43,14 @@ def routes(app: FastAPI, settings: AppSettings) -> list[Route]:
     return [
         Route("/openapi.json", lambda _: Response(to_json(app.openapi()), media_type="application/json")),
         Route("/docs", lambda _: get_swagger_ui_html(openapi_url="openapi.json", title="firth", **links)),
-        *(
-            Route(f"/docs/{name}", lambda _, name=name: FileResponse(folder / name))
-            for name in SWAGGER.values()
-        ),
+        *(Route(f"/docs/{n}", lambda _, n=n: FileResponse(folder / n)) for n in SWAGGER.values()),
     ]
 
 
 def _document(app: FastAPI, settings: AppSettings) -> Schema:
     whole = get_openapi(title=app.title, version=app.version, description=DESCRIPTION, routes=app.routes)
-    kinds = [
-        Target,
-        openai.EmbeddingsRequest,
-        *(k for q in QUERIES.values() for k in (q.parameters, q.answer)),
-    ]
+    kinds = [kind for query in QUERIES.values() for kind in (query.parameters, query.answer)]
+    kinds += [Target, openai.EmbeddingsRequest]
     adapters: Any = [(kind, "validation", TypeAdapter(kind)) for kind in dict.fromkeys(kinds)]
     named, shared = TypeAdapter.json_schemas(adapters, ref_template="#/components/schemas/{model}")
     refer = {kind: schema for (kind, _), schema in named.items()}
@@ -68,30 +62,24 @@ def _document(app: FastAPI, settings: AppSettings) -> Schema:
     problem, target, paths = {"$ref": "#/components/schemas/Problem"}, defined[Target]["properties"], {}
 
     for query in QUERIES.values():
-        defined[query.parameters]["properties"] |= target
-        defined[query.answer] |= _object(
-            **{"model": STRING, "version": STRING} | defined[query.answer]["properties"]
-        )
-        (summary, _, details), binary = query.description.partition("\n"), bool(array_field(query))
+        given, answer, binary = defined[query.parameters], defined[query.answer], bool(array_field(query))
+        given["properties"] |= target
+        answer |= _object(**{"model": STRING, "version": STRING} | answer["properties"])
+        summary, _, details = query.description.partition("\n")
         get = _operation("Queries", query.name, summary, refer[query.answer], binary)
-        get |= {"description": details.strip(), "parameters": _parameters(defined[query.parameters])}
+        get |= {"description": details.strip(), "parameters": _parameters(given)}
         batch = _object(queries=_array(refer[query.parameters]) | {"maxItems": settings.max_batch})
         batch |= {"properties": batch["properties"] | target, "additionalProperties": False}
         answers = _object(answers=_array({"oneOf": [refer[query.answer], _object(error=problem)]}))
         summary = f"Many of {query.path} at once, with an answer or an error for each, in order."
-        paths[query.path] = {
-            "get": get,
-            "post": _operation("Batches", f"{query.name}_batch", summary, answers, binary, batch),
-        }
-    item = _object(
-        object=STRING, index=INTEGER, embedding={"anyOf": [_array(NUMBER), STRING]}, coverage=NUMBER
-    )
+        post = _operation("Batches", f"{query.name}_batch", summary, answers, binary, batch)
+        paths[query.path] = {"get": get, "post": post}
+    vector = {"anyOf": [_array(NUMBER), STRING]}
+    item = _object(object=STRING, index=INTEGER, embedding=vector, coverage=NUMBER)
     usage = _object(prompt_tokens=INTEGER, total_tokens=INTEGER)
     answer = _object(object=STRING, data=_array(item), model=STRING, version=STRING, usage=usage)
     summary, body = "Text vectors, as an OpenAI client asks for them.", refer[openai.EmbeddingsRequest]
-    paths[openai.EMBEDDINGS] = {
-        "post": _operation("OpenAI", "openai_embeddings", summary, answer, False, body)
-    }
+    paths["/v1/embeddings"] = {"post": _operation("OpenAI", "openai_embeddings", summary, answer, body=body)}
 
     whole["paths"] = paths | whole["paths"]
     for path, operations in whole["paths"].items():
@@ -100,16 +88,14 @@ def _document(app: FastAPI, settings: AppSettings) -> Schema:
             content = {"application/json": {"schema": _object(error=_object(message=STRING, code=STRING))}}
         for operation in operations.values():
             operation["responses"].pop("422", None)  # FastAPI adds this for an error form that is never sent.
-            operation["responses"] |= {
-                key: {"description": ERRORS[key], "content": content} for key in ERRORS
-            }
+            operation["responses"] |= {k: {"description": v, "content": content} for k, v in ERRORS.items()}
             if settings.api_keys and path not in PROBES:
                 operation["security"] = [{"key": []}]
                 whole["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     return whole | {"servers": [{"url": settings.root_path or "."}]}  # "." is where this document was found.
 
 
-def _operation(tag: str, name: str, summary: str, answer: Schema, npy: bool, body: Any = None) -> Schema:
+def _operation(tag: str, name: str, summary: str, answer: Schema, npy: bool = False, body: Any = None) -> Any:
     content: Schema = {"application/json": {"schema": answer}} | ({NPY.decode(): {}} if npy else {})
     operation: Schema = {"tags": [tag], "operationId": name, "summary": summary}
     if body:
@@ -126,11 +112,8 @@ def _parameters(parameters: Schema) -> list[Schema]:
         plain |= forms[0] if len(forms) == 1 else {"anyOf": forms} if forms else {}
         if "anyOf" in plain.get("items", ()):
             plain["items"] = {"anyOf": [f for f in plain["items"]["anyOf"] if f.get("type") != "array"]}
-        about = {
-            "description": plain.pop("description", ""),
-            "required": name in parameters.get("required", ()),
-        }
-        listed.append({"name": name, "in": "query", "schema": plain, **about})
+        where = {"name": name, "in": "query", "required": name in parameters.get("required", ())}
+        listed.append(where | {"description": plain.pop("description", ""), "schema": plain})
     return listed
 
 

@@ -12,7 +12,6 @@ from firth.remote.problems import UnavailableError
 from firth.storage.peek import peek
 from firth_server.http.batches import Target
 from firth_server.models.registry import Entry
-from firth_server.runtime import metrics
 from firth_server.service import Service
 
 PROBES = ("/healthz", "/readyz")
@@ -31,24 +30,14 @@ class ServedModel:
     bytes: int | None = None
 
 
-@dataclass
-class ServedModels:
-    models: list[ServedModel]
-
-
-@dataclass
-class Status:
-    status: Literal["ok"] = "ok"
-
-
 def add_routes(app: FastAPI, service: Service) -> None:
     registry, get = service.registry, partial(app.get, tags=["Operations"])
 
     @get("/models")
-    def models() -> ServedModels:
+    def models() -> dict[str, list[ServedModel]]:
         """The models that are served. None is opened for this."""
         registry.scan()
-        return ServedModels([_describe(entry, registry.default) for entry in registry.entries.values()])
+        return {"models": [_describe(entry, registry.default) for entry in registry.entries.values()]}
 
     @get("/info")
     async def info(request: Request, model: str | None = None, version: str | None = None) -> Description:
@@ -59,12 +48,12 @@ def add_routes(app: FastAPI, service: Service) -> None:
         return served.model.info()
 
     @get("/healthz")
-    async def healthz() -> Status:
+    async def healthz() -> dict[str, str]:
         """The process answers."""
-        return Status()
+        return {"status": "ok"}
 
     @get("/readyz")
-    async def readyz() -> Status:
+    async def readyz() -> dict[str, str]:
         """The server has a model, has opened all that it was told to preload, and is not stopping."""
         if service.stopping():
             raise UnavailableError("The server is stopping.")
@@ -72,14 +61,14 @@ def add_routes(app: FastAPI, service: Service) -> None:
             raise UnavailableError("The models are being opened.")
         if not any(entry.usable() for entry in registry.entries.values()):
             raise UnavailableError("There is no model to serve.")
-        return Status()
+        return {"status": "ok"}
 
     @get("/metrics", name="metrics", response_class=PlainTextResponse)
     def report() -> PlainTextResponse:
         """Prometheus metrics, summed over the workers."""
         described = (_describe(entry, None) for entry in registry.entries.values())
-        states = [(model.name, model.version, model.rejected) for model in described]
-        return PlainTextResponse(service.metrics.report(states), media_type=metrics.MEDIA_TYPE)
+        text = service.metrics.report((model.name, model.version, model.rejected) for model in described)
+        return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
 
 def _describe(entry: Entry, default: str | None) -> ServedModel:

@@ -21,7 +21,7 @@ from firth_server.runtime import logs
 
 MAX_URL = 65_535  # bytes; the parser takes no more
 MAX_HEADERS = 65_535  # bytes in all the names and values
-CHECKS = 6  # for progress, in each `STALL`
+TICK = STALL / 6  # seconds between checks of a connection's progress
 
 
 class _WholeReplies:
@@ -31,42 +31,43 @@ class _WholeReplies:
     """
 
     def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self.head, self.is_closing = transport, b"", transport.is_closing
+        self.inner, self.head, self.is_closing = transport, b"", transport.is_closing
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
+        return getattr(self.inner, name)
 
     def write(self, data: bytes) -> None:
         if not self.head and data.startswith(b"HTTP/1.1 ") and not data.startswith(b"HTTP/1.1 100 "):
             self.head = data
         else:
             data, self.head = self.head + data, b""
-            self._transport.write(data)
+            self.inner.write(data)
 
     def close(self) -> None:
         if self.head and not self.is_closing():
             self.write(b"")
-        self._transport.close()
+        self.inner.close()
 
 
 class Protocol(HttpToolsProtocol):
-    url = b""
+    url = b""  # uvicorn sets this only once a request begins.
     _unparsed = 0  # bytes that have arrived since the last whole head or piece of a body
-    _stalled = 0  # checks in a row that found the server waiting for the caller
-    _refused = False
+    _waited = 0.0  # seconds for which the server has been waiting for the caller
+    _idle = _refused = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._replies = _WholeReplies(transport)
         self.transport = cast(asyncio.Transport, self._replies)
-        self._timer = self.loop.call_later(STALL / CHECKS, self._check_progress)
+        self._timer = self.loop.call_later(TICK, self._check_progress)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
+        if self._idle:
+            self._idle, self._waited = False, 0
         if not data.isascii() and data.startswith(b"GET ") and not (self.cycle and self.cycle.more_body):
             line, end, rest = data.partition(b"\r\n")  # curl sends `?word=café` just as it was typed.
             data = quote_from_bytes(line, string.punctuation + string.whitespace).encode() + end + rest
@@ -80,32 +81,34 @@ class Protocol(HttpToolsProtocol):
             except httptools.HttpParserError:
                 self._refuse(400, "The request is not valid HTTP/1.1.")
         if self._unparsed > 2 * (MAX_URL + MAX_HEADERS):
-            self._check_size(over=True)
+            self._refuse_size()
 
     def on_headers_complete(self) -> None:
-        if self._unparsed > MAX_HEADERS:
-            self._check_size(over=sum(len(name) + len(value) for name, value in self.headers) > MAX_HEADERS)
-        self._unparsed = self._stalled = 0
-        if not self._refused and not self.parser.should_upgrade():
-            super().on_headers_complete()
+        large = self._unparsed > MAX_HEADERS and sum(len(k) + len(v) for k, v in self.headers) > MAX_HEADERS
+        if large or len(self.url) > MAX_URL:
+            self._refuse_size()
+            raise ValueError("This stops the parser.")
+        self._unparsed = self._waited = 0
+        super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._unparsed = 0
-        if not self._refused:
-            super().on_body(body)
+        super().on_body(body)
 
-    def on_message_complete(self) -> None:
-        if not self._refused and not self.parser.should_upgrade():
-            super().on_message_complete()
+    def _should_upgrade(self) -> bool:
+        return True  # uvicorn then leaves the request alone, until `_without_upgrade` repeats it.
 
     def on_response_complete(self) -> None:
         if self._replies.head and not self._replies.is_closing():  # A reply to HEAD has no body.
             self._replies.write(b"")
-        self._stalled = 0
-        super().on_response_complete()
+        self._waited, self._idle = 0, not self.pipeline
+        if self.pipeline:
+            super().on_response_complete()
+        elif not self._replies.is_closing():  # uvicorn would also set a timer, at a cost to every request.
+            self.flow.resume_reading()
 
     def resume_writing(self) -> None:
-        self._stalled = 0
+        self._waited = 0
         super().resume_writing()
 
     def _without_upgrade(self) -> bytes:
@@ -117,10 +120,10 @@ class Protocol(HttpToolsProtocol):
         fields = b"".join(b"%s: %s\r\n" % field for field in self.headers if field[0] != b"upgrade")
         return b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, fields)
 
-    def _check_size(self, over: bool) -> None:
+    def _refuse_size(self) -> None:
         if len(self.url) > MAX_URL:
             self._refuse(414, f"The URL is over the limit of {MAX_URL:,} bytes. POST the query.")
-        elif over:
+        else:
             self._refuse(431, f"The headers are over the limit of {MAX_HEADERS:,} bytes. Send fewer.")
 
     def _refuse(self, status: int, detail: str) -> None:
@@ -136,17 +139,15 @@ class Protocol(HttpToolsProtocol):
         if self.cycle and not self.cycle.response_complete:  # It would pass for an earlier request's answer.
             self.transport.close()
         else:
-            self.transport.write(head.encode())
-            self.transport.write(body)
+            self._replies.inner.write(head.encode() + body)
             self.transport.write_eof()
 
     def _check_progress(self) -> None:
-        """Close a connection that sends no whole head, or reads no reply. uvicorn closes only idle ones."""
-        answering = self.cycle and not self.cycle.response_complete
-        idle = self.timeout_keep_alive_task is not None
+        """Close a connection that has been idle too long, sends no whole head, or reads no reply."""
         blocked = self.flow.write_paused or self.transport.is_closing()
-        self._stalled = 0 if (answering or idle) and not blocked else self._stalled + 1
-        if self._stalled >= CHECKS:
+        answering = self.cycle and not self.cycle.response_complete and not blocked
+        self._waited = 0 if answering else self._waited + TICK
+        if self._waited > (self.timeout_keep_alive if self._idle and not blocked else STALL):
             self.transport.abort()
         else:
-            self._timer = self.loop.call_later(STALL / CHECKS, self._check_progress)
+            self._timer = self.loop.call_later(TICK, self._check_progress)

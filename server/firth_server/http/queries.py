@@ -13,13 +13,12 @@ from firth.runtime import budget
 from firth.runtime.settings import list_fields
 from firth_server.http.batches import Batch
 from firth_server.http.requests import MODEL, declared_size, header, parameters, parse_json, read_body
-from firth_server.http.responses import JSON, NPY, array_field, as_json, as_npy, reply, wants_npy
+from firth_server.http.responses import JSON, NPY, Headers, array_field, as_json, as_npy, reply, wants_npy
 from firth_server.models.registry import Served
 from firth_server.runtime.metrics import WORDS
 from firth_server.service import Service
 
 BYTE_WORK = 100  # to check a byte of JSON, in the units of `budget`
-Headers = list[tuple[bytes, bytes]]
 VARY = (b"vary", b"Accept")
 JSON_HEADERS = [(b"content-type", JSON), VARY]
 
@@ -32,9 +31,11 @@ class QueryEndpoint:
         self._lists = list_fields(query.parameters)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        accept = header(scope, b"accept")
+        if (npy := wants_npy(accept)) and not self._array and b"json" not in accept and b"*" not in accept:
+            raise HTTPException(406, "This answer is not an array. Accept application/json.")
         answer = self._post if scope["method"] == "POST" else self._get
-        pieces, headers = await answer(scope, receive, self._binary(header(scope, b"accept")))
-        await reply(send, pieces, headers, self._executor)
+        await reply(send, *await answer(scope, receive, npy and bool(self._array)), self._executor)
 
     async def _get(self, scope: Scope, receive: Receive, binary: bool) -> tuple[list[bytes], Headers]:
         query, given = self._query, parameters(scope, self._lists)
@@ -83,13 +84,6 @@ class QueryEndpoint:
         if binary:
             return pieces, _npy_headers(models[0], sources.total() - sources[models[0].name, "exact"])
         return pieces, JSON_HEADERS
-
-    def _binary(self, accept: bytes) -> bool:
-        if not wants_npy(accept):
-            return False
-        if not self._array and b"json" not in accept and b"*" not in accept:
-            raise HTTPException(406, "This answer is not an array. Accept application/json.")
-        return bool(self._array)
 
 
 def _npy_headers(served: Served, inexact: int) -> Headers:

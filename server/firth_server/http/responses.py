@@ -18,42 +18,33 @@ from firth_server.http.requests import STALL
 from firth_server.models.registry import Served
 from firth_server.runtime.executor import Executor
 
+Headers = list[tuple[bytes, bytes]]
 JSON, NPY = b"application/json", b"application/x-npy"
 AT_ONCE = 1 << 12  # numbers in a piece of JSON
 NUMBER_WORK = 300  # to write one of them, in the units of `budget`
 CHUNK = 1 << 18  # bytes handed to the socket at a time
 
 
-async def reply(
-    send: Send, pieces: Sequence[bytes], headers: Sequence[tuple[bytes, bytes]], executor: Executor
-) -> None:
+async def reply(send: Send, pieces: Sequence[bytes], headers: Headers, executor: Executor) -> None:
     """Send an answer. A large one goes out in chunks, and counts as held memory until it has gone."""
-    size = sum(map(len, pieces))
-    headers = [*headers, (b"content-length", b"%d" % size)]
+    headers = [*headers, (b"content-length", b"%d" % (size := sum(map(len, pieces))))]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     if size <= CHUNK:
-        await send({"type": "http.response.body", "body": b"".join(pieces)})
-        return
+        return await send({"type": "http.response.body", "body": b"".join(pieces)})
     executor.held += size
     try:
         with suppress(TimeoutError):  # The server closes a connection whose reply is left incomplete.
-            for chunk in _chunks(pieces):
-                async with asyncio.timeout(STALL):
-                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
-                await asyncio.sleep(0)  # Other requests get their turn.
-            await send({"type": "http.response.body"})
+            chunk = bytearray()
+            for piece in pieces:
+                chunk += piece
+                if len(chunk) >= CHUNK:
+                    async with asyncio.timeout(STALL):
+                        await send({"type": "http.response.body", "body": bytes(chunk), "more_body": True})
+                    chunk.clear()
+                    await asyncio.sleep(0)  # Other requests get their turn.
+            await send({"type": "http.response.body", "body": bytes(chunk)})
     finally:
         executor.held -= size
-
-
-def _chunks(pieces: Sequence[bytes]) -> Iterator[bytes]:
-    pending, size = [], 0
-    for piece in pieces:
-        pending.append(piece)
-        if (size := size + len(piece)) >= CHUNK:
-            yield b"".join(pending)
-            pending, size = [], 0
-    yield b"".join(pending)
 
 
 def array_field(query: Query[..., Any]) -> str:
@@ -72,12 +63,12 @@ def wants_npy(accept: bytes) -> bool:
     return 0 < weights.get(NPY, 0) >= weights.get(b"application/json", 0)
 
 
-def as_json(served: Served, answer: Answer[Any], array: str) -> list[bytes]:
+def as_json(served: Served, answer: Answer[Any], array: str, before: bytes = b"") -> list[bytes]:
     fields = {"model": served.name, "version": served.model.version, **vars(answer)}
     if not array or fields[array].size <= AT_ONCE:
-        return [to_json(fields)]
+        return [before + to_json(fields)]  # Joining also frees the spare kilobytes that orjson leaves.
     budget.foresee(NUMBER_WORK * (numbers := fields.pop(array)).size)
-    return [to_json(fields)[:-1], b',"%s":' % array.encode(), *_nested(numbers), b"}"]
+    return [before + to_json(fields)[:-1], b',"%s":' % array.encode(), *_nested(numbers), b"}"]
 
 
 def _nested(numbers: Array) -> Iterator[bytes]:
@@ -96,11 +87,7 @@ def as_npy(arrays: Sequence[Array], stacked: bool) -> list[bytes]:
     if len(shapes) > 1:
         raise InputError("The answers differ in shape, so they make no one array. Ask for JSON.")
     shape, header = shapes.pop(), io.BytesIO()
-    description = {
-        "descr": "<f4",
-        "fortran_order": False,
-        "shape": (len(arrays), *shape) if stacked else shape,
-    }
-    np.lib.format.write_array_header_1_0(header, description)
+    whole = (len(arrays), *shape) if stacked else shape
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": whole})
     groups = blocks(len(arrays), int(np.prod(shape)), 1 << 16)
     return [header.getvalue(), *(np.array(arrays[group], "<f4").tobytes() for group in groups)]

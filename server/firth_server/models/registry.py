@@ -10,6 +10,7 @@ import time
 import weakref
 from collections import deque
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,14 +93,12 @@ class Entry:
             stamp, settled = self.stamp, self.settled()
             if self.served and self.served.stamp == stamp:
                 return True
-            if (self.outline or settled) and (
-                stamp != self._failed_stamp or time.monotonic() > self._retry_at
-            ):
+            due = stamp != self._failed_stamp or time.monotonic() > self._retry_at
+            if due and (self.outline or settled):
                 try:
-                    in_place = self._settings.in_place
-                    self._serve(
-                        stamp, self._load(self.source) if in_place else self.snapshots.take(stamp, self._load)
-                    )
+                    copied = not self._settings.in_place
+                    model = self.snapshots.take(stamp, self._load) if copied else self._load(self.source)
+                    self._serve(stamp, model)
                 except Exception as error:  # Whatever one file does, the others are served.
                     if settled and stamp == stamp_of(self.source):  # Until then it may be half written.
                         self._reject(stamp, error)
@@ -113,13 +112,11 @@ class Entry:
         model.space.file.close_descriptor()  # Otherwise a thousand models would use up the usual limit.
         model.verify()
         # A request may be waiting, and need none of what a file without an index takes long to build.
-        token = budget.allowance.set(None if self.served or self._settings.preload else BRIEF_WARMING)
-        try:
-            with suppress(budget.OverBudget):
-                model.warm()
-        finally:
-            budget.allowance.reset(token)
-        if path.suffix != ".firth" or path == self.source:  # No other worker has counted it.
+        context = Context()
+        context.run(budget.allowance.set, None if self.served or self._settings.preload else BRIEF_WARMING)
+        with suppress(budget.OverBudget):
+            context.run(model.warm)
+        if path != self.snapshots.last_good():  # Otherwise the worker that made the snapshot has counted it.
             self._metrics.count(LOADS, self.name, "accepted")
         return model
 
@@ -182,9 +179,8 @@ class Registry:
                 if not listed and entry.settled():
                     shutil.rmtree(entries.pop(name).snapshots.folder, ignore_errors=True)
                     logs.event(logging.INFO, "model removed", model=name)
-            entries |= {
-                name: Entry(name, found[name], *self._shared) for name in found.keys() - entries.keys()
-            }
+            for name in found.keys() - entries.keys():
+                entries[name] = Entry(name, found[name], *self._shared)
             self.entries = dict(sorted(entries.items()))
             if not self._settings.default:
                 counts = Entry.verified if self._default_is_implied() else Entry.usable
@@ -218,9 +214,7 @@ class Registry:
         if name is None and not entries:
             raise UnavailableError("No model is served yet. Put a .firth file in the server's folder.")
         if name is None:
-            raise InputError(
-                f"Several models are served, and none is the default. Set model to one of: {names}."
-            )
+            raise InputError(f"Several models are served, with no default. Set model to one of: {names}.")
         if name not in entries:
             raise UnknownModelError(f"There is no model {quoted(name)}. Served: {names or 'none'}.")
         return entries[name]

@@ -18,9 +18,7 @@ class Sources:
         paths = list(dict.fromkeys(path.absolute() for path in settings.models or [BUILTIN]))
         for path in paths:
             if not (path.is_dir() or path.is_file()):
-                raise InputError(
-                    f"There is no file or folder {path}. Name a .firth file, or a folder of them."
-                )
+                raise InputError(f"There is no file or folder {path}. Name a .firth file or its folder.")
         self._folders = [path for path in paths if path.is_dir()]
         self._files = [path for path in paths if path not in self._folders]
         if not self._folders and not any(map(peek, self._files)):
@@ -45,12 +43,7 @@ class Sources:
     def _paths(self) -> Iterator[Path]:
         yield from self._files
         for folder in self._folders:
-            with os.scandir(folder) as entries:
-                names = sorted(entry.name for entry in entries if _is_model(entry))
-            yield from (folder / name for name in names)
-
-
-def _is_model(entry: os.DirEntry[str]) -> bool:
-    name = entry.name
-    named = name.lower().endswith(".firth") and not name.startswith(".") and name.isprintable()
-    return named and os.path.isfile(entry)  # noqa: PTH113  (a link that leads nowhere must not raise)
+            for path in sorted(folder.iterdir()):
+                named = path.suffix.lower() == ".firth" and not path.name.startswith(".")
+                if named and path.name.isprintable() and os.path.isfile(path):  # noqa: PTH113  (never raises)
+                    yield path

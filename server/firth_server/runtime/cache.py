@@ -28,9 +28,7 @@ class Cache:
             self.release()  # It can be written, and what crashed servers left behind is gone.
         except OSError as error:
             where = parent or "the temporary folder"
-            raise InputError(
-                f"Cannot write in {where}: {error.strerror}. Name another with --cache."
-            ) from None
+            raise InputError(f"Cannot write in {where}: {error.strerror}. Set --cache to another.") from None
 
     def hold(self, subfolder: Path | None = None) -> None:
         """Make the folder and lock it. Call this before each write: a cleaner may have removed it."""

@@ -35,9 +35,8 @@ class Executor:
         self._pool, self._max_queue = ThreadPoolExecutor(THREADS, "query"), max_queue
         self._jobs: set[Future[Any]] = set()  # running or waiting
         self._loop_at_work = threading.Lock()
-        self._turn_began, self._in_turn = 0.0, 0
         self._turned_away: set[Hashable] = set()  # kinds of request that found the pool full this second
-        self._forget_at, self._refusals = 0.0, 0
+        self._overloaded_at, self._refusals, self._turn_began, self._in_turn = -LONGEST_WAIT, 0, 0.0, 0
         self.held = 0  # bytes that requests in progress keep in memory, as their owners count them
         self._most_held = max(MOST_HELD, 2 * PARSED * max_body)
 
@@ -46,14 +45,14 @@ class Executor:
         # Requests that arrive together are answered in one turn of the loop, so its length is their lag.
         if not self._in_turn:
             self._turn_began = time.monotonic()
-            asyncio.get_running_loop().call_soon(self._end_turn)
+            asyncio.get_running_loop().call_soon(setattr, self, "_in_turn", 0)
         self._in_turn += 1
         if self._in_turn > self._max_queue + 1 and time.monotonic() - self._turn_began > LONGEST_LAG:
             raise OverloadedError(BUSY)
         # While the pool is full, do not try on the loop a kind of request that has just needed the pool.
         if self._turned_away and self._full():
-            if time.monotonic() > self._forget_at:
-                self._turned_away, self._forget_at = set(), time.monotonic() + 1
+            if (now := time.monotonic()) > self._overloaded_at + 1:
+                self._turned_away, self._overloaded_at = set(), now
             elif kind in self._turned_away:
                 raise OverloadedError(BUSY)
 
@@ -75,14 +74,16 @@ class Executor:
         self._jobs.add(future := self._pool.submit(self._run_on_thread, wanted))
         future.add_done_callback(self._jobs.discard)
         done, left = asyncio.wrap_future(future), asyncio.ensure_future(_disconnect(receive))
-        timer = asyncio.get_running_loop().call_later(
-            LONGEST_WAIT, future.cancel
-        )  # It spares work that runs.
+        # In overload a long queue would feed the threads only work whose callers are about to give up.
+        wait = LONGEST_WAIT if time.monotonic() > self._overloaded_at + LONGEST_WAIT else LONGEST_WAIT / 10
+        timer = asyncio.get_running_loop().call_later(wait, future.cancel)  # This spares work that has begun.
         try:
             await asyncio.wait(list[asyncio.Future[Any]]([done, left]), return_when=asyncio.FIRST_COMPLETED)
             if future.cancelled():
                 raise OverloadedError(BUSY)
             if not done.done():
+                if not future.running():
+                    self._overloaded_at = time.monotonic()
                 raise ClientDisconnect
             return done.result()
         finally:
@@ -104,9 +105,6 @@ class Executor:
 
     def _full(self) -> bool:
         return len(self._jobs) >= THREADS + self._max_queue
-
-    def _end_turn(self) -> None:
-        self._in_turn = 0
 
     def _run_on_thread(self, wanted: list[Callable[[], T]]) -> T:
         def checkpoint() -> None:

@@ -14,9 +14,11 @@ from typing import Any
 
 import orjson
 
+from firth.errors import printable
+
 BACKLOG = 50_000  # lines; past it, the oldest are lost
 _log = logging.getLogger("firth_server")
-_lines: deque[bytes] = deque(maxlen=BACKLOG)
+_lines: deque[dict[str, Any]] = deque(maxlen=BACKLOG)
 _captured = threading.Event()
 
 
@@ -24,30 +26,22 @@ def event(level: int, name: str, fault: Exception | None = None, **fields: Any) 
     _log.log(level, "%s %s", name, fields, exc_info=fault, extra={"fields": {"event": name, **fields}})
 
 
-def request(fields: dict[str, Any]) -> None:
+def request(line: dict[str, Any]) -> None:
     """A line of the access log. A record of `logging` would cost a tenth of a small request's time."""
     if _captured.is_set():
-        _write("info", "request", fields)
+        _lines.append(line)
     else:
-        event(logging.INFO, "request", **fields)
-
-
-def _write(level: str, name: str, fields: dict[str, Any]) -> None:
-    line = {"time": datetime.now(UTC), "level": level, "event": name, **fields}
-    _lines.append(orjson.dumps(line, str, orjson.OPT_UTC_Z) + b"\n")
+        _log.info("request %s", line)
 
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         given = {"event": record.getMessage().strip(), "pid": record.process, **getattr(record, "fields", {})}
-        # A file's name need not be UTF-8.
-        fields = {
-            k: v.encode(errors="replace").decode() if isinstance(v, str) else v for k, v in given.items()
-        }
+        fields = {key: printable(value) if isinstance(value, str) else value for key, value in given.items()}
         if record.exc_info and (error := record.exc_info[1]):  # Its message may quote a query.
             frames = traceback.extract_tb(error.__traceback__)
             fields |= {"error": type(error).__name__, "stack": [f"{f.filename}:{f.lineno}" for f in frames]}
-        _write(record.levelname.lower(), fields.pop("event"), fields)
+        _lines.append({"time": record.created, "level": record.levelname.lower(), **fields})
 
 
 def capture(workers: int) -> None:
@@ -64,18 +58,23 @@ def capture(workers: int) -> None:
     def keep_writing() -> None:
         while _captured.is_set() or _lines:
             time.sleep(0.1)
-            with suppress(OSError):
-                while _lines:
-                    text = bytearray(_lines.popleft())
-                    while _lines and len(text) + len(_lines[0]) <= most:
-                        text += _lines.popleft()
-                    while text:
-                        del text[: os.write(2, text)]
-
-    def finish() -> None:
-        _captured.clear()
-        writer.join(2)
+            with suppress(OSError, TypeError):
+                pending = bytearray()
+                for _ in range(len(_lines)):
+                    line = _lines.popleft()
+                    line["time"] = datetime.fromtimestamp(line["time"], UTC)
+                    text = orjson.dumps(line, str, orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
+                    if len(pending) + len(text) > most:
+                        _write(pending)
+                    pending += text
+                _write(pending)
 
     _captured.set()
     (writer := threading.Thread(target=keep_writing, name="log", daemon=True)).start()
-    atexit.register(finish)
+    atexit.register(writer.join, 2)
+    atexit.register(_captured.clear)  # This one runs first.
+
+
+def _write(pending: bytearray) -> None:
+    while pending:
+        del pending[: os.write(2, pending)]

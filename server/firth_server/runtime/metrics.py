@@ -19,7 +19,6 @@ from prometheus_client import core, generate_latest
 
 from firth_server.runtime.cache import Cache
 
-MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)
 SHARE_INTERVAL = 0.1  # seconds between a worker's writes of its counts for the other workers
 REQUESTS, WORDS, LOADS = "firth_request_seconds", "firth_words", "firth_model_loads"
@@ -30,7 +29,7 @@ class Metrics:
         self._cache, self.shared = cache, shared
         self._file, self._written = cache.folder / f"counts-{uuid.uuid4().hex}.json", b""
         # By name and labels: a counter's value, or a histogram's count in each bucket and then its sum.
-        self._series: dict[tuple[Any, ...], list[float]] = defaultdict(_zeros)
+        self._series: dict[Any, list[float]] = defaultdict(lambda: [0] * (len(BUCKETS) + 2))
 
     def count(self, *name_and_labels: str, amount: int = 1) -> None:
         self._series[name_and_labels][0] += amount
@@ -41,7 +40,8 @@ class Metrics:
         values[-1] += seconds
 
     def share(self) -> None:
-        if (counts := self._dump()) != self._written or not self._file.exists():
+        counts = orjson.dumps(list(self._series.copy().items()))
+        if counts != self._written or not self._file.exists():
             with suppress(OSError):  # While the cache is full, the others report this worker's older counts.
                 self._cache.hold()
                 (draft := self._file.with_suffix(".draft")).write_bytes(counts)
@@ -54,13 +54,11 @@ class Metrics:
         words = core.CounterMetricFamily(WORDS, "Words asked.", labels=["model", "route", "source"])
         loads = core.CounterMetricFamily(LOADS, "Model files that were tried.", labels=["model", "outcome"])
         info = core.GaugeMetricFamily("firth_model_info", "The version served.", labels=["model", "version"])
-        rejected = core.GaugeMetricFamily(
-            "firth_model_rejected", "1 while its file is bad.", labels=["model"]
-        )
+        rejected = core.GaugeMetricFamily("firth_model_rejected", "1 if its file is bad.", labels=["model"])
         for (name, *labels), values in self._totals().items():
             if name == REQUESTS:
                 buckets = zip([*map(str, BUCKETS), "+Inf"], accumulate(values[:-1]), strict=True)
-                times.add_metric(labels, list(buckets), values[-1])
+                times.add_metric([*map(str, labels)], list(buckets), values[-1])
             else:
                 (words if name == WORDS else loads).add_metric(labels, values[0])
         for name, version, bad in models:
@@ -69,23 +67,13 @@ class Metrics:
                 info.add_metric([name, version], 1)
         return generate_latest(SimpleNamespace(collect=lambda: [times, words, loads, info, rejected]))
 
-    def _dump(self) -> bytes:
-        return orjson.dumps(list(dict(self._series).items()))
-
-    def _totals(self) -> dict[tuple[str, ...], list[float]]:
-        dumps = [self._dump()]
+    def _totals(self) -> dict[Any, list[float]]:
+        totals = self._series.copy()
         if self.shared:
             # Wait for the others to share all that they had counted, so that no total ever goes down.
             time.sleep(3 * SHARE_INTERVAL)
             for file in set(self._cache.folder.glob("counts-*.json")) - {self._file}:
                 with suppress(OSError):
-                    dumps.append(file.read_bytes())
-        totals: dict[tuple[str, ...], list[float]] = defaultdict(_zeros)
-        for key, values in (series for dump in dumps for series in orjson.loads(dump)):
-            key = tuple(map(str, key))
-            totals[key] = [sum(pair) for pair in zip(totals[key], values, strict=True)]
+                    for key, values in orjson.loads(file.read_bytes()):
+                        totals[*key] = [sum(pair) for pair in zip(totals[*key], values, strict=True)]
         return totals
-
-
-def _zeros() -> list[float]:
-    return [0] * (len(BUCKETS) + 2)
