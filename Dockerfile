@@ -1,14 +1,23 @@
 # docker build -t firth .                             the server, with the built-in model
-# docker build -t firth-trainer --target trainer .    the same with the training libraries
+# docker build -t firth-trainer --target trainer .    every command, with the training libraries
 
-FROM python:3.11-slim AS serving-packages
+FROM python:3.11-slim AS source
 WORKDIR /src
 COPY . .
-RUN python -m venv /opt/firth
-RUN /opt/firth/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN python -m venv --without-pip /opt/firth
+ENV PIP_PYTHON=/opt/firth/bin/python PIP_CONSTRAINT=/src/constraints.txt PIP_NO_CACHE_DIR=1
 
-FROM serving-packages AS training-packages
-RUN /opt/firth/bin/pip install --no-cache-dir --constraint constraints.txt ".[train]"
+# Left out are the trainer, and what only the client, the shell's tables and `firth convert` import.
+# tokenizers is installed alone, because it would bring the client of the Hugging Face hub.
+FROM source AS serving-packages
+RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
+    | grep -vE '^(httpx|huggingface-hub|jellyfish|rich|safetensors|tokenizers)\b' > serving.txt \
+ && pip install --requirement serving.txt \
+ && pip install --no-deps tokenizers . \
+ && rm -r /opt/firth/lib/*/site-packages/firth_trainer
+
+FROM source AS training-packages
+RUN pip install ".[train]"
 
 FROM python:3.11-slim AS base
 # Two users, so that the server cannot write to the models.

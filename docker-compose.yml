@@ -29,7 +29,7 @@ services:
       context: .
       target: server
     environment:
-      FIRTH_API_KEYS: ${FIRTH_API_KEYS:-}
+      FIRTH_API_KEYS:  # With no value here, it is passed on only when it is set.
       FIRTH_DEFAULT: ${FIRTH_DEFAULT:-builtin}
       FIRTH_DRAIN: "2"
     volumes: ["models:/models:ro"]

@@ -1,11 +1,12 @@
-"""The server under wrk: rates, batches, small queries beside large ones, memory, swaps, and a soak.
+"""The server under wrk: rates, embeddings, workers, overload, batches, latency, memory and swaps.
 
-Run `serving.py [rates batches beside memory swaps soak]`. It needs wrk, and Linux's /proc.
+Run `serving.py [rates embeddings workers overload batches beside memory swaps]`. It needs wrk, and /proc.
 """
 
 import io
 import json
 import re
+import resource
 import shutil
 import signal
 import socket
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -22,7 +24,6 @@ import httpx
 import numpy as np
 
 import firth
-from firth.model import BUILTIN
 from firth.tokenization.tokenizer import model_tokenizer
 from harness import FIRTH, HERE, WORK, private_memory, record, seconds
 from inputs import large_model, raw_text
@@ -38,7 +39,11 @@ NPY = {"accept": "application/x-npy"}
 SCRIPT = """
 local requests, at = {}, 0
 init = function(args)
-  for line in io.lines(args[1]) do requests[#requests + 1] = wrk.format("GET", line) end
+  for line in io.lines(args[1]) do
+    local path, body = line:match("^(%S+) ?(.*)$")
+    requests[#requests + 1] = body == "" and wrk.format("GET", path)
+      or wrk.format("POST", path, {["Content-Type"] = "application/json"}, body)
+  end
   at = os.time() * 7919 % #requests
 end
 request = function() at = at % #requests + 1; return requests[at] end
@@ -62,19 +67,21 @@ def running_text(count=200_000):
 
 def targets(words, *paths):
     """A file of URLs for wrk to go round."""
-    draw, file = iter(words), WORK / "urls.txt"
-    urls = []
+    draw, urls = iter(words), []
     for turn in range(len(words) // 3):
         path = paths[turn % len(paths)]
         urls.append(f"{path}?{urlencode({name: next(draw) for name in PARAMETERS.get(path, ['word'])})}")
-    file.write_text("\n".join(urls))
+    return requests_file(urls)
+
+
+def requests_file(lines):
+    """Each line is a URL to GET, or a URL, a space and a body to POST."""
+    (file := WORK / "requests.txt").write_text("\n".join(lines))
     return file
 
 
-def start_wrk(url, file, duration=SECONDS, connections=CONNECTIONS, pause=0):
-    (script := file.with_suffix(".lua")).write_text(
-        SCRIPT + (f"delay = function() return {pause} end" if pause else "")
-    )
+def start_wrk(url, file, duration=SECONDS, connections=CONNECTIONS):
+    (script := file.with_suffix(".lua")).write_text(SCRIPT)
     options = ["-t1", f"-c{connections}", f"-d{duration}s", "--timeout=30s", f"-s{script}"]
     return subprocess.Popen(["wrk", *options, url, "--", file], stdout=subprocess.PIPE)
 
@@ -115,52 +122,28 @@ def serving(*arguments):
     return running(*FIRTH, "serve", *arguments)
 
 
-def peer():
-    """An empty typed route, and gensim as people put it behind FastAPI."""
-    from fastapi import FastAPI, HTTPException
-    from gensim.models import KeyedVectors
+def serving_peer(name):
+    options = ["--app-dir", HERE, "--factory", f"serving_peers:{name}", "--no-access-log"]
+    return running(sys.executable, "-m", "uvicorn", *options)
 
-    model, app = firth.open(large_model()), FastAPI()
-    vectors = KeyedVectors(model.dim)
-    vectors.add_vectors(list(model), model.space.vectors[:])
 
-    @app.get("/empty")
-    async def empty(word: str) -> dict[str, str]:
-        return {}
-
-    @app.get("/neighbors")
-    def neighbors(word: str) -> list[tuple[str, float]]:
-        if word not in vectors:
-            raise HTTPException(404)
-        return vectors.most_similar(word)
-
-    return app
+def median_runs(cases):
+    """`cases` has a server and a function that makes its file of requests. Their runs are interleaved."""
+    runs = {name: [] for name in cases}
+    for _ in range(ROUNDS):
+        for name, (server, requests, *connections) in cases.items():
+            runs[name].append(outcome(start_wrk(server.url, requests(), SECONDS, *connections)))
+    return {name: sorted(found, key=lambda run: run["rate"])[ROUNDS // 2] for name, found in runs.items()}
 
 
 def rates(words):
-    model, found = firth.open(large_model()), {}
-    uvicorn = [
-        sys.executable,
-        "-m",
-        "uvicorn",
-        "--app-dir",
-        HERE,
-        "--factory",
-        "serving:peer",
-        "--no-access-log",
-    ]
-    with serving(large_model(), "--preload") as ours, running(*uvicorn) as theirs:
-        cases = {"Empty FastAPI route": (theirs, "/empty")} | {
-            f"firth {path}": (ours, path) for path in PARAMETERS
-        }
-        for _ in range(ROUNDS):
-            for name, (server, path) in cases.items():
-                found.setdefault(name, []).append(outcome(start_wrk(server.url, targets(words, path))))
-        theirs.get("/neighbors?word=the")  # it computes the norms at first use
-        found["gensim /neighbors"] = [
-            outcome(start_wrk(theirs.url, targets(words, "/neighbors"), connections=2))
-        ]
-    middle = {name: sorted(runs, key=lambda run: run["rate"])[len(runs) // 2] for name, runs in found.items()}
+    model = firth.open(large_model())
+    with serving(large_model(), "--preload") as ours, serving_peer("gensim") as theirs:
+        cases = {"Empty FastAPI route": (theirs, partial(targets, words, "/empty"))}
+        middle = median_runs(cases | {f"firth {p}": (ours, partial(targets, words, p)) for p in PARAMETERS})
+        theirs.get("/neighbors?word=the")  # gensim computes the norms at its first query.
+        slow = start_wrk(theirs.url, targets(words, "/neighbors"), connections=2)
+        middle["gensim /neighbors"] = outcome(slow)
     rows = [
         {
             "Route": name,
@@ -180,6 +163,75 @@ def rates(words):
     )
     gain = middle["firth /neighbors"]["rate"] / middle["gensim /neighbors"]["rate"]
     record("serving", "Requests over HTTP", method, rows, {"HTTP neighbours": (gain, 50)})
+
+
+def embeddings(words):
+    with raw_text().open() as text:
+        sentences = [s for line in text.readlines(8_000_000) for s in line.split(". ") if 30 < len(s) < 200]
+    rows, ratios = [], {}
+    with serving("--preload") as ours, serving_peer("model2vec") as theirs:
+        for size in (1, 64):
+            groups = (sentences[at : at + size] for at in range(0, len(sentences) - size, size))
+            file = requests_file(f"/v1/embeddings {json.dumps({'input': group})}" for group in groups)
+            runs = median_runs({"firth": (ours, file.absolute), "model2vec": (theirs, file.absolute)})
+            assert not any(run["refused"] or run["lost"] for run in runs.values()), runs
+            gain = runs["firth"]["rate"] / runs["model2vec"]["rate"]
+            speeds = {f"{name}, texts a second": f"{size * run['rate']:,.0f}" for name, run in runs.items()}
+            rows.append({"Texts in a request": str(size), **speeds, "Times as fast": f"{gain:.1f}"})
+            ratios[f"HTTP embeddings, {size} at a time"] = gain, 2
+    method = (
+        f"wrk posts {len(sentences):,} Wikipedia sentences in turn on {CONNECTIONS} connections, and gets JSON "
+        f"numbers. firth serves its built-in model ({firth.open().dim} dimensions) with metrics and the log "
+        "on. model2vec runs WordLlama's weights (256 dimensions) behind a typed async FastAPI route."
+    )
+    record("serving-embeddings", "Text vectors over HTTP", method, rows, ratios)
+
+
+def workers(words):
+    with (
+        serving(large_model(), "--preload") as one,
+        serving(large_model(), "--preload", "--workers", 2) as two,
+    ):
+        while two.log.read_text().count("model opened") < 2:
+            time.sleep(0.1)
+        analogies = partial(targets, words, "/analogy")
+        runs = median_runs({"1": (one, analogies, 64), "2": (two, analogies, 64)})
+    rows = [
+        {
+            "Workers": name,
+            "Requests a second": f"{run['rate']:,.0f}",
+            "Times one": f"{run['rate'] / runs['1']['rate']:.2f}",
+        }
+        for name, run in runs.items()
+    ]
+    method = "/analogy on 64 connections. wrk shares the machine's cores with the workers."
+    record("serving-workers", "Two workers", method, rows)
+
+
+def overload(words):
+    resource.setrlimit(resource.RLIMIT_NOFILE, resource.getrlimit(resource.RLIMIT_NOFILE)[1:] * 2)
+    quick = targets(words, "/analogy").read_text().split()
+    slow = [f"{url}&method=3cosmul&k=1000" for url in quick]
+    rows = []
+    with serving(large_model(), "--preload") as server:
+        for name, urls, counts in [("Slow", slow, (16, 200, 2000)), ("Quick", quick, (16, 4000))]:
+            for connections in counts:
+                run = outcome(start_wrk(server.url, requests_file(urls), 5, connections))
+                good = (run["requests"] - run["refused"]) / run["seconds"]
+                if connections == counts[0]:
+                    usual = good
+                row = {
+                    "Query": name,
+                    "Connections": f"{connections:,}",
+                    "Replies a second": f"{run['rate']:,.0f}",
+                }
+                rows.append(row | {"200s a second": f"{good:,.0f}", "Of the usual": f"{good / usual:.0%}"})
+                time.sleep(1.5)
+    method = (
+        "Every connection asks one worker again as soon as it has a reply, even a 429, for 5 s. The quick "
+        "query is /analogy, on the event loop. The slow one adds method=3cosmul and k=1000, on the threads."
+    )
+    record("serving-overload", "Overload", method, rows)
 
 
 def batches(words):
@@ -253,18 +305,18 @@ def memory(words):
                 with suppress(FileExistsError):
                     (Path(folder) / f"{number}.firth").symlink_to(large_model())
             times = []
-            for _ in range(3):
+            for _ in range(2):
                 with serving(folder) as server:
                     times.append(server.started_in)
             rows[f"From the command to ready, with {count} of them"] = f"{min(times):.2f} s"
     with serving(large_model(), "--workers", 4) as server:
-        while len(workers := re.findall(r'"worker started","pid":(\d+)', server.log.read_text())) < 4:
+        while len(pids := re.findall(r'"worker started","pid":(\d+)', server.log.read_text())) < 4:
             time.sleep(0.1)
-        before = [private_memory(pid) for pid in workers]
-        while not all("model.firth" in Path(f"/proc/{pid}/maps").read_text() for pid in workers):
+        before = [private_memory(pid) for pid in pids]
+        while server.log.read_text().count("model opened") < 4:
             outcome(start_wrk(server.url, targets(words, *PARAMETERS), 1, 64))
         outcome(start_wrk(server.url, targets(words, *PARAMETERS), 5, 64))
-        added = max(private_memory(pid) - idle for pid, idle in zip(workers, before, strict=True))
+        added = max(private_memory(pid) - idle for pid, idle in zip(pids, before, strict=True))
     rows["Private memory of an idle worker"] = f"{max(before) / 1e6:.0f} MB"
     rows["The most that the model adds to one of 4 workers, under load"] = (
         f"{added / 1e6:.1f} MB ({added / size:.1%} of the file)"
@@ -279,16 +331,21 @@ def memory(words):
 
 
 def swaps(words):
-    models = [firth.open(BUILTIN), firth.open(large_model())]
-    known = [word for word in words if all(word in model for model in models)]
+    large, builtin = firth.open(large_model()), firth.open()
+    known = [word for word in words if word in large and word in builtin]
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        distinct = sorted(set(known))
+        firth.write(small := Path(folder) / "small.firth", distinct, large[distinct], index="none")
+        models = [builtin, firth.open(small)] * 4 + [builtin, large]
         shutil.copy(large_model(), live := Path(folder) / "live.firth")
         with serving(live, "--preload", "--poll", 0.05) as server:
             load = start_wrk(server.url, targets(known, "/vector", "/similarity", "/neighbors"), 1800)
             try:
                 for swap in range(100):
-                    model = models[swap % 2]
-                    written = shutil.copy(model.space.file.path, live.with_name("next") if swap % 5 else live)
+                    model = models[swap % len(models)]
+                    written = shutil.copy(
+                        model.space.file.path, live.with_name("next") if swap % 5 < 4 else live
+                    )
                     written.replace(live)
                     while server.get("/info").json()["version"] != model.version:
                         time.sleep(0.02)
@@ -299,32 +356,16 @@ def swaps(words):
                 if re.search('"status":[45]|"level":"error"', line) and "/readyz" not in line:
                     print(line)
     method = (
-        f"wrk keeps {CONNECTIONS} connections busy while the large model and the built-in one take turns 100 "
-        "times under one name: 80 by a rename, and 20 by copying over the live file."
+        f"wrk keeps {CONNECTIONS} connections busy while three models take turns 100 times under one name "
+        "(the large one 10 times): 80 by a rename, and 20 by copying over the live file."
     )
     row = {"Requests": f"{run['requests']:,}", "Not 200": str(run["refused"]), "Lost": str(run["lost"])}
     record("serving-swaps", "Swapping a model under load", method, [row])
 
 
-def soak(words):
-    rows, requests = [], 0
-    with serving(large_model(), "--preload") as server:
-        file = shutil.copy(targets(words, *PARAMETERS, "/resolve"), WORK / "soak-urls.txt")
-        for minute in range(1, 11):
-            requests += outcome(start_wrk(server.url, file, 60, connections=4, pause=10))["requests"]
-            server.post("/neighbors", json={"queries": [{"word": word} for word in words[:500]]})
-            server.get("/metrics")
-            if minute in (1, 2, 5, 10):
-                rows.append({"Minute": str(minute), "Requests so far": f"{requests:,}"})
-                rows[-1]["Private memory, MB"] = f"{private_memory(server.pid) / 1e6:.1f}"
-    method = "One worker; 4 connections that each pause 10 ms between mixed queries, and a batch each minute."
-    record("serving-soak", "Ten minutes of load", method, rows)
-
-
 if __name__ == "__main__":
-    parts, drawn = (
-        {part.__name__: part for part in (rates, batches, beside, memory, swaps, soak)},
-        running_text(),
-    )
-    for name in sys.argv[1:] or parts:
-        parts[name](drawn)
+    parts = [rates, embeddings, workers, overload, batches, beside, memory, swaps]
+    drawn = running_text()
+    for part in parts:
+        if part.__name__ in sys.argv or not sys.argv[1:]:
+            part(drawn)

@@ -1,14 +1,11 @@
-"""The ways to install and run the server, as far as they go without a Docker engine or a cluster."""
+"""The ways to install and run the server, without a Docker engine or a cluster. `.ci/image` builds the images."""
 
 import json
 import os
 import re
-import shlex
-import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import httpx
@@ -31,10 +28,6 @@ def assert_serves_the_builtin_model(server):
     assert [server.get(path).status_code for path in ("/", "/explorer/app.js", "/openapi.json")] == [200] * 3
 
 
-def releases(listing):
-    return {re.sub("[_.]", "-", name.lower()): v for name, v in re.findall(r"(\S+)==(\S+)", listing)}
-
-
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -51,91 +44,20 @@ def test_an_install_serves_outside_the_checkout(source, serve, tmp_path):
     assert_serves_the_builtin_model(serve(program=[tmp_path / "env/bin/firth"]))
 
 
-class Image:
-    """Plays the Dockerfile's instructions with its absolute paths moved under `root`."""
-
-    def __init__(self, root):
-        self.root, self.stages = root, {}
-        text = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
-        for line in self.moved(text).splitlines():
-            word, _, rest = line.partition(" ")
-            if word == "FROM":
-                parent, _, name = rest.split()
-                stage = self.stages[name] = [("FROM", parent)]
-            elif word.isupper():
-                stage.append((word, rest))
-
-    def moved(self, text):
-        return re.sub(r"/(opt/firth|var/cache/firth|models|corpus|tmp)\b", rf"{self.root}/\1", text)
-
-    def all(self, stage, word):
-        own = [rest for kind, rest in self.stages[stage] if kind == word]
-        parent = self.stages[stage][0][1]
-        return [*self.all(parent, word), *own] if parent in self.stages else own
-
-    def install(self, stage):
-        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        for word, rest in self.stages[stage]:
-            if word == "RUN":
-                run("sh", "-c", rest, cwd=self.root / "context", env=os.environ | {"PATH": path})
-
-    def environment(self, stage):
-        pairs = [pair for line in self.all(stage, "ENV") for pair in shlex.split(line)]
-        return dict(os.path.expandvars(pair).split("=", 1) for pair in pairs)
+def compose(**variables):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("FIRTH_")}
+    command = ["docker-compose", "--profile", "train", "config", "--format", "json"]
+    return json.loads(run(*command, cwd=ROOT, env=clean | variables))["services"]
 
 
-@pytest.fixture
-def image():
-    with tempfile.TemporaryDirectory() as name:  # pytest's own folder is closed to other users
-        (root := Path(name)).chmod(0o755)
-        for folder in ("context", "models", "corpus", "tmp", "var/cache/firth"):
-            (root / folder).mkdir(parents=True)
-        for kept in re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
-            for path in ROOT.glob(kept):
-                (shutil.copytree if path.is_dir() else shutil.copy)(path, root / "context" / path.name)
-        yield Image(root)
+def test_compose_passes_the_keys_only_when_they_are_set():
+    assert compose()["server"]["environment"].get("FIRTH_API_KEYS") is None
+    for keys in ("secret", ""):
+        assert compose(FIRTH_API_KEYS=keys)["server"]["environment"]["FIRTH_API_KEYS"] == keys
 
 
-@pytest.fixture(scope="module")
-def compose():
-    return json.loads(run("docker-compose", "--profile", "train", "config", "--format", "json", cwd=ROOT))
-
-
-def test_the_images_commands_install_serve_and_train(image, compose, serve):
-    image.install("serving-packages")
-    installed = releases(run(image.root / "opt/firth/bin/pip", "freeze", "--exclude", "firth"))
-    assert installed.items() <= releases((ROOT / "constraints.txt").read_text()).items()
-    assert "numba" not in installed
-
-    *_, seed, models = image.all("base", "COPY")[0].split()
-    shutil.copy(image.root / "context" / seed, models)
-    environment = image.environment("server") | {"FIRTH_HOST": "127.0.0.1", "FIRTH_PORT": str(free_port())}
-    environment |= compose["services"]["server"]["environment"]
-    (entry,), (command,), (user,) = (image.all("server", word) for word in ("ENTRYPOINT", "CMD", "USER"))
-    assert (json.loads(command), int(user) > 0) == (["serve"], True)
-    become = []
-    if os.geteuid() == 0:
-        os.chown(environment["FIRTH_CACHE"], int(user), 0)
-        become = ["setpriv", "--reuid", user, "--regid", user, "--clear-groups"]
-    server = serve(program=[*become, *json.loads(entry)], env=environment, cwd=image.root)
-    assert_serves_the_builtin_model(server)
-    check = json.loads(image.all("server", "HEALTHCHECK")[0].partition("CMD")[2])
-    run(*check, env=environment)
-
-    image.install("training-packages")
-    words = list(firth.open())[100:400]
-    lines = (" ".join(words[(line * step) % 300] for step in range(1, 30)) for line in range(3000))
-    (image.root / "corpus/text.txt").write_text("\n".join(lines))
-    training = map(image.moved, compose["services"]["trainer"]["command"])
-    run(*json.loads(entry), *training, env=image.environment("trainer"))
-    assert server.get("/neighbors", word=words[1], model="trained").status_code == 200
-
-    assert server.stop() == 0
-    assert subprocess.run(check, env=environment, capture_output=True).returncode == 1
-
-
-def test_compose_publishes_on_loopback_and_shares_the_models(compose):
-    services = compose["services"]
+def test_compose_publishes_on_loopback_and_shares_the_models():
+    services = compose()
     assert [port["host_ip"] for service in services.values() for port in service.get("ports", ())] == [
         "127.0.0.1"
     ]

@@ -135,6 +135,7 @@ def test_bad_files_harm_nothing_else(live, folder, publish, eventually):
     assert [listed(live, name) for name in ("folder", "loop", "pipe")] == [None] * 3
     assert listed(live, "junk")["state"] == "unavailable"
 
+    (folder / "junk.firth").unlink()
     for name in ("nightly", "junk"):
         mended = publish(folder / f"{name}.firth", seed=2)
         eventually(lambda name=name, mended=mended: version_of(live, name) == mended)

@@ -132,6 +132,7 @@ class Entry:
         self.snapshots.mark_bad(stamp)
         if first:
             self._metrics.count(LOADS, self.name, "rejected")
+            self._metrics.share()  # An alert may rest on this count, so it must outlast a crash.
             reason = str(error).replace(f"{self.snapshots.folder}/draft ", f"{self.source} ") or repr(error)
             logs.event(logging.ERROR, "model rejected", model=self.name, reason=reason)
 

@@ -4,6 +4,7 @@ prometheus_client's own way of sharing counts maps files, which ends a process w
 No label holds a caller's text.
 """
 
+import threading
 import time
 import uuid
 from bisect import bisect_left
@@ -26,7 +27,7 @@ REQUESTS, WORDS, LOADS = "firth_request_seconds", "firth_words", "firth_model_lo
 
 class Metrics:
     def __init__(self, cache: Cache, shared: bool) -> None:
-        self._cache, self.shared = cache, shared
+        self._cache, self.shared, self._sharing = cache, shared, threading.Lock()
         self._file, self._written = cache.folder / f"counts-{uuid.uuid4().hex}.json", b""
         # By name and labels: a counter's value, or a histogram's count in each bucket and then its sum.
         self._series: dict[Any, list[float]] = defaultdict(lambda: [0] * (len(BUCKETS) + 2))
@@ -40,9 +41,10 @@ class Metrics:
         values[-1] += seconds
 
     def share(self) -> None:
-        counts = orjson.dumps(list(self._series.copy().items()))
-        if counts != self._written or not self._file.exists():
-            with suppress(OSError):  # While the cache is full, the others report this worker's older counts.
+        # While the cache is full, the other workers report this one's older counts.
+        with self._sharing, suppress(OSError):
+            counts = orjson.dumps(list(self._series.copy().items()))
+            if self.shared and (counts != self._written or not self._file.exists()):
                 self._cache.hold()
                 (draft := self._file.with_suffix(".draft")).write_bytes(counts)
                 draft.replace(self._file)
