@@ -180,8 +180,8 @@ def embeddings(words):
             rows.append({"Texts in a request": str(size), **speeds, "Times as fast": f"{gain:.1f}"})
             ratios[f"HTTP embeddings, {size} at a time"] = gain, 2
     method = (
-        f"wrk posts {len(sentences):,} Wikipedia sentences in turn on {CONNECTIONS} connections, and gets JSON "
-        f"numbers. firth serves its built-in model ({firth.open().dim} dimensions) with metrics and the log "
+        f"wrk posts {len(sentences):,} Wikipedia sentences in turn on {CONNECTIONS} connections, and gets "
+        f"JSON. firth serves its built-in model ({firth.open().dim} dimensions) with metrics and the log "
         "on. model2vec runs WordLlama's weights (256 dimensions) behind a typed async FastAPI route."
     )
     record("serving-embeddings", "Text vectors over HTTP", method, rows, ratios)

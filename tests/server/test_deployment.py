@@ -1,4 +1,4 @@
-"""The ways to install and run the server, without a Docker engine or a cluster. `.ci/image` builds the images."""
+"""Installing and running the server, without a Docker engine or a cluster. See also `.ci/image`."""
 
 import json
 import os
