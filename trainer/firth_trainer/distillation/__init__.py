@@ -1,0 +1,1 @@
+"""Static word vectors from a transformer."""
