@@ -34,7 +34,9 @@ def read_senses(folder: Path) -> dict[str, list[Sense]]:
         for line in _entries(folder / f"index.{part}"):
             fields = line.split()
             for number, offset in enumerate(fields[-int(fields[2]) :], 1):
-                senses[fields[0]].append(synsets[offset]._replace(uses=uses.get((fields[0], part, number), 0)))
+                senses[fields[0]].append(
+                    synsets[offset]._replace(uses=uses.get((fields[0], part, number), 0))
+                )
     return {word: sorted(found, key=lambda sense: -sense.uses) for word, found in senses.items()}
 
 

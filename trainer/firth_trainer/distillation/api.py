@@ -1,7 +1,9 @@
 """`firth_trainer.distill`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, cast
 
 import firth
 from firth.build.writing import WriteSettings
@@ -10,16 +12,26 @@ from firth_trainer.corpus.inputs import Source
 from firth_trainer.distillation.settings import DistillSettings
 from firth_trainer.distillation.teacher import Teacher
 
+P = ParamSpec("P")
+FilePath = str | os.PathLike[str]
+
 
 class DistillOptions(WriteSettings, DistillSettings):
     """All the options of `firth distill`."""
 
 
-@keywords_of(DistillOptions)
+def _keywords_of(
+    kind: Callable[P, DistillOptions],
+) -> Callable[[Any], Callable[Concatenate[FilePath | Teacher, Source | None, FilePath, P], firth.Model]]:
+    """`keywords_of` is typed for two leading parameters, and `distill` has three."""
+    return cast(Any, keywords_of(kind))  # type: ignore[no-any-return]
+
+
+@_keywords_of(DistillOptions)
 def distill(
-    teacher: str | os.PathLike[str] | Teacher,
+    teacher: FilePath | Teacher,
     corpus: Source | None,
-    output: str | os.PathLike[str],
+    output: FilePath,
     settings: DistillOptions,
 ) -> firth.Model:
     """Distil a transformer into word vectors, write the model to `output`, and open it.

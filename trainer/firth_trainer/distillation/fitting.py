@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +13,15 @@ from firth.runtime.progress import Progress
 SMOOTHING = 1e-3  # of smooth inverse frequency weights (Arora et al. 2017)
 MAP_RIDGE, WORD_RIDGE = 30.0, 8.0  # each is about how many sentences it takes to outweigh the start
 ROUNDS, STEPS = 2, 5
+
+
+class Lesson(NamedTuple):
+    """What the teacher said. Its vectors are centred, and at length 1."""
+
+    alone: Floats  # of each word by itself
+    weights: Floats  # a column: how much each word counts at first, by its frequency
+    bags: sparse.csr_array  # the words of each sentence
+    targets: Floats  # of each sentence
 
 
 def bags_of(
@@ -33,12 +43,13 @@ def frequency_weights(shares: Array) -> Floats:
     return np.asarray(SMOOTHING / (SMOOTHING + shares), np.float32)[:, None]
 
 
-def fit_rows(views: Sequence[Floats], weights: Floats, bags: sparse.csr_array, targets: Floats) -> Floats:
+def fit_rows(views: Sequence[Floats], lesson: Lesson) -> Floats:
     """Rows whose lengths are their weights. `views` describe the words; the first is the teacher's.
 
     One linear map of the views is fitted first, which also helps the words that no sentence has. Then each
     word is fitted by itself, by ridge regression toward that start.
     """
+    _, weights, bags, targets = lesson
     start = views[0] * weights
     if not len(targets):
         return start

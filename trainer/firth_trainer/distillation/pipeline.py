@@ -3,14 +3,13 @@
 import logging
 import os
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import firth
-from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.errors import InputError, option, quoted
 from firth.io.atomic import check_model_output
@@ -22,7 +21,7 @@ from firth.text.weighting import pooling_section
 from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
 from firth_trainer.corpus.inputs import Source
 from firth_trainer.distillation.cache import cache_path, teacher_vectors
-from firth_trainer.distillation.fitting import bags_of, fit_rows, frequency_weights, typical_length
+from firth_trainer.distillation.fitting import Lesson, bags_of, fit_rows, frequency_weights, typical_length
 from firth_trainer.distillation.reduction import blend_of, centred, completed, reduced, text_projection
 from firth_trainer.distillation.refining import refined
 from firth_trainer.distillation.settings import DIM, DistillSettings
@@ -32,8 +31,7 @@ from firth_trainer.distillation.teacher import Teacher, Transformer
 from firth_trainer.memory import require_memory
 
 log = logging.getLogger(__name__)
-Views = Callable[[Floats], Sequence[Floats]]  # given the teacher's words, more descriptions of them
-FEW_SENTENCES = 50  # their mean is taken half from the words'
+FEW_SENTENCES = 50  # with so few, half of their mean is taken from the words
 
 
 def distill_to_file(
@@ -51,54 +49,45 @@ def distill_to_file(
     if material is None:
         listed = dict.fromkeys(whole_words(teacher.tokenizer_json) if teacher.tokenizer_json else (), 0)
         material = of_list(listed, settings.tokenizer or IMPORTED, settings.max_words)
-    contents = distilled(teacher, material, cache_path(output), settings.dim, other)
+    words, fold = material.vocabulary.words, TOKENIZERS[material.tokenizer].fold
+    subwords = Subwords(teacher.tokenizer_json, words, fold) if teacher.tokenizer_json else None
+    pieces = subwords.texts if subwords else []
+    blend = blend_of(other, words, len(words) + len(pieces)) if other else None
+    dim = _checked_dim(teacher, settings.dim, len(words) + len(pieces), len(material.sentences), other)
+
+    lesson = take_lesson(teacher, material, pieces, cache_path(output))
+    full = fit_rows([lesson.alone, *([completed(blend, lesson.alone)] if blend else ())], lesson)
+    rows, projection = fit_texts(reduced(unit(full), blend, dim), full, lesson)
+
+    sections = {POOLING: pooling_section(projection)}
+    if subwords:
+        sections[PIECES] = subwords.section(rows[len(words) :], rows[: len(words)])
+    made = {"command": "distill", "teacher": teacher.name, "dim": dim, "sentences": len(lesson.targets)}
+    contents = material.contents(rows[: len(words)], made | {"blended": other is not None}, sections)
     save(output, contents, writing)
     cache_path(output).unlink()
     return contents.made[-1]
 
 
-def distilled(
-    teacher: Teacher,
-    material: Material,
-    cache: Path,
-    dim: int | None,
-    other: Space | None = None,
-    more_views: Views = lambda _: (),
-) -> Contents:
-    words, counts, sentences = material.vocabulary.words, material.vocabulary.counts, material.sentences
-    tokenizer = TOKENIZERS[material.tokenizer]
-    subwords = Subwords(teacher.tokenizer_json, words, tokenizer.fold) if teacher.tokenizer_json else None
-    # The pieces follow the words through every step, as words that no sentence has.
-    entries = [*map(spelled_out, words), *(subwords.texts if subwords else ())]
-    blend = blend_of(other, words, len(entries)) if other else None
-    dim = _checked_dim(teacher, dim, len(entries), len(sentences), other)
-
-    alone, targets = np.split(teacher_vectors(teacher, entries + sentences, cache), [len(entries)])
+def take_lesson(teacher: Teacher, material: Material, pieces: list[str], cache: Path) -> Lesson:
+    """The `pieces` follow the words through every step, as rare words that no sentence has."""
+    words, counts = material.vocabulary.words, material.vocabulary.counts
+    entries = [*map(spelled_out, words), *pieces]
+    alone, targets = np.split(teacher_vectors(teacher, entries + material.sentences, cache), [len(entries)])
     _warn_of_unread(words, alone)
     mean = (targets.sum(axis=0) + FEW_SENTENCES * alone.mean(axis=0)) / (len(targets) + FEW_SENTENCES)
-    alone, targets = centred(alone), unit(targets - mean)
-    bags = bags_of(sentences, words, len(entries), tokenizer)
+    bags = bags_of(material.sentences, words, len(entries), TOKENIZERS[material.tokenizer])
     useful = np.flatnonzero(np.diff(bags.indptr))
-    bags, targets = bags[useful], targets[useful]
+    weights = frequency_weights(np.pad(counts / counts.sum(), (0, len(pieces))))
+    return Lesson(centred(alone), weights, bags[useful], unit(targets[useful] - mean))
 
-    shares = np.pad(counts / counts.sum(), (0, len(entries) - len(words)))
-    views = [alone, *more_views(alone), *([completed(blend, alone)] if blend else ())]
-    full = fit_rows(views, frequency_weights(shares), bags, targets)
-    del views, alone
+
+def fit_texts(directions: Floats, full: Floats, lesson: Lesson) -> tuple[Floats, Floats]:
+    """The model's rows, near these unit `directions`, and the projection that its texts get."""
     lengths = np.linalg.norm(full, axis=1, keepdims=True)
-    small = reduced(unit(full), completed(blend, unit(full)) if blend else None, dim)
-    projection = text_projection(small * lengths, full, bags)
-    projected = refined(unit(small @ projection) * lengths, bags, targets)
-    rows = projected @ (np.linalg.inv(projection) / typical_length(projected))
-
-    sections = {POOLING: pooling_section(projection)}
-    if subwords:
-        sections[PIECES] = subwords.section(rows[len(words) :], rows[: len(words)])
-    made = {"command": "distill", "teacher": teacher.name, "dim": dim, "words": len(words)}
-    made |= {"sentences": len(targets), "blended": other is not None} | material.summary
-    return Contents(
-        words, rows[: len(words)], counts, tokenizer=material.tokenizer, sections=sections, made=[made]
-    )
+    projection = text_projection(directions * lengths, full, lesson.bags)
+    projected = refined(unit(directions @ projection) * lengths, lesson.bags, lesson.targets)
+    return projected @ (np.linalg.inv(projection) / typical_length(projected)), projection
 
 
 def spelled_out(word: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from firth.errors import InputError, option
-from firth.numerics.arrays import Array, Floats, blocks, unit
+from firth.numerics.arrays import Floats, blocks, unit
 from firth.oov.resolver import Resolver
 from firth.space import Space
 
@@ -40,7 +40,9 @@ def blend_of(space: Space, words: Sequence[str], width: int) -> Blend:
     rows, trust = np.zeros((width, space.vectors.dim), np.float32), np.zeros((width, 1), np.float32)
     rows[places] = centred(space.vectors.unit(found[places]))
     counts = space.frequency.counts
-    trust[places, 0] = 1 if counts is None else 1 - TRUSTED_COUNT / (TRUSTED_COUNT + counts[found[places]].astype("f"))
+    trust[places, 0] = (
+        1 if counts is None else 1 - TRUSTED_COUNT / (TRUSTED_COUNT + counts[found[places]].astype("f"))
+    )
     return Blend(rows, trust)
 
 
@@ -52,11 +54,14 @@ def completed(blend: Blend, directions: Floats) -> Floats:
     return unit(blend.trust * blend.rows + (1 - blend.trust) * predicted)
 
 
-def reduced(directions: Floats, other: Floats | None, dim: int) -> Floats:
-    """Unit rows on the first principal axes of both, side by side."""
-    if other is not None:
+def reduced(directions: Floats, blend: Blend | None, dim: int) -> Floats:
+    """Unit rows on the first principal axes of `directions` and the other model's rows, side by side."""
+    if blend:
+        other = completed(blend, directions)
         directions = np.hstack([directions, other * np.float32((BLEND_SHARE / (1 - BLEND_SHARE)) ** 0.5)])
-    return unit(directions @ principal_axes(directions[:COMMON_WORDS])[0][:, :dim])
+    common = directions[:COMMON_WORDS]
+    axes = np.linalg.eigh(common.T @ common)[1]
+    return unit(directions @ np.ascontiguousarray(axes[:, ::-1][:, :dim]))
 
 
 def text_projection(small: Floats, full: Floats, bags: sparse.csr_array) -> Floats:
@@ -79,9 +84,3 @@ def text_projection(small: Floats, full: Floats, bags: sparse.csr_array) -> Floa
     left, gains, right = np.linalg.svd(mapped @ axes[:, -dim:] * variances**-WHITENING)
     # No direction may vanish, since the rows are refined on the far side of this map and brought back.
     return np.asarray((left * np.maximum(gains / gains.mean(), 0.1)) @ right, np.float32)
-
-
-def principal_axes(rows: Floats) -> tuple[Floats, Array]:
-    """Columns, the strongest first, and their variances about zero."""
-    variances, axes = np.linalg.eigh(rows.T @ rows)
-    return np.ascontiguousarray(axes[:, ::-1]), variances[::-1] / len(rows)

@@ -1,7 +1,7 @@
 """Wins back what the reduction lost, by matching the teacher's similarities among related sentences.
 
 Within a batch, each sentence's cosines to the others become a distribution by softmax. The loss is the
-Kullback-Leibler divergence of the model's distribution from the teacher's (Wada et al. 2025).
+Kullback-Leibler divergence of the model's distribution from the teacher's.
 """
 
 import numpy as np

@@ -12,9 +12,12 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from firth.build.contents import Contents
 from firth.errors import InputError, option, quoted
-from firth.io.tables import read_words
-from firth.numerics.arrays import Array
+from firth.io.streams import label_of, read_lines
+from firth.io.tables import PADDING, word_table
+from firth.numerics.arrays import Array, Floats
+from firth.storage.layout import Section
 from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
 from firth_trainer.corpus.encoded import Vocabulary
 from firth_trainer.corpus.inputs import Source, entries_in, paths_in
@@ -26,7 +29,7 @@ from firth_trainer.distillation.settings import DistillSettings
 log = logging.getLogger(__name__)
 # Up to a sentence's end. A longer run than the teacher reads cheaply is cut, at a space if it has one.
 SENTENCE = re.compile(r"\S(?:.{10,300}?(?:[.?!](?=\s)|[。？！।؟])|.{0,300}(?=\s|$)|.{300})")
-COUNTED = re.compile(r"(.+?)[ \t,;]+([0-9]{1,15})")
+COUNTED, WHOLE = re.compile(r"(.+?)[ \t,;]+([0-9]{1,15})"), re.compile(r" *[0-9]{1,15} *")
 ZIPF_TOKENS = 1e8  # a list without counts is taken to come from a text this long
 
 
@@ -36,6 +39,12 @@ class Material:
     sentences: list[str]
     tokenizer: str
     summary: dict[str, Any] = field(default_factory=dict)
+
+    def contents(self, rows: Floats, made: dict[str, Any], sections: dict[str, Section]) -> Contents:
+        """A model of these words."""
+        words, counts = self.vocabulary.words, self.vocabulary.counts
+        made = made | {"words": len(words)} | self.summary
+        return Contents(words, rows, counts, tokenizer=self.tokenizer, sections=sections, made=[made])
 
 
 class Sample:
@@ -119,21 +128,21 @@ def _ranked(words: Iterable[str], counts: dict[str, int]) -> Vocabulary:
 
 
 def _read_list(path: Path) -> dict[str, int]:
-    """Each word with its count, or with 0. The lines have counts if all do, a header aside."""
-    lines, counts = read_words(path), Counter[str]()
+    """Each word with its count, or with 0. A list has counts if every line has one, or a column is so named."""
+    lines, counts = [text for line in read_lines(path) if (text := line.strip(PADDING))], Counter[str]()
     if not lines:
         raise InputError(f"{path} holds no words. Write one on each line.")
-    matches = [COUNTED.fullmatch(line) for line in lines]
-    if len(lines) > 1 and all(matches[1:]):
-        for match in filter(None, matches):
-            counts[match[1].strip('"')] += int(match[2])
-        return counts
-    if tabbed := next((line for line in lines if "\t" in line), None):
-        raise InputError(
-            f"{path} has columns, as in {quoted(tabbed)}, but not a whole number on every line. "
-            "Give every word a count, or none."
-        )
-    return dict.fromkeys(lines, 0)
+    if all(matches := [COUNTED.fullmatch(line) for line in lines]):
+        entries = [(match[1].strip('"'), match[2]) for match in matches if match]
+    elif table := word_table(lines, label_of(path)):
+        entries = list(zip(table.words, table.counts or ["0"] * len(table.words), strict=True))
+    else:
+        entries = [(line, "0") for line in lines]
+    for word, count in entries:
+        if not WHOLE.fullmatch(count):
+            raise InputError(f"{path}: the count of {quoted(word)} is not a whole number. Give it one.")
+        counts[word] += int(count)
+    return counts
 
 
 def _folded(listed: dict[str, int], tokenizer: str) -> dict[str, int]:

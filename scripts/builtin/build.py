@@ -1,0 +1,97 @@
+"""Rebuilds the built-in model from public sources. docs/builtin-model.md lists them, with their licences.
+
+python scripts/builtin/build.py enwiki-*.txt.xz -o core/firth/builtin.firth
+"""
+
+import argparse
+import logging
+from pathlib import Path
+
+import numpy as np
+
+import firth
+import firth_trainer
+from firth.build.writing import WriteSettings, save
+from firth.numerics.arrays import unit
+from firth.space import Space
+from firth.text.fitting import POOLING
+from firth.text.weighting import pooling_section
+from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
+from firth_trainer.corpus.encoded import Vocabulary
+from firth_trainer.corpus.sources import read_documents
+from firth_trainer.distillation.fitting import fit_rows
+from firth_trainer.distillation.pipeline import fit_texts, take_lesson
+from firth_trainer.distillation.reduction import blend_of, completed, reduced
+from firth_trainer.distillation.sources import Material
+from firth_trainer.distillation.teacher import Teacher, Transformer
+from sentences import definitions, encyclopedic, examples, framed
+from views import families, meanings
+from vocabulary import choose_words, dictionary_words
+from wordnet import Sense, read_senses
+
+TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
+WORDS, DIM = 100_000, 160
+DEFINITIONS, ENCYCLOPEDIC, FRAMED = 9_000, 30_000, 15_000  # sentences, besides WordNet's examples
+tokenize = TOKENIZERS[IMPORTED]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", nargs="+", type=Path, help="Wikipedia as plain text, a paragraph a line.")
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--work", type=Path, default=Path("build/builtin"), help="Keeps the slow steps.")
+    parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet"))
+    parser.add_argument("--scowl", type=Path, default=Path("/usr/share/dict/scowl"))
+    given = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    senses = read_senses(given.wordnet)
+    listed = dictionary_words(given.scowl) | set(senses)
+
+    given.work.mkdir(parents=True, exist_ok=True)
+    if not (path := given.work / "skipgram.firth").exists():
+        firth_trainer.train(given.corpus, path, dim=300, min_count=2, epochs=5, index="none")
+    skipgram = firth.open(path).space
+
+    wikipedia = dict(zip(skipgram.words, skipgram.frequency.counts.tolist(), strict=True))
+    counts = choose_words(wikipedia, listed, tokenize, WORDS)
+    paragraphs = (document.text for document in read_documents(given.corpus))
+    parts = {word: found[0].part for word, found in senses.items() if len(word) > 2}
+    sentences = [
+        *examples(senses),
+        *definitions(senses, list(counts)[100:])[:DEFINITIONS],
+        *encyclopedic(paragraphs, counts, tokenize)[:ENCYCLOPEDIC],
+        *framed(counts, parts, FRAMED),
+    ]
+    write(Transformer(TEACHER), counts, sentences, senses, skipgram, given.work, given.output)
+
+
+def write(
+    teacher: Teacher,
+    counts: dict[str, int],
+    sentences: list[str],
+    senses: dict[str, list[Sense]],
+    skipgram: Space,
+    work: Path,
+    output: Path,
+) -> None:
+    vocabulary = Vocabulary(list(counts), np.array(list(counts.values())))
+    material = Material(vocabulary, sentences, IMPORTED)
+    # The teacher's subword pieces are left out, since their bytes are better spent on dimensions.
+    lesson = take_lesson(teacher, material, [], work / "teacher.checkpoint")
+    alone, blend = lesson.alone, blend_of(skipgram, vocabulary.words, len(counts))
+    views = [
+        alone,
+        families(vocabulary, alone),
+        meanings(vocabulary, alone, senses, tokenize),
+        completed(blend, alone),
+    ]
+    full = fit_rows(views, lesson)
+    rows, projection = fit_texts(reduced(unit(full), blend, DIM), full, lesson)
+    made = {"command": "distill", "teacher": teacher.name, "dim": DIM, "sentences": len(lesson.targets)}
+    made |= {"sources": "Wikipedia, wordfreq, WordNet and SCOWL", "licence": "CC-BY-SA-4.0"}
+    contents = material.contents(rows, made, {POOLING: pooling_section(projection)})
+    save(output, contents, WriteSettings(precision="int8"))
+
+
+if __name__ == "__main__":
+    main()
