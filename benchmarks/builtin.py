@@ -76,7 +76,7 @@ def main():
         }
     )
     method = (
-        f"The built-in model ({model.space.file.size / 1e6:.1f} MB) and WordLlama's default (256 dimensions). "
+        f"The built-in model ({model.space.file.size / 1e6:.1f} MB) and WordLlama (256 dimensions). "
         "Spearman correlations of the plain cosine over all pairs; how often a test text's nearest training "
         f"text has its intent; and 3CosAdd on the {analogies.coverage:.0%} of questions within those words. "
         "The model was trained on none of these. Its settings were chosen on STS dev, banking77's training "

@@ -23,7 +23,7 @@ class Blend(NamedTuple):
 
 
 def centred(rows: Floats) -> Floats:
-    """At length 1, without what all words have in common. A few words have too little to tell what that is."""
+    """At length 1, without what all words have in common. Of a few words, less is taken."""
     common = rows[:COMMON_WORDS]
     return unit(rows - common.sum(axis=0) / np.float32(len(common) + 10))
 

@@ -128,7 +128,7 @@ def _ranked(words: Iterable[str], counts: dict[str, int]) -> Vocabulary:
 
 
 def _read_list(path: Path) -> dict[str, int]:
-    """Each word with its count, or with 0. A list has counts if every line has one, or a column is so named."""
+    """Each word with its count, or with 0. Counts are on every line, or in a column so named."""
     lines, counts = [text for line in read_lines(path) if (text := line.strip(PADDING))], Counter[str]()
     if not lines:
         raise InputError(f"{path} holds no words. Write one on each line.")
