@@ -168,10 +168,11 @@ def test_the_kernel_sums_the_codewords_of_the_layout_that_the_format_states():
     codebook, query = random.standard_normal((6, 16, 2), np.float32), random.standard_normal(12, np.float32)
     codes, groups = random.integers(16, size=(100, 6), dtype=np.uint8), np.split(np.arange(100), [1, 33])
     packed = join_cells([pack_cell(codes[rows], rows) for rows in groups])
-    lists = InvertedLists(codebook, np.array([1, 32, 67], np.uint32), packed)
+    lists = InvertedLists(codebook, np.array([0, 2, 0]), np.array([1, 32, 67], np.uint32), packed)
     offsets = np.array([3, -1, 0], np.float32)
     rows, sums = lists.best(query, np.arange(3), offsets, 120, None)
-    expected = codebook[np.arange(6), codes].reshape(100, 12) @ query + offsets.repeat([1, 32, 67])
+    products = codebook[np.arange(6), codes].reshape(100, 12) @ query
+    expected = products * np.repeat([1, 0.25, 1], [1, 32, 67]) + offsets.repeat([1, 32, 67])
     assert sorted(rows) == [-1] * 20 + list(range(100))
     np.testing.assert_allclose(sums[:100], expected[rows[:100]], atol=0.1)
 

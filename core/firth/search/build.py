@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firth.search import exact, index, neighbor_lists
+from firth.search import index, neighbor_lists
 from firth.search.calibration import calibrate
 from firth.search.encoding import encode_index
 from firth.space import Space
@@ -12,7 +12,6 @@ SCANNED_VALUES = 2_000_000  # a model this small is scanned as fast as its index
 SCANNED_ROWS = 2000
 # int8 is chosen for a small file, which an index would make a third larger. Up to here it scans quickly.
 SCANNED_INT8_VALUES = 20_000_000
-BATCHED_WORK = 40_000_000  # up to here, exact scans in batches find neighbours as fast as the index
 MOST_LISTED = 30_000
 LISTED_SHARE = 0.1  # keeps the neighbour lists to 10 bytes a word
 
@@ -31,9 +30,6 @@ def search_sections(space: Space, indexed: bool) -> dict[str, Section]:
         if section := calibrate(space, arrays, chance, usable, random):
             sections[index.SECTION], finder = section, index.Index(space, section)
     if space.frequency.known:
-        large = exact.work(vectors) > BATCHED_WORK
         listed = usable[: min(MOST_LISTED, int(LISTED_SHARE * len(usable)))]
-        sections[neighbor_lists.SECTION] = neighbor_lists.build_lists(
-            vectors, listed, finder if large else None
-        )
+        sections[neighbor_lists.SECTION] = neighbor_lists.build_lists(vectors, listed, finder)
     return sections

@@ -9,7 +9,7 @@ import numpy as np
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.progress import Progress
 from firth.runtime.threads import allowed_threads, in_parallel, one_faiss_thread
-from firth.search.inverted_lists import CODEWORDS, join_cells, pack_cell
+from firth.search.inverted_lists import BLOCK, CODEWORDS, join_cells, pack_cell
 from firth.search.kmeans import cluster
 from firth.search.rotation import random_phases, rotate
 from firth.storage.vectors import Vectors, quantize
@@ -17,6 +17,7 @@ from firth.storage.vectors import Vectors, quantize
 MOST_CELLS = 4096  # past this, clustering would grow faster than the model
 LARGEST_CELL = 8192  # rows; copies of one vector would otherwise make a cell of any size
 CODEBOOK_SAMPLE = 2048
+MOST_HALVINGS = 3
 
 
 class _Cell(NamedTuple):
@@ -25,6 +26,7 @@ class _Cell(NamedTuple):
     spread: float  # the root mean square of the residuals' lengths
     radius: float  # the length of the longest residual
     error: float  # the largest difference between a residual and its code
+    halvings: int
     packed: Array
 
 
@@ -40,25 +42,28 @@ def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> t
     for number, group in enumerate(groups):
         assignments[group] = number
     phases = random_phases(vectors.dim, random)
-    sample = _sample_residuals(vectors, groups, phases, random)
+    samples = rotate(_sample_residuals(vectors, groups, random), phases)
+    widest = max(map(_spread, samples))
+    sample = np.concatenate([part * 2 ** _halvings(_spread(part), widest) for part in samples])
     quantizer = _Quantizer(sample)
 
     def encode(group: Ints) -> _Cell:
         centroid, scale, residuals = _residuals(rotate(vectors.unit(group), phases))
-        codes, decoded = quantizer.encode(residuals)
-        lengths, lost = np.sqrt(np.vecdot(residuals, residuals)), residuals - decoded
+        spread = _spread(residuals)
+        halvings = _halvings(spread, widest) if len(group) >= BLOCK else 0  # each scale costs a search time
+        codes, decoded = quantizer.encode(residuals * 2**halvings)
+        lengths, lost = np.sqrt(np.vecdot(residuals, residuals)), residuals - decoded / 2**halvings
         # An error along the residual itself counts extra, since the queries that want the row point that way.
         along = np.maximum(np.vecdot(lost, residuals), 0) / np.maximum(lengths, ROUNDING)
         errors = np.sqrt(np.vecdot(lost, lost) + (2 * along) ** 2)
-        spread = math.sqrt(lengths @ lengths / len(group))
-        return _Cell(centroid, scale, spread, lengths.max(), errors.max(), pack_cell(codes, group))
+        return _Cell(centroid, scale, spread, lengths.max(), errors.max(), halvings, pack_cell(codes, group))
 
     cells = []
     with Progress("Building the index", len(rows)) as progress:
         for group, cell in zip(groups, in_parallel(encode, groups, allowed_threads()), strict=True):
             cells.append(cell)
             progress.advance(len(group))
-    centroids, scales, spreads, radii, errors, packed = zip(*cells, strict=True)
+    centroids, scales, spreads, radii, errors, halvings, packed = zip(*cells, strict=True)
     arrays = {
         "phases": phases,
         "codebook": quantizer.codebook,
@@ -67,6 +72,7 @@ def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> t
         "spreads": np.array(spreads, np.float32),
         "radii": np.array(radii, np.float32),
         "errors": np.array(errors, np.float32),
+        "halvings": np.array(halvings, np.uint8),
         "sizes": np.array([len(group) for group in groups], np.uint32),
         "assignments": assignments,
         "lists": join_cells(packed),
@@ -105,12 +111,22 @@ def _residuals(points: Floats) -> tuple[Array, float, Floats]:
     return stored[0], scale, points - stored * np.float32(scale)
 
 
-def _sample_residuals(
-    vectors: Vectors, groups: list[Ints], phases: Floats, random: np.random.Generator
-) -> Floats:
+def _sample_residuals(vectors: Vectors, groups: list[Ints], random: np.random.Generator) -> Floats:
     """Eight residuals from each of many cells. A cell is drawn in proportion to its size."""
     sizes, parts = np.array([len(group) for group in groups]), []
     for cell in random.choice(len(groups), CODEBOOK_SAMPLE // 8, p=sizes / sizes.sum()):
         members = vectors.unit(random.choice(groups[cell], 128))
         parts.append(members[:8] - members.mean(axis=0))
-    return rotate(np.concatenate(parts), phases)
+    return np.array(parts)
+
+
+def _spread(residuals: Floats) -> float:
+    return math.sqrt(np.vdot(residuals, residuals) / len(residuals))
+
+
+def _halvings(spread: float, widest: float) -> int:
+    """How often the codebook is halved for a cell.
+
+    In many models rare words lie far closer together than frequent ones, and one scale would suit neither.
+    """
+    return sum(spread < widest / 2**level for level in range(1, MOST_HALVINGS + 1))

@@ -52,7 +52,7 @@ class Index:
         self._file, self._vectors, self._margins = space.file, space.vectors, Margins(**margins)
         self._phases, self._assignments = arrays["phases"], arrays["assignments"]
         self._centroids, self._scales, self._radii = arrays["centroids"], arrays["scales"], arrays["radii"]
-        self._lists = InvertedLists(arrays["codebook"], arrays["sizes"], arrays["lists"])
+        self._lists = InvertedLists(arrays["codebook"], arrays["halvings"], arrays["sizes"], arrays["lists"])
         deviations = (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
         self._raise = deviations * self._margins.deviations
         self._promise, self._chance = arrays["spreads"] * PROMISE, self._radii * self._margins.cosine
@@ -100,6 +100,19 @@ class Index:
         if missed:
             found[missed], scores[missed] = exact.nearest(self._vectors, queries[missed], k)
         return found, scores
+
+    def nearest_in(self, queries: Floats, k: int, share: float) -> tuple[Ints, Floats]:
+        """As `nearest`, from a fixed share of the cells. It is far quicker, and its recall must be measured."""
+        rotated = rotate(queries, self._phases)
+        centres = rotated @ self._centroids.T.astype(np.float32) * self._scales
+        visited = math.ceil(share * len(self._scales))
+        cells = np.argpartition(-(centres + self._promise), visited - 1)[:, :visited].copy()
+        offsets = np.take_along_axis(centres + self._raise, cells, 1)
+        rows, _ = self._lists.best(rotated, cells, offsets, int(k * (2 + 8 * share)), None)
+        scores = np.array([self._vectors.scores(*pair) for pair in zip(queries, rows, strict=True)])
+        scores[rows < 0] = -np.inf
+        best = np.lexsort((rows, -scores))[:, :k]
+        return np.take_along_axis(rows, best, 1), np.take_along_axis(scores, best, 1)
 
     def lowest_cosine(self, query: Floats) -> float:
         """A cautious guess at the lowest cosine of any row with a unit query."""
@@ -183,6 +196,7 @@ def _is_sound(arrays: dict[str, Array], margins: object, count: int, dim: int) -
         "spreads": ((cells,), np.float32),
         "radii": ((cells,), np.float32),
         "errors": ((cells,), np.float32),
+        "halvings": ((cells,), np.uint8),
         "sizes": ((cells,), np.uint32),
         "assignments": ((count,), np.uint16),
         "lists": ((arrays["lists"].size,), np.uint8),

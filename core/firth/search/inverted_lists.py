@@ -48,8 +48,12 @@ class _BorrowedLists(faiss.OnDiskInvertedLists):  # type: ignore[misc]
 
 
 class InvertedLists:
-    def __init__(self, codebook: Floats, sizes: Ints, lists: Array) -> None:
-        """`codebook` has 16 points for each pair of coordinates. The three must pass `lists_fit`."""
+    def __init__(self, codebook: Floats, halvings: Ints, sizes: Ints, lists: Array) -> None:
+        """`codebook` has 16 points for each pair of coordinates, which each cell halves so many times.
+
+        The arrays must pass `lists_fit`.
+        """
+        self._halvings, self._levels = halvings, sorted(set(halvings.tolist()))
         pairs, cells = len(codebook), len(sizes)
         self._bytes = lists  # FAISS points into these
         self._lists = _BorrowedLists(cells, pairs // 2, "")
@@ -73,16 +77,37 @@ class InvertedLists:
     ) -> tuple[Ints, Floats]:
         """The `count` rows of `cells` with the highest offset + query · code, and those sums, best first.
 
-        `allowed` is a bitmap of rows. Short results end in row -1.
+        `allowed` is a bitmap of rows. Short results end in row -1. For many queries, each of the first three
+        arguments has a row for each query, and so have the results.
         """
+        if self._levels == [0]:
+            return self._scan(query, cells, offsets, count, allowed)
+        # One call of the kernel has one scale. It skips the cells that are given as -1.
+        halvings = self._halvings.take(cells)
+        found = [
+            self._scan(query * 0.5**level, np.where(chosen, cells, -1), offsets, count, allowed)
+            for level in self._levels
+            if (chosen := halvings == level).any()
+        ]
+        if len(found) == 1:
+            return found[0]
+        rows, sums = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
+        best = (-sums).argsort(kind="stable")[..., :count]
+        return np.take_along_axis(rows, best, -1), np.take_along_axis(sums, best, -1)
+
+    def _scan(
+        self, query: Floats, cells: Ints, offsets: Floats, count: int, allowed: Array | None
+    ) -> tuple[Ints, Floats]:
         point = faiss.swig_ptr
         parameters = faiss.SearchParametersIVF()  # each call has its own, so that threads do not meet
-        parameters.nprobe = len(cells)
+        parameters.nprobe = cells.shape[-1]
         if allowed is not None:
             parameters.sel = faiss.IDSelectorBitmap(len(allowed), point(allowed))
-        rows, sums = np.empty(count, np.int64), np.empty(count, np.float32)
+        shape = (*query.shape[:-1], count)
+        rows, sums = np.empty(shape, np.int64), np.empty(shape, np.float32)
+        queries = rows.size // count
         self._index.search_preassigned_c(
-            1, point(query), count, point(cells), point(offsets), point(sums), point(rows), False, parameters
+            queries, point(query), count, point(cells), point(offsets), point(sums), point(rows), False, parameters
         )
         return rows, sums
 
