@@ -1,6 +1,6 @@
 """Conversion beside gensim's readers; file sizes; memory; and the cost of int8.
 
-Parts: reading, indexed, memory, precision.
+Parts: reading, memory, precision.
 """
 
 import sys
@@ -30,52 +30,31 @@ def size_of(path):
 
 def reading():
     rows, ratios = [], {}
-    for kind, name, goal in (("word2vec", "large.vec", 8), ("word2vec-binary", "large.bin", 1)):
-        path, binary = exported(name, kind), kind != "word2vec"
-        ours, memory = min(run(*FIRTH, "convert", path, OUT, "--index", "none") for _ in range(3))
-        theirs, peer_memory = min(
-            run(sys.executable, "-c", GENSIM.format(binary), path) for _ in range(1 + 2 * binary)
-        )
-        label = "binary" if binary else "text"
-        ratios[f"Convert {label} vectors"] = (theirs / ours, goal)
-        rows.append(
-            {
-                "word2vec file": label,
-                "firth converts": f"{ours:.2f} s, {memory / 1e6:.0f} MB",
-                "gensim reads": f"{theirs:.2f} s, {peer_memory / 1e6:.0f} MB",
-                "times as fast": f"{theirs / ours:.1f}",
-                "goal": str(goal),
-            }
-        )
+    for kind, name, runs in (
+        ("word2vec", "large.vec", (("text", "none", 8), ("text, with every section", "auto", 2.2))),
+        ("word2vec-binary", "large.bin", (("binary", "none", 1),)),
+    ):
+        path = exported(name, kind)
+        theirs, peer_memory = run(sys.executable, "-c", GENSIM.format(kind != "word2vec"), path)
+        for label, index, goal in runs:
+            ours, memory = run(*FIRTH, "convert", path, OUT, "--index", index)
+            ratios[f"Convert {label}"] = (theirs / ours, goal)
+            rows.append(
+                {
+                    "word2vec file": label,
+                    "firth converts": f"{ours:.1f} s, {memory / 1e6:.0f} MB",
+                    "gensim reads": f"{theirs:.1f} s, {peer_memory / 1e6:.0f} MB",
+                    "times as fast": f"{theirs / ours:.1f}",
+                    "goal": str(goal),
+                    "bytes a word": f"{OUT.stat().st_size / len(firth.open(OUT)):,.0f}",
+                }
+            )
     method = (
-        f"{size_of(OUT)}. `firth convert --index none`, which also writes and syncs the model, beside "
-        "`load_word2vec_format`. Whole processes, the best of three (gensim's text: one), "
-        "with peak private memory."
+        f"{size_of(OUT)}. `firth convert`, which also writes and syncs the model, beside "
+        "`load_word2vec_format`. Whole processes, with their peak private memory. The row with every section "
+        "is the default; the others are with `--index none`."
     )
     record("converting", "Converting vectors", method, rows, ratios)
-
-
-def indexed():
-    path, rows, ratios = exported("large.vec", "word2vec"), [], {}
-    theirs, _ = run(sys.executable, "-c", GENSIM.format(False), path)
-    for precision, most_bytes in (("float16", 870), ("int8", 580)):
-        ours, memory = run(*FIRTH, "convert", path, OUT, "--precision", precision)
-        ratios.setdefault("Convert and index, beside gensim's bare read", (theirs / ours, round(1 / 1.4, 2)))
-        rows.append(
-            {
-                "precision": precision,
-                "firth converts": f"{ours:.0f} s, {memory / 1e6:.0f} MB",
-                "gensim reads": f"{theirs:.0f} s",
-                "times as long": f"{ours / theirs:.2f} (goal 1.4)",
-                "bytes a word": f"{OUT.stat().st_size / len(firth.open(OUT)):,.0f} (goal {most_bytes})",
-            }
-        )
-    method = (
-        f"{size_of(OUT)} from word2vec text, with the index and every other section. The goals stand for "
-        "twice the speed of Magnitude's converter, and for a half and a third of its 1,740 bytes a word. "
-        "Magnitude is not run: the converter of pymagnitude-light 0.1.147 fails on text input."
-    )
-    record("converting_indexed", "Converting with the index", method, rows, ratios)
 
 
 def memory():
@@ -125,7 +104,7 @@ def precision():
 
 
 if __name__ == "__main__":
-    for part in (reading, indexed, memory, precision):
+    for part in (reading, memory, precision):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
     OUT.unlink(missing_ok=True)

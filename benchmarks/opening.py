@@ -46,7 +46,7 @@ def main():
     for path in (synthetic(30_000), large_model(), synthetic(3_000_000)):
         with firth.open(path) as model:
             count = len(model)
-            words = [model.space.words[row] for row in range(1, count, count // 7)]
+            words = [model.space.words[row] for row in range(1, count, count // 5)]
         del model  # a mapped page cannot be evicted
         cold, warm = [], []
         for word in words:
@@ -62,7 +62,7 @@ def main():
                 "Private memory added": f"{max(added for _, added in warm) / 1e3:,.0f} kB",
             }
         )
-    method = "The first `firth.open` and `vector` of a new process; the median of seven words."
+    method = "The first `firth.open` and `vector` of a new process; the median of five words."
     record("opening", "Opening a model", method, rows)
 
 

@@ -1,4 +1,4 @@
-"""Neighbours, analogies and lookups in one process, beside gensim on the same vectors."""
+"""Neighbours, analogies and lookups in one process, beside gensim, FAISS and rabitqlib."""
 
 import subprocess
 import sys
@@ -7,47 +7,46 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 import firth
+from ann_peers import Faiss, Rabitqlib, centroids_of, quickest
+from firth.numerics.arrays import unit
+from firth.runtime.threads import one_faiss_thread
 from harness import DATA, WORK, record, seconds
 from inputs import large_model
 
-K = 10
+K, COUNT, FREQUENT = 10, 200, 30_000
 random = np.random.default_rng(1)
 
 
-def questions(model):
-    """Label → (the words of each question, the goal)."""
-    words = list(model)
+def questions(model, count=COUNT):
+    """Label → the rows to add and to subtract in each question, and the goal beside gensim."""
     lines = (DATA / "eval/google-analogies.txt").read_text().lower().splitlines()
-    analogies = [q[:3] for q in map(str.split, lines) if q[0] != ":" and all(w in model for w in q[:3])]
+    rows = np.array([[*map(model.space.words.find, q[:3])] for q in map(str.split, lines) if q[0] != ":"])
+    analogies = random.choice(rows[(rows >= 0).all(axis=1)], count, replace=False)
+    a, b, c, d = random.choice(FREQUENT, (4, count), replace=False)
     return {
-        "Neighbours of the 30,000 most frequent words": ([[words[i]] for i in sample(30_000)], 200),
-        "Neighbours of any word": ([[words[i]] for i in sample(len(words))], 25),
-        "Analogies (Google)": ([analogies[i] for i in sample(len(analogies))], 12),
+        "Neighbours of the 30,000 most frequent words": ([([row], []) for row in a], 300),
+        "Neighbours of any word": ([([row], []) for row in random.choice(len(model), count)], 60),
+        "Analogies (Google)": ([([y, z], [x]) for x, y, z in analogies], 25),
+        "The difference of two words": ([([x], [y]) for x, y in zip(b, c, strict=True)], 8),
+        "A negative word alone": ([([], [row]) for row in d[: count // 2]], 3),
     }
 
 
-def sample(size, count=1000):
-    return random.choice(size, count, replace=False)
+def as_words(model, asked):
+    return [[[model.space.words[row] for row in side] for side in question] for question in asked]
 
 
-def as_gensim(model):
-    peer = KeyedVectors(model.dim)
-    peer.add_vectors(list(model), model.space.vectors[:])
-    peer.fill_norms()
-    return peer
+def ask_firth(model, positive, negative, **options):
+    if len(positive) == 2:
+        return model.analogy(*negative, *positive, **options)
+    if negative:
+        return model.neighbors(positive=positive, negative=negative, **options)
+    return model.neighbors(positive[0], **options)
 
 
-def ask_gensim(peer, q):
-    return peer.most_similar(q[1:], q[:1], K) if len(q) == 3 else peer.most_similar(q[0], topn=K)
-
-
-def ask_firth(model, q):
-    return model.analogy(*q) if len(q) == 3 else model.neighbors(q[0])
-
-
-def each(ask, model, asked):
+def each(ask, model, asked, **options):
     """Seconds a question, and the words found."""
-    took, answers = seconds(lambda: [ask(model, q) for q in asked])
+    took, answers = seconds(lambda: [ask(model, *question, **options) for question in asked])
     return took / len(asked), [[word for word, _ in answer] for answer in answers]
 
 
@@ -55,55 +54,96 @@ def recall(found, truth):
     return np.mean([len({*a} & {*b}) / K for a, b in zip(found, truth, strict=True)])
 
 
+def shown(took, found=None):
+    return f"{took * 1e6:,.{0 if took > 1e-5 else 1}f} µs" + ("" if found is None else f" at {found:.3f}")
+
+
 def first_search(imports, statement):
     code = f"import time; {imports}; t = time.perf_counter(); {statement}; print(time.perf_counter() - t)"
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
-def main():
-    path = large_model()
-    model = firth.open(path)
-    peer, rows, ratios = as_gensim(model), [], {}
+def beside_peers(model):
+    words, units = list(model), model.space.vectors.unit(slice(None))
+    gensim, centroids = KeyedVectors(model.dim), centroids_of(units)
+    gensim.add_vectors(words, model.space.vectors[:])
+    gensim.fill_norms()
+    peers = {"FAISS": Faiss(units, centroids), "rabitqlib": Rabitqlib(units, centroids)}
+    rows, ratios = [], {}
 
-    def add(label, ours, theirs, goal, quality=""):
-        times = {"firth": f"{ours * 1e6:,.1f} µs", "gensim": f"{theirs * 1e6:,.1f} µs"}
-        ratio = {"Times as fast": f"{theirs / ours:,.1f}", "Goal": str(goal or "")}
-        rows.append({"Query": label, "Recall@10": quality, **times, **ratio})
+    def add(label, ours, theirs, goal, found=None, **others):
+        ratio = {"Times gensim": f"{theirs / ours:,.1f}", "Goal": str(goal or "")}
+        rows.append({"Query": label, "firth": shown(ours, found), "gensim": shown(theirs), **ratio, **others})
         ratios[label] = (theirs / ours, goal)
 
-    for asked, _ in questions(model).values():  # other questions than the timed ones, to map the pages
-        each(ask_firth, model, asked)
+    model.verify()  # maps every page, as the peers' are in memory
+    for asked, _ in questions(model).values():
+        each(ask_firth, model, as_words(model, asked))
     for label, (asked, goal) in questions(model).items():
-        (ours, found), (theirs, truth) = each(ask_firth, model, asked), each(ask_gensim, peer, asked)
-        first = np.mean([a[0] == b[0] for a, b in zip(found, truth, strict=True)])
-        add(label, ours, theirs, goal, f"{recall(found, truth):.3f} (same first answer {first:.1%})")
-    asked = questions(model)["Neighbours of any word"][0]
-    theirs, truth = each(ask_gensim, peer, asked)
-    took, answers = seconds(model.batch, "neighbors", [{"word": q[0], "exact": True} for q in asked])
-    found = [[hit.word for hit in answer.results] for answer in answers]
-    add("1,000 exact queries as a batch", took / len(asked), theirs, 10, f"{recall(found, truth):.3f}")
-    ours, found = each(lambda m, q: m.neighbors(q[0], exact=True), model, asked[:100])
-    add("One exact query", ours, theirs, None, f"{recall(found, truth[:100]):.3f}")
-    words = [q[0] for q in asked] * 50
+        ours, found = each(ask_firth, model, as_words(model, asked))
+        theirs, truth = each(KeyedVectors.most_similar, gensim, as_words(model, asked))
+        queries = unit(
+            np.array([units[plus].sum(axis=0) - units[minus].sum(axis=0) for plus, minus in asked])
+        )
+
+        def recall_of(found, truth=truth):
+            return recall([[words[row] for row in rows] for rows in found], truth)
+
+        held, k = recall(found, truth), K + sum(map(len, asked[0]))
+        with one_faiss_thread():
+            best = {n: shown(*quickest(p, queries, k, recall_of, held - 0.005)) for n, p in peers.items()}
+        add(label, ours, theirs, goal, held, **best)
+
+    asked = as_words(model, questions(model)["Neighbours of any word"][0])
+    theirs, truth = each(KeyedVectors.most_similar, gensim, asked[:100])
+    ours, found = each(ask_firth, model, asked[:100], exact=True)
+    add("One exact query", ours, theirs, 1.2, recall(found, truth))
+    took, answers = seconds(model.batch, "neighbors", [{"word": q[0][0], "exact": True} for q in asked * 5])
+    found = [[hit.word for hit in answer.results] for answer in answers[:100]]
+    add("1,000 exact queries as a batch", took / len(answers), theirs, 10, recall(found, truth))
+    many = [q[0][0] for q in asked] * 250
     ours, theirs = (
-        seconds(lambda f=f: all(f(w) is not None for w in words))[0] for f in (model.vector, peer.__getitem__)
+        seconds(lambda f=f: all(f(w) is not None for w in many))[0]
+        for f in (model.vector, gensim.__getitem__)
     )
-    add("A word's vector", ours / len(words), theirs / len(words), 0.5)
-    peer.save(str(saved := WORK / "large.kv"))
-    word = words[0]
-    ours = first_search("import firth", f"firth.open({str(path)!r}).neighbors({word!r})")
+    add("A word's vector", ours / len(many), theirs / len(many), None)
+    gensim.save(str(saved := WORK / "large.kv"))
+    ours = first_search("import firth", f"firth.open({str(large_model())!r}).neighbors({many[0]!r})")
     theirs = first_search(
         "from gensim.models import KeyedVectors as K",
-        f"K.load({str(saved)!r}, mmap='r').most_similar({word!r})",
+        f"K.load({str(saved)!r}, mmap='r').most_similar({many[0]!r})",
     )
     add("Open, and the first search", ours, theirs, None)
     method = (
-        f"{len(model):,} words × {model.dim}, skip-gram on Wikipedia. 1,000 distinct questions of each kind, "
-        "asked once each through the public Python calls; firth has no result cache. gensim's `most_similar` "
-        "uses every core and gives the true answers. firth uses one core, except for exact scans."
+        f"{len(model):,} words × {model.dim}, skip-gram on Wikipedia; time and recall@10 on up to {COUNT} "
+        "questions of each kind. firth is asked through its public Python calls, with default settings, and "
+        "uses one core except for exact scans. gensim's `most_similar` uses every core and gives the true "
+        "answers. FAISS (IVF with PQ or RaBitQ FastScan, whichever is quicker) and rabitqlib (IVF) take "
+        "vectors, return rows, and keep float32 copies to rescore. For each kind of question they get the "
+        "quickest settings that come within 0.005 of firth's recall, chosen on the same questions."
     )
     record("queries", "Queries in Python", method, rows, ratios)
 
 
+def beside_a_scan(model):
+    model.space.sets.mkdir(parents=True, exist_ok=True)
+    (model.space.sets / "third.txt").write_text("\n".join(list(model)[::3]))
+    kinds, rows = questions(model, 60), []
+    for label, kind, options in (
+        ("3CosMul", "Analogies (Google)", {"method": "3cosmul"}),
+        ("`min_count=10`", "Neighbours of any word", {"min_count": 10}),
+        ("`within_set`, a third of the words", "Neighbours of any word", {"within_set": "third"}),
+    ):
+        asked = as_words(model, kinds[kind][0])
+        each(ask_firth, model, asked[:1], **options)  # reads the set
+        scan, truth = each(ask_firth, model, asked, exact=True, **options)
+        ours, found = each(ask_firth, model, asked, **options)
+        row = {"Query": label, "Default": shown(ours, recall(found, truth)), "`exact=True`": shown(scan)}
+        rows.append(row | {"Times as fast": f"{scan / ours:.1f}", "Goal": "5"})
+    record("queries_filtered", "3CosMul and filters", "The same model; time and recall@10.", rows)
+
+
 if __name__ == "__main__":
-    main()
+    opened = firth.open(large_model(), sets=WORK / "query-sets")
+    beside_peers(opened)
+    beside_a_scan(opened)

@@ -15,7 +15,8 @@ from firth.build import writing
 from firth.build.contents import Contents
 from firth.runtime import budget
 from firth.runtime.threads import allowed_threads
-from firth.search import exact
+from firth.search import exact, neighbor_lists
+from firth.search.index import Index
 from firth.search.inverted_lists import InvertedLists, join_cells, pack_cell
 from firth.storage.layout import HEADER_BYTES, Section
 
@@ -42,6 +43,13 @@ def steep(count, dim, random):
     return random.standard_normal((count, dim)) / np.arange(1, dim + 1)
 
 
+def uneven(count, dim, random):
+    """Some clusters are a hundred times as tight as others, as rare words are beside frequent ones."""
+    cluster = random.integers(60, size=count)
+    noise = np.geomspace(0.02, 2, 60)[cluster, None] * random.standard_normal((count, dim))
+    return random.standard_normal((60, dim))[cluster] + noise
+
+
 def strays(count, dim, random):
     """Tight clusters, and a few rows that are far from all of them."""
     rows = random.standard_normal((100, dim))[random.integers(100, size=count)]
@@ -54,6 +62,7 @@ SHAPES = {
     "repeated": (repeated, 12_000, 200),
     "wide": (lopsided, 3000, 1026),
     "steep": (steep, 21_000, 101),
+    "uneven": (uneven, 17_000, 128),
     "strays": (strays, 17_000, 128),
 }
 
@@ -232,6 +241,17 @@ def test_a_damaged_index_never_reaches_faiss(indexed, tmp_path):
     (tmp_path / "bad.firth").write_bytes(data)
     with pytest.raises(firth.ModelFileError, match=r"ivfpq\.lists"):
         firth.open(tmp_path / "bad.firth").neighbors("1")
+
+
+def test_lists_that_the_index_found_hold_their_recall(indexed, monkeypatch):
+    model, units = indexed
+    monkeypatch.setattr(neighbor_lists, "BATCHED_WORK", 0)
+    index = Index(model.space, model.space.file.section("ivfpq"))
+    lists = neighbor_lists.build_lists(model.space.vectors, np.arange(400), index).arrays["nearest"]
+    scores = units[:400] @ units.T
+    np.fill_diagonal(scores, -9)
+    found = np.take_along_axis(scores, lists.astype(int), 1) >= np.partition(scores, -24)[:, -24, None] - 1e-6
+    assert found.mean() >= 0.97
 
 
 def forged(model, path, name, section):

@@ -4,6 +4,7 @@ import numpy as np
 
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.progress import Progress
+from firth.runtime.threads import in_parallel, one_blas_thread
 from firth.search import exact
 from firth.search.index import Index, Margins
 from firth.space import Space
@@ -11,8 +12,7 @@ from firth.storage.layout import Section
 from firth.storage.vectors import Vectors
 
 K = 10
-QUERIES = 150  # of each kind
-LEAST_RECALL = 0.978  # 0.97 is promised, and the rest allows for the error of so small a sample
+LEAST_RECALL = 0.978  # 0.97 is promised, and the rest allows for the error of a small sample
 WIDENINGS = (1, 1.1, 1.25, 1.5, 2, 3)
 
 
@@ -24,34 +24,47 @@ def calibrate(
     `chance` is the standard deviation of the cosine between unrelated residuals, and `usable` has the rows
     that are not zero, the most frequent first.
     """
-    vectors = space.vectors
-    with Progress("Checking the index", 1 + len(WIDENINGS)) as progress:
-        kinds = _sample_queries(vectors, usable, random)
-        queries = np.concatenate(list(kinds.values()))
-        least = exact.nearest(vectors, queries, K + 1)[1][:, -1:] - ROUNDING  # ties are equally right
-        for widening in WIDENINGS:
+    kinds, recall, widenings = _sample_queries(space.vectors, usable, random), {}, iter(WIDENINGS)
+
+    def widened(factor: float) -> Section:
+        margins = Margins(patience=3.0 * factor**2, cosine=3.3 * chance * factor, deviations=1.5 * factor)
+        return Section(arrays, {"margins": margins._asdict()})
+
+    def true_scores(queries: Floats) -> Floats:
+        return exact.nearest(space.vectors, queries, K + 1)[1]
+
+    section = widened(next(widenings))
+    with Progress("Checking the index", len(kinds)) as progress, one_blas_thread() as threads:
+        for kind, truth in zip(kinds, in_parallel(true_scores, kinds.values(), threads), strict=True):
+            # Wider margins only add candidates, so the kinds that have passed need no second look.
+            while (held := _recall(Index(space, section), kinds[kind], truth)) < LEAST_RECALL:
+                if (factor := next(widenings, None)) is None:
+                    return None
+                section = widened(factor)
+            recall[kind] = round(held, 3)
             progress.advance()
-            margins = Margins(3.0 * widening**2, 3.3 * chance * widening, 1.5 * widening)
-            section = Section(arrays, {"margins": margins._asdict()})
-            # The best row is left out of the count, since for a word it is the word itself.
-            right = Index(space, section).nearest(queries, K + 1)[1][:, 1:] >= least
-            recalls = right.reshape(len(kinds), -1).mean(axis=1)
-            if recalls.min() >= LEAST_RECALL:
-                recall = dict(zip(kinds, recalls.round(3).tolist(), strict=True))
-                return Section(arrays, section.settings | {"recall": recall})
-    return None
+    return Section(arrays, section.settings | {"recall": recall})
+
+
+def _recall(index: Index, queries: Floats, truth: Floats) -> float:
+    """Ties are equally right. The best row is not counted, since for a word it is the word itself."""
+    return float((index.nearest(queries, K + 1)[1][:, 1:] >= truth[:, -1:] - ROUNDING).mean())
 
 
 def _sample_queries(vectors: Vectors, usable: Ints, random: np.random.Generator) -> dict[str, Floats]:
-    frequent = usable[: max(1, len(usable) // 10)]
-    a, b, c, word = (vectors.unit(random.choice(pool, QUERIES)) for pool in (*[frequent] * 3, usable))
-    noise = unit(random.standard_normal(a.shape))
+    """There are most of the kinds whose misses come in runs, and which are quick to search for."""
+    frequent = usable[: len(usable) // 10]
+
+    def words(count: int, pool: Ints = frequent) -> Floats:
+        return vectors.unit(random.choice(pool, count))
+
+    noise = random.standard_normal((60, vectors.dim))
     kinds = {
-        "frequent_words": a,
-        "any_word": word,
-        "analogies": b - a + c,
-        "differences": b - c + ROUNDING * noise,  # copies of one vector would leave no direction
-        "negative_words": -c,
+        "frequent_words": words(250),
+        "any_word": words(120, usable),
+        "analogies": words(120) - words(120) + words(120),
+        "differences": words(60) - words(60) + ROUNDING * noise,  # copies of one vector leave no direction
+        "negative_words": -words(60),
         "random_vectors": noise,
     }
     return {kind: unit(queries) for kind, queries in kinds.items()}

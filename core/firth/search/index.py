@@ -27,8 +27,9 @@ from firth.storage.layout import Section
 from firth.storage.vectors import int8_dots
 
 SECTION = "ivfpq"
-HEAD_START = 17  # added to a query's hardness, since one that seems easy may only have been lucky
-SLACK = 0.2
+HEAD_START = 17  # cells added to those that a query took, since one that seems easy may have been lucky
+USUAL_RANK = 5  # the cells that an easy query takes, for which the first round is enough
+SLACK = 0.2  # the share by which a search may fall short of its margins, to save a round
 POOL = 6  # estimates kept for each row that is wanted
 WITNESSES = 24  # the least number of best rows whose cells show how hard a query is
 FEWEST = 10  # a search for fewer rows is as careful as one for this many
@@ -102,7 +103,7 @@ class Index:
         return found, scores
 
     def nearest_in(self, queries: Floats, k: int, share: float) -> tuple[Ints, Floats]:
-        """As `nearest`, from a fixed share of the cells. It is far quicker, and its recall must be measured."""
+        """As `nearest`, from a fixed share of the cells. It is quicker, but its recall must be measured."""
         rotated = rotate(queries, self._phases)
         centres = rotated @ self._centroids.T.astype(np.float32) * self._scales
         visited = math.ceil(share * len(self._scales))
@@ -125,7 +126,7 @@ class Index:
         """Which cells had to be left out, and what `_estimate` gives for the others."""
         promise, reachable = centres + self._promise, centres + self._chance
         ordered, total, witnesses = np.sort(promise), len(promise), max(k, WITNESSES)
-        depth = min(int(self._margins.patience * (HEAD_START + 1)), total)
+        depth = min(int(self._margins.patience * (HEAD_START + USUAL_RANK)), total)
         left_out = promise < ordered[-depth]
         rows, bounds, ceiling = self._estimate(rotated, ~left_out, offsets, k, allowed)
         while True:
@@ -158,10 +159,10 @@ class Index:
         count = POOL * k + len(cells)  # a query that needs many cells has many rows that score alike
         budget.spend(len(cells) * self._cell_work + count * self._row_work)
         rows, bounds = self._lists.best(rotated, cells, offsets.take(cells), count, allowed)
+        if rows.view(np.uint64).max() < len(self._assignments):  # so none is negative either
+            return rows, bounds, float(bounds[-1])
         if rows.max() >= len(self._assignments):
             raise self._file.damaged("its index names a row that it does not have")
-        if rows[-1] >= 0:
-            return rows, bounds, float(bounds[-1])
         return rows[rows >= 0], bounds[rows >= 0], -math.inf
 
     def _rescore(self, query: Floats, rows: Ints, bounds: Floats, k: int) -> tuple[Ints, float] | None:
@@ -207,6 +208,8 @@ def _is_sound(arrays: dict[str, Array], margins: object, count: int, dim: int) -
         and width % 4 == 0
         and arrays["assignments"].max() < cells <= 1 << 16
         and all((np.abs(arrays[name]) < 100).all() for name in expected if arrays[name].dtype == np.float32)
+        and np.allclose(np.abs(arrays["phases"].view(np.complex64)), 1)
+        and arrays["errors"].min() >= 0
         and lists_fit(arrays["codebook"], arrays["sizes"], arrays["lists"])
         and isinstance(margins, dict)
         and margins.keys() == set(Margins._fields)

@@ -65,8 +65,9 @@ class InvertedLists:
             extents.push_back(extent)
             extent.offset += capacity * (pairs // 2 + ROW_BYTES)
         self._lists.ptr, self._lists.prefetch_nthread = faiss.swig_ptr(lists), 0
+        self._quantizer = faiss.IndexFlatIP(2 * pairs)  # it stays empty, since the caller chooses the cells
         self._index: Any = faiss.IndexIVFPQFastScan(
-            faiss.IndexFlatIP(2 * pairs), 2 * pairs, cells, pairs, 4, faiss.METRIC_INNER_PRODUCT, BLOCK
+            self._quantizer, 2 * pairs, cells, pairs, 4, faiss.METRIC_INNER_PRODUCT, BLOCK
         )
         faiss.copy_array_to_vector(codebook.ravel(), self._index.pq.centroids)
         self._index.by_residual = self._index.is_trained = True
@@ -99,15 +100,23 @@ class InvertedLists:
         self, query: Floats, cells: Ints, offsets: Floats, count: int, allowed: Array | None
     ) -> tuple[Ints, Floats]:
         point = faiss.swig_ptr
-        parameters = faiss.SearchParametersIVF()  # each call has its own, so that threads do not meet
+        # Each call has its own parameters, so that threads do not meet.
+        selector = {} if allowed is None else {"sel": faiss.IDSelectorBitmap(len(allowed), point(allowed))}
+        parameters = faiss.SearchParametersIVF(**selector)
         parameters.nprobe = cells.shape[-1]
-        if allowed is not None:
-            parameters.sel = faiss.IDSelectorBitmap(len(allowed), point(allowed))
         shape = (*query.shape[:-1], count)
         rows, sums = np.empty(shape, np.int64), np.empty(shape, np.float32)
         queries = rows.size // count
         self._index.search_preassigned_c(
-            queries, point(query), count, point(cells), point(offsets), point(sums), point(rows), False, parameters
+            queries,
+            point(query),
+            count,
+            point(cells),
+            point(offsets),
+            point(sums),
+            point(rows),
+            False,
+            parameters,
         )
         return rows, sums
 

@@ -57,7 +57,7 @@ def build_lists(vectors: Vectors, rows: Ints, index: Index | None) -> Section:
 
 
 def _through_index(vectors: Vectors, rows: Ints, index: Index) -> Finder | None:
-    """The cheapest search that holds the recall on a sample, which favours the very frequent, hardest words."""
+    """The cheapest search that holds the recall on a sample. The most frequent words are the hardest."""
     sample = rows[(np.linspace(0, 1, SAMPLE, endpoint=False) ** 2 * len(rows)).astype(int)]
     least = nearest_others(vectors, sample, DEPTH)[1][:, -1:] - ROUNDING
     for share in np.geomspace(0.05, 1, 16).tolist():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Ints
+from firth.numerics.arrays import Ints
 from firth.runtime import budget
 from firth.search import exact, index, neighbor_lists
 from firth.search.cosmul import cosmul, cosmul_candidates
@@ -61,11 +61,10 @@ class Searcher:
         if (listed := self._listed(search)) is not None:
             yield listed[: wanted - 1], False
             yield listed, False
-        allowed = self._allowed(search)
-        while not search.exact and (proposed := self._from_index(search, wanted, allowed)) is not None:
+        within = self._allowed(search)
+        while not search.exact and (proposed := self._from_index(search, wanted, within)) is not None:
             yield proposed, False
             wanted *= 8
-        within = None if allowed is None else np.flatnonzero(allowed)
         while True:
             if search.query.ndim == 1:
                 rows = exact.candidates(vectors, search.query, wanted, within)
@@ -80,25 +79,24 @@ class Searcher:
             return None
         return self._lists.of(search.row)
 
-    def _allowed(self, search: Search) -> Array | None:
-        """For each row, whether it passes `within` and `min_count`."""
-        counts, allowed = self._space.frequency.counts, None
-        if search.within is not None:
-            allowed = np.zeros(len(self._space.vectors), bool)
-            allowed[search.within] = True
-        if search.min_count and counts is not None:
-            budget.spend(len(counts))
-            often = counts >= search.min_count
-            allowed = often if allowed is None else allowed & often
-        return allowed
+    def _allowed(self, search: Search) -> Ints | None:
+        """The rows that pass `within` and `min_count`. None stands for all."""
+        within, counts = search.within, self._space.frequency.counts
+        if not search.min_count or counts is None:
+            return within
+        budget.spend(len(counts))
+        often = counts >= search.min_count
+        return np.flatnonzero(often) if within is None else within[often[within]]
 
-    def _from_index(self, search: Search, wanted: int, allowed: Array | None) -> Ints | None:
+    def _from_index(self, search: Search, wanted: int, within: Ints | None) -> Ints | None:
         if self._index is None:
             return None
         vectors, bitmap = self._space.vectors, None
-        if allowed is not None:
-            if exact.gather_work(vectors, np.count_nonzero(allowed)) < self._index.work:
+        if within is not None:
+            if exact.gather_work(vectors, len(within)) < self._index.work:
                 return None
+            allowed = np.zeros(len(vectors), bool)
+            allowed[within] = True
             bitmap = np.packbits(allowed, bitorder="little")
         if search.query.ndim == 1:
             return self._index.candidates(search.query, wanted, bitmap)

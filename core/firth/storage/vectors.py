@@ -11,13 +11,11 @@ import numpy as np
 from firth.errors import InputError, quoted
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, Matrix, blocks
 from firth.runtime.progress import Progress
-from firth.runtime.threads import one_faiss_thread
 from firth.storage.layout import Section
 from firth.storage.writer import Writer
 
 Precision = Literal["float16", "float32", "int8"]
 Rows = int | slice | Ints | Sequence[int]
-SERIAL_VALUES = 65_536  # FAISS starts no threads for so few
 
 
 class Vectors:
@@ -28,14 +26,13 @@ class Vectors:
         self.scales, self.norms = section.arrays["scales"], section.arrays["norms"]
         self.shape: tuple[int, ...] = self.directions.shape
         self.dim = self.shape[1]
-        self._stored = _bits(self.directions)
         self._scales, self._norms = self.scales.data, self.norms.data
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, rows: Rows) -> Floats:
-        vectors = dequantize(self._stored[rows])
+        vectors = dequantize(self.directions[rows])
         if type(rows) is int:
             vectors *= self._scales[rows] * self._norms[rows]
         else:
@@ -43,7 +40,7 @@ class Vectors:
         return vectors
 
     def unit(self, rows: Rows) -> Floats:
-        vectors = dequantize(self._stored[rows])
+        vectors = dequantize(self.directions[rows])
         vectors *= self._scales[rows] if type(rows) is int else self.scales[rows, None]
         return vectors
 
@@ -51,20 +48,20 @@ class Vectors:
         """Of each unit query with each of `rows`."""
         if len(queries) > self.dim:  # scale whichever matrix is smaller
             return queries @ self.unit(rows).T
-        scores: Floats = queries @ dequantize(self._stored[rows]).T
+        scores: Floats = queries @ dequantize(self.directions[rows]).T
         scores *= self.scales[rows]
         return scores
 
     def scores(self, query: Floats, rows: Ints) -> Floats:
         """`cosines` for results. Each is summed alone, so its last digit never depends on the other rows."""
-        wide = dequantize(self._stored.take(rows, axis=0))
+        wide = dequantize(self.directions.take(rows, axis=0))
         scores: Floats = np.vecdot(wide, query if query.ndim == 1 else query[:, None])
         scores *= self.scales.take(rows)
         return scores
 
     def estimates(self, query: Floats, rows: slice | Ints) -> tuple[Floats, float]:
         """One query's `cosines`, without widening the rows, and the most that any of them is off by."""
-        stored = self._stored[rows] if isinstance(rows, slice) else self._stored.take(rows, axis=0)
+        stored = self.directions[rows] if isinstance(rows, slice) else self.directions.take(rows, axis=0)
         if stored.dtype == np.int8:
             scores, error = int8_dots(query, stored)
         else:
@@ -107,27 +104,15 @@ def _half_dots(query: Floats, stored: Array) -> Floats:
 
 
 def dequantize(stored: Array) -> Floats:
-    """A float32 copy of stored directions. uint16 is read as the bits of float16."""
-    kind = stored.dtype.char
-    if kind == "e":
-        return dequantize(_bits(stored))
-    if kind != "H":
-        return stored.astype(np.float32)
-    if not stored.flags.c_contiguous:
-        stored = stored.copy()
-    wide = np.empty(stored.shape, np.float32)
-    # FAISS converts with SIMD, ten times as fast as numpy.
-    arguments = wide.size, faiss.swig_ptr(stored), faiss.swig_ptr(wide)
-    if wide.size <= SERIAL_VALUES:
-        faiss.fp16_to_fp32(*arguments)
-    else:
-        with one_faiss_thread():
-            faiss.fp16_to_fp32(*arguments)
-    return wide
+    """A float32 copy of stored directions."""
+    return _cast(stored, "float32") if stored.dtype.char == "e" else stored.astype(np.float32)
 
 
-def _bits(stored: Array) -> Array:
-    return stored.view(np.uint16) if stored.dtype == np.float16 else stored
+def _cast(values: Array, kind: Literal["float16", "float32"]) -> Array:
+    """numkong converts float16 with SIMD, ten times as fast as numpy."""
+    cast = np.empty(values.shape, kind)
+    numkong.astype(values, kind, out=cast)
+    return cast
 
 
 def quantize(units: Floats, precision: Precision) -> tuple[Array, Floats]:
@@ -136,7 +121,7 @@ def quantize(units: Floats, precision: Precision) -> tuple[Array, Floats]:
         peaks = np.abs(units).max(axis=1, keepdims=True)
         stored = np.rint(units * (127 / np.where(peaks > 0, peaks, 1))).astype(np.int8)
     else:
-        stored = units.astype(precision)
+        stored = _cast(units.astype(np.float32, copy=False), precision)
     wide = dequantize(stored)
     lengths = np.sqrt(np.vecdot(wide, wide))
     return stored, np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
@@ -147,8 +132,8 @@ def write_vectors(writer: Writer, words: Sequence[str], vectors: Matrix, precisi
     scales, norms = np.empty(count, np.float32), np.empty(count, np.float32)
 
     def directions(progress: Progress) -> Iterator[Array]:
-        for block in blocks(count, dim):
-            values = np.asarray(vectors[block], np.float64)  # squares of float32 overflow and underflow
+        for block in blocks(count, dim, 1 << 17):
+            values = np.array(vectors[block], np.float64)  # squares of float32 overflow and underflow
             with np.errstate(over="ignore", invalid="ignore"):
                 lengths = np.sqrt(np.vecdot(values, values))
                 norms[block] = lengths
@@ -158,8 +143,8 @@ def write_vectors(writer: Writer, words: Sequence[str], vectors: Matrix, precisi
                     f"The vector of {quoted(words[row])} (row {row + 1}) holds NaN, infinity or a value "
                     "too large for float32. Fix or drop that row."
                 )
-            factors = np.divide(1, lengths, out=np.zeros_like(lengths), where=norms[block] > 0)
-            stored, scales[block] = quantize((values * factors[:, None]).astype(np.float32), precision)
+            values *= np.divide(1, lengths, out=np.zeros_like(lengths), where=norms[block] > 0)[:, None]
+            stored, scales[block] = quantize(values.astype(np.float32), precision)
             progress.advance(len(stored))
             yield stored
 
