@@ -202,6 +202,12 @@ def test_an_exact_scan_is_exact_at_any_width_and_precision(make_model, monkeypat
     assert len(model.neighbors(units[0], 1000)) == 899
 
 
+def test_a_scan_passes_on_few_of_many_copies(make_model):
+    model = make_model(range(3000), np.ones((3000, 4)), items=True)
+    assert len(exact.candidates(model.space.vectors, model.space.vectors.unit(0), 10)) == 10
+    assert [hit.word for hit in model.neighbors("1", 3)] == ["0", "2", "3"]
+
+
 def test_words_that_differ_by_more_than_case_are_not_left_out(make_model):
     model = make_model(["Maße", "maße", "Masse", "Gewicht"])
     assert {hit.word for hit in model.neighbors("Maße")} == {"Masse", "Gewicht"}

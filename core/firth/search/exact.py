@@ -49,7 +49,10 @@ def candidates(vectors: Vectors, query: Floats, k: int, rows: Ints | None = None
         budget.spend(work(vectors, part.stop - part.start))
     least = np.partition(scores, -k)[-k] if count > k else -np.inf
     found = np.flatnonzero(scores > least - 2 * error)
-    return found if rows is None else rows[found]
+    if rows is not None:
+        found = rows[found]
+    # Copies of one vector tie in any number, and the caller will hold all that it is given in memory.
+    return found if len(found) < 2 * k + 1000 else nearest(vectors, query[None], k, found)[0][0]
 
 
 def scan(vectors: Vectors, queries: Floats, rows: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
