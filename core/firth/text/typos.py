@@ -18,9 +18,10 @@ from firth.tokenization.normal_forms import is_ideographic
 LISTED_WORDS = 30_000  # a string near a rarer word is more likely a word itself
 SHORTEST, LONGEST = 3, 20  # letters
 WORD_WORK = 10_000
-# A correction is made where its score is positive. These are the weights of its features.
-BIAS, RANK, LENGTH = -13.0, -0.8, 6.0
-DOUBLING, SWAP, OMISSION, SECOND_EDIT, FIRST_LETTER, ENDING = 3.0, 2.5, 1.0, -3.5, -3.0, -2.0
+# A correction is made where its log odds are positive. These weights are from a logistic regression on real
+# misspellings, random slips, and the unknown words of Wikipedia.
+BIAS, RANK, LENGTH = -10.3, -0.7, 4.6
+DOUBLING, SWAP, OMISSION, SECOND_EDIT, FIRST_LETTER, ENDING = 0.7, 3.2, 1.5, -2.3, -2.6, -1.9
 
 _FACTORS = np.random.default_rng(0).integers(1 << 32, size=LONGEST, dtype=np.uint32) | np.uint32(1)
 
