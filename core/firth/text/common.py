@@ -17,21 +17,30 @@ MOST_ROWS = 1 << 16  # each costs a process about 170 bytes
 ROW_WORK = 10_000
 
 
+def first_words(space: Space) -> list[str]:
+    ends = space.words.offsets[: MOST_ROWS + 1].tolist()
+    budget.spend(ROW_WORK * len(ends))
+    text = space.words.text[: ends[-1]].tobytes()
+    return [text[start:end].decode(errors="replace") for start, end in itertools.pairwise(ends)]
+
+
+def word_codes(space: Space) -> dict[str, bytes]:
+    """The row, as an int64, of each first word that has a vector and is a token by itself."""
+    words = space.part(first_words)
+    plain = [word.isalnum() and (word.isascii() or not UNSPACED_RUN.search(word)) for word in words]
+    listed = (np.array(plain) & (space.vectors.scales[: len(words)] > 0)).tolist()
+    codes = np.arange(len(words), dtype="<i8").view("V8").tolist()
+    return dict(itertools.compress(zip(words, codes, strict=True), listed))
+
+
 class CommonWords:
     def __init__(self, space: Space, vocabulary: Vocabulary) -> None:
-        self._space, self.rows = space, min(len(space.words), MOST_ROWS) if vocabulary.stored_as_read else 0
-        self.words: list[str] = []
-        self.codes: dict[str, bytes] = {}  # the rows, as int64, of the words that are a token by themselves
+        self.words = space.part(first_words) if vocabulary.stored_as_read else []
+        self.codes = space.part(word_codes) if vocabulary.stored_as_read else {}
+        self._space, self.rows = space, len(self.words)
         if not self.rows:
             return
-        budget.spend(ROW_WORK * self.rows)
-        stored, rows = space.vectors, np.arange(self.rows, dtype="<i8")
-        ends = space.words.offsets[: self.rows + 1].tolist()
-        text = space.words.text[: ends[-1]].tobytes()
-        self.words = [text[start:end].decode(errors="replace") for start, end in itertools.pairwise(ends)]
-        plain = [word.isalnum() and (word.isascii() or not UNSPACED_RUN.search(word)) for word in self.words]
-        listed = (np.array(plain) & (stored.scales[rows] > 0)).tolist()
-        self.codes = dict(itertools.compress(zip(self.words, rows.view("V8").tolist(), strict=True), listed))
+        stored, rows = space.vectors, np.arange(self.rows)
         self._weighting = space.part(weighting_of)
         # A higher number is clipped to the last entry, which weighs nothing.
         self._weights = np.append(self._weighting.weights(rows), np.float32(0))

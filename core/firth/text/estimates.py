@@ -5,6 +5,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from firth.oov.pieces import PIECES, Pieces
 from firth.oov.subwords import SUBWORDS, Subwords
 from firth.runtime import budget
 from firth.space import Space
+from firth.text.common import first_words, word_codes
 from firth.text.terms import Estimate, has_digit
 from firth.text.typos import TypoIndex
 
 LONGEST = 40  # characters; anything longer is a key, a hash or an address
-SHORTEST_PART, LEAST_COVERED = 4, 0.6  # letters of a stem, and the share of a term that its stems must make
+SHORTEST_PART, LEAST_COVERED = 3, 0.5  # letters of a stem, and the share of a term that its stems must make
 STEM_CHANCE, PIECE_CHANCE = 0.5, 0.5
 TERM_WORK, NGRAM_WORK = 150_000, 1_000_000
 
@@ -53,12 +55,12 @@ def _composed(space: Space, terms: list[str]) -> tuple[Floats, list[Estimate]]:
     elif PIECES in space.file:
         vectors = space.part(Pieces).sums(space.part(Pieces).split(terms))
     else:
-        stems = [_stems(space, term) for term in terms]
+        stems = list(map(partial(_stems, space.part(word_codes)), terms))
         rows = np.fromiter(itertools.chain.from_iterable(stems), np.intp)
         sizes = np.array([0, *map(len, stems)])
         shares = 1 / sizes.repeat(sizes).astype(np.float32)
         vectors = weighted_sums(space.vectors[rows], np.arange(len(rows)), shares, sizes.cumsum())
-        named = ([space.words[row] for row in found] for found in stems)
+        named = ([space.part(first_words)[row] for row in found] for found in stems)
         return vectors, [
             Estimate(t, "subword", names, STEM_CHANCE) for t, names in zip(terms, named, strict=True)
         ]
@@ -70,18 +72,15 @@ def _trained_ngrams(space: Space) -> Subwords:
     return Subwords(space.file.section(SUBWORDS, verify=False))
 
 
-def _stems(space: Space, term: str) -> list[int]:
-    """The longest stored words that begin and end a term give its inflections and compounds a meaning."""
-    find, size = space.words.find, len(term)
-    if term.endswith("'s") and (row := find(term[:-2])) >= 0:
-        return [row]
-    rows, covered = [], 0
+def _stems(codes: dict[str, bytes], term: str) -> list[int]:
+    """The longest common words that begin and end a term give its inflections and compounds a meaning."""
+    stems, size, covered = [], len(term), 0
     for end in range(size - 1, SHORTEST_PART - 1, -1):
-        if (row := find(term[:end])) >= 0:
-            rows, covered = [row], end
+        if term[:end] in codes:
+            stems, covered = [term[:end]], end
             break
-    for start in range(max(covered, 1), size - SHORTEST_PART + 1):
-        if (row := find(term[start:])) >= 0:
-            rows, covered = [*rows, row], covered + size - start
+    for start in range(max(covered, 1), size - SHORTEST_PART):
+        if term[start:] in codes:
+            stems, covered = [*stems, term[start:]], covered + size - start
             break
-    return rows if covered >= LEAST_COVERED * size else []
+    return [int.from_bytes(codes[stem], "little") for stem in stems if covered >= LEAST_COVERED * size]
