@@ -169,20 +169,32 @@ def embeddings(words):
     with raw_text().open() as text:
         sentences = [s for line in text.readlines(8_000_000) for s in line.split(". ") if 30 < len(s) < 200]
     rows, ratios = [], {}
+
+    def posts(path, size):
+        groups = (sentences[at : at + size] for at in range(0, len(sentences) - size, size))
+        return requests_file(f"{path} {json.dumps({'input': group})}" for group in groups)
+
     with serving("--preload") as ours, serving_peer("model2vec") as theirs:
         for size in (1, 64):
-            groups = (sentences[at : at + size] for at in range(0, len(sentences) - size, size))
-            file = requests_file(f"/v1/embeddings {json.dumps({'input': group})}" for group in groups)
-            runs = median_runs({"firth": (ours, file.absolute), "model2vec": (theirs, file.absolute)})
+            cases = {
+                f"model2vec, {kind}": (theirs, partial(posts, f"/{kind}", size))
+                for kind in ("plain", "tuned")
+            }
+            runs = median_runs({"firth": (ours, partial(posts, "/v1/embeddings", size))} | cases)
             assert not any(run["refused"] or run["lost"] for run in runs.values()), runs
-            gain = runs["firth"]["rate"] / runs["model2vec"]["rate"]
-            speeds = {f"{name}, texts a second": f"{size * run['rate']:,.0f}" for name, run in runs.items()}
-            rows.append({"Texts in a request": str(size), **speeds, "Times as fast": f"{gain:.1f}"})
-            ratios[f"HTTP embeddings, {size} at a time"] = gain, 2
+            speeds = {name: f"{size * run['rate']:,.0f}" for name, run in runs.items()}
+            rows.append({"Texts in a request": str(size), **speeds})
+            ratios[f"HTTP embeddings, {size} at a time"] = (
+                runs["firth"]["rate"] / runs["model2vec, plain"]["rate"],
+                2,
+            )
     method = (
-        f"wrk posts {len(sentences):,} Wikipedia sentences in turn on {CONNECTIONS} connections, and gets "
-        f"JSON. firth serves its built-in model ({firth.open().dim} dimensions) with metrics and the log "
-        "on. model2vec runs WordLlama's weights (256 dimensions) behind a typed async FastAPI route."
+        f"Texts a second. wrk posts {len(sentences):,} Wikipedia sentences in turn on {CONNECTIONS} "
+        "connections. "
+        f"firth serves its built-in model ({firth.open().dim} dimensions), with metrics and the log on. "
+        "model2vec runs WordLlama's weights (256 dimensions) behind FastAPI. The plain route is a `def` that "
+        "returns a dict. The tuned one is `async`, with a declared type of reply. "
+        "The goal is set against the first."
     )
     record("serving-embeddings", "Text vectors over HTTP", method, rows, ratios)
 

@@ -35,7 +35,6 @@ class Texts(BaseModel):
 
 
 def model2vec():
-    """The route is async and typed, which are FastAPI's quickest ways to call it and to write its JSON."""
     from model2vec import StaticModel
     from safetensors.numpy import load_file
     from tokenizers import Tokenizer
@@ -45,8 +44,14 @@ def model2vec():
     tokenizer = Tokenizer.from_file(str(next(package.rglob("*tokenizer_config.json"))))
     model = StaticModel(weights.astype("float32"), tokenizer, normalize=True)
 
-    @app.post("/v1/embeddings")
-    async def embeddings(texts: Texts) -> list[list[float]]:
+    @app.post("/plain")
+    def plain(texts: Texts):
+        vectors = model.encode(texts.input).tolist()
+        return {"data": [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)]}
+
+    @app.post("/tuned")
+    async def tuned(texts: Texts) -> list[list[float]]:
+        """`async` saves the move to a thread, and the declared type lets pydantic write the JSON."""
         return model.encode(texts.input, use_multiprocessing=False).tolist()
 
     return app

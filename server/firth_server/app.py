@@ -54,7 +54,8 @@ def build_app(service: Service) -> FastAPI:
     # These routes check their own parameters: FastAPI's way of doing so costs more than most queries.
     for query in QUERIES.values():
         app.routes.append(Route(query.path, QueryEndpoint(service, query), methods=["GET", "POST"]))
-    app.routes.append(Route(openai.EMBEDDINGS, openai.EmbeddingsEndpoint(service), methods=["POST"]))
+    # Routes are tried in order, so this busy one follows /neighbors.
+    app.routes.insert(1, Route(openai.EMBEDDINGS, openai.EmbeddingsEndpoint(service), methods=["POST"]))
     openai.add_routes(app, service)
     operations.add_routes(app, service)
     app.routes.extend(pages := [*openapi.routes(app, settings), *explorer.routes])

@@ -92,7 +92,8 @@ def test_a_flood_of_small_requests_is_shed_and_its_refusals_are_paced(monkeypatc
         runner = Executor(max_queue=4, max_body=0)
         outcomes = await asyncio.gather(*(request(runner) for _ in range(20)), return_exceptions=True)
         assert [type(outcome) for outcome in outcomes] == [type(None)] * 5 + [firth.OverloadedError] * 15
-        await request(runner)
+        for _ in range(20):
+            await request(runner)
         refusals = [asyncio.create_task(runner.pace_refusal()) for _ in range(1000)]
         done, _ = await asyncio.wait(refusals, return_when=asyncio.FIRST_COMPLETED)
         assert refusals[0] in done

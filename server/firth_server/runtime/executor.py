@@ -44,9 +44,10 @@ class Executor:
         """Shed load before any is spent on a request. `kind` is equal for requests of about equal cost."""
         # Requests that arrive together are answered in one turn of the loop, so its length is their lag.
         if not self._in_turn:
-            self._turn_began = time.monotonic()
+            self._turn_began, self._first = time.monotonic(), asyncio.current_task()
             asyncio.get_running_loop().call_soon(setattr, self, "_in_turn", 0)
-        self._in_turn += 1
+        # One task that asks again and again, as a test client in this process does, makes no queue.
+        self._in_turn += not self._in_turn or asyncio.current_task() is not self._first
         if self._in_turn > self._max_queue + 1 and time.monotonic() - self._turn_began > LONGEST_LAG:
             raise OverloadedError(BUSY)
         # While the pool is full, do not try on the loop a kind of request that has just needed the pool.
