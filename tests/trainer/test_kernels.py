@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from firth_trainer.corpus.encoded import END
-from firth_trainer.predictive.kernels import Inputs, Scratch, pair, slide, subsample
-from firth_trainer.predictive.rows import GROUP, Step, new_rows
-from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampling, alias_table
+from firth_trainer.predictive.kernels import Inputs, Scratch, cbow, pair, skipgram, subsample
+from firth_trainer.predictive.rows import GROUP, UPDATED, Step, new_rows
+from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampling, Targets, alias_table
 from firth_trainer.predictive.words import keep_thresholds
 
-WORDS, DIM, RATE = 40, 20, 0.2
+WORDS, DIM, RATE = 40, 100, 0.2
 STEP = Step(np.float32(RATE), np.float32(1), 0, 0, 1)
 COUNTS = 1000 // np.arange(1, WORDS + 1)
 IDS = np.array([3, 9, 4, 1, 30, END, 7, END, 12, 0, 5, END], np.int32)
@@ -22,31 +22,35 @@ IDS = np.array([3, 9, 4, 1, 30, END, 7, END, 12, 0, 5, END], np.int32)
 
 def rows(count, seed):
     matrix = new_rows(count, DIM)
-    matrix[:, :DIM] = np.random.default_rng(seed).normal(0, 0.5, (count, DIM))
+    matrix[:, :DIM] = np.random.default_rng(seed).normal(0, 0.2, (count, DIM))
     return matrix
 
 
 def scratch():
-    return Scratch(new_rows(18, DIM), np.empty(8, np.int32), np.empty((10, 16), np.float32))
+    return Scratch(
+        new_rows(18, DIM), np.empty(8, np.int32), np.empty((8, 8), np.int32), np.empty((11, 16), np.float32)
+    )
 
 
-def predict(vectors, outputs, targets, at):
-    """Moves `outputs`. Gives the change of `vectors`, and the loss."""
-    moved, loss = vectors.copy(), 0
+def predict(vectors, outputs, targets, at, together, moving=True):
+    """Moves `outputs`, so many rows together. Gives the change of `vectors`, and the loss."""
+    change, loss = np.zeros_like(vectors), 0
     for group in range(targets.first[at], targets.last[at]):
         named, signs = targets.rows[group], targets.signs[group, :GROUP]
-        scores, before = moved @ outputs[named].T, moved.copy()
+        scores = (now := vectors + moving * change) @ outputs[named].T
         steps = RATE * signs * expit(-signs * scores)
         loss -= np.log(expit(signs * scores))[:, signs != 0].sum()
-        moved += steps @ outputs[named]
-        np.add.at(outputs, named, steps.T @ before)
-    return moved - vectors, loss
+        for some in np.split(np.arange(GROUP), GROUP // together):
+            seen = vectors + change if together > 1 else now
+            change += steps[:, some] @ outputs[named[some]]
+            np.add.at(outputs, named[some], steps[:, some].T @ seen)
+    return change, loss
 
 
 @pytest.mark.parametrize("objective", [NegativeSampling(COUNTS, 8), HierarchicalSoftmax(COUNTS)])
 @pytest.mark.parametrize("parts", [1, 3])
 @pytest.mark.parametrize(("averaged", "texts"), [(False, 0), (True, 0), (True, 4)])
-def test_slide(objective, parts, averaged, texts):
+def test_skipgram_and_cbow(objective, parts, averaged, texts):
     inputs, outputs, documents = rows(WORDS * parts, 1), rows(WORDS, 2), rows(texts, 3)
     plasticity = np.linspace(0, 1, len(inputs), dtype=np.float32)
     targets = objective(IDS, np.random.default_rng(0))
@@ -60,8 +64,11 @@ def test_slide(objective, parts, averaged, texts):
             w for n, w in enumerate(IDS) if 0 < abs(n - at) <= reaches[at] and w >= 0 and text[n] == text[at]
         ]
         own = [text[at]] if texts else []
-        if len(vectors := np.concatenate([words[near], docs[own]])):
-            change, loss = predict(vectors.mean(0, keepdims=True) if averaged else vectors, outs, targets, at)
+        if len(vectors := np.concatenate([(start if averaged else words)[near], docs[own]])):
+            if averaged:
+                change, loss = predict(vectors.mean(0, keepdims=True), outs, targets, at, 1, moving=False)
+            else:
+                change, loss = predict(vectors, outs, targets, at, UPDATED)
             words[near] += change
             docs[own] += change[:1]
             total, count = total + loss, count + len(change)
@@ -70,10 +77,32 @@ def test_slide(objective, parts, averaged, texts):
     composed = Inputs(
         inputs, np.arange(WORDS + 1) * parts, np.arange(len(inputs), dtype=np.int32), plasticity
     )
-    result = slide(IDS, reaches, 3, averaged, composed, documents, 1, outputs, targets, STEP, scratch())
+    rule, own = (cbow, (documents, 1)) if averaged else (skipgram, (False,))
+    result = rule(IDS, reaches, 3, composed, *own, outputs, targets, STEP, scratch())
     assert result == (pytest.approx(total, rel=1e-3), count)
     for found, wanted in [(inputs, expected), (outputs, outs), (documents, docs)]:
         np.testing.assert_allclose(found, wanted, atol=1e-3)
+
+
+def test_updating_a_sample_of_the_negatives_makes_the_same_change_on_average():
+    def change(sampled, shift):
+        """Of one text, which is moved along so that other samples are drawn."""
+        ids = np.concatenate([np.full(shift, END), IDS[:5]]).astype(np.int32)
+        own = NegativeSampling(COUNTS, 5)(IDS[:5], np.random.default_rng(0))
+        places = np.arange(len(ids) + 1, dtype=np.int32)
+        named, signs = (np.pad(part, [(shift, 0), (0, 0)]) for part in own[:2])
+        inputs, outputs = 3 * rows(WORDS, 1), 3 * rows(WORDS, 2)
+        before = np.vstack([inputs, outputs])
+        words = Inputs(
+            inputs, np.arange(WORDS + 1), np.arange(WORDS, dtype=np.int32), np.ones(WORDS, np.float32)
+        )
+        targets, step = Targets(named, signs, places[:-1], places[1:]), STEP._replace(rate=np.float32(1e-4))
+        skipgram(ids, np.full(len(ids), 3, np.int32), 3, words, sampled, outputs, targets, step, scratch())
+        return np.vstack([inputs, outputs]) - before
+
+    exact, samples = change(False, 0), [change(True, shift) for shift in range(200)]
+    assert np.linalg.norm(samples[0] - exact) > 0.2 * np.linalg.norm(exact)
+    assert np.linalg.norm(np.mean(samples, axis=0) - exact) < 0.02 * np.linalg.norm(exact)
 
 
 def test_pair_with_a_copy_of_the_hot_rows():
@@ -82,7 +111,7 @@ def test_pair_with_a_copy_of_the_hot_rows():
     moved = targets._replace(rows=np.where(targets.rows < 5, targets.rows + WORDS, targets.rows))
     expected, outs = inputs.copy(), outputs.copy()
     for at, source in enumerate(sources):
-        expected[[source]] += predict(expected[[source]], outs, moved, at)[0]
+        expected[[source]] += predict(expected[[source]], outs, moved, at, 1)[0]
     pair(sources, inputs, outputs, targets, STEP._replace(hot=5, copy=WORDS), scratch())
     np.testing.assert_allclose(inputs, expected, atol=1e-3)
     np.testing.assert_allclose(outputs, outs, atol=1e-3)

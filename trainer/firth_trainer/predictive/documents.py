@@ -47,7 +47,7 @@ class DocumentLearner(WordLearner):
     def learn(self, ids: Array, rate: float, random: np.random.Generator, text: int = 0) -> tuple[float, int]:
         ids = self._thin(ids, random)
         if self.plan.paragraph == "dm":
-            return self._slide(ids, rate, random, True, self.documents, text)
+            return self._slide(ids, rate, random, self.documents, text)
         ends = ids == END
         rows = (text + np.cumsum(ends, dtype=np.int32))[~ends]
         return self._pair(rows, self.documents, ids[~ends], rate, random)

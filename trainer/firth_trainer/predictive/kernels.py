@@ -11,11 +11,25 @@ import numpy as np
 
 from firth.numerics.arrays import Array, Floats
 from firth_trainer.compiling import inlined, kernel
-from firth_trainer.predictive.rows import GROUP, Step, add_row, descend, fetch_row, set_row
+from firth_trainer.predictive.rows import (
+    GROUP,
+    UPDATED,
+    Step,
+    add_row,
+    add_sum,
+    fetch_row,
+    score,
+    set_row,
+    set_sum,
+    update_many,
+    update_one,
+)
+from firth_trainer.predictive.simd import SLOTS
 from firth_trainer.predictive.targets import Targets
 
 BATCH = 10  # inputs that learn in one step; with more, the summed change of a target can overshoot
 NARROW = 160  # with rows up to this width, one window's work is too short to hide a fetch
+GOLDEN = 0x9E3779B9  # its multiples are spread evenly over 32 bits
 # These kernels allocate nothing, so counting references to their arrays would only cost time.
 rule = kernel(_nrt=False)
 
@@ -34,7 +48,8 @@ class Scratch(NamedTuple):
 
     ring: Floats  # 2 R + 2 rows, where R is a power of two above twice the window
     sources: Array  # int32, at least R
-    work: Floats  # BATCH rows of 2 SLOTS
+    windows: Array  # int32, R rows of R: for each word in the ring, how many windows held it, and which
+    work: Floats  # BATCH + 1 rows of 2 SLOTS
 
 
 @kernel
@@ -63,19 +78,74 @@ def compose_all(vectors: Floats, words: Inputs) -> None:
 
 
 @inlined
-def _predict(
-    inputs: Floats, count: int, outputs: Floats, targets: Targets, at: int, lead: int, step: Step,
-    sources: Array, work: Floats,
+def _upcoming(targets: Targets, at: int, lead: int, group: int) -> int:
+    """The group to fetch while `group` is learnt: its counterpart for the word `lead` places later."""
+    skip = targets.first[min(at + lead, len(targets.first) - 1)] - targets.first[at]
+    return min(group + skip, len(targets.rows) - 1)
+
+
+@inlined
+def _predict_from_one(
+    inputs: Floats, sources: Array, to: int, outputs: Floats, targets: Targets, at: int, step: Step,
+    work: Floats,
 ) -> float:  # fmt: skip
-    """Teach inputs[sources[:count]] the word at `at`, and fetch the targets of the word `lead` later."""
-    first, loss = targets.first[at], 0.0
-    skip = targets.first[min(at + lead, len(targets.first) - 1)] - first
-    for group in range(first, targets.last[at]):
-        upcoming = min(group + skip, len(targets.rows) - 1)
-        descend(inputs, sources, count, outputs, targets.rows, targets.signs, group, upcoming, step, work)
+    """inputs[sources[0]] predicts the word at `at`. Its change is added to it, or else becomes inputs[to]."""
+    loss, source = 0.0, sources[0]
+    for group in range(targets.first[at], targets.last[at]):
+        score(inputs, sources, 1, outputs, targets.rows, targets.signs, group, step, work)
+        if at & (step.measured - 1) == 0:
+            loss += _loss(work, 1, targets.signs, group)
+        kept, upcoming = (
+            np.float32(to == source or group > targets.first[at]),
+            _upcoming(targets, at, 3, group),
+        )
+        update_one(inputs, source, to, kept, outputs, targets.rows, group, upcoming, step, work)
+    return loss
+
+
+@inlined
+def _predict_from_each(
+    inputs: Floats, sources: Array, count: int, outputs: Floats, targets: Targets, at: int, sampled: bool,
+    step: Step, work: Floats,
+) -> float:  # fmt: skip
+    """Each of inputs[sources[:count]] predicts the word at `at`, and takes its change."""
+    loss, rows = 0.0, targets.rows
+    for group in range(targets.first[at], targets.last[at]):
+        score(inputs, sources, count, outputs, rows, targets.signs, group, step, work)
         if at & (step.measured - 1) == 0:
             loss += _loss(work, count, targets.signs, group)
+        upcoming = _upcoming(targets, at, 2 if inputs.shape[1] <= NARROW else 1, group)
+        for first in range(0, UPDATED if sampled else GROUP, UPDATED):
+            second, third = _sample_negatives(work, count, group) if sampled else (first + 1, first + 2)
+            chosen = rows[group, first], rows[group, second], rows[group, third]
+            update_many(inputs, sources, count, outputs, chosen, SLOTS + first, rows, upcoming, step, work)
     return loss
+
+
+@inlined
+def _sample_negatives(work: Floats, count: int, group: int) -> tuple[int, int]:
+    """Two slots to stand for all but the first. Their gradients, rescaled, move to the second and third.
+
+    Most negative samples already score low, and have almost nothing to teach. So two are drawn in proportion
+    to their gradients, by systematic sampling, and weighted so that the expected update stays the same.
+    """
+    sums, total = len(work) - 1, np.float32(0)
+    for slot in range(1, GROUP):
+        total += abs(work[sums, slot])
+    half = total * np.float32(0.5)
+    point = half * np.float32((group * GOLDEN & 0xFFFFFFFF) / 2**32)
+    second = third = 1
+    passed = np.float32(0)
+    for slot in range(1, GROUP - 1):
+        passed += abs(work[sums, slot])
+        second += passed <= point
+        third += passed <= point + half
+    tiny = np.float32(1e-30)
+    weights = half / (abs(work[sums, second]) + tiny), half / (abs(work[sums, third]) + tiny)
+    for c in range(count):
+        steps = work[c, np.uint64(SLOTS + second)], work[c, np.uint64(SLOTS + third)]
+        work[c, SLOTS + 1], work[c, SLOTS + 2] = steps[0] * weights[0], steps[1] * weights[1]
+    return second, third
 
 
 @rule
@@ -91,85 +161,131 @@ def _loss(scores: Floats, count: int, signs: Array, group: int) -> float:
 
 
 @inlined
-def _occurrences(ids: Array, at: int, reach: int) -> int:
-    """Of the word at `at`, within `reach` of there."""
+def _share(ids: Array, at: int, window: int) -> np.float32:
+    """Nearby copies of a word all make the same change, so of more than two, each gives back only a share."""
     count = 0
-    for place in range(max(0, at - reach), min(len(ids), at + reach + 1)):
+    for place in range(max(0, at - 2 * window), min(len(ids), at + 2 * window + 1)):
         count += ids[np.uint64(place)] == ids[at]
-    return count
+    return np.float32(2) / np.float32(max(2, count))
+
+
+@inlined
+def _enter(ring: Floats, mask: int, words: Inputs, ids: Array, at: int) -> bool:
+    """Compose the word at `at`, if there is one, in the ring. Fetch the rows of a word that comes soon."""
+    coming = ids[at + 2] if at + 2 < len(ids) else -1
+    if coming >= 0:
+        for part in range(words.starts[coming], words.starts[coming + 1]):
+            fetch_row(words.weights, words.parts[part])
+    if at >= len(ids) or ids[at] < 0:
+        return False
+    _compose(ring, at & mask, words, ids[at])
+    return True
+
+
+@inlined
+def _context(
+    ids: Array, at: int, reach: int, start: int, stop: int, mask: int, sources: Array
+) -> tuple[int, int]:
+    """Put the ring's rows for the context of `at` in `sources`. Gives their number, and the text's end.
+
+    The text begins at `start`, and is known to reach `stop` at least.
+    """
+    stop = max(stop, at)
+    while stop < len(ids) and ids[stop] >= 0:
+        stop += 1
+    low = max(start, at - reach)
+    count = min(stop - 1, at + reach) - low
+    for n in range(count):
+        sources[n] = (low + n + (low + n >= at)) & mask
+    return count, stop
 
 
 @rule
-def slide(
-    ids: Array, reaches: Array, window: int, averaged: bool, words: Inputs, documents: Floats, document: int,
-    outputs: Floats, targets: Targets, step: Step, scratch: Scratch,
+def skipgram(
+    ids: Array, reaches: Array, window: int, words: Inputs, sampled: bool, outputs: Floats, targets: Targets,
+    step: Step, scratch: Scratch,
 ) -> tuple[float, int]:  # fmt: skip
-    """The words within reaches[i] of place i predict the word there.
-
-    Each does so alone (skip-gram), or their mean does if `averaged` (CBOW); the mean takes in the text's own
-    row of `documents` if there are any (PV-DM). As in word2vec, each part of a mean takes its whole change.
+    """Each word within reaches[i] of place i predicts the word there.
 
     A word's vector is composed once, as it enters the window, and lives in a ring. Its change goes back to
     its rows as it leaves. All the words of a window share its targets (Ji et al. 2016), so a row of the
-    weights is loaded once for many predictions. Copies of one word in the ring all make the same change, so
-    where there are more than two, each gives back only a share.
+    weights is loaded once for many predictions. With `sampled`, see `_sample_negatives`.
     """
-    ring, sources, work = scratch
+    ring, sources, _, work = scratch
+    size = len(ring) // 2 - 1
+    mask, one = size - 1, np.float32(1)
+    loss, predictions, start, stop = 0.0, 0, 0, 0
+    for at in range(-window, len(ids) + window):
+        entering, leaving = at + window, at - window
+        if _enter(ring, mask, words, ids, entering):
+            set_row(ring, size + (entering & mask), one, ring, entering & mask)
+
+        if 0 <= at < len(ids) and ids[at] < 0:
+            start = at + 1
+        elif 0 <= at < len(ids):
+            count, stop = _context(ids, at, reaches[at], start, stop, mask, sources)
+            for n in range(0, count, BATCH):
+                batch = min(BATCH, count - n)
+                loss += _predict_from_each(
+                    ring, sources[n:], batch, outputs, targets, at, sampled, step, work
+                )
+            predictions += count * (at & (step.measured - 1) == 0)
+
+        if leaving >= 0 and ids[leaving] >= 0:
+            slot, word, share = leaving & mask, ids[leaving], _share(ids, leaving, window)
+            add_row(ring, slot, -one, ring, size + slot)
+            for part in range(words.starts[word], words.starts[word + 1]):
+                row = words.parts[part]
+                add_row(words.weights, row, share * words.plasticity[row], ring, slot)
+    return loss, predictions
+
+
+@rule
+def cbow(
+    ids: Array, reaches: Array, window: int, words: Inputs, documents: Floats, document: int, outputs: Floats,
+    targets: Targets, step: Step, scratch: Scratch,
+) -> tuple[float, int]:  # fmt: skip
+    """The mean of the words within reaches[i] of place i predicts the word there.
+
+    The mean takes in the text's own row of `documents` if there are any (PV-DM). As in word2vec, each part of
+    a mean takes its whole change. The first half of the ring holds the words, and the second the change that
+    each window made. A word takes the sum of its windows' changes at once, when the last has passed.
+    """
+    ring, sources, windows, work = scratch
     size = len(ring) // 2 - 1
     mask, mean, one = size - 1, 2 * size, np.float32(1)
     loss, predictions, start, stop = 0.0, 0, 0, 0
     for at in range(-window, len(ids) + window):
-        coming, entering, leaving = at + window + 2, at + window, at - window
-        if coming < len(ids) and ids[coming] >= 0:
-            word = ids[coming]
-            for part in range(words.starts[word], words.starts[word + 1]):
-                fetch_row(words.weights, words.parts[part])
-
-        if entering < len(ids) and ids[entering] >= 0:
-            slot = entering & mask
-            _compose(ring, slot, words, ids[entering])
-            set_row(ring, size + slot, one, ring, slot)
+        entering, leaving = at + window, at - window
+        if _enter(ring, mask, words, ids, entering):
+            windows[entering & mask, 0] = 0
 
         if 0 <= at < len(ids) and ids[at] < 0:
             start, document = at + 1, document + 1
         elif 0 <= at < len(ids):
-            stop = max(stop, at)
-            while stop < len(ids) and ids[stop] >= 0:
-                stop += 1
-            low = max(start, at - reaches[at])
-            count = min(stop - 1, at + reaches[at]) - low
+            count, stop = _context(ids, at, reaches[at], start, stop, mask, sources)
+            change, parts = size + (at & mask), count
             for n in range(count):
-                sources[n] = (low + n + (low + n >= at)) & mask
-            learners, rows, lead = count, sources, 2 if ring.shape[1] <= NARROW else 1
-            if averaged and count + len(documents):
-                weight = one / np.float32(count + (len(documents) > 0))
-                if len(documents):
-                    set_row(ring, mean, weight, documents, document)
-                else:
-                    set_row(ring, mean, weight, ring, sources[0])
-                for n in range(len(documents) == 0, count):
-                    add_row(ring, mean, weight, ring, sources[n])
-                set_row(ring, mean + 1, -one, ring, mean)
-                sources[count] = mean
-                learners, rows, lead = 1, sources[count:], 2
-            for n in range(0, learners, BATCH):
-                batch = min(BATCH, learners - n)
-                loss += _predict(ring, batch, outputs, targets, at, lead, step, rows[n:], work)
-            predictions += learners * (at & (step.measured - 1) == 0)
-            if averaged and learners:
-                add_row(ring, mean, one, ring, mean + 1)
-                for n in range(count):
-                    add_row(ring, sources[n], one, ring, mean)
-                if len(documents):
-                    add_row(documents, document, one, ring, mean)
+                slot = np.uint64(sources[n])
+                windows[slot, 0] += 1
+                windows[slot, np.uint64(windows[slot, 0])] = change
+            if len(documents):
+                set_row(ring, mean + 1, one, documents, document)
+                sources[count], parts = mean + 1, count + 1
+            if parts:
+                set_sum(ring, mean, one / np.float32(parts), ring, sources, parts)
+                sources[0] = mean
+                loss += _predict_from_one(ring, sources, change, outputs, targets, at, step, work)
+                predictions += at & (step.measured - 1) == 0
+            if len(documents):
+                add_row(documents, document, one, ring, change)
 
-        if leaving >= 0 and ids[leaving] >= 0:
-            slot, word = leaving & mask, ids[leaving]
-            add_row(ring, slot, -one, ring, size + slot)
-            share = np.float32(2) / np.float32(max(2, _occurrences(ids, leaving, 2 * window)))
+        if leaving >= 0 and ids[leaving] >= 0 and windows[leaving & mask, 0]:
+            count = windows[leaving & mask, 0]
+            word, share, changes = ids[leaving], _share(ids, leaving, window), windows[leaving & mask, 1:]
             for part in range(words.starts[word], words.starts[word + 1]):
                 row = words.parts[part]
-                add_row(words.weights, row, share * words.plasticity[row], ring, slot)
+                add_sum(words.weights, row, share * words.plasticity[row], ring, changes, count)
     return loss, predictions
 
 
@@ -181,7 +297,7 @@ def pair(
     loss, predictions = 0.0, 0
     for at in range(len(rows)):
         fetch_row(inputs, rows[min(at + 3, len(rows) - 1)])
-        loss += _predict(inputs, 1, outputs, targets, at, 3, step, rows[at:], scratch.work)
+        loss += _predict_from_one(inputs, rows[at:], rows[at], outputs, targets, at, step, scratch.work)
         predictions += at & (step.measured - 1) == 0
     return loss, predictions
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from firth.numerics.arrays import Array
 from firth_trainer.compiling import kernel
-from firth_trainer.predictive.rows import GROUP, SLOTS
+from firth_trainer.predictive.rows import GROUP
+from firth_trainer.predictive.simd import SLOTS
 
 NOISE_POWER = 0.75  # Mikolov et al. 2013
 REUSE, APART = 4, 16  # places

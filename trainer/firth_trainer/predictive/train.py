@@ -6,6 +6,7 @@ from xxhash import xxh3_128
 
 from firth.build.contents import Contents
 from firth.errors import InputError, option
+from firth.runtime.threads import thread_limit
 from firth.tokenization.phrases import stored_phrases
 from firth_trainer.corpus.encoded import Corpus
 from firth_trainer.corpus.inputs import Source
@@ -43,7 +44,8 @@ def train_predictive(source: Source, output: Path, settings: TrainSettings, thre
         raise InputError(
             f"Subsampling left nothing to learn from so small a corpus. Pass {option('sample', 0)}."
         )
-    contents = learner.contents(corpus, plan.made() | {"first_loss": losses[0], "last_loss": losses[-1]})
+    with thread_limit(threads):
+        contents = learner.contents(corpus, plan.made() | {"first_loss": losses[0], "last_loss": losses[-1]})
     if corpus.items:
         return with_fitted_vectors(contents, corpus, settings, threads, start.space if start else None)
     return contents
@@ -64,6 +66,7 @@ def _learner(plan: Plan, corpus: Corpus, start: Start | None) -> tuple[Learner, 
         return SubwordLearner(plan, vocabulary), corpus
     learner = ContinuingLearner(plan, vocabulary, start) if start else WordLearner(plan, vocabulary)
     learner.lonely = lonely
+    learner.sampled &= not corpus.items
     return learner, corpus
 
 

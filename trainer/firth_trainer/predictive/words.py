@@ -12,14 +12,16 @@ from firth.errors import InputError, option
 from firth.numerics.arrays import Array, Floats, blocks
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
-from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, pair, slide, subsample
+from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, cbow, pair, skipgram, subsample
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.rows import SLOTS, Step, new_rows, padded
+from firth_trainer.predictive.rows import UPDATED, Step, new_rows, padded
+from firth_trainer.predictive.simd import SLOTS
 from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampling, Objective
 
 HOT_VISITS, MOST_HOT = 8000, 1024  # an output row is hot if its word occurs this often in all the epochs
 COPIES = 15
 NATURAL_VOCABULARY = 1000  # words, at least
+ANCHORS = 30_000  # the most frequent words, whose input and output rows are aligned
 MEASURED = 64  # places in each piece, at least, at which the loss is taken
 
 
@@ -64,6 +66,10 @@ class WordLearner:
             self.objective, decisions = HierarchicalSoftmax(counts), math.log2(len(counts))
         else:
             self.objective, decisions = NegativeSampling(counts, plan.negative), plan.negative + 1
+        # Updating only some of the negative samples adds noise, which a small vocabulary cannot spare.
+        self.sampled = (
+            plan.loss == "negative" and plan.negative >= UPDATED and len(counts) >= NATURAL_VOCABULARY
+        )
         self.chance = decisions * math.log(2)
 
     def _parts(self, vocabulary: Vocabulary) -> tuple[Array, Array]:
@@ -75,20 +81,20 @@ class WordLearner:
         return {"inputs": self.inputs.weights, "outputs": self.outputs}
 
     def learn(self, ids: Array, rate: float, random: np.random.Generator, text: int = 0) -> tuple[float, int]:
-        return self._slide(
-            self._thin(ids, random), rate, random, self.plan.method == "cbow", self.outputs[:0]
-        )
+        no_documents = self.outputs[:0] if self.plan.method == "cbow" else None
+        return self._slide(self._thin(ids, random), rate, random, no_documents)
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
         """This ends the learning: the weights become the vectors."""
         vectors = self.inputs.weights
         if self.plan.loss == "negative" and self.plan.context == "window":
             # Each word then has an output row too. The sum scores better (Levy, Goldberg and Dagan 2015).
-            # It also cancels what tells words that never meet, such as two rival items, to be alike.
-            # Only a natural language has enough other evidence of that.
             if corpus.items or len(vectors) < NATURAL_VOCABULARY:
+                # The sum cancels what tells words that never meet, such as two rival items, to be alike.
                 self.outputs *= 0.25
-            vectors += self.outputs
+                vectors += self.outputs
+            else:
+                _add_aligned(vectors[:, : self.plan.dim], self.outputs[:, : self.plan.dim])
             if not corpus.items:
                 vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors[self.lonely] = 0
@@ -106,17 +112,19 @@ class WordLearner:
         ids: Array,
         rate: float,
         random: np.random.Generator,
-        averaged: bool,
-        documents: Floats,
+        documents: Floats | None,
         text: int = 0,
     ) -> tuple[float, int]:
+        """Skip-gram; or with `documents`, which may be empty, CBOW."""
         window = self.plan.window
         reaches = (1 + ((_bits(random, len(ids)) >> 16) * window >> 16)).view(np.int32)
         outputs, targets, scratch = self._all_outputs, self.objective(ids, random), self._scratch()
         with self._step(rate, len(ids)) as step:
-            return slide(
-                ids, reaches, window, averaged, self.inputs, documents, text, outputs, targets, step, scratch
-            )
+            if documents is None:
+                return skipgram(
+                    ids, reaches, window, self.inputs, self.sampled, outputs, targets, step, scratch
+                )
+            return cbow(ids, reaches, window, self.inputs, documents, text, outputs, targets, step, scratch)
 
     def _pair(
         self, rows: Array, inputs: Floats, predicted: Array, rate: float, random: np.random.Generator
@@ -145,9 +153,10 @@ class WordLearner:
 
     def _scratch(self) -> Scratch:
         size, width = 1 << (2 * self.plan.window).bit_length(), padded(self.plan.dim)
-        memory = np.empty((2 * size + 3) * width, np.float32)
+        memory = np.zeros((2 * size + 3) * width, np.float32)
         ring = memory[-memory.ctypes.data % 64 // 4 :][: (2 * size + 2) * width].reshape(-1, width)
-        return Scratch(ring, np.empty(size, np.int32), np.empty((BATCH, 2 * SLOTS), np.float32))
+        sources, windows = np.empty(size, np.int32), np.empty((size, size), np.int32)
+        return Scratch(ring, sources, windows, np.empty((BATCH + 1, 2 * SLOTS), np.float32))
 
 
 class ArcLearner(WordLearner):
@@ -157,6 +166,19 @@ class ArcLearner(WordLearner):
         words, contexts = ids.reshape(-1, 2).T
         kept = _bits(random, len(words)) <= self.thresholds[words]
         return self._pair(words[kept], self.inputs.weights, contexts[kept], rate, random)
+
+
+def _add_aligned(inputs: Floats, outputs: Floats) -> None:
+    """Add the outputs after the rotation that best maps them onto the inputs (orthogonal Procrustes).
+
+    Words of one grammatical form seldom meet, so along the directions that mark a form, a word's two rows
+    point opposite ways. A plain sum would cancel those directions, and lose the syntactic analogies.
+    """
+    frequent = [rows[:ANCHORS] - rows.mean(axis=0) for rows in (outputs, inputs)]
+    u, _, vt = np.linalg.svd(frequent[0].T @ frequent[1])
+    rotation = u @ vt
+    for block in blocks(*inputs.shape):
+        inputs[block] += outputs[block] @ rotation
 
 
 def standing_alone(ids: Array) -> Array:

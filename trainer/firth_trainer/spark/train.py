@@ -40,7 +40,7 @@ def _refuse_what_is_local(paths: Sequence[str], settings: TrainSettings) -> None
         option("context", "dependency"): settings.context == "dependency",
         "Standard input": "-" in paths,
     } | {
-        f"--{name.replace('_', '-')}": getattr(settings, name)
+        option(name, True if getattr(settings, name) is True else None): getattr(settings, name)
         for name in ("items", "phrases", "phrases_file", "init", "checkpoint")
     }
     for what, asked in local.items():
