@@ -9,7 +9,10 @@ from firth_cli.output import show
 
 
 def convert(
-    source: Annotated[Path, Field(description="The file as you have it, or - for standard input.")],
+    source: Annotated[
+        Path,
+        Field(description="The file or folder as you have it, hf://owner/name, or - for standard input."),
+    ],
     output: Output,
     *,
     settings: formats.ConvertSettings,
@@ -18,7 +21,8 @@ def convert(
     """Convert vectors from any format to any.
 
     Reads, by content: .firth, word2vec text and binary, GloVe, fastText .vec and .bin, Magnitude,
-    CSV, TSV, Parquet, .npy and .npz; plain, or as gz, bz2, xz, zst or zip.
+    CSV, TSV, Parquet, .npy and .npz; plain, or as gz, bz2, xz, zst or zip. A folder, or hf://owner/name,
+    is read as a model2vec or StaticEmbedding model, with its tokeniser.
 
     Writes, by extension: .firth, .vec or .txt (word2vec text), .bin (word2vec binary), .glove, .csv,
     .parquet, .npz, and .tsv (TensorBoard's projector, with NAME.metadata.tsv beside it).

@@ -13,10 +13,13 @@ from firth.formats.detection import NPZ, reader_for
 from firth.formats.ingest import Ingest, ReadSettings, Source
 from firth.formats.numpy_files import members_of_npz
 from firth.formats.selection import keep_rows
+from firth.formats.static import read_static
+from firth.formats.static_files import is_static_model
 from firth.io.streams import label_of, open_bytes
 from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.reader import SIGNATURE
+from firth.storage.vectors import Precision
 
 
 @dataclass
@@ -28,9 +31,15 @@ class Imported:
     space: Space | None = None  # of a .firth file
 
 
-def read_vectors(path: Path, scratch: Path, settings: ReadSettings | None = None) -> Imported:
+def read_vectors(
+    path: Path, scratch: Path, settings: ReadSettings | None = None, precision: Precision | None = None
+) -> Imported:
     """The vectors wait in a nameless file in the folder `scratch`, which goes with the last reference."""
     settings = settings or ReadSettings()
+    if is_static_model(path):
+        if idle := [name for name in ("words", "encoding", "member") if getattr(settings, name)]:
+            raise InputError(f"{option(idle[0])} has no effect on a static model. Leave it out.")
+        return Imported(*read_static(path, precision or "float16", settings.limit))
     arrays = [] if settings.member else members_of_npz(path)
     with open_bytes(path, arrays[0] if arrays else settings.member) as stream:
         stream.label = label_of(path) if arrays else stream.label
