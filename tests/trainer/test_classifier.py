@@ -1,19 +1,30 @@
+import json
 import pickle
 import string
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 
 import firth
-from firth_trainer.classifier.classifier import Classifier
-from firth_trainer.classifier.examples import read_examples
-from firth_trainer.classifier.network import Layers, softmax
+from firth.evaluation.labels import score_labels
+from firth.labels.examples import read_examples
+from firth.labels.network import Layers, softmax
+from firth.labels.npz import read_npz
+from firth_trainer.classifier.calibration import LOST, least_confidence
+from firth_trainer.classifier.gradients import drawn, gradients
 from firth_trainer.classifier.training import train_classifier
 
 ANIMALS, COLOURS = ["dog", "cat", "horse", "cow"], ["red", "green", "blue", "yellow"]
 TOOLS, DAYS = ["hammer", "knife", "drill", "saw"], ["monday", "friday", "sunday", "tuesday"]
+TOPICS = {
+    "food": ["bread", "cheese", "soup", "rice", "pasta", "salad", "butter", "beef", "apples", "cake"],
+    "sport": ["football", "tennis", "golf", "rugby", "hockey", "cricket", "boxing", "cycling", "baseball"],
+}
+FRAMES = ["I like {}", "tell me about {}", "is {} good for you?", "where can I find {} nearby", "{} today"]
+RELEASED = Path(__file__).parent.parent / "core" / "released" / "classifier-0.1.0"
 
 
 def either_or(count, seed):
@@ -49,15 +60,15 @@ def trained(request, builtin):
 
 def test_gradients_match_finite_differences():
     random = np.random.default_rng(0)
-    layers = Layers(*(random.standard_normal(a.shape) / 9 for a in Layers.drawn(5, 3, random).arrays()))
+    layers = Layers(*(random.standard_normal(a.shape) / 9 for a in drawn(5, 3, random).arrays()))
     x, labels = random.standard_normal((4, 5)), np.array([0, 2, 1, 2])
     kept = 2.0 * (random.random((4, len(layers.second))) < 0.5)
 
     def loss():
         return -np.log(softmax(layers.forward(x, kept)[0])[range(4), labels]).mean()
 
-    gradients, at_x = layers.gradients(x, labels, kept)
-    for array, gradient in zip([*layers.arrays(), x], [*gradients.arrays(), at_x], strict=True):
+    at_layers, at_x = gradients(layers, x, labels, kept)
+    for array, gradient in zip([*layers.arrays(), x], [*at_layers.arrays(), at_x], strict=True):
         step, before = 1e-7 * random.standard_normal(array.shape), loss()
         array += step
         assert loss() - before == pytest.approx((gradient * step).sum(), rel=1e-3)
@@ -109,21 +120,81 @@ def test_words_that_the_model_lacks_are_learnt(builtin):
     assert labels_of(train_classifier(examples, builtin.space)[0], codes) == list(codes.values())
 
 
-def test_saving_and_loading(trained, builtin, make_model, tmp_path):
-    path, texts = tmp_path / "saved", [("1", "red knife"), ("2", "a horse on monday")]
-    trained[0].save(path)
-    for old, new in zip(
-        trained[0].label(texts), Classifier.load(path, builtin.space).label(texts), strict=True
+@pytest.fixture(scope="module")
+def topics(builtin, tmp_path_factory):
+    """A saved classifier of short requests, and the classifier that wrote it."""
+    path = tmp_path_factory.mktemp("labels") / "topics.firth"
+    examples = [
+        (frame.format(word), label) for label, words in TOPICS.items() for word in words for frame in FRAMES
+    ]
+    classifier, _ = train_classifier(examples, builtin)
+    classifier.save(path)
+    return firth.open(path), classifier
+
+
+def test_the_saved_model_answers_alone(topics, make_model, tmp_path):
+    (model, classifier), texts = topics, ["tell me about basketbal", "I like onion soup", "", "zzqxjk"]
+    for text, before in zip(texts, classifier.label(("", text) for text in texts), strict=True):
+        after = model.classify(text)
+        assert after.label == before.label
+        assert after.probabilities == pytest.approx(before.probabilities, abs=2e-3)
+    found = model.classify(texts[0])
+    assert (found.label, found.inputs[0].based_on) == ("sport", ["basketball"])
+    assert list(found.probabilities.values()) == sorted(found.probabilities.values(), reverse=True)
+    assert model.classify(texts[0], min_probability=1).label is None
+    assert sorted(model) == sorted(TOPICS)
+    with pytest.raises(firth.InputError, match="not a classifier"):
+        make_model(["dog"]).classify("dog")
+
+
+def test_it_abstains_on_other_subjects(topics):
+    others = ["parliament rejected the tax bill", "reset my router password", "quantum field equations"]
+    others += ["mortgage interest rates rose", "the compiler reported syntax errors"]
+    answers = [topics[0].classify(text) for text in others]
+    assert [found.label for found in answers] == [None] * len(others)
+    assert all(found.probabilities for found in answers)
+
+
+@pytest.mark.parametrize("size", [5, 50, 2000])
+def test_the_threshold_costs_its_share_of_right_answers_at_any_size(size):
+    random = np.random.default_rng(0)
+    thresholds = [least_confidence(random.beta(4, 8, size) / 2, 10**6) for _ in range(300)]
+    assert beta.cdf(2 * np.array(thresholds), 4, 8).mean() < 1.25 * LOST
+    assert size < 2000 or beta.cdf(2 * min(thresholds), 4, 8) > LOST / 3
+
+
+def test_evaluation(topics, tmp_path):
+    path = tmp_path / "test.csv"
+    rows = ["I like tennis,Sport", "I like soup,sport", "I like cheese,food", "zzqxjk,food"]
+    path.write_text("\n".join(["text,label", *rows, "quantum field equations,", "I like golf,other"]))
+    scored = score_labels(topics[0], path)
+    assert (scored.total, scored.covered) == (6, 4)
+    assert scored.scores["firth"] == {"accuracy": 0.5, "rejected": 0.5}
+    assert scored.scores["commonest label"] == {"accuracy": 0.5, "rejected": 0}
+    path.write_text("text,label\nI like golf,other")
+    with pytest.raises(firth.InputError, match="one of the classifier's labels"):
+        score_labels(topics[0], path)
+
+
+def test_a_released_classifier_answers_as_it_did(make_model, tmp_path):
+    path, words = RELEASED / "topics.npz", firth.open(RELEASED / "words.firth").space
+    expected = [json.loads(line) for line in (RELEASED / "answers.jsonl").read_text().splitlines()]
+    answers = read_npz(path, words).label((one["id"], one["text"]) for one in expected)
+    for found, then in zip(answers, expected, strict=True):
+        assert found.label == then["label"]
+        assert found.probabilities == pytest.approx(then["probabilities"], abs=1e-4)
+    with pytest.raises(firth.InputError, match=r'trained on the model "words\.firth"'):
+        read_npz(path, make_model(["dog"]).space)
+    with pytest.raises(
+        firth.InputError, match=r"git show 20a9add:core/firth/builtin\.firth > builtin-0\.1\.0"
     ):
-        assert new.probabilities == pytest.approx(old.probabilities, abs=1e-3)
-    with pytest.raises(firth.InputError, match=r"trained on the model \"builtin\.firth\""):
-        Classifier.load(path, make_model(["dog"]).space)
-    whole = path.read_bytes()
+        read_npz(RELEASED / "on-builtin.npz", words)
+    whole, path = path.read_bytes(), tmp_path / "damaged.npz"
     flipped = whole[:5000] + bytes([whole[5000] ^ 1]) + whole[5001:]
     for damaged in (b"", whole[:-99], flipped, pickle.dumps({})):
         path.write_bytes(damaged)
         with pytest.raises(firth.InputError, match="not a classifier, or is damaged"):
-            Classifier.load(path, builtin.space)
+            read_npz(path, words)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +208,7 @@ def test_too_few_examples(builtin, examples):
 def test_reading_examples(tmp_path):
     path = tmp_path / "examples.csv"
     path.write_bytes(b'\xef\xbb\xbfLabel;Text\r\nSpam;"win; now"\r\n;\r\nspam;buy\r\nspam;sell\r\nspam.;now')
-    assert read_examples(path, "text", "label") == [(t, "spam") for t in ("win; now", "buy", "sell", "now")]
+    assert read_examples(path) == [(t, "spam") for t in ("win; now", "buy", "sell", "now")]
     path.write_text("text,label\nwin,spam\nhello,\n")
     with pytest.raises(firth.InputError, match=r"line 3: .hello. has no label"):
-        read_examples(path, "text", "label")
+        read_examples(path)

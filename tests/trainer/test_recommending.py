@@ -6,7 +6,10 @@ import pytest
 
 import firth
 import firth_trainer
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.evaluation import sessions as scoring
+from firth.formats.selection import keep_rows
 from firth.items.companions import Companions
 from firth_trainer.items import fitting
 
@@ -152,9 +155,10 @@ def test_a_model_without_a_log_recommends_by_its_vectors(tmp_path):
 
 
 def test_a_trimmed_model_offers_only_what_it_has(model, tmp_path):
-    firth.convert(model.space.file.path, tmp_path / "few.firth", max_words=100)
+    save(tmp_path / "few.firth", keep_rows(Contents.of(model.space), np.arange(0, 400, 2)), WriteSettings())
     few = firth.open(tmp_path / "few.firth")
-    assert words(few.recommend("0-0", 3)) == words(model.recommend("0-0", 3, within=list(few)))
+    item = few.space.words[1]
+    assert words(few.recommend(item, 3)) == words(model.recommend(item, 3, within=list(few)))
 
 
 def test_continuing_adds_to_the_companions(model, learn):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from firth.errors import InputError, option
 from firth.evaluation.comparison import Comparison
-from firth.evaluation.shapes import read_test_set
+from firth.evaluation.shapes import Misspellings, read_test_set
 from firth.io.streams import label_of
 from firth.items.companions import COMPANIONS, Companions
 from firth.items.recommending import LATEST
@@ -26,10 +26,9 @@ def holds_sessions(path: Path) -> bool:
     if is_table_of_sessions(path):
         return True
     try:
-        read_test_set(path)
+        return isinstance(read_test_set(path), Misspellings)  # Ids have none, so these are sessions of two.
     except InputError:
         return True
-    return False
 
 
 def score_sessions(

@@ -2,14 +2,14 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from firth.labels.features import Features, shares
+from firth.labels.network import Layers, Network
 from firth.numerics.arrays import Floats, Ints
-from firth_trainer.classifier.bags import Bags, averages
-from firth_trainer.classifier.network import HIDDEN, Layers
+from firth_trainer.classifier.gradients import HIDDEN, drawn, gradients
 
 BATCH = 64
 WORD_DROPOUT, INPUT_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.4, 0.5
@@ -19,51 +19,46 @@ INPUT_SIZE = 0.5  # the root mean square of the network's inputs
 AVERAGED_STEPS = 200  # the layers that are kept are a moving average over about this many
 
 
-@dataclass
-class Network:
-    layers: Layers
-    centre: Floats
-    scale: Floats
-
-    def inputs(self, shares: list[csr_array], vectors: Floats) -> Floats:
-        return np.asarray((np.hstack([share @ vectors for share in shares]) - self.centre) * self.scale)
-
-    def logits(self, counts: csr_array, weights: Floats, vectors: Floats) -> Floats:
-        return self.layers.forward(self.inputs(averages(counts, weights), vectors))[0]
+def averages(counts: csr_array, weights: Floats) -> list[csr_array]:
+    """The matrices that turn the terms' vectors into each text's two means."""
+    each = shares(counts.indptr, counts.data, weights[counts.indices])
+    return [csr_array((values, counts.indices, counts.indptr), counts.shape) for values in each]
 
 
 class Learner:
-    def __init__(self, bags: Bags, labels: Ints, rows: Ints, frozen: bool, seed: int) -> None:
-        self._bags, self._labels, self._frozen = bags, labels, frozen
+    def __init__(self, features: Features, labels: Ints, rows: Ints, frozen: bool, seed: int) -> None:
+        self._labels, self._frozen, self._weights = labels, frozen, features.weights
+        shape = len(labels), len(features.terms)
+        self._counts = csr_array((features.counts, features.columns, features.starts), shape)
         self._random = random = np.random.default_rng(seed)
-        self.vectors = bags.vectors if frozen else bags.vectors.copy()
-        sample = bags.counts[random.permutation(rows)[:10_000]]
-        means = [share @ self.vectors for share in averages(sample, bags.weights)]
+        self.vectors = features.vectors if frozen else features.vectors.copy()
+        means = self.means(random.permutation(rows)[:10_000])
         spreads = [max(float(mean.var(axis=0).mean()) ** 0.5, 1e-4) for mean in means]
         centre = np.hstack(means).mean(axis=0)
         scale = np.repeat(INPUT_SIZE / np.array(spreads, np.float32), self.vectors.shape[1])
-        self._live = Network(Layers.drawn(len(centre), int(labels.max()) + 1, random), centre, scale)
+        self._live = Network(drawn(len(centre), int(labels.max()) + 1, random), centre, scale)
         self.network = copy.deepcopy(self._live)
         self._moments = [(np.zeros_like(a), np.zeros_like(a)) for a in self._live.layers.arrays()]
         self._word_squares = np.zeros(len(self.vectors), np.float32)
         self._batches = self._shuffled(rows)
         self.steps = 0
 
-    def logits(self, rows: Ints) -> Floats:
-        return self.network.logits(self._bags.counts[rows], self._bags.weights, self.vectors)
+    def means(self, rows: Ints) -> list[Floats]:
+        return [average @ self.vectors for average in averages(self._counts[rows], self._weights)]
 
     def step(self) -> None:
         rows = next(self._batches)
-        counts, terms = self._dropped(self._bags.counts[rows])
-        shares = averages(counts, self._bags.weights[terms])
-        x = self._live.inputs(shares, self.vectors[terms])
+        counts, terms = self._dropped(self._counts[rows])
+        plain, weighted = averages(counts, self._weights[terms])
+        vectors = self.vectors[terms]
+        x = self._live.inputs([plain @ vectors, weighted @ vectors])
         heard, kept = self._mask(x.shape, INPUT_DROPOUT), self._mask((len(x), HIDDEN), HIDDEN_DROPOUT)
-        gradients, at_x = self._live.layers.gradients(x * heard, self._labels[rows], kept)
+        at_layers, at_x = gradients(self._live.layers, x * heard, self._labels[rows], kept)
         self.steps += 1
-        self._move_layers(gradients)
+        self._move_layers(at_layers)
         if not self._frozen:
             parts = np.hsplit(at_x * heard * self._live.scale, 2)
-            self._move_words(terms, shares[0].T @ parts[0] + shares[1].T @ parts[1])
+            self._move_words(terms, plain.T @ parts[0] + weighted.T @ parts[1])
 
     def _mask(self, shape: tuple[int, ...], dropout: float) -> Floats:
         return np.asarray((self._random.random(shape, np.float32) >= dropout) / np.float32(1 - dropout))
@@ -81,10 +76,10 @@ class Learner:
         starts = np.append(0, kept.cumsum())[starts]
         return csr_array((counts.data[kept], columns, starts), (counts.shape[0], len(terms))), terms
 
-    def _move_layers(self, gradients: Layers) -> None:
+    def _move_layers(self, at_layers: Layers) -> None:
         rate = RATE * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
         recent = max(1 / AVERAGED_STEPS, 4 / (self.steps + 3))
-        arrays = self._live.layers.arrays(), self.network.layers.arrays(), gradients.arrays(), self._moments
+        arrays = self._live.layers.arrays(), self.network.layers.arrays(), at_layers.arrays(), self._moments
         for live, average, gradient, (mean, square) in zip(*arrays, strict=True):
             mean += 0.1 * (gradient + 1e-20 - mean)  # the tiny terms keep a dead unit from denormal numbers
             square += 0.001 * (gradient * gradient + 1e-16 - square)
@@ -92,7 +87,7 @@ class Learner:
             live -= rate * mean / np.sqrt(square)
             average += recent * (live - average)
 
-    def _move_words(self, terms: Ints, gradients: Floats) -> None:
-        self._word_squares[terms] += np.vecdot(gradients, gradients)
+    def _move_words(self, terms: Ints, at_words: Floats) -> None:
+        self._word_squares[terms] += np.vecdot(at_words, at_words)
         rates = WORD_RATE / np.sqrt(self._word_squares[terms] + WORD_START)
-        self.vectors[terms] -= rates[:, None] * gradients
+        self.vectors[terms] -= rates[:, None] * at_words

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from firth.errors import option
 from firth_trainer.corpus.settings import SourceSettings
 
 
@@ -19,11 +18,11 @@ class ClassifySettings(SourceSettings):
         int | None, Field(ge=0, description="For the held-out split and for training. Default: 0.")
     ] = None
     min_probability: Annotated[
-        float | None, Field(ge=0, le=1, description="With --using, also abstain when less sure than this.")
+        float | None, Field(ge=0, le=1, description="When labelling, also abstain when less sure than this.")
     ] = None
 
     def check(self, labelling: bool) -> None:
         if labelling:
-            self.refuse(("label_field", "frozen", "seed"), f"with {option('using')}")
+            self.refuse(("label_field", "frozen", "seed"), "when labelling")
         else:
-            self.refuse(("id_field", "document", "min_probability"), f"without {option('using')}")
+            self.refuse(("id_field", "document", "min_probability"), "when training")

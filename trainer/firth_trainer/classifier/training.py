@@ -1,21 +1,26 @@
 """Trains a classifier, and measures it on examples that had no part in any choice."""
 
+import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from firth.errors import InputError, LimitError, option
-from firth.numerics.arrays import Floats, Ints
+from firth.labels.classifier import Classifier, word_encoder
+from firth.labels.features import Features
+from firth.labels.scoring import Scorer
+from firth.model import Model
+from firth.numerics.arrays import Ints, unit
 from firth.runtime.progress import Progress
 from firth.space import Space
+from firth.storage.words import Words, pack_words
+from firth.text.bags import Bags
 from firth.text.encoder import TextEncoder
-from firth_trainer.classifier.bags import Bags
-from firth_trainer.classifier.classifier import Classifier
+from firth_trainer.classifier.calibration import best_temperature, least_confidence
 from firth_trainer.classifier.learning import BATCH, Learner
-from firth_trainer.classifier.network import softmax
 
 log = logging.getLogger(__name__)
 MOST_LABELS = 2000
@@ -23,7 +28,7 @@ TRAIN, CHECK, TEST = range(3)
 # Each label's examples are dealt out in this order: 70% to learn from, 10% to choose by, 20% to measure on.
 DEAL = (TRAIN, TEST, TRAIN, CHECK, TRAIN, TRAIN, TEST, TRAIN, TRAIN, TRAIN)
 LEAST_STEPS, MOST_STEPS, MOST_EPOCHS = 100, 2000, 30  # the higher of the two limits holds
-TEMPERATURES = np.geomspace(0.4, 4, 21).tolist()
+MOST_KEPT = 20_000  # Each text that is labelled is compared with the examples that the model keeps.
 
 
 @dataclass
@@ -38,13 +43,13 @@ class LabelScore:
 class Report:
     examples: int
     held_out: int
-    accuracy: float
+    accuracy: float  # of the likeliest label, before any abstention
     commonest_label_accuracy: float  # of always giving that one
     labels: list[LabelScore]
 
 
 def train_classifier(
-    examples: Sequence[tuple[str, str]], model: Space, frozen: bool = False, seed: int = 0
+    examples: Sequence[tuple[str, str]], model: Model | Space, frozen: bool = False, seed: int = 0
 ) -> tuple[Classifier, Report]:
     """From (text, label) pairs. After it is measured, the network is trained afresh on them all."""
     names = sorted({label for _, label in examples})
@@ -52,44 +57,62 @@ def train_classifier(
         raise LimitError(
             f"There are {len(names):,} labels, and the limit is {MOST_LABELS:,}. Is that the right column?"
         )
-    bags = Bags.of((text for text, _ in examples), model.part(TextEncoder))
+    encoder = word_encoder(model.space if isinstance(model, Model) else model)
+    features = Features.of(_read([text for text, _ in examples], encoder), encoder)
     numbers = {name: number for number, name in enumerate(names)}
     labels = np.array([numbers[label] for _, label in examples], np.intp)
-    worded = np.flatnonzero(np.diff(bags.counts.indptr))
+    worded = np.flatnonzero(np.diff(features.starts))
     if len(worded) < len(examples):
         log.warning("Examples with no words, left out: %d.", len(examples) - len(worded))
-    parts = _deal(bags, labels, worded, seed)
+    parts = _deal(features, labels, worded, seed)
     train, check, test = (worded[parts == part] for part in (TRAIN, CHECK, TEST))
     if len(np.unique(labels[check])) < 2:
         raise InputError(
             f"There are {len(worded):,} examples of {len(names):,} labels, too few to learn from and "
             f"test on. Give at least two labels {DEAL.index(CHECK) + 1} different texts each."
         )
-    if not bags.credit.any():
+    if not features.credit.any():
         raise InputError(
             f"The model has no word of these examples. Give {option('model')} a model in their language."
         )
-    with threadpool_limits(1):  # the matrices are too small to share out
-        learner = Learner(bags, labels, train, frozen, seed)
-        steps, temperature, guesses = _search(learner, labels[check], check, test, len(train))
-        learner, steps = Learner(bags, labels, worded, frozen, seed), steps * len(worded) // len(train)
+    with threadpool_limits(1):  # The matrices are too small to share out.
+        steps, best = _search(Learner(features, labels, train, frozen, seed), labels, check, len(train))
+        trial, held_out = _scorer(best, labels, train, len(names)), np.append(test, check)
+        trial.temperature = best_temperature(trial.logits(best.means(check))[0], labels[check])[1]
+        probabilities, confidences = trial.scores(best.means(held_out))
+        guesses = probabilities.argmax(axis=1)
+        learner, steps = Learner(features, labels, worded, frozen, seed), steps * len(worded) // len(train)
         with Progress("Training on all examples", steps) as progress:
             for _ in range(steps):
                 learner.step()
                 progress.advance()
-    tuned = learner.vectors[: 0 if frozen else None]
-    classifier = Classifier(model, names, learner.network, temperature, bags.terms, tuned)
-    return classifier, _report(names, labels[worded], labels[test], guesses)
+    scorer = _scorer(learner, labels, worded, len(names))
+    scorer.temperature = trial.temperature
+    scorer.least_confidence = least_confidence(confidences[guesses == labels[held_out]], len(features.terms))
+    report = _report(names, labels[worded], labels[test], guesses[: len(test)])
+    file = encoder.space.file
+    made: dict[str, object] = {"method": "classify", "model": file.path.name, "model_version": file.version}
+    made |= {"examples": report.examples, "held_out_accuracy": report.accuracy}
+    terms, tuned = Words(pack_words(features.terms)), learner.vectors[: 0 if frozen else None]
+    counts = np.array([score.examples for score in report.labels])
+    return Classifier(encoder, names, scorer, terms, tuned, counts, [made]), report
 
 
-def _deal(bags: Bags, labels: Ints, rows: Ints, seed: int) -> Ints:
+def _read(texts: list[str], encoder: TextEncoder) -> Iterator[Bags]:
+    with Progress("Reading examples", len(texts)) as progress:
+        for bags in encoder.read_all(texts, "estimate"):
+            yield bags
+            progress.advance(len(bags.texts))
+
+
+def _deal(features: Features, labels: Ints, rows: Ints, seed: int) -> Ints:
     """Texts with the same words stay together: a copy of a training text would flatter the accuracy."""
-    counts, dealt = bags.counts, np.zeros(labels.max(initial=0) + 1, np.intp)
+    dealt = np.zeros(labels.max(initial=0) + 1, np.intp)
     parts = np.empty(len(rows), np.intp)
     part_of: dict[bytes, int] = {}
     for place in np.random.default_rng(seed).permutation(len(rows)).tolist():
         row = rows[place]
-        words = np.sort(counts.indices[counts.indptr[row] : counts.indptr[row + 1]]).tobytes()
+        words = np.sort(features.columns[features.starts[row] : features.starts[row + 1]]).tobytes()
         if words not in part_of:
             part_of[words] = DEAL[dealt[labels[row]] % len(DEAL)]
             dealt[labels[row]] += 1
@@ -97,27 +120,31 @@ def _deal(bags: Bags, labels: Ints, rows: Ints, seed: int) -> Ints:
     return parts
 
 
-def _search(learner: Learner, truth: Ints, check: Ints, test: Ints, size: int) -> tuple[int, float, Ints]:
-    """Train until `check` stops gaining. Gives its best step, with the temperature and `test`'s labels."""
+def _search(learner: Learner, labels: Ints, check: Ints, size: int) -> tuple[int, Learner]:
+    """Train until `check` stops gaining. Gives its best step, and the learner as it was then."""
     epoch = size // BATCH + 1
-    best, least_loss, goal = (0, 1.0, test), np.inf, LEAST_STEPS
+    steps, best, least_loss, goal = 0, learner, np.inf, LEAST_STEPS
     with Progress("Training", unit="steps") as progress:
-        while goal <= min(max(MOST_STEPS, MOST_EPOCHS * epoch), 1.5 * best[0] + max(300, epoch)):
+        while goal <= min(max(MOST_STEPS, MOST_EPOCHS * epoch), 1.5 * steps + max(300, epoch)):
             while learner.steps < goal:
                 learner.step()
                 progress.advance()
-            logits = learner.logits(check)
-            loss, temperature = min((_loss(logits / t, truth), t) for t in TEMPERATURES)
+            loss, _ = best_temperature(learner.network.logits(learner.means(check)), labels[check])
             if loss < least_loss:
-                best, least_loss = (goal, temperature, learner.logits(test).argmax(axis=1)), loss
+                steps, best, least_loss = goal, copy.copy(learner), loss
+                best.network, best.vectors = copy.deepcopy(learner.network), learner.vectors.copy()
             goal += max(50, goal // 6)
-    return best
+    return steps, best
 
 
-def _loss(logits: Floats, truth: Ints) -> float:
-    """Cross-entropy against Platt's softened labels, so that a few right answers do not buy certainty."""
-    surprises, doubt = -np.log(np.maximum(softmax(logits), 1e-30)), 1 / (len(truth) + 2)
-    return float((1 - doubt) * surprises[np.arange(len(truth)), truth].mean() + doubt * surprises.mean())
+def _scorer(learner: Learner, labels: Ints, rows: Ints, size: int) -> Scorer:
+    """It keeps the examples at `rows`. If those are too many, the commonest labels keep a sample."""
+    rows = np.random.default_rng(0).permutation(rows)
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    places = np.arange(len(rows)) - labels[rows].searchsorted(labels[rows])
+    rows = rows[np.sort(np.argsort(places, kind="stable")[:MOST_KEPT])]
+    starts = labels[rows].searchsorted(np.arange(size + 1))
+    return Scorer(learner.network, unit(learner.means(rows)[1]), starts)
 
 
 def _report(names: list[str], labels: Ints, truth: Ints, guesses: Ints) -> Report:

@@ -1,0 +1,39 @@
+"""The query that labels a text."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from firth.labels.classifier import classifier_of
+from firth.queries.answers import Answer, Input
+from firth.queries.declaration import query
+from firth.queries.texts import MAX_TEXT_LENGTH
+from firth.space import Space
+
+
+@dataclass
+class Classification(Answer["Classification"]):
+    label: str | None  # None where the classifier abstains
+    probability: float | None  # of the likeliest label; None for a text that was not understood
+    probabilities: dict[str, float]  # the likeliest first; empty for a text that was not understood
+
+    @property
+    def value(self) -> "Classification":
+        return self
+
+
+@query("/classify", Classification)
+def classify(
+    space: Space,
+    text: Annotated[str, Field(max_length=MAX_TEXT_LENGTH, description="The text.")],
+    *,
+    min_probability: Annotated[
+        float, Field(ge=0, le=1, description="Also abstain when less sure than this.")
+    ] = 0,
+) -> Classification:
+    """A text's label, by a model from `firth classify`. It is none for a text that belongs to no label."""
+    classifier = space.part(classifier_of)
+    bags = classifier.encoder.read_batch([text], "estimate")
+    inputs = [Input(found.word, found.source, found.based_on) for found in bags.estimates()]
+    return Classification(inputs, **vars(classifier.predict(bags, min_probability)[0]))
