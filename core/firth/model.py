@@ -9,6 +9,7 @@ import numpy as np
 
 from firth.documents.collection import DOCUMENTS, Collection
 from firth.errors import InputError, ModelFileError
+from firth.labels.classifier import CLASSIFIER
 from firth.numerics.arrays import Floats
 from firth.oov.resolver import Resolver
 from firth.queries.answers import Answer
@@ -122,8 +123,10 @@ class Model(Queries):
         self.space.part(Resolver).warm()
         if DOCUMENTS in self.space.file:
             self.space.part(Collection)
+        elif CLASSIFIER in self.space.file:
+            self.classify("A mispelling loads the tables for unknown words too.")
         elif not self.space.items:
-            self.space.part(TextEncoder)
+            self.space.part(TextEncoder).warm()
 
     def close(self) -> None:
         """Drop what was loaded, so that the file is unmapped as soon as the last reference goes."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from firth.errors import InputError, quoted
 from firth.queries import comparing, documents, geometry, lexicon, lookup, nearest, spelling, texts
+from firth.queries.classify import classify
 from firth.queries.contexts import contexts
 from firth.queries.declaration import Query
 from firth.queries.recommend import recommend
@@ -33,6 +34,7 @@ class Queries:
     relations = lexicon.relations
     contexts = contexts
     recommend = recommend
+    classify = classify
 
 
 QUERIES: dict[str, Query[..., Any]] = {
