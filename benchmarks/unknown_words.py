@@ -1,15 +1,11 @@
-"""Unknown words beside a spelling-only estimate and Magnitude. Parts: small, large (default: both).
+"""Out-of-vocabulary (OOV) words, beside a spelling-only estimate and Magnitude.
 
-firth's constants were tuned on the words whose CRC-32 is even. Only the others are scored here.
+Only the half of each list that fit_oov.py never sees is scored.
 """
 
 import functools
-import math
 import random
 import string
-import sys
-import zlib
-from dataclasses import replace
 from types import SimpleNamespace
 from unittest import mock
 
@@ -20,107 +16,45 @@ from rapidfuzz.distance import OSA
 from scipy.stats import spearmanr
 
 import firth
-from firth.build.contents import Contents
-from firth.build.writing import WriteSettings, save
+import oov_data as data
 from firth.numerics.arrays import unit
-from firth.oov.build import oov_sections
 from firth.search.exact import nearest
-from harness import DATA, WORK, record, seconds
+from harness import DATA, record, seconds
 from inputs import large_model, made
 
-SMALL = 50_000
-HIDDEN = 1500  # from the small model's range of frequency, and as many from the rest
-UNRELATED = 0.25  # cosine, measured from the centre of the space
+SIZE, HIDDEN, MOST = 50_000, 3000, 1000  # The model's words, hidden words, and errors from one list.
+RELATED = 0.25
 METHOD = (
-    f"Skip-gram on Wikipedia with {2 * HIDDEN:,} real words hidden, scored on the half of each test set that "
-    "tuning never saw. A refusal counts as a miss, and as a cosine of 0. An unrelated word has a cosine "
-    f"below {UNRELATED} with the hidden one once the model's mean is taken away; that is strict, and many "
-    "inflections of one stem fall below it. Rare Words: the pairs with an unknown word. Times are medians; "
-    "spelling only is a plain scan of all words."
+    "Skip-gram on Wikipedia, scored on the half of each list that the weights were not fitted to. An answer "
+    f"is related at a cosine of {RELATED} with the hidden word's vector, once the model's mean is taken "
+    "away. Rarer words were seen so seldom that their own vectors are noisy. A misspelling counts where the "
+    "intended word is nearest to the answer, and a refusal is a miss. Times are medians; spelling only scans "
+    "all words."
 )
 
 
-def scored(word):
-    return zlib.crc32(word.encode()) % 2 == 1
-
-
-def misspellings():
-    for line in (DATA / "eval/wikipedia-misspellings.dat").read_text().lower().split():
-        if line.startswith("$"):
-            meant = line[1:]
-        elif scored(meant):
-            yield line, meant
-
-
-def rare_pairs():
-    rows = map(str.split, (DATA / "eval/rare-words-2034.txt").read_text().splitlines())
-    return [(a, b, float(rating)) for a, b, rating in rows if scored(a)]
-
-
-def nonsense():
-    draw = random.Random(1)
-
-    def some(letters, least, most):
-        return "".join(draw.choices(letters, k=draw.randint(least, most)))
-
-    letters = [some(string.ascii_lowercase, 5, 12) for _ in range(1000)]
-    ids = [f"{some(string.ascii_uppercase, 2, 4)}-{some(string.digits, 3, 6)}" for _ in range(100)]
-    ids += [f"{draw.choice(['user', 'order', 'item'])}_{some(string.digits, 2, 6)}" for _ in range(100)]
-    ids += [some("0123456789abcdef", 8, 32) for _ in range(100)]
-    return letters, ids
-
-
-def choose_hidden(words):
-    """Words of four letters or more, names and foreign words among them, but not the 1,000 commonest."""
-    draw = np.random.default_rng(0)
-    fit = np.flatnonzero([word.isalpha() and len(word) >= 4 for word in words])
-    ranges = fit[(fit >= 1000) & (fit < SMALL)], fit[fit >= SMALL]
-    return np.concatenate([draw.choice(rows, HIDDEN, replace=False) for rows in ranges])
-
-
-def write_part(source, words, rows, path):
-    """With the sections for unknown words, but no search index. Gives their seconds and bytes."""
-    contents = Contents([words[row] for row in rows], source.vectors[rows], source.frequency.counts[rows])
-    save(path, contents, WriteSettings(index="none"))
-    took, sections = seconds(oov_sections, firth.open(path).space, True)
-    save(path, replace(contents, sections=sections), WriteSettings(index="none"))
-    return took, sum(array.nbytes for section in sections.values() for array in section.arrays.values())
-
-
-def with_firth(model):
-    """A word's estimate, and the stored word that it is read as."""
-
-    def resolve(word):
+def with_firth(model, unknown):
+    def estimate(word):
         try:
-            return model.resolve(word)
+            return model.vector(word, unknown=unknown)
         except firth.UnknownWordError:
-            return None
+            return np.zeros(model.dim)
 
-    return (
-        lambda word: (found := resolve(word)) and found.vector,
-        lambda word: (found := resolve(word)) and found.source == "spelling" and found.based_on[0],
-    )
+    return estimate
 
 
 def by_spelling(model):
     """A mean of the ten nearest spellings, weighted by edit distance and frequency."""
     words, space = list(model), model.space
 
-    @functools.cache
-    def weigh(word):
+    def estimate(word):
         _, edits, rows = zip(*process.extract(word, words, scorer=OSA.distance, limit=10), strict=True)
         rows = np.array(rows)
-        return rows, np.exp(-3.0 * np.array(edits)) * space.frequency.shares(rows) ** 0.5
+        return (np.exp(-3.0 * np.array(edits)) * space.frequency.shares(rows) ** 0.5) @ space.vectors.unit(
+            rows
+        )
 
-    def estimate(word):
-        rows, weights = weigh(word)
-        return weights @ space.vectors.unit(rows)
-
-    def read_as(word):
-        rows, weights = weigh(word)
-        return words[rows[weights.argmax()]]
-
-    return estimate, read_as
+    return estimate
 
 
 def with_magnitude(model):
@@ -130,81 +64,116 @@ def with_magnitude(model):
         with mock.patch.object(converter.FastText, "load_fasttext_format", return_value=loaded, create=True):
             converter.convert("vectors.bin", str(path), subword=True)
 
-    return (Magnitude(str(made(f"unknown-{model.version}.magnitude", convert))).query,)
+    return Magnitude(str(made(f"unknown-{model.version}.magnitude", convert))).query
 
 
-def measure(model, hidden, estimate, read_as=None):
-    """A refusal counts as a miss, and as a cosine of 0."""
-    space, times = model.space, []
+@functools.cache
+def misspellings(model):
+    words = [word for word in list(model)[:20_000] if word.isalpha() and len(word) > 4]
+    lists = {
+        "Birkbeck": data.birkbeck(),
+        "Learners": data.learners(),
+        "Wikipedia": data.wikipedia(),
+        "Typing errors": data.typos(words, seed=1),
+    }
+    usable = {
+        name: [(a, b) for a, b in pairs if data.scored(b) and b in model and a not in model]
+        for name, pairs in lists.items()
+    }
+    return {name: random.Random(0).sample(pairs, min(MOST, len(pairs))) for name, pairs in usable.items()}
+
+
+def ids():
+    draw = random.Random(1)
+
+    def some(letters, least, most):
+        return "".join(draw.choices(letters, k=draw.randint(least, most)))
+
+    found = [f"{some(string.ascii_uppercase, 2, 4)}-{some(string.digits, 3, 6)}" for _ in range(100)]
+    return found + [some("0123456789abcdef", 8, 32) for _ in range(100)]
+
+
+def are_related(model, answers, truths):
+    centre = model.space.vectors.unit(np.arange(0, len(model), 10)).mean(axis=0)
+    return np.vecdot(unit(unit(np.array(answers)) - centre), unit(np.array(truths) - centre)) >= RELATED
+
+
+def measure(model, groups, estimate):
+    """A row for the table of misspellings, and one for that of hidden words."""
+    times, errors, real = [], {}, {}
 
     def directions(words):
-        found = np.zeros((len(words), model.dim), np.float32)
-        for place, word in enumerate(words):
-            if word in model:
-                found[place] = model.vector(word)
-                continue
-            took, vector = seconds(estimate, word)
-            times.append(took)
-            found[place] = 0 if vector is None else vector
-        return unit(found)
+        timed = [(None, model.vector(word)) if word in model else seconds(estimate, word) for word in words]
+        times.extend(took for took, _ in timed if took)
+        return unit(np.array([vector for _, vector in timed]))
 
-    def nearest_words(vectors):
-        rows = nearest(space.vectors, vectors, 1)[0][:, 0].tolist()
-        return [space.words[row] if vector.any() else "" for row, vector in zip(rows, vectors, strict=True)]
-
-    typed, meant = zip(*((a, b) for a, b in misspellings() if a not in model and b in model), strict=True)
-    corrected = np.equal(nearest_words(directions(typed)), meant).mean()
-
-    guesses, centre = directions(list(hidden)), space.vectors.unit(np.arange(0, len(model), 10)).mean(axis=0)
-
-    def mistaken(readings, most_edits=math.inf):
-        count = sum(
-            OSA.distance(word, other) <= most_edits
-            and unit(unit(model.vector(other)) - centre) @ unit(truth - centre) < UNRELATED
-            for (word, truth), other in zip(hidden.items(), readings, strict=True)
-            if other
-        )
-        return f"{count / len(hidden):.1%}"
-
-    pairs = [pair for pair in rare_pairs() if pair[0] not in model or pair[1] not in model]
+    for name, pairs in misspellings(model).items():
+        found = directions(typed for typed, _ in pairs)
+        meant = nearest(model.space.vectors, found, 1)[0][:, 0] == [
+            model.space.words.find(b) for _, b in pairs
+        ]
+        errors[f"{name} ({len(pairs):,})"] = f"{(meant & found.any(axis=1)).mean():.1%}"
+    for name, truths in groups.items():
+        answered = (found := directions(truths)).any(axis=1)
+        related = are_related(model, found, list(truths.values()))[answered]
+        real[f"{name}: related"] = f"{related.sum() / len(truths):.1%}"
+        real[f"{name}: answers unrelated"] = f"{1 - related.mean():.1%}"
+    rows = map(str.split, (DATA / "eval/rare-words-2034.txt").read_text().splitlines())
+    pairs = [
+        (a, b, float(rating)) for a, b, rating in rows if data.scored(a) and not (a in model and b in model)
+    ]
     firsts, others, ratings = zip(*pairs, strict=True)
-    rare = spearmanr(np.vecdot(directions(firsts), directions(others)), ratings).statistic
-    median = np.median(times)
-    letters, ids = ([word for word in words if word not in model] for words in nonsense())
-    return {
-        "Misspellings: intended word nearest": f"{corrected:.1%} of {len(typed):,}",
-        "Hidden words: cosine": f"{np.vecdot(guesses, list(hidden.values())).mean():.3f}",
-        "Read as an unrelated word": mistaken(map(read_as, hidden)) if read_as else "",
-        "Nearest to one within two edits": mistaken(nearest_words(guesses), 2),
-        "Rare Words: Spearman": f"{rare:.3f} on {len(pairs)}",
-        "Random letters refused": f"{1 - directions(letters).any(axis=1).mean():.1%}",
-        "Ids refused": f"{1 - directions(ids).any(axis=1).mean():.1%}",
-        "ms a word": f"{1000 * median:.2f}",
-    }
+    real["Rare Words: Spearman"] = (
+        f"{spearmanr(np.vecdot(directions(firsts), directions(others)), ratings)[0]:.3f}"
+    )
+    errors["ms a word"] = f"{1000 * np.median(times):.2f}"
+    for name, noise in ("Random letters", data.random_letters(300, seed=1)), ("Ids", ids()):
+        real[f"{name} refused"] = f"{1 - directions(noise).any(axis=1).mean():.1%}"
+    return errors, real
 
 
-def main(parts):
+def reliability(model, truths):
+    found = [model.resolve(word, unknown="guess") for word in truths]
+    related = are_related(model, [one.vector for one in found], list(truths.values()))
+    confidence = np.array([one.confidence for one in found])
+    for band in range(5):
+        if (inside := np.minimum(confidence * 5 // 1, 4) == band).any():
+            yield {
+                "Confidence": f"{band / 5:.1f} to {(band + 1) / 5:.1f}",
+                "Words": f"{inside.sum():,}",
+                "Mean confidence": f"{confidence[inside].mean():.0%}",
+                "Related": f"{related[inside].mean():.0%}",
+            }
+
+
+def main():
     source = firth.open(large_model()).space
-    words = list(source.words)
-    chosen = choose_hidden(words)
-    hidden = {words[row]: source.vectors.unit(row) for row in chosen.tolist() if scored(words[row])}
-    kept = np.setdiff1d(np.arange(len(words)), chosen)
-    for part in parts:
-        path = WORK / f"unknown-{part}.firth"
-        took, size = write_part(source, words, kept[:SMALL] if part == "small" else kept, path)
-        model = firth.open(path)
-        methods = {"firth": with_firth, "Spelling only": by_spelling}
-        if part == "small":  # Magnitude's conversion of the large model takes too long
-            methods["Magnitude"] = with_magnitude
-        results = {name: measure(model, hidden, *method(model)) for name, method in methods.items()}
-        record(
-            f"unknown_words_{part}",
-            f"Unknown words, {len(model):,} words × {model.dim}",
-            f"{METHOD} "
-            f"firth's sections took {took:.1f} s to build and hold {size / len(model):.0f} bytes a word.",
-            [{"Estimate": name, **row} for name, row in results.items()],
-        )
+    model, hidden = data.without_some_words(source, SIZE, HIDDEN, "unknown-words")
+    last = source.words.find(model.space.words[SIZE - 1])
+    groups = {"Hidden words": {}, "Rarer words": {}}
+    for word in filter(data.scored, hidden):
+        groups["Hidden words" if source.words.find(word) < last else "Rarer words"][word] = hidden[word]
+    methods = {
+        "firth": with_firth(model, "estimate"),
+        "firth, guessing": with_firth(model, "guess"),
+        "Spelling only": by_spelling(model),
+        "Magnitude": with_magnitude(model),
+    }
+    results = {name: measure(model, groups, estimate) for name, estimate in methods.items()}
+    size = f"{len(model):,} words × {model.dim}"
+    for place, (name, title) in enumerate(
+        {"misspellings": "Misspellings", "hidden": "Real words out of vocabulary"}.items()
+    ):
+        rows = [{"Estimate": method, **tables[place]} for method, tables in results.items()]
+        record(f"unknown_words_{name}", f"{title}, {size}", METHOD, rows)
+    method = "The hidden words of the model's own range of frequency, by the confidence of their guess."
+    record(
+        "unknown_words_confidence",
+        f"Confidence, {size}",
+        method,
+        list(reliability(model, groups["Hidden words"])),
+    )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["small", "large"])
+    main()

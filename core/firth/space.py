@@ -11,12 +11,12 @@ from firth.storage.vectors import Vectors
 from firth.storage.words import Words
 
 T = TypeVar("T")
-UnknownPolicy = Literal["estimate", "error"]
+UnknownPolicy = Literal["estimate", "guess", "error"]
 
 
 def check_policy(unknown: object) -> None:
     if unknown not in get_args(UnknownPolicy):
-        raise InputError(f'unknown is {unknown!r}. Use "estimate" or "error".')
+        raise InputError(f'unknown is {unknown!r}. Use "estimate", "guess" or "error".')
 
 
 class Space:

@@ -1,5 +1,6 @@
 """On real vectors: the built-in model, a copy with words hidden, and fastText's own."""
 
+import contextlib
 import json
 import os
 import random
@@ -11,6 +12,7 @@ from gensim.models.fasttext import load_facebook_vectors
 from gensim.test.utils import datapath
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
+from sklearn.linear_model import LogisticRegression
 
 import firth
 from firth.build.contents import Contents
@@ -21,6 +23,7 @@ from firth.oov.build import oov_sections
 from firth.oov.resolver import Resolver
 from firth.oov.spelling_candidates import SpellingCandidates
 from firth.oov.subwords import SUBWORDS, subwords_section
+from firth.oov.weights import logistic_regression
 from firth.tokenization.ngrams import ngram_buckets
 
 MISSPELLED = {
@@ -28,6 +31,9 @@ MISSPELLED = {
     "definately": "definitely",
     "seperately": "separately",
     "goverment": "government",
+    "fotograph": "photograph",
+    "nessesary": "necessary",
+    "dont": "don't",
     "kingg": "king",
     "goooood": "good",
     "helllloooooo": "hello",
@@ -65,14 +71,69 @@ def test_a_misspelling_is_read_as_the_word_meant(builtin, typed, meant):
 
 def test_real_words_are_estimated_and_seldom_rewritten(builtin, lacking):
     model, hidden = lacking
-    found = [model.space.part(Resolver).estimate(word) for word in hidden]
-    assert np.mean([bool(one) and one.source == "spelling" for one in found]) < 0.15
-    assert model.resolve("boxing").source == "subword"
-    assert "being" not in model.resolve("boxing").based_on
+    found = [model.space.part(Resolver).estimate(word, guessing=True) for word in hidden]
+    assert np.mean([one.source == "spelling" and not one.weak for one in found]) < 0.15
+    assert model.resolve("boxing", unknown="guess").source == "subword"
+    assert "being" not in model.resolve("boxing", unknown="guess").based_on
     truth, words = unit(np.array([builtin.vector(word) for word in hidden])), list(model)
-    ours = unit(np.array([one.vector if one else np.zeros(model.dim) for one in found]))
+    ours = unit(np.array([one.vector for one in found]))
     spelled = unit(np.array([by_spelling(model, words, word) for word in hidden]))
     assert np.vecdot(ours, truth).mean() > np.vecdot(spelled, truth).mean() + 0.05
+
+
+def outcomes(model, truths, **options):
+    """For each word that is answered, its confidence and whether the answer is related to the truth."""
+    centre, answers = unit(model.space.vectors[:]).mean(axis=0), []
+    for word, truth in truths.items():
+        with contextlib.suppress(firth.UnknownWordError):
+            found = model.resolve(word, **options)
+            assert all(other in model for other in found.based_on)
+            cosine = unit(unit(found.vector) - centre) @ unit(unit(truth) - centre)
+            answers.append((found.confidence, cosine >= 0.25))
+    return np.array(answers).reshape(-1, 2).T
+
+
+def test_weak_estimates_are_refused_and_confidence_is_calibrated(builtin, lacking):
+    model, hidden = lacking
+    truths = {word: builtin.vector(word) for word in hidden}
+    _, related = outcomes(model, truths)
+    assert related.mean() >= 0.8
+    assert related.sum() >= 0.4 * len(hidden)
+    confidence, related = outcomes(model, truths, unknown="guess")
+    assert len(related) == len(hidden)
+    for part in (confidence < 0.6, confidence >= 0.6):
+        assert confidence[part].mean() == pytest.approx(related[part].mean(), abs=0.12)
+
+
+def test_a_model_whose_spellings_say_nothing_knows_it(builtin, make_model):
+    words = [word for word in list(builtin)[:4000] if word not in ("governments", "working")]
+    model = make_model(words, dim=128, index="none")
+    for word in ("governments", "working"):
+        found = model.resolve(word, unknown="guess")
+        assert found.source == "spelling" or found.confidence < 0.2
+
+
+def test_a_file_without_calibration_is_as_careful(builtin, lacking, tmp_path):
+    model, hidden = lacking
+    released = ("alphabetical", "lookalikes", "letters", "fitted_ngrams", "affixes")
+    sections = {name: one for name, one in oov_sections(model.space, True).items() if name in released}
+    save(
+        tmp_path / "old.firth",
+        Contents(list(model), model.space.vectors, sections=sections),
+        WriteSettings(index="none"),
+    )
+    _, related = outcomes(firth.open(tmp_path / "old.firth"), {word: builtin.vector(word) for word in hidden})
+    assert related.mean() >= 0.8
+    assert related.sum() >= 0.4 * len(hidden)
+
+
+def test_the_logistic_regression_is_scikit_learns():
+    draw = np.random.default_rng(0)
+    design = draw.standard_normal((200, 3))
+    outcome = design @ [2, -1, 0] + draw.logistic(size=200) > 0
+    ours = logistic_regression([dict(zip("abc", row, strict=True)) for row in design], outcome, {}, 2.0)
+    theirs = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-8).fit(design, outcome).coef_[0]
+    assert list(ours.values()) == pytest.approx(theirs, abs=2e-3)
 
 
 def test_stems_and_compounds(builtin):
@@ -87,7 +148,7 @@ def test_noise_and_ids_are_refused(builtin):
     draw, estimate = random.Random(0), builtin.space.part(Resolver).estimate
     noise = ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(6, 10))) for _ in range(400)]
     assert np.mean([estimate(word) is None for word in noise]) >= 0.95
-    for word in ("qzxvkj", "SKU-99812", "user_42", "k1ng", "AB-CD", "me@example.com", "x" * 500, "🙂"):
+    for word in ("qzxvkj", "SKU-99812", "user_42", "k1ng", "AB-CD", "me@example.com", "x" * 500, "⨂⨁"):
         with pytest.raises(firth.UnknownWordError):
             builtin.resolve(word)
     with pytest.raises(firth.UnknownWordError, match="Did you mean"):
@@ -147,15 +208,16 @@ def test_the_shell_gives_the_same_estimate_in_another_process(builtin, shell):
 @pytest.mark.parametrize(("precision", "tolerance"), [(None, 1e-6), ("float16", 1e-3), ("int8", 1e-2)])
 def test_trained_ngrams_give_fasttexts_answer_in_a_turned_space(tmp_path, precision, tolerance):
     peer = load_facebook_vectors(datapath("lee_fasttext_new.bin"))
-    hashing, asked = (peer.min_n, peer.max_n, peer.bucket), ["nightss", "Governmentish", "goverment", "mp3"]
+    hashing, asked = (
+        (peer.min_n, peer.max_n, peer.bucket),
+        ["nightss", "Governmentish", "goverment", "mp3", "rhythm", "pizza", "fjord", "lynx"],
+    )
     used = np.unique(ngram_buckets(asked, *hashing).ids) if precision else None
     rows = peer.vectors_ngrams if used is None else peer.vectors_ngrams[used]
     section = subwords_section(rows, *hashing, used=used, precision=precision)
     turn = np.linalg.qr(np.random.default_rng(0).standard_normal((peer.vector_size,) * 2, np.float32))[0]
     section.arrays.update({key: section.arrays[key] @ turn for key in section.spatial})
-    contents = Contents(
-        peer.index_to_key, peer.vectors @ turn, tokenizer="whitespace", sections={SUBWORDS: section}
-    )
+    contents = Contents(peer.index_to_key, peer.vectors @ turn, sections={SUBWORDS: section})
     save(tmp_path / "model.firth", contents, WriteSettings())
     model = firth.open(tmp_path / "model.firth")
     for word in asked:
@@ -164,3 +226,14 @@ def test_trained_ngrams_give_fasttexts_answer_in_a_turned_space(tmp_path, precis
     for word in ("qzxvkj", "SKU-99812"):
         with pytest.raises(firth.UnknownWordError):
             model.vector(word)
+
+
+def test_a_compound_too_short_for_the_trained_ngrams_is_read_by_its_parts(tmp_path):
+    words, draw = ["我", "喜欢", "马", "白"], np.random.default_rng(0)
+    sections = {SUBWORDS: subwords_section(draw.standard_normal((50, 8), np.float32), 5, 5, 50)}
+    save(
+        tmp_path / "zh.firth",
+        Contents(words, draw.standard_normal((4, 8)), sections=sections),
+        WriteSettings(),
+    )
+    assert sorted(firth.open(tmp_path / "zh.firth").resolve("白马").based_on) == ["白", "马"]

@@ -107,3 +107,9 @@ def test_a_text_reads_as_its_chunks_do(name, text):
     tokenize = TOKENIZERS[name]
     assert [token for token in tokenize.by_line(text.replace(" ", "\n")) if token != "\n"] == tokenize(text)
     assert [token for chunk in text.split(" ") for token in tokenize(chunk)] == tokenize(text)
+
+
+@given(st.text(st.sampled_from("acelnst.,-&#+'_( 019\n\x1c") | st.characters(max_codepoint=127), max_size=60))
+def test_ascii_text_is_split_as_it_is_beside_other_letters(text):
+    for tokenizer in TOKENIZERS.values():
+        assert [*tokenizer(text), "é"] == tokenizer(f"{text} é")

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Levenshtein
 
 import firth
 from firth.numerics.arrays import unit
-from firth.oov.error_model import errors_between
+from firth.oov.corrections import likely_corrections
+from firth.oov.error_model import edits_between
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
 
@@ -63,6 +64,49 @@ def test_other_forms_of_a_word_are_that_word(make):
 def test_an_accent_or_a_sign_is_more_than_form(make, typed):
     with pytest.raises(firth.UnknownWordError):
         make(CASED).resolve(typed, unknown="error")
+
+
+@pytest.mark.parametrize(
+    ("words", "typed", "stored"),
+    [
+        (["bir", "ırmak", "irmak", "ılık"], "Irmak", "ırmak"),
+        (["sık", "sik"], "SİK", "sik"),
+        (["sik", "ılık"], "SIK", None),
+        (["sık"], "sik", None),
+        (["Maße"], "masse", None),
+        (["οδός"], "ΟΔΟΣ", "οδός"),
+        (["یک"], "يك", "یک"),
+        (["يك"], "یک", "يك"),
+        (["کتاب\u200cها", "۱۲"], "١٢", "۱۲"),
+        (["كتاب"], "«كِتَـاب»؟", "كتاب"),
+        (["și"], "Şi", "și"),
+        (["oʻzbek"], "O‘zbek", "oʻzbek"),
+        (["צה״ל"], 'צה"ל', "צה״ל"),
+        (["किताब"], "किताब।", "किताब"),
+        (["ሰላም"], "ሰላም።", "ሰላም"),
+        (["中文"], "《中文》，", "中文"),
+        (["❤️"], "❤", "❤️"),
+        (["U.S."], "(u.s)", "U.S."),
+        (["leur", "l'", "euro"], "L’euro", "euro"),
+        (["arte", "dell'arte"], "Dell’arte", "dell'arte"),
+        (["clock"], "o'clock", None),
+    ],
+)
+def test_forms_in_other_languages(make_model, words, typed, stored):
+    model = make_model(words, index="none")
+    row = model.space.part(Resolver).find(typed)
+    assert (words[row] if row >= 0 else None) == stored
+
+
+@pytest.mark.parametrize("typed", ["qzxvkj", "table", "SKU-99812", "cat-99812", "🙂", "?!", " ", "x" * 500])
+def test_a_guess_is_always_given(make_model, typed):
+    model = make_model(FIVE)
+    found = model.resolve(typed, unknown="guess")
+    assert found.confidence == found.inputs[0].confidence < 0.5
+    assert set(found.based_on) <= set(FIVE)
+    assert model.similarity(typed, "zzqj77", unknown="guess") < 0.95
+    with pytest.raises(firth.UnknownWordError):
+        model.resolve(typed)
 
 
 def test_counts_choose_among_letter_cases(make):
@@ -122,7 +166,7 @@ def test_the_policy_of_a_query_overrides_the_models(make):
 @pytest.mark.parametrize("typed", ["Cat", "cat ", "recieve", "cloud storage"])
 def test_ids_match_exactly_whatever_is_asked(make, typed):
     with pytest.raises(firth.UnknownWordError) as refusal:
-        make(FIVE, items=True).resolve(typed, unknown="estimate", context=["cat cloud"])
+        make(FIVE, items=True).resolve(typed, unknown="guess", context=["cat cloud"])
     assert refusal.value.suggestions == []
 
 
@@ -173,10 +217,18 @@ def test_building_at_first_use_is_kept_off_an_event_loop(make_model):
 
 
 @given(st.text("abce_", max_size=7), st.text("abce_", max_size=7))
-def test_slips_account_for_every_edit(meant, typed):
-    edits = OSA.distance(meant, typed)
-    places = {"at the start", "at the end", "cut short or extended"}
-    assert sum(slip not in places for slip in errors_between(meant, typed, edits)) == edits
+def test_the_edits_turn_one_word_into_the_other(meant, typed):
+    edits, letters = list(edits_between(meant, typed)), list(meant)
+    for at, right, wrong in reversed(edits):
+        assert "".join(letters[at : at + len(right)]) == right
+        letters[at : at + len(right)] = wrong
+    assert "".join(letters) == typed
+    assert OSA.distance(meant, typed) <= len(edits) <= Levenshtein.distance(meant, typed)
+
+
+def test_corrections_within_any_vocabulary():
+    found = likely_corrections("Fotoshop", ["footstep", "photoshop", "mouse"], [0.01] * 3)
+    assert (found[0].row, sum(one.chance for one in found)) == (1, pytest.approx(1))
 
 
 @given(words=st.lists(st.text(min_size=1), min_size=1, max_size=5, unique=True), typed=st.text(min_size=1))
@@ -186,6 +238,7 @@ def test_any_text_gets_an_answer_or_a_refusal(tmp_path_factory, words, typed):
     model = firth.open(path)
     for word in (typed, words[0] + typed, f"{words[0]} {words[-1]}"):
         assert set(model.suggest(word)) <= set(words)
+        assert np.isfinite(model.vector(word, unknown="guess")).all()
         try:
             assert np.isfinite(model.resolve(word, context=[typed]).vector).all()
         except firth.UnknownWordError as refusal:

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from gensim.test.utils import datapath
 
 import firth
 from firth import InputError
+from firth.formats import convert
 from firth.numerics.arrays import unit
 
 
@@ -54,3 +56,10 @@ def test_refusals(learn, base, topical):
     ]:
         with pytest.raises(InputError, match=message):
             learn(corpus, init=base, **settings)
+
+
+def test_going_on_from_fasttext_reads_raw_text(learn, tmp_path):
+    convert(datapath("lee_fasttext_new.bin"), tmp_path / "base.firth", index="none")
+    model = learn(["The government said, the minister said."] * 20, init=tmp_path / "base.firth", epochs=1)
+    assert list(model) == list(firth.open(tmp_path / "base.firth"))
+    assert model.ask("text_vector", "Government, minister?!").coverage == 1

@@ -107,3 +107,16 @@ def test_refusals_say_what_to_do(texts, settings, message):
 
 def test_segmented_chinese_is_taken():
     assert read(["自然 语言 处理 是 人工智能"], tokenizer="whitespace")[0] == "自然 语言 处理 是 人工智能 ¶"
+
+
+@pytest.mark.parametrize(
+    ("texts", "tokenizer", "tokens"),
+    [
+        (["我喜欢学习中文。", "ผมชอบดื่มน้ำ"], "words", "我 喜欢 学习 中文 ¶ ผม ชอบ ดื่ม น้ำ ¶"),
+        (["İzmir sıcak", "Irmak, ırmak"], "turkish", "izmir sıcak ¶ ırmak ırmak ¶"),
+        (["I like C++ and covid-19 🎉"], "words", "i like c++ and covid-19 🎉 ¶"),
+    ],
+)
+def test_raw_text_in_any_script(texts, tokenizer, tokens):
+    text, corpus = read(texts)
+    assert (text, corpus.tokenizer) == (tokens, tokenizer)

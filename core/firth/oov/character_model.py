@@ -8,14 +8,15 @@ import numpy as np
 from firth.numerics.arrays import blocks
 from firth.oov.derived import Derived
 from firth.oov.forms import keys_of
+from firth.oov.hidden_words import visible_rows
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.tokenization.ngrams import ngram_hashes
 from firth.tokenization.normal_forms import LONGEST_WORD
 
 ORDER = 3
-SMOOTHING = 25.0  # occurrences that the shorter n-gram's estimate counts for
-COUNTED_WORDS = 300_000
+SMOOTHING = 25.0  # The shorter n-gram's estimate counts for so many occurrences.
+COUNTED_WORDS = 100_000
 SMALLEST_ALPHABET = 26
 
 
@@ -45,9 +46,13 @@ class CharacterModel:
     def log_probability_at_random(self, key: str) -> float:
         return -(len(key) + 1) * math.log(self._alphabet)
 
+    def wordlike(self, key: str) -> float:
+        """The log odds that it is a word, and not random letters."""
+        return self.log_probability(key) - self.log_probability_at_random(key)
+
 
 def _count(space: Space) -> Section:
-    rows = space.frequency.most_frequent(COUNTED_WORDS)
+    rows = visible_rows(space, COUNTED_WORDS)
     found, letters = [], Counter[str]()
     for block in blocks(len(rows), 16):
         keys = [key[:LONGEST_WORD] for key in keys_of(space, rows[block])]

@@ -1,15 +1,17 @@
 """A vector for a word from sentences that use it: the mean of the known words that would fit in its place."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from firth.numerics.arrays import Floats, blocks, unit
-from firth.oov.estimator import FEW_WORDS, NGRAMS
 from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Forms
+from firth.oov.hidden_words import FEW_WORDS
 from firth.oov.resolution import Resolution
+from firth.oov.weights import Features, chance, fitted, score
 from firth.runtime import budget
 from firth.search.request import Search
 from firth.search.searcher import Searcher
@@ -17,19 +19,19 @@ from firth.space import Space
 from firth.tokenization.normal_forms import bare, key_of
 from firth.tokenization.tokenizer import model_tokenizer
 
-SMOOTHING = 2e-4  # a word weighs a / (a + its share of text) (Arora, Liang and Ma 2017)
-REACH = 5  # tokens from the word at which a token's weight is halved
-SAMPLE, MOST_DIM = 50_000, 4096  # for whitening
-RIDGE = 0.2  # of the mean variance
-TRUST = 6.0  # the weight of an estimate that rests on related words alone
-POOL, FILLERS = 100, 15  # known words that are considered, and kept, as fitting in the word's place
-FREQUENCY = 0.01  # added to a filler's cosine for each factor of e in its frequency
-DIRECT = 0.15  # the weight of the sentences' own vector beside the fillers'
-SURE, FITS = 2.0, 0.1  # a correction stands at these log odds, or at this cosine with the sentences
+SMOOTHING = 2e-4  # A word weighs a / (a + its share of text) (Arora, Liang and Ma 2017).
+REACH = 5  # At so many tokens from the word, a token's weight is halved.
+SAMPLE, MOST_DIM = 50_000, 4096  # For whitening.
+RIDGE = 0.2  # As a share of the mean variance.
+TRUST = 6.0  # The weight of a certain estimate from the word's letters, beside 1 for the sentences.
+POOL, FILLERS = 100, 15  # Known words that are considered, and kept, as fitting in the word's place.
+FREQUENCY = 0.01  # Added to a filler's cosine for each factor of e in its frequency.
+DIRECT = 0.15  # The weight of the sentences' own vector beside the fillers'.
+SURE, FITS = 0.85, 0.1  # A correction stands at this confidence, or at this cosine with the sentences.
 EVIDENCE = 20
 
 
-class _Whitening:
+class Whitening:
     """Damps the directions that all text shares. It stands in for the matrix of Khodak et al. (2018)."""
 
     def __init__(self, space: Space) -> None:
@@ -51,9 +53,9 @@ class _Whitening:
 def from_context(
     space: Space, word: str, sentences: Sequence[str], written: Resolution | None
 ) -> Resolution | None:
-    """`written` is what the word's letters say, if anything. It counts as far as it rests on known words."""
+    """`written` is what the word's letters say, if anything. It counts as far as it can be trusted."""
     budget.spend(10_000 * sum(map(len, sentences)))
-    uses = [weights for sentence in sentences if (weights := _around(space, word, sentence))]
+    uses = [weights for sentence in sentences if (weights := context_weights(space, word, sentence))]
     if not uses:
         return written
     evidence: dict[str, float] = defaultdict(float)
@@ -64,22 +66,32 @@ def from_context(
     if len(space.words) < FEW_WORDS or space.vectors.dim > MOST_DIM:
         vector = direct = unit(means.sum(axis=0))
     else:
-        topics = space.part(_Whitening)(means)
+        topics = space.part(Whitening)(means)
         direct = unit(topics.sum(axis=0))
         vector = unit(_fillers(space, direct, topics, set(evidence)) + DIRECT * direct)
     if written:
-        if written.source == "spelling" and (written.odds >= SURE or direct @ unit(written.vector) >= FITS):
+        if (
+            written.source == "spelling"
+            and not written.weak
+            and (written.confidence >= SURE or direct @ unit(written.vector) >= FITS)
+        ):
             return written
-        shares = dict(zip(written.based_on, written.weights, strict=True))
-        trust = 0.3 if written.source == "spelling" else max(0.1, TRUST * (1 - shares.get(NGRAMS, 0)) ** 3)
+        trust = 0.3 if written.source == "spelling" else max(0.1, TRUST * written.confidence**3)
         vector = unit(vector + trust * unit(written.vector))
-        for name, share in shares.items():
+        for name, share in zip(written.based_on, written.weights, strict=True):
             evidence[name] += trust * share
     strongest = dict(sorted(evidence.items(), key=lambda entry: -entry[1])[:EVIDENCE])
-    return Resolution.estimated(word, "context", strongest, vector * space.part(FittedNGrams).length)
+    confidence = chance(score(fitted()["context"], context_features(len(uses), written)))
+    vector = vector * space.part(FittedNGrams).length
+    return Resolution.estimated(word, "context", strongest, vector, confidence)
 
 
-def _around(space: Space, word: str, sentence: str) -> dict[int, float]:
+def context_features(sentences: int, written: Resolution | None) -> Features:
+    letters = written.confidence if written and written.source != "spelling" else 0
+    return {"bias": 1, "sentences": math.log(min(sentences, 10)), "letters": letters}
+
+
+def context_weights(space: Space, word: str, sentence: str) -> dict[int, float]:
     """The rows of a sentence's other words, with weights that sum to 1."""
     tokenize, forms = space.part(model_tokenizer), space.part(Forms)
     tokens, own = tokenize(sentence), {key_of(token) for token in tokenize(word)}

@@ -1,8 +1,4 @@
-"""Which words a string may be a misspelling of, and whether it is rather a new word or random letters.
-
-Each reading gets a score, and their softmax is its probability. The constants are those of a logistic
-regression on misspellings, words hidden from a model, and random strings.
-"""
+"""Which words a string may be a misspelling of, and how likely each one is."""
 
 import itertools
 import math
@@ -13,49 +9,95 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from firth.oov.error_model import cost, errors_between
+from firth.oov.error_model import error_features, sound
 from firth.oov.forms import Forms
-from firth.oov.morphology import Relative
 from firth.oov.spelling_candidates import CANDIDATES, SpellingCandidate, SpellingCandidates
+from firth.oov.weights import Features, fitted, score
 from firth.space import Space
 from firth.tokenization.normal_forms import is_ideographic, is_spelled, key_of, plain
 
-MOST_EDITS, MOST_RUNS = 3, 3
-CONSIDERED, WEIGHED = 20, 6  # lookalikes that are scored roughly, and those whose slips are worked out
-FREQUENCY, LENGTH, LETTERS = (
-    0.8,
-    3.2,
-    0.45,
-)  # weights of log share, log length and the letters' log probability
-NEW_WORD, DERIVED_WORD, RANDOM_LETTERS = -0.8, -1.4, -0.8
-RULE_SHARE, RULE_LIKENESS = 0.9, 1.35
-MODEL_SIZE = -0.5  # for each factor of e past 50,000 words: a large model lacks fewer real ones
-ONLY_DOUBLING = 3.3  # such a word sounds the same
-ACCENT_ADDED = 8.0  # who takes the trouble to type an accent seldom slips as well
+MOST_EDITS, MOST_RUNS = 4, 3
+CONSIDERED, WEIGHED = 30, 8  # Candidates that are scored roughly, and those whose edits are worked out.
+COMMON = 1e-5  # A share of running text.
+ACCENT_ADDED = 6.0  # In log odds. Someone who takes the trouble to type an accent seldom errs as well.
 
 _RUN = re.compile(r"(.)\1{2,}")
 
 
 class Correction(NamedTuple):
-    score: float
+    chance: float  # That this word was meant, given that one of the corrections was.
     row: int
+    score: float
+    features: Features  # Empty where only accents, an apostrophe or drawn-out letters differ.
+
+
+def likely_corrections(typed: str, words: Sequence[str], shares: Sequence[float]) -> list[Correction]:
+    """The likeliest first. A `row` is a place in `words`, and `shares` are theirs of running text."""
+    key = key_of(typed)
+    if not is_spelled(key) or not words:
+        return []
+    keys, heard = list(map(key_of, words)), sound(key)
+    edits = [OSA.distance(key, other) for other in keys]
+    most = 0 if is_ideographic(key) else min(MOST_EDITS, (len(key) + 1) // 2, min(edits) + 2)
+    near = sorted(
+        (edits[at] - 0.1 * math.log(shares[at]), at) for at in range(len(keys)) if edits[at] <= most
+    )
+    rough = []
+    for _, at in near[:CONSIDERED]:
+        if is_spelled(keys[at]):
+            apart = OSA.distance(heard, sound(keys[at]))
+            rough.append((edits[at] + 0.7 * apart - 0.2 * math.log(shares[at]), at, apart))
+    weights, accented, scored = fitted()["spelling"], key != plain(typed).casefold(), []
+    for _, at, apart in sorted(rough)[:WEIGHED]:
+        features = error_features(keys[at], key, apart)
+        features["frequency"] = math.log(shares[at])
+        features["commonness"] = max(0, math.log(shares[at] / COMMON))
+        features["accent added"] = accented and edits[at] > 0 and keys[at] == words[at].casefold()
+        total = score(weights, features) - ACCENT_ADDED * features["accent added"]
+        scored.append((total, at, features if edits[at] else {}))
+    scored.sort(key=lambda entry: -entry[0])
+    odds = [math.exp(total - scored[0][0]) for total, _, _ in scored]
+    return [
+        Correction(one / sum(odds), at, total, features)
+        for one, (total, at, features) in zip(odds, scored, strict=True)
+    ]
 
 
 class Corrector:
     def __init__(self, space: Space) -> None:
         self._space = space
-        self._last: tuple[str, int, list[Correction], list[SpellingCandidate]] = "", 0, [], []
+        self._last: tuple[str, int, int, list[Correction], list[SpellingCandidate]] = "", 0, -1, [], []
 
     def candidates(
-        self, word: str, count: int = CANDIDATES
+        self, word: str, count: int = CANDIDATES, hidden: int = -1
     ) -> tuple[list[Correction], list[SpellingCandidate]]:
-        """The likeliest first. The last answer is kept, since a word's suggestions follow its estimate."""
-        if (last := self._last)[:2] != (word, count):
-            key = key_of(word)
-            alike = self._space.part(SpellingCandidates).of(key, count)
-            meant = self._unstretched(key) or _weigh(self._space, word, alike)
-            last = self._last = word, count, meant, alike
-        return last[2:]
+        """The corrections, and all words of like spelling, as if the model lacked the row `hidden`.
+
+        The last answer is kept, since a word's suggestions follow its estimate.
+        """
+        if (last := self._last)[:3] != (word, count, hidden):
+            space, key = self._space, key_of(word)
+            alike = [other for other in space.part(SpellingCandidates).of(key, count) if other.row != hidden]
+            meant = self._unstretched(key) or self._contraction(key) or self._weigh(word, alike)
+            last = self._last = word, count, hidden, meant, alike
+        return last[3:]
+
+    def _weigh(self, word: str, alike: list[SpellingCandidate]) -> list[Correction]:
+        space = self._space
+        rows = np.array([other.row for other in alike if other.edits <= MOST_EDITS], np.intp)
+        rows = rows[space.vectors.scales[rows] != 0]
+        words = list(map(space.words.__getitem__, rows.tolist()))
+        found = likely_corrections(word, words, space.frequency.shares(rows).tolist())
+        return [correction._replace(row=int(rows[correction.row])) for correction in found]
+
+    def _contraction(self, key: str) -> list[Correction]:
+        """The frequent word that "dont" or "im" is, with its apostrophe."""
+        space = self._space
+        for tail in range(1, min(3, len(key))):
+            for row in space.part(Forms).rows(f"{key[:-tail]}'{key[-tail:]}")[:1]:
+                if space.frequency.shares(np.array([row]))[0] >= COMMON and not space.vectors.is_zero(row):
+                    return [Correction(1, row, 0, {})]
+        return []
 
     def _unstretched(self, key: str) -> list[Correction]:
         """The word that is drawn out in "sooooo" or "coooool", however many edits away."""
@@ -71,54 +113,7 @@ class Corrector:
             if not space.vectors.is_zero(row)
         ]
         shares = space.frequency.shares(np.array(rows, np.intp))
-        odds = shares * np.array([4.0 ** len(space.words[row]) for row in rows])  # "goooood" is good, not god
-        return [Correction(0, rows[odds.argmax()])] if rows else []
-
-
-def _weigh(space: Space, word: str, lookalikes: Sequence[SpellingCandidate]) -> list[Correction]:
-    if not is_spelled(key := key_of(word)):
-        return []
-    accented = key != plain(word).casefold()
-    most = 0 if is_ideographic(key) else min(MOST_EDITS, len(key) // 2)
-    near: list[SpellingCandidate] = []
-    for other in lookalikes:
-        if other.edits > most or len(near) == CONSIDERED:
-            break
-        if is_spelled(other.key) and not space.vectors.is_zero(other.row):
-            near.append(other)
-            most = min(most, other.edits + 1)
-    shares = space.frequency.shares(np.array([other.row for other in near], np.intp)).tolist()
-    single = _undoubled(key)
-    rough = [
-        (
-            2.5 * OSA.distance(single, _undoubled(other.key)) + other.edits - FREQUENCY * math.log(share),
-            share,
-            other,
-        )
-        for other, share in zip(near, shares, strict=True)
-    ]
-    found = []
-    for _, share, (edits, row, meant) in sorted(rough)[:WEIGHED]:
-        score = FREQUENCY * math.log(share) + LENGTH * math.log(len(key))
-        score -= cost(errors_between(meant, key, edits))
-        if _undoubled(meant) == single:
-            score += ONLY_DOUBLING
-        if accented and edits and meant == space.words[row].casefold():
-            score -= ACCENT_ADDED
-        found.append(Correction(score, row))
-    return sorted(found, key=lambda correction: -correction.score)
-
-
-def _undoubled(key: str) -> str:
-    return "".join([letter for letter, _ in itertools.groupby(key)])
-
-
-def new_word_score(words: int, letters: float, relatives: Sequence[Relative]) -> float:
-    """Of a real word that the model lacks: coined freely, or formed from a known one by a known rule."""
-    ways = [math.exp(DERIVED_WORD) * r.share**RULE_SHARE * r.likeness**RULE_LIKENESS for r in relatives]
-    coined = math.exp(NEW_WORD + LETTERS * letters)
-    return math.log(coined + sum(ways)) + MODEL_SIZE * math.log(min(max(words, 1000), 500_000) / 50_000)
-
-
-def random_score(letters: float) -> float:
-    return RANDOM_LETTERS + LETTERS * letters
+        odds = shares * np.array(
+            [4.0 ** len(space.words[row]) for row in rows]
+        )  # "goooood" is good, not god.
+        return [Correction(1, rows[odds.argmax()], 0, {})] if rows else []

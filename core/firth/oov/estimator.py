@@ -1,148 +1,105 @@
-"""A vector for a word that the model lacks, from the way it is written."""
-
-import math
-from collections.abc import Sequence
+"""A vector for an out-of-vocabulary (OOV) word from the way it is written, and the confidence in it."""
 
 import numpy as np
 import regex
 
-from firth.numerics.arrays import Floats, unit
-from firth.oov.character_model import COUNTED_WORDS, CharacterModel
-from firth.oov.corrections import Correction, Corrector, new_word_score, random_score
-from firth.oov.fitted_ngrams import FittedNGrams
-from firth.oov.morphology import Morphology, Relative
+from firth.numerics.arrays import unit
+from firth.oov.calibration import Calibration
+from firth.oov.character_model import CharacterModel
+from firth.oov.composition import Composition, compose, direction_of
+from firth.oov.hidden_words import FEW_WORDS
+from firth.oov.readings import LEAST_CONFIDENCE, Readings, read
 from firth.oov.resolution import Resolution
 from firth.oov.subwords import SUBWORDS, Subwords
+from firth.oov.weights import chance
 from firth.runtime import budget
 from firth.space import Space
 from firth.tokenization.normal_forms import LONGEST_WORD, is_spelled, key_of
 from firth.tokenization.tokenizer import IMPORTED, word_tokenizer
 
-NGRAMS = "character n-grams"  # stands in `based_on` for evidence that is no word
-WORK = 3_000_000
-FEW_WORDS = 2000  # a smaller model cannot tell from letters alone what a word means, or whether it is one
-COVERED = 0.75  # of its letters in relatives, and a string is a word however odd it looks
-KIN = 0.15  # the least likeness that is evidence by itself
-RELATIVES = 10
-# More of the centre of the space is nearer to the truth, but makes any two estimates look alike.
-CENTRE, SUBWORD = 1.15, 0.8
+WORK = 4_000_000
+COVERED = 0.75  # With this share of its letters in relatives, a string is a word however odd it looks.
+WORD_ODDS = 3.0  # The prior log odds that a string is a word, and not random letters.
+RANDOM_LETTERS = -10.0  # Below these log odds, an unpronounceable string is noise even to trained n-grams.
 
+_UNPRONOUNCEABLE = regex.compile("[b-df-hj-np-tv-xz]{4}")
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]")
 
 
 class Estimator:
     def __init__(self, space: Space) -> None:
-        self._space, self._letters = space, space.part(CharacterModel)
-        self._few_words = len(space.words) < FEW_WORDS
-        self._wordlike = _least_odds(len(space.words))
+        self._space, self._calibration = space, space.part(Calibration)
         # Trained n-grams may be gigabytes, of which a word reads a few rows.
         self.trained = (
             Subwords(space.file.section(SUBWORDS, verify=False)) if SUBWORDS in space.file else None
         )
 
     def estimate(self, word: str) -> Resolution | None:
+        """The best that the word's letters give, however weak. None where they give nothing."""
         budget.spend(WORK)
-        space, key = self._space, key_of(word)
-        # Trained n-grams have met digits and signs too, so the letters are judged. Many digits make an id.
-        if self.trained and sum(map(str.isdigit, key)) < 3:
-            key = _NOT_LETTERS.sub("", key)
-        if not is_spelled(key) or max(len(word), len(key)) > LONGEST_WORD:
+        key = key_of(word)
+        if max(len(word), len(key)) > LONGEST_WORD:
             return None
-        letters, at_random = self._letters.log_probability(key), self._letters.log_probability_at_random(key)
-        wordlike = letters - at_random >= self._wordlike
-        if self.trained and wordlike:
-            return self._from_trained_ngrams(word, self.trained)
-        relatives = [r for r in space.part(Morphology).of(key) if not space.vectors.is_zero(r.link.row)]
-        kin = [relative for relative in relatives if relative.likeness >= KIN]
-        meant, _ = space.part(Corrector).candidates(word)
-        otherwise = np.logaddexp(
-            new_word_score(len(space.words), letters, relatives), random_score(at_random)
-        )
-        odds = float(np.logaddexp.reduce([correction.score for correction in meant]) - otherwise)
-        if not (odds > 0 or wordlike or _covered(kin) >= COVERED * len(key)):
+        if self.trained and (found := self._from_trained_ngrams(word, key, self.trained)):
+            return found
+        if not is_spelled(key):
             return None
-        if self.trained:
-            return self._from_trained_ngrams(word, self.trained)
-        if odds > 0:
-            return self._corrected(word, meant, odds)
-        if self._few_words:
-            return self._composed(word, key, kin) if kin else None
-        return self._composed(word, key, relatives)
+        readings = read(self._space, word)
+        composed = self._composed(word, readings.composition, readings.wordlike)
+        otherwise = composed.confidence if composed else -1
+        if readings.corrected or (readings.corrections and readings.confidence > otherwise):
+            return self._corrected(word, readings)
+        return composed
 
-    def _corrected(self, word: str, meant: Sequence[Correction], odds: float) -> Resolution:
-        """Chances are squared, so that the likeliest reading stays nearest when several others agree."""
-        chances = {row: math.exp(2 * (score - meant[0].score)) for score, row in meant}
-        weights = {row: weight for row, weight in chances.items() if weight >= 0.05}
-        vectors, rows = self._space.vectors, list(weights)
-        vector = unit(np.array(list(weights.values())) @ vectors.unit(rows)) * vectors.norms[rows[0]]
-        found = Resolution.estimated(word, "spelling", self._named(weights), vector)
-        found.matched_row, found.odds = rows[0], odds
-        if len(rows) == 1:
-            found.row, found.vector = rows[0], vectors[rows[0]]
+    def _corrected(self, word: str, readings: Readings) -> Resolution:
+        """Chances are squared, so that the likeliest word stays nearest when several others agree."""
+        vectors, best = self._space.vectors, readings.corrections[0]
+        odds = {one.row: (one.chance / best.chance) ** 2 for one in readings.corrections}
+        weights = {row: weight for row, weight in odds.items() if weight >= 0.05}
+        vector = (
+            unit(np.array(list(weights.values())) @ vectors.unit(list(weights))) * vectors.norms[best.row]
+        )
+        found = Resolution.estimated(word, "spelling", self._named(weights), vector, readings.confidence)
+        found.matched_row, found.weak = best.row, readings.confidence < LEAST_CONFIDENCE
+        if len(weights) == 1:
+            found.row, found.vector = best.row, vectors[best.row]
         return found
 
-    def _composed(self, word: str, key: str, relatives: Sequence[Relative]) -> Resolution | None:
-        """The relatives give as much of the direction as they are alike, and the n-grams give the rest."""
-        vectors, fitted = self._space.vectors, self._space.part(FittedNGrams)
-        vector, length, explained = np.zeros(vectors.dim, np.float32), fitted.length, 0.0
-        evidence: dict[str, float] = {}
-        if relatives := relatives[:RELATIVES]:
-            rows = np.array([relative.link.row for relative in relatives])
-            likeness = np.array([relative.likeness for relative in relatives], np.float32)
-            weights = likeness**1.5 * self._space.frequency.shares(rows) ** 0.2
-            # One half of a compound must not outvote the other by having a larger family.
-            weights /= np.sqrt(_overlaps(relatives) @ weights)
-            weights /= weights.sum()
-            length = float(weights @ vectors.norms[rows])
-            evidence = self._named(dict(zip(rows.tolist(), weights.tolist(), strict=True)))
-            if self._few_words:
-                return Resolution.estimated(
-                    word, "subword", evidence, unit(weights @ vectors.unit(rows)) * length
-                )
-            offset: Floats = weights @ unit(vectors.unit(rows) - fitted.centre)
-            spread = max(math.sqrt(offset @ offset), 1e-6)
-            explained = min(0.9, float(weights @ likeness) / spread)
-            vector += offset * (explained / spread)
-        ngrams = fitted.offset(key)
-        if not relatives and not ngrams.any():
+    def _composed(self, word: str, composition: Composition, wordlike: float) -> Resolution | None:
+        _, _, length, weights, _, features = composition
+        direction = direction_of(self._space, composition, self._calibration.pieces_weight)
+        if not direction.any():
             return None
-        vector += (1 - explained) * (CENTRE * fitted.centre + SUBWORD * (1 - explained) * ngrams)
-        if ngrams.any():
-            pull = SUBWORD * (1 - explained) ** 2 * math.sqrt(ngrams @ ngrams)
-            evidence[NGRAMS] = pull / explained if relatives else 1
-        return Resolution.estimated(word, "subword", evidence, unit(vector) * length)
+        confidence = self._calibration.confidence(features)
+        if features.get("covered", 0) < COVERED:
+            confidence *= chance(wordlike + WORD_ODDS)  # The calibration met no random letters.
+        elif len(self._space.words) < FEW_WORDS:  # It cannot be calibrated, so stored parts are trusted.
+            confidence = max(confidence, self._calibration.threshold)
+        found = Resolution.estimated(word, "subword", self._named(weights), direction * length, confidence)
+        found.weak = confidence < self._calibration.threshold
+        return found
 
-    def _from_trained_ngrams(self, word: str, trained: Subwords) -> Resolution | None:
+    def _from_trained_ngrams(self, word: str, key: str, trained: Subwords) -> Resolution | None:
+        """fastText's own vector. It is the model's answer for any word, so only noise and ids are weak.
+
+        Its n-grams were trained on every stored word, so none can be hidden from them. The confidence is
+        that of an estimate made without them, which is cautious.
+        """
         space = self._space
         vector = trained.vector(
             word if space.tokenizer == IMPORTED else space.part(word_tokenizer).fold(word)
         )
-        return Resolution.estimated(word, "subword", {NGRAMS: 1}, vector) if vector.any() else None
+        if not vector.any():
+            return None
+        found = Resolution.estimated(word, "subword", {}, vector, 0)
+        letters = _NOT_LETTERS.sub("", key)
+        found.weak = not letters or sum(map(str.isdigit, key)) >= 3
+        if not found.weak:
+            wordlike = space.part(CharacterModel).wordlike(letters)
+            composed = self._composed(word, compose(space, letters), wordlike)
+            found.confidence = composed.confidence if composed else 0
+            found.weak = wordlike < RANDOM_LETTERS and bool(_UNPRONOUNCEABLE.search(letters))
+        return found
 
     def _named(self, weights: dict[int, float]) -> dict[str, float]:
         return {self._space.words[row]: weight for row, weight in weights.items()}
-
-
-def _least_odds(words: int) -> float:
-    """The log odds against random letters that a word needs. More words make more strings look possible."""
-    if words < FEW_WORDS:
-        return -5.0 if words >= FEW_WORDS // 4 else -math.inf
-    return 1.5 + 0.6 * math.log(min(words, COUNTED_WORDS) / 50_000)
-
-
-def _covered(relatives: Sequence[Relative]) -> int:
-    """How many of a word's letters its relatives account for. Three in a row happen by chance."""
-    links = (relative.link for relative in relatives)
-    return len(
-        {place for link in links if link.end - link.start > 3 for place in range(link.start, link.end)}
-    )
-
-
-def _overlaps(relatives: Sequence[Relative]) -> Floats:
-    """For each relative, the share of its letters that each other one accounts for too."""
-    starts, ends = np.array(
-        [(relative.link.start, relative.link.end) for relative in relatives], np.float32
-    ).T
-    shared = np.minimum.outer(ends, ends) - np.maximum.outer(starts, starts)
-    overlaps: Floats = np.maximum(shared, 0) / (ends - starts)[:, None]
-    return overlaps

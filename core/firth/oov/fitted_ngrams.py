@@ -6,6 +6,7 @@ from firth.numerics.arrays import Array, Floats, Ints, blocks
 from firth.numerics.pca import principal_subspace
 from firth.oov.derived import Derived
 from firth.oov.forms import keys_of
+from firth.oov.hidden_words import visible_rows
 from firth.oov.subwords import Subwords, subwords_section
 from firth.space import Space
 from firth.storage.layout import Section
@@ -14,8 +15,8 @@ from firth.tokenization.normal_forms import LONGEST_WORD
 
 HASHING = 3, 5, (1 << 32) - 1
 FITTED_WORDS = 100_000
-AXES = 48  # spelling predicts only the broad directions of a space
-WORDS_PER_NGRAM = 3
+AXES = 48  # Spelling predicts only the broad directions of a space.
+WORDS_PER_NGRAM, MOST_NGRAMS = 3, 22_000
 LEAST_USES = 3
 RIDGE = 0.04
 ROUNDS = 6
@@ -26,9 +27,9 @@ class FittedNGrams:
 
     def __init__(self, space: Space) -> None:
         self.section = space.part(Derived).section(self.SECTION, _fit)
-        self.centre: Floats = self.section.arrays["centre"]  # the mean of the unit vectors
-        self.length: float = self.section.settings["length"]  # of a typical vector
-        self.offset = Subwords(self.section).vector  # from the centre, given a key
+        self.centre: Floats = self.section.arrays["centre"]  # The mean of the unit vectors.
+        self.length: float = self.section.settings["length"]  # That of a typical vector.
+        self.offset = Subwords(self.section).vector  # From the centre, given a key.
 
 
 class _Sums:
@@ -51,7 +52,7 @@ class _Sums:
 
 
 def _fit(space: Space) -> Section:
-    rows = space.frequency.most_frequent(FITTED_WORDS)
+    rows = visible_rows(space, FITTED_WORDS)
     sample = space.vectors.unit(rows[:: 1 + len(rows) * space.vectors.dim // 4_000_000])
     centre = sample.mean(axis=0)
     axes = np.ascontiguousarray(principal_subspace(sample - centre, AXES, 6).T)
@@ -60,7 +61,7 @@ def _fit(space: Space) -> Section:
     ids, offsets = ngram_buckets([key[:LONGEST_WORD] for key in keys_of(space, rows)], *HASHING)
     distinct, columns, uses = np.unique(ids, return_inverse=True, return_counts=True)
     kept = np.zeros(len(distinct), bool)
-    kept[np.argsort(-uses, kind="stable")[: len(space.words) // WORDS_PER_NGRAM]] = True
+    kept[np.argsort(-uses, kind="stable")[: min(len(space.words) // WORDS_PER_NGRAM, MOST_NGRAMS)]] = True
     kept &= uses >= LEAST_USES
     sizes = np.diff(offsets)
     words, columns = np.arange(len(rows)).repeat(sizes)[kept[columns]], columns[kept[columns]]

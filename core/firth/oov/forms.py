@@ -26,8 +26,20 @@ _GREEK_ACCENTS = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
 _OWN_KEY = np.isin(np.arange(256), list(b"abcdefghijklmnopqrstuvwxyz0123456789'"))  # By byte.
 
 
+class Keys:
+    """Each word's key. They are worked out one at a time, unless a build has asked to keep them all."""
+
+    def __init__(self, space: Space) -> None:
+        words, keying = space.words, _keying(space)
+        self.of: Callable[[int], str] = lambda row: keying(words[row])
+        self._size = len(words)
+
+    def keep_all(self) -> None:
+        self.of = list(map(self.of, range(self._size))).__getitem__
+
+
 def keys_of(space: Space, rows: Ints) -> list[str]:
-    return list(map(key_of, map(space.words.__getitem__, rows.tolist())))
+    return list(map(space.part(Keys).of, rows.tolist()))
 
 
 class Forms:
@@ -97,12 +109,9 @@ class Alphabetical:
     SECTION = "alphabetical"
 
     def __init__(self, space: Space) -> None:
-        self._words, self._key_of = space.words, _keying(space)
+        self.key, self._key_of = space.part(Keys).of, _keying(space)
         self.section = space.part(Derived).section(self.SECTION, _sort)
         self.rows = self.section.arrays["rows"]
-
-    def key(self, row: int) -> str:
-        return self._key_of(self._words[row])
 
     def place(self, key: str) -> int:
         return bisect_left(self.rows.data, key, key=self.key)
@@ -134,5 +143,5 @@ def _list_forms(space: Space) -> Section:
 
 
 def _sort(space: Space) -> Section:
-    keys = list(map(_keying(space), space.words))
+    keys = keys_of(space, np.arange(len(space.words)))
     return Section({"rows": _narrow(sorted(range(len(keys)), key=keys.__getitem__), space)})

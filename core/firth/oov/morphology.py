@@ -4,18 +4,21 @@ No language is built in. A sample of the model's own words shows how alike two w
 "ness" where the other has nothing, or when they share their first seven letters (Soricut and Och 2015).
 """
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Prefix
 
-from firth.numerics.arrays import unit
+from firth.numerics.arrays import blocks, unit
 from firth.oov.derived import Derived
 from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Alphabetical, Forms, keys_of
+from firth.oov.hidden_words import visible_rows
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
@@ -23,25 +26,26 @@ from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic
 
 SHORTEST_STEM = 3
 # Two common words joined in a new way mean what they say, unlike the worn compounds that a model holds.
-COMPOUND, COMMON_WORD, COMMON_RULE = 0.35, 3e-6, 1e-3  # a likeness, a share of text and a share of words
-WINDOW = 8  # alphabetical neighbours on each side
-SAMPLE, SAMPLED_FROM = 10_000, 100_000
+COMPOUND, COMMON_WORD, COMMON_RULE = 0.35, 3e-6, 1e-3  # A likeness, a share of text, a share of words.
+WINDOW = 8  # Alphabetical neighbours on each side.
+SAMPLE, SAMPLED_FROM = 8_000, 100_000
 LEAST_USES = 3
-SHRINKAGE = 5.0  # links that the broader estimate counts for
+SHRINKAGE = 5.0  # The broader estimate counts for so many links.
 
 
 class Link(NamedTuple):
     row: int
-    start: int  # the shared part of the word
+    start: int  # Where the part that both words share begins.
     end: int
-    kind: str  # the sort of link and its lengths
-    rule: str  # the letters that differ
+    kind: str  # The sort of link and its lengths.
+    rule: str  # The letters that differ.
 
 
 class Relative(NamedTuple):
-    likeness: float  # the cosine to expect, measured from the centre of the space
-    share: float  # of the model's words that are formed by the same rule
+    likeness: float  # The cosine to expect, measured from the centre of the space.
+    share: float  # The share of the model's words that the same rule forms.
     link: Link
+    half: bool = False  # Whether it is one of the two common words that make up a compound.
 
 
 class Morphology:
@@ -58,7 +62,7 @@ class Morphology:
         relatives: dict[int, Relative] = {}
         for link in self._linker.links(key):
             covered = (link.end - link.start) / len(key)
-            likeness, uses = 0.6 * covered**1.5, 0  # all that a model of a few words has to go by
+            likeness, uses = 0.6 * covered**1.5, 0  # A model of a few words has nothing better.
             for name in (link.kind, link.rule):
                 place = self._names.find(name)
                 uses, cosine = (self._uses[place], self._cosines[place]) if place >= 0 else (0, 0)
@@ -66,7 +70,7 @@ class Morphology:
             share = 0 if link.kind.startswith("inner") else uses / self._sample
             relatives.setdefault(link.row, Relative(max(likeness, 0.01), share, link))
         for half in self._halves(key, list(relatives.values())):
-            relatives[half.link.row] = half._replace(likeness=max(half.likeness, COMPOUND))
+            relatives[half.link.row] = half._replace(likeness=max(half.likeness, COMPOUND), half=True)
         return sorted(relatives.values(), reverse=True)
 
     def _halves(self, key: str, relatives: list[Relative]) -> tuple[Relative, ...]:
@@ -78,7 +82,9 @@ class Morphology:
             return ()
         halves = [half.link for pair in pairs for half in pair]
         shares = self._frequency.shares(np.array([link.row for link in halves]))
-        shares /= [5 if link.end - link.start == SHORTEST_STEM else 1 for link in halves]  # often chance
+        shares /= [
+            5 if link.end - link.start == SHORTEST_STEM else 1 for link in halves
+        ]  # Often an accident.
         rarer = shares.reshape(-1, 2).min(axis=1)
         return pairs[rarer.argmax()] if rarer.max() >= COMMON_WORD or not self._frequency.known else ()
 
@@ -122,24 +128,28 @@ class _Linker:
             for row in side.tolist():
                 if (cut := Prefix.similarity(key, other := order.key(row))) < shortest:
                     break
-                if cut < len(other) and "_" not in other[cut:]:  # a phrase is no form of its first word
+                if cut < len(other) and "_" not in other[cut:]:  # A phrase is no form of its first word.
                     kind = _kind(f"beside{min(len(other) - cut, 4)}", cut, len(key) - cut)
                     yield Link(row, 0, cut, kind, f"-{key[cut:]} -{other[cut:]}")
 
 
+@cache
 def _kind(sort: str, shared: int, rest: int) -> str:
     return f"{sort}:{min(shared, 9)}:{min(rest, 6)}"
 
 
 def _measure(space: Space) -> Section:
-    rows = space.frequency.most_frequent(SAMPLED_FROM)
+    rows = visible_rows(space, SAMPLED_FROM)
     rows = rows[:: math.ceil(len(rows) / SAMPLE)]
     linker, centre = space.part(_Linker), space.part(FittedNGrams).centre
     found: dict[str, list[float]] = defaultdict(list)
-    for row, key in zip(rows.tolist(), keys_of(space, rows), strict=True):
-        links = list(linker.links(key))
-        offsets = unit(space.vectors.unit(np.array([row, *(link.row for link in links)])) - centre)
-        for link, cosine in zip(links, (offsets[1:] @ offsets[0]).tolist(), strict=True):
+    for block in blocks(len(rows), 8 * space.vectors.dim):
+        links = [list(linker.links(key)) for key in keys_of(space, rows[block])]
+        every = list(itertools.chain.from_iterable(links))
+        own = unit(space.vectors.unit(rows[block]) - centre).repeat(list(map(len, links)), axis=0)
+        others = space.vectors.unit(np.array([link.row for link in every], np.intp)) - centre
+        cosines = np.vecdot(own, others) / np.sqrt(np.vecdot(others, others)).clip(1e-9)
+        for link, cosine in zip(every, cosines.tolist(), strict=True):
             found[link.kind].append(cosine)
             found[link.rule].append(cosine)
     kept = {name: cosines for name, cosines in found.items() if len(cosines) >= LEAST_USES}

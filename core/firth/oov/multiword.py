@@ -22,7 +22,7 @@ _NUMBER_AND_WORDS = regex.compile(r"\d{1,4}\p{Ll}{0,2}(?:-\p{Ll}{3,})+")  # 19th
 
 
 def from_parts(space: Space, word: str) -> Resolution | None:
-    """The estimate of a word or a phrase. Every part of a phrase must be understood."""
+    """The estimate of a word or a phrase. A phrase is as weak as its weakest part."""
     estimator, forms = space.part(Estimator), space.part(Forms)
     parts, spaced = plain(word).replace("/", "_").split("_"), len(word.split()) > 1
     if len(parts) == 1 or (estimator.trained and not spaced):
@@ -36,7 +36,12 @@ def from_parts(space: Space, word: str) -> Resolution | None:
             return None
     rows = list(_longest_matches(forms, parts))
     whole = None if estimator.trained or all(row >= 0 for _, row in rows) else estimator.estimate(word)
-    if whole and whole.source == "spelling" and (not spaced or "_" in plain(whole.based_on[0])):
+    if (
+        whole
+        and whole.source == "spelling"
+        and not whole.weak
+        and (not spaced or "_" in plain(whole.based_on[0]))
+    ):
         return whole
     return _joined(space, word, rows)
 
@@ -65,7 +70,7 @@ def _longest_matches(forms: Forms, parts: Sequence[str]) -> Iterator[tuple[str, 
 
 def _joined(space: Space, word: str, parts: Sequence[tuple[str, int]]) -> Resolution | None:
     evidence: dict[str, float] = defaultdict(float)
-    weights, vectors = [], []
+    weights, vectors, confidence, weak = [], [], 1.0, False
     for part, row in parts:
         if row >= 0:
             found = Resolution(part, "exact", [space.words[row]], [1.0], space.vectors[row], row, row)
@@ -77,8 +82,12 @@ def _joined(space: Space, word: str, parts: Sequence[tuple[str, int]]) -> Resolu
             1.0 if found.matched_row < 0 else float(weights_in_text(space, np.array([found.matched_row]))[0])
         )
         vectors.append(found.vector)
+        confidence, weak = min(confidence, found.confidence), weak or found.weak
         for name, share in zip(found.based_on, found.weights, strict=True):
             evidence[name] += weights[-1] * share
     table = np.array(vectors, np.float64)
     length = np.average(np.linalg.norm(table, axis=1), weights=weights)
-    return Resolution.estimated(word, "phrase", evidence, unit(weights @ unit(table)) * np.float32(length))
+    vector = unit(weights @ unit(table)) * np.float32(length)
+    phrase = Resolution.estimated(word, "phrase", evidence, vector, confidence)
+    phrase.weak = weak
+    return phrase

@@ -9,16 +9,20 @@ from firth.numerics.arrays import Floats
 
 @dataclass(slots=True)
 class Resolution:
-    word: str  # as asked
-    source: str  # exact, normalized, phrase, spelling, subword or context
-    based_on: list[str]  # the evidence, strongest first; empty for an exact match
-    weights: list[float]  # one for each of `based_on`
+    word: str  # As it was asked.
+    source: str  # exact, normalized, phrase, spelling, subword, context or guess
+    based_on: list[str]  # The stored words that are its evidence, strongest first. Empty for an exact match.
+    weights: list[float]  # One for each of `based_on`.
     vector: Floats
-    row: int = -1  # set only where `vector` is that row's own
-    matched_row: int = -1  # the row of the one word that it was read as, if any; left out of results
-    odds: float = 0  # for a correction, the log odds that the word was misspelled
+    row: int = -1  # Set only where `vector` is that row's own.
+    matched_row: int = -1  # The row of the one word that it was read as, which is left out of results.
+    confidence: float = 1.0  # The chance that the vector is related to the word.
+    weak: bool = False  # Whether it is refused, unless the caller asks for a guess.
 
     @classmethod
-    def estimated(cls, word: str, source: str, evidence: Mapping[str, float], vector: Floats) -> Self:
+    def estimated(
+        cls, word: str, source: str, evidence: Mapping[str, float], vector: Floats, confidence: float
+    ) -> Self:
         based_on, total = sorted(evidence, key=evidence.__getitem__, reverse=True), sum(evidence.values())
-        return cls(word, source, based_on, [round(evidence[name] / total, 4) for name in based_on], vector)
+        weights = [round(evidence[name] / total, 4) for name in based_on]
+        return cls(word, source, based_on, weights, vector, confidence=round(confidence, 3))

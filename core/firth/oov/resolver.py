@@ -1,4 +1,4 @@
-"""The one way from a word as asked to a vector: exact, normalised, estimated, or refused."""
+"""From a word as it was asked to a vector: exact, normalised, estimated, or refused."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,13 @@ from firth.oov.build import PARTS
 from firth.oov.context import from_context
 from firth.oov.estimator import Estimator
 from firth.oov.forms import Forms
+from firth.oov.guesses import guess
 from firth.oov.multiword import from_parts
+from firth.oov.pieces import Pieces, text_rules
 from firth.oov.resolution import Resolution
 from firth.oov.suggestions import spellings
 from firth.space import Space, UnknownPolicy
-from firth.tokenization.normal_forms import bare
+from firth.tokenization.normal_forms import bare, without_elision
 
 SUGGESTIONS = 5
 
@@ -28,7 +30,8 @@ class Resolver:
             return Resolution(word, "exact", [], [], space.vectors[row], row, row)
         if (row := self.find(word)) >= 0:
             return Resolution(word, "normalized", [space.words[row]], [1.0], space.vectors[row], row, row)
-        if (unknown or space.unknown) == "estimate" and (found := self.estimate(word, context)):
+        policy = unknown or space.unknown
+        if policy != "error" and (found := self.estimate(word, context, guessing=policy == "guess")):
             return found
         raise UnknownWordError(word, self.suggestions(word))
 
@@ -38,14 +41,22 @@ class Resolver:
             return self._space.words.find(word)
         return self._space.part(Forms).find(word) if (row := self._space.words.find(word)) < 0 else row
 
-    def estimate(self, word: str, context: Sequence[str] = ()) -> Resolution | None:
-        """For a word that `find` does not find. None where the evidence is weak, and always for ids."""
+    def estimate(
+        self, word: str, context: Sequence[str] = (), *, guessing: bool = False
+    ) -> Resolution | None:
+        """For a word that `find` does not find. None for ids, and for weak evidence unless `guessing`."""
         if self._space.items:
             return None
-        found = from_parts(self._space, bare(word))
+        found: Resolution | None
+        if text_rules(self._space):  # Such a model's own answer for any string is the sum of its pieces.
+            found = Resolution.estimated(word, "subword", {}, self._space.part(Pieces).of(word)[0], 1)
+        else:
+            found = from_parts(self._space, without_elision(bare(word)))
         if context:
             found = from_context(self._space, bare(word), context, found)
         if found is None or not found.vector.any():
+            return guess(self._space, word) if guessing else None
+        if found.weak and not guessing:
             return None
         found.word = word
         return found
@@ -55,7 +66,7 @@ class Resolver:
         return [] if self._space.items else spellings(self._space, bare(word) or word, SUGGESTIONS)
 
     def warm(self) -> None:
-        """Do now whatever the first unknown word would have to."""
+        """Do now whatever the first OOV word would have to."""
         if not self._space.items:
             for kind in (*PARTS, Estimator):
                 self._space.part(kind)

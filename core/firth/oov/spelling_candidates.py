@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA
 from firth.numerics.arrays import Array, blocks
 from firth.oov.derived import Derived
 from firth.oov.forms import keys_of
+from firth.oov.sound_alikes import SoundAlikes
 from firth.runtime import budget
 from firth.runtime.threads import one_faiss_thread
 from firth.space import Space
@@ -33,16 +34,16 @@ class SpellingCandidates:
     SECTION = "lookalikes"
 
     def __init__(self, space: Space) -> None:
-        self._words = space.words
+        self._words, self._sounds = space.words, space.part(SoundAlikes)
         self.section = space.part(Derived).section(self.SECTION, _sketch_all)
         self._sketches = self.section.arrays["sketches"]
 
     def of(self, key: str, count: int = CANDIDATES) -> list[SpellingCandidate]:
-        """The fewest edits first."""
+        """With those that sound like it. The fewest edits first."""
         budget.spend(10 * len(self._words) + 20_000 * count)
         with one_faiss_thread():
             _, rows = faiss.knn_hamming(_sketch([key], 1.0), self._sketches, min(count, len(self._words)))
-        found = rows[0].tolist()
+        found = list({*rows[0].tolist(), *self._sounds.of(key)})
         others = list(map(key_of, map(self._words.__getitem__, found)))
         return sorted(map(SpellingCandidate, map(partial(OSA.distance, key), others), found, others))
 
@@ -50,7 +51,7 @@ class SpellingCandidates:
 def _sketch(keys: Sequence[str], shares: Array | float) -> Array:
     """Bits for letters that occur, letters that occur twice, adjacent pairs in either order, and rarity.
 
-    One slip of the pen changes at most six of them.
+    One edit changes at most six of them.
     """
     codes = np.frombuffer(f" {' '.join(keys)} ".encode("utf-32-le", "surrogatepass"), np.uint32)
     owners = np.arange(len(keys)).repeat([len(key) + 1 for key in keys])

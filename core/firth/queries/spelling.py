@@ -29,6 +29,7 @@ class Resolved(Answer["Resolved"]):
     word: str
     source: str
     based_on: list[str]
+    confidence: float  # For an estimate, the chance that it is related to the word.
     evidence: list[Evidence]  # `based_on`, with weights that sum to 1
     suggestions: list[str]  # stored words of like spelling; none for a word that is in the model
     vector: Vector
@@ -56,10 +57,11 @@ def resolve(
     resolver = space.part(Resolver)
     found = resolver.resolve(word, unknown, context)
     return Resolved(
-        [Input(word, found.source, found.based_on)],
+        [Input(word, found.source, found.based_on, found.confidence)],
         word,
         found.source,
         found.based_on,
+        found.confidence,
         list(map(Evidence, found.based_on, found.weights)),
         [] if found.source == "exact" else resolver.suggestions(word),
         found.vector,

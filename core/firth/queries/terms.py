@@ -29,7 +29,7 @@ class QueryTerms:
         budget.spend(LOOKUP_WORK)
         found = self._space.part(Resolver).resolve(word, self._unknown)
         self.resolutions.append(found)
-        self.inputs.append(Input(word, found.source, found.based_on))
+        self.inputs.append(Input(word, found.source, found.based_on, found.confidence))
         return found
 
     def unit(self, word: str) -> Floats:

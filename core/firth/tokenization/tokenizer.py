@@ -48,6 +48,7 @@ _PRINTED = regex.compile(
 _TYPESETTING = re.compile("[’‘ʼ‐‑\u00ad\u2060]")
 _TYPED = {"’": "'", "‘": "'", "ʼ": "'", "‐": "-", "‑": "-", "\u00ad": "", "\u2060": ""}
 _PAST_ALPHABETS = re.compile("[\u0e00-\u1fff\u2100-\U0010ffff]")  # A quick test before the slower ones.
+_CLASS = re.compile(r"\[(?:\\.|[^]\\])+\]|\\p\{.+?\}|\\.")  # In a pattern: a set, a property or an escape.
 _SIGN = re.compile(r"[-&]|\.(?!\d)")
 
 
@@ -59,11 +60,15 @@ class Tokenizer:
     refine: Callable[[list[str]], list[str]] = list  # Splits tokens that a model lacks.
 
     def __call__(self, text: str) -> list[str]:
-        return self.refine(_finder(self.token, False)(self._spaced(text)))
+        return self._tokens(text, self.token)
 
     def by_line(self, text: str) -> list[str]:
         """The tokens of many lines in one call, with a "\\n" for each line's end."""
-        return self.refine(_finder(self.token, True)(self._spaced(text)))
+        return self._tokens(text, rf"\n|{self.token}")
+
+    def _tokens(self, text: str, pattern: str) -> list[str]:
+        text = self._spaced(text)
+        return self.refine(_finder(pattern, text.isascii())(text))
 
     def _spaced(self, text: str) -> str:
         text, segment = self.fold(text), self.segment
@@ -73,9 +78,22 @@ class Tokenizer:
 
 
 @cache
-def _finder(token: str, line_ends: bool) -> Callable[[str], list[str]]:
-    """Compiled at first use, which keeps it out of every command's start."""
-    return regex.compile(rf"\n|{token}" if line_ends else token).findall
+def _finder(pattern: str, only_ascii: bool) -> Callable[[str], list[str]]:
+    """Compiled at first use, which keeps it out of every command's start.
+
+    The standard library's engine is several times as fast, but lacks Unicode's properties. For ASCII text,
+    each class of characters can be replaced with its ASCII members.
+    """
+    return (
+        re.compile(_CLASS.sub(_ascii_members, pattern)).findall
+        if only_ascii
+        else regex.compile(pattern).findall
+    )
+
+
+def _ascii_members(piece: re.Match[str]) -> str:
+    members = regex.findall(piece[0], "".join(map(chr, range(128))))
+    return f"[{re.escape(''.join(members))}]" if members else r"[^\x00-\x7f]"
 
 
 def _fold(casing: Casing, text: str) -> str:

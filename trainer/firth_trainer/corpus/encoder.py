@@ -75,15 +75,24 @@ class Encoder:
         for chunks, known, new in blocks:
             if not known:  # the first block, or all were forgotten. Chunk 0 is the line feed.
                 ids, starts, known = np.array([END], np.int32), np.array([0, 1], np.uint32), 1
-            lines = new.tobytes().decode()
-            new_ids = self._number(self._tokenizer.by_line(lines))
+            lines = new.tobytes().decode().split("\n")[:-1]
+            new_ids = self._number_lines(lines)
             breaks = np.flatnonzero(new_ids == END)
             if self._sentences:
-                new_ids[breaks[[bool(SENTENCE_END.search(line)) for line in lines.split("\n")[:-1]]]] = STOP
+                new_ids[breaks[[bool(SENTENCE_END.search(line)) for line in lines]]] = STOP
             kept = new_ids != END
             ids = _extend(ids, int(starts[known]), new_ids[kept])
             starts = _extend(starts, known + 1, starts[known] + np.cumsum(kept)[breaks])
             yield chunks, starts, ids
+
+    def _number_lines(self, lines: list[str]) -> Array:
+        """With END after each line. ASCII lines are tokenised apart from the rest, which is far quicker."""
+        plain = np.fromiter(map(str.isascii, lines), bool, len(lines))
+        texts = ("\n".join([*itertools.compress(lines, chosen.tolist()), ""]) for chosen in (plain, ~plain))
+        ids = np.concatenate([self._number(self._tokenizer.by_line(text)) for text in texts])
+        ends = ids == END
+        line_of = np.argsort(~plain, kind="stable")[np.cumsum(ends) - ends]
+        return ids[np.argsort(line_of, kind="stable")]
 
     def _number(self, tokens: Sequence[str]) -> Array:
         return np.fromiter(map(self._numbers.__getitem__, tokens), np.int32, len(tokens))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from firth.errors import InputError, option, quoted
+from firth.items.sessions import read_sessions
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
 from firth.storage.words import pack_words
@@ -22,7 +23,6 @@ from firth_trainer.corpus.dependencies import arcs, read_trees, treebank_files
 from firth_trainer.corpus.encoded import DROP, END, GAP, Corpus, IdFile, Vocabulary, rank
 from firth_trainer.corpus.encoder import Encoder, renumber, renumbering
 from firth_trainer.corpus.inputs import Source, entries_in, paths_in
-from firth_trainer.corpus.sessions import read_sessions
 from firth_trainer.corpus.settings import PHRASE_THRESHOLD, CorpusSettings, default_min_count
 from firth_trainer.corpus.sources import SourceReader, find_files, one_line
 from firth_trainer.memory import require_memory
@@ -115,7 +115,9 @@ def _encode(
             tokenized, texts = True, (text.split() for text in texts)
         fragments: Iterable[str] = map(one_line, texts)
     elif tokenized := settings.items:
-        sessions = read_sessions(find_files(paths), settings.session, settings.field)
+        sessions = read_sessions(
+            [file.path for file in find_files(paths)], settings.session, settings.one_field
+        )
         texts = _keep(((str(number), items) for number, items in enumerate(sessions, 1)), needs, read)
     else:
         reader = SourceReader(find_files(paths), settings, read.dropped)

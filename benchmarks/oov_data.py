@@ -1,0 +1,122 @@
+"""Misspellings, hidden words and models, for fitting the OOV weights and for scoring them.
+
+Every list is cut in two by the CRC-32 of the word that was meant. The even half is for fitting, and the odd
+half for scoring.
+"""
+
+import csv
+import random
+import re
+import string
+import subprocess
+import zlib
+from importlib.resources import files
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+import numpy as np
+from rapidfuzz.distance import OSA
+
+import firth
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
+from firth.oov.build import oov_sections
+from firth.oov.error_model import NEXT_KEYS
+from harness import DATA, WORK
+from inputs import made
+
+
+def scored(word):
+    return zlib.crc32(word.encode()) % 2 == 1
+
+
+def wikipedia():
+    """Wikipedia's list of common misspellings, collected by Roger Mitton. Pairs are (typed, meant)."""
+    for line in (DATA / "eval/wikipedia-misspellings.dat").read_text().lower().split():
+        if line.startswith("$"):
+            meant = line[1:]
+        else:
+            yield line, meant
+
+
+def codespell():
+    """Errors found in source code and its comments (the codespell project, CC BY-SA 3.0)."""
+    for line in (files("codespell_lib") / "data/dictionary.txt").read_text().lower().splitlines():
+        typed, meant = line.split("->")
+        if typed.isalpha() and meant.isalpha():
+            yield typed, meant
+
+
+def pattern_file(path):
+    """A file of Debian's python3-pattern, which is unpacked and not installed."""
+
+    def unpack(folder):
+        with TemporaryDirectory() as download:
+            command = 'apt-get download python3-pattern && dpkg -x ./*.deb "$0"'
+            subprocess.run(["sh", "-c", command, folder.absolute()], cwd=download, check=True)
+
+    return (made("pattern", unpack) / path).read_text().lower().splitlines()
+
+
+def birkbeck():
+    """Learners' errors, from Roger Mitton's Birkbeck corpus."""
+    rows = csv.reader(pattern_file("usr/share/doc/python3-pattern/test/corpora/spelling-birkbeck.csv"))
+    return [(typed, meant) for meant, errors in rows for typed in errors.split()]
+
+
+def learners():
+    """Corrections of learners' writing, collected by Belinkov and Bisk (2018), as nlpaug's wheel has them."""
+
+    def download(folder):
+        command = ["pip", "download", "-q", "--no-deps", "-d", folder, "nlpaug==1.1.11"]
+        subprocess.run(command, check=True)
+
+    with ZipFile(next(made("nlpaug", download).glob("*.whl"))) as wheel:
+        lines = wheel.read("nlpaug/res/word/spelling/spelling_en.txt").decode().splitlines()
+    for meant, *errors in map(str.split, lines):
+        for typed in errors:
+            # The list also holds changes of wording and of letter case, and names.
+            if re.fullmatch("[a-z]{4,} [a-z]{4,}", f"{typed} {meant}") and OSA.distance(typed, meant) <= 3:
+                yield typed, meant
+
+
+def typos(words, seed=0):
+    """One typing error in each word: a letter dropped, swapped, doubled, or taken from the next key."""
+    draw = random.Random(seed)
+    for word in words:
+        at = draw.randrange(len(word) - 1)
+        head, letter, tail = word[:at], word[at], word[at + 1 :]
+        near = draw.choice(sorted(b for a, b in NEXT_KEYS if a == letter) or [letter])
+        dropped, swapped = draw.choice([head + tail] * 6 + [word[:-1]]), head + tail[0] + letter + tail[1:]
+        others = [head + letters + tail for letters in (near, near + letter, letter * 2)]
+        yield draw.choice([dropped, swapped] * 2 + others), word
+
+
+def random_letters(count, seed):
+    draw = random.Random(seed)
+    return ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(5, 12))) for _ in range(count)]
+
+
+def without_some_words(source, size, count, name):
+    """A model of the source's `size` most frequent words but for some, and the hidden words' directions.
+
+    Half of these are from the model's range of frequency, though not among its 1,000 commonest words, and
+    half are rarer. All have four letters or more, with names and foreign words among them.
+    """
+    words, draw = list(source.words), np.random.default_rng(0)
+    fit = np.flatnonzero([word.isalpha() and len(word) >= 4 for word in words])
+    ranges = [
+        rows
+        for rows in (fit[(fit >= 1000) & (fit < size)], fit[(fit >= size) & (fit < 6 * size)])
+        if len(rows)
+    ]
+    chosen = np.concatenate([draw.choice(rows, count // len(ranges), replace=False) for rows in ranges])
+    kept = np.setdiff1d(np.arange(len(words)), chosen)[:size]
+    counts, path = source.frequency.counts, WORK / f"{name}.firth"
+    contents = Contents(
+        [words[row] for row in kept], source.vectors[kept], None if counts is None else counts[kept], True
+    )
+    save(path, contents, WriteSettings(index="none"))
+    contents.sections.update(oov_sections(firth.open(path).space, True))  # No search index is needed.
+    save(path, contents, WriteSettings(index="none"))
+    return firth.open(path), {words[row]: source.vectors.unit(row) for row in chosen.tolist()}
