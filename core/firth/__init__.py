@@ -13,11 +13,14 @@ from firth.errors import (
 )
 from firth.model import Model, open
 from firth.queries.answers import Answer, Input, Results
+from firth.queries.classify import Classification
 from firth.queries.contexts import WeightedContext
 from firth.queries.description import Description
 from firth.queries.geometry import Map, Placed, Point
 from firth.queries.lexicon import Related
 from firth.queries.lookup import Padded
+from firth.queries.recommend import Recommendations
+from firth.queries.senses import Sense
 from firth.queries.spelling import Evidence, Resolved
 from firth.queries.texts import Candidate
 from firth.remote.client import AsyncClient, Client, connect
@@ -35,6 +38,7 @@ __all__ = [
     "Answer",
     "AsyncClient",
     "Candidate",
+    "Classification",
     "Client",
     "Description",
     "DocumentHit",
@@ -52,9 +56,11 @@ __all__ = [
     "Padded",
     "Placed",
     "Point",
+    "Recommendations",
     "Related",
     "Resolved",
     "Results",
+    "Sense",
     "ServerError",
     "Term",
     "UnauthorizedError",

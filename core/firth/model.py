@@ -9,6 +9,8 @@ import numpy as np
 
 from firth.documents.collection import DOCUMENTS, Collection
 from firth.errors import InputError, ModelFileError
+from firth.items.companions import COMPANIONS
+from firth.items.recommending import Recommender
 from firth.labels.classifier import CLASSIFIER
 from firth.numerics.arrays import Floats
 from firth.oov.resolver import Resolver
@@ -125,6 +127,8 @@ class Model(Queries):
             self.space.part(Collection)
         elif CLASSIFIER in self.space.file:
             self.classify("A mispelling loads the tables for unknown words too.")
+        elif COMPANIONS in self.space.file:
+            self.space.part(Recommender)
         elif not self.space.items:
             self.space.part(TextEncoder).warm()
 

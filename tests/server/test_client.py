@@ -213,3 +213,11 @@ def test_a_silent_server_times_out(scripted):
     client, _ = scripted("stall", timeout=0.1)
     with pytest.raises(firth.ServerError, match=r"did not answer in 0\.1 s"):
         client.similarity("a", "b")
+
+
+def test_a_client_has_a_models_size_version_and_indexing(server, builtin):
+    with firth.connect(server.url) as client:
+        assert (client.dim, client.version, len(client)) == (builtin.dim, builtin.version, len(builtin))
+        assert [word in client for word in ("cat", "Cat", "missispi", "", None)] == [True] + [False] * 4
+        for key in ("cat", ["cat", "dog"], []):
+            np.testing.assert_array_equal(client[key], builtin[key], strict=True)

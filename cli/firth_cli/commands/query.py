@@ -27,7 +27,7 @@ def command(name: str) -> Command:
 
     parameters = create_model(name, __base__=query.parameters, model=(ModelPath, None), as_json=(Json, False))
     first, *others = query.signature
-    positional = [first.name] + [
+    positional = [first.name] * (first.name != "k") + [
         p.name for p in others if p.default is p.empty and p.kind is not p.KEYWORD_ONLY
     ]
     return Command(ask, query.description, parameters, positional, {})

@@ -8,6 +8,7 @@ from firth.queries.classify import classify
 from firth.queries.contexts import contexts
 from firth.queries.declaration import Query
 from firth.queries.recommend import recommend
+from firth.queries.senses import senses
 
 
 class Queries:
@@ -31,6 +32,8 @@ class Queries:
     expand = documents.expand
     project = geometry.project
     axis = geometry.axis
+    overview = geometry.overview
+    senses = senses
     relations = lexicon.relations
     contexts = contexts
     recommend = recommend

@@ -1,11 +1,17 @@
 """What `firth info` and `/models` say of a model."""
 
-from dataclasses import dataclass
-from typing import Any
+import itertools
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from firth.build.contents import history
+from firth.documents.collection import DOCUMENTS
+from firth.labels.classifier import CLASSIFIER
 from firth.search.searcher import describe_search
 from firth.space import Space
+
+Kind = Literal["words", "items", "documents", "classifier"]
+EXAMPLES, EXAMPLE_WORDS = 4, 4
 
 
 @dataclass
@@ -22,6 +28,9 @@ class Description:
     bytes: int
     sections: dict[str, int]  # bytes in each
     made: list[dict[str, Any]]
+    kind: Kind = "words"
+    examples: list[str] = field(default_factory=list)  # some of its words or ids
+    example_texts: list[str] = field(default_factory=list)  # for a collection or a classifier, texts to try
 
 
 def describe(space: Space) -> Description:
@@ -39,4 +48,32 @@ def describe(space: Space) -> Description:
         bytes=file.size,
         sections={name: file.bytes_in(name) for name in file.names(derived=False) + file.names(derived=True)},
         made=history(space),
+        kind=_kind(space),
+        examples=_examples(space),
+        example_texts=_example_texts(space),
     )
+
+
+def _kind(space: Space) -> Kind:
+    if CLASSIFIER in space.file:
+        return "classifier"
+    return "words" if not space.items else "documents" if DOCUMENTS in space.file else "items"
+
+
+def _examples(space: Space) -> list[str]:
+    """Frequent ones, but past the function words, which say little about a model."""
+    first = 0 if space.items else min(600, len(space.words) // 10)
+    rows = [row for row in range(first, min(first + 200, len(space.words))) if not space.vectors.is_zero(row)]
+    words = [space.words[row] for row in rows]
+    return sorted(words, key=lambda word: not (space.items or (word.isalpha() and len(word) > 4)))[:EXAMPLES]
+
+
+def _example_texts(space: Space) -> list[str]:
+    if CLASSIFIER in space.file:  # Its items are its labels. The examples that it learnt from are not kept.
+        return [label.replace("_", " ") for label in _examples(space)]
+    if DOCUMENTS not in space.file:
+        return []
+    arrays = space.file.section(DOCUMENTS, verify=False).arrays
+    bounds = itertools.pairwise(arrays["excerpt_offsets"][: EXAMPLES + 1].tolist())
+    texts = (arrays["excerpts"][start:end].tobytes().decode(errors="replace") for start, end in bounds)
+    return [start for text in texts if (start := " ".join(text.split()[:EXAMPLE_WORDS])[:40])]

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from firth.errors import InputError, LimitError
-from firth.numerics.arrays import ROUNDING, percentiles
+from firth.numerics.arrays import ROUNDING, Array, Ints, percentiles
+from firth.numerics.layout import neighbor_layout
 from firth.numerics.pca import principal_components
 from firth.queries.answers import Answer
 from firth.queries.declaration import query
@@ -19,6 +20,7 @@ from firth.search.exact import scan
 from firth.space import Space
 
 MOST_POINTS = 2000
+OVERVIEW_POINTS, OVERVIEW_VALUES = 3000, 6_000_000
 
 
 @dataclass
@@ -59,6 +61,36 @@ def project(
     asked = QueryTerms(space, unknown)
     coordinates, shares = principal_components(asked.units(words), dim)
     return Projection(asked.inputs, list(map(Point, words, coordinates.tolist())), shares.tolist())
+
+
+@dataclass
+class Overview(Answer[list[Point]]):
+    points: list[Point]  # the most frequent first
+
+    @property
+    def value(self) -> list[Point]:
+        return self.points
+
+
+@query("/overview", Overview)
+def overview(
+    space: Space,
+    k: Annotated[
+        int, Field(ge=1, le=OVERVIEW_POINTS, description="How many words. Their places do not depend on it.")
+    ] = OVERVIEW_POINTS,
+) -> Overview:
+    """The most frequent words on one map, where neighbours stay together. Coordinates run from -1 to 1."""
+    budget.spend(20_000 * k)
+    rows, coordinates = space.part(_overview_layout)
+    words = map(space.words.__getitem__, rows[:k].tolist())
+    return Overview([], list(map(Point, words, coordinates[:k].round(4).tolist())))
+
+
+def _overview_layout(space: Space) -> tuple[Ints, Array]:
+    rows = space.frequency.most_frequent(min(OVERVIEW_POINTS, OVERVIEW_VALUES // space.vectors.dim))
+    rows = rows[space.vectors.scales[rows] > 0]
+    budget.spend(len(rows) * (3_000_000 + len(rows) * space.vectors.dim))
+    return rows, neighbor_layout(space.vectors.unit(rows)).astype(np.float64)
 
 
 @dataclass

@@ -170,11 +170,16 @@ def _find_partner(window: Window, a: int, newest: int, now: int) -> None:
         if size[b] == 0 or b in (a, newest):
             continue
         ab, ba, bb = n[0, a, b], n[1, a, b], n[0, b, b]
+        shared, both = window.half[a, b] + window.half[b, a], size[a] + size[b]
+        # Most pairs lose by a bound that needs no logarithm. log(1 + x) is at least 2x / (2 + x), and the
+        # first `gain` below is the mutual information of four counts, which is under log 2 for each bigram.
+        bound = 2 * (bigrams[a] * size[b] / (both + size[a]) + bigrams[b] * size[a] / (both + size[b]))
+        if bound - shared - 0.7 * (aa + ab + ba + bb) > least:
+            continue
         # These four counts become one, where `shared` takes them two by two.
         gain = _f(aa + ab + ba + bb, table) + _f(aa, table) + _f(ab, table) + _f(ba, table) + _f(bb, table)
         gain -= _f(aa + ab, table) + _f(aa + ba, table) + _f(bb + ab, table) + _f(bb + ba, table)
-        gain += window.half[a, b] + window.half[b, a]
-        both = size[a] + size[b]
+        gain += shared
         loss = bigrams[a] * np.log(both / size[a]) + bigrams[b] * np.log(both / size[b]) - gain
         if loss < least:
             least, partner = loss, b

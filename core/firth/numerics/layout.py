@@ -1,0 +1,48 @@
+"""A map in the plane that keeps each point near its nearest neighbours.
+
+The loss is that of LargeVis (Tang et al. 2016): neighbours attract, and randomly drawn pairs repel.
+"""
+
+import numpy as np
+
+from firth.numerics.arrays import Array, Floats, blocks
+from firth.numerics.pca import principal_subspace
+
+NEIGHBORS, NEGATIVES, STEPS = 8, 40, 250
+REPULSION = 5.0  # Higher values spread the groups out, which leaves room for labels.
+
+
+def neighbor_layout(units: Floats) -> Array:
+    """Two coordinates from -1 to 1 for each row of length 1. The same rows always give the same map."""
+    count, random = len(units), np.random.default_rng(0)
+    if count < 2:
+        return np.zeros((count, 2))
+    centred = units - units.mean(axis=0)
+    start = random.normal(0, 1e-3, (count, 2))  # Equal rows could never move apart.
+    axes = principal_subspace(centred, 2, 8)
+    start[:, : axes.shape[1]] += centred @ axes
+    # A point is a complex number, so that a step needs half as many array operations.
+    points = (5 * start / start.std()).astype(np.float32).view(np.complex64).ravel()
+    near = _nearest(units, min(NEIGHBORS, count - 1))
+    targets = near.ravel()
+    for step in range(STEPS):
+        gaps = points[near] - points[:, None]
+        pull = gaps / (1 + np.abs(gaps) ** 2)
+        gaps = points[:, None] - points[random.integers(count, size=(count, NEGATIVES))]
+        squares = np.abs(gaps) ** 2
+        push = gaps / ((0.05 + squares) * (1 + squares))
+        pulled = np.bincount(targets, pull.real.ravel(), count) + 1j * np.bincount(
+            targets, pull.imag.ravel(), count
+        )
+        points += 0.4 * (1 - step / STEPS) * (pull.sum(axis=1) - pulled + REPULSION * push.sum(axis=1))
+    points -= points.mean()
+    return np.stack([points.real, points.imag], axis=1) / np.abs(points).max()
+
+
+def _nearest(units: Floats, k: int) -> Array:
+    near = np.empty((len(units), k), np.intp)
+    for block in blocks(len(units), len(units)):
+        cosines = units[block] @ units.T
+        np.fill_diagonal(cosines[:, block], -2)
+        near[block] = np.argpartition(cosines, -k, axis=1)[:, -k:]
+    return near

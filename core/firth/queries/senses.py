@@ -1,0 +1,77 @@
+"""The query that tells a word's meanings apart."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from firth.errors import InputError
+from firth.numerics.arrays import Floats, unit
+from firth.queries.answers import Answer
+from firth.queries.declaration import query
+from firth.queries.parameters import K, Unknown, Word
+from firth.queries.terms import QueryTerms
+from firth.senses.disambiguation import probabilities
+from firth.senses.induction import Cluster, SenseInducer
+from firth.space import Space
+
+MAX_CONTEXT_LENGTH = 10_000
+Context = Annotated[
+    Annotated[str, Field(max_length=MAX_CONTEXT_LENGTH)] | None,
+    Field(description="A sentence that uses the word, and so shows which of its senses is meant."),
+]
+
+
+@dataclass
+class Sense:
+    words: list[str]  # the nearest first
+    share: float  # of the word's vector
+    probability: float | None  # that the context uses this sense
+
+
+@dataclass
+class Senses(Answer[list[Sense]]):
+    senses: list[Sense]
+
+    @property
+    def value(self) -> list[Sense]:
+        return self.senses
+
+
+@query("/senses", Senses)
+def senses(
+    space: Space,
+    word: Annotated[Word, Field(description="The word.")],
+    k: Annotated[K, Field(description="How many words to show for each sense, at most.")] = 10,
+    *,
+    context: Context = None,
+    unknown: Unknown = None,
+) -> Senses:
+    """A word's meanings, with their nearest words. The largest is first, or the one that context uses."""
+    asked = QueryTerms(space, unknown)
+    found = _ranked(space, asked, word, asked.unit(word), context)
+    listed = [
+        Sense([space.words[row] for row in c.rows[:k].tolist()], round(c.share, 4), p) for c, p in found
+    ]
+    return Senses(asked.inputs, listed)
+
+
+def in_context(space: Space, asked: QueryTerms, word: str, vector: Floats, context: str) -> Floats:
+    """The unit vector of the sense that `context` uses. `asked` has resolved `word`, and nothing else."""
+    (best, _), *others = _ranked(space, asked, word, vector, context)
+    if not others:
+        return vector
+    centre = space.part(SenseInducer).centre
+    return unit(centre + best.direction * float((vector - centre) @ (vector - centre)) ** 0.5)
+
+
+def _ranked(
+    space: Space, asked: QueryTerms, word: str, vector: Floats, context: str | None
+) -> list[tuple[Cluster, float | None]]:
+    if context is not None and space.items:
+        raise InputError("This model's keys are ids, so it cannot read a sentence. Leave out context.")
+    found = space.part(SenseInducer).induce(vector, asked.rows())
+    if context is None:
+        return [(cluster, None) for cluster in found]
+    chances = probabilities(space, word, found, context)
+    return [(found[place], round(float(chances[place]), 4)) for place in (-chances).argsort().tolist()]

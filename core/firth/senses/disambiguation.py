@@ -1,0 +1,23 @@
+"""Which of a word's senses a sentence uses."""
+
+import numpy as np
+
+from firth.numerics.arrays import Array, unit
+from firth.oov.context import context_weights
+from firth.runtime import budget
+from firth.senses.induction import Cluster, SenseInducer
+from firth.space import Space
+
+SHARPNESS = 25.0  # log odds for a difference of 1 in the cosine between the sentence and a sense
+
+
+def probabilities(space: Space, word: str, senses: list[Cluster], sentence: str) -> Array:
+    """A softmax over the senses' fit with the sentence. With no known word in it, they are the shares."""
+    budget.spend(10_000 * len(sentence))
+    odds = np.log([sense.share for sense in senses])
+    if len(senses) > 1 and (weights := context_weights(space, word, sentence)):
+        topic = np.array(list(weights.values()), np.float32) @ space.vectors.unit(list(weights))
+        topic = unit(topic - space.part(SenseInducer).centre)
+        odds += SHARPNESS * (np.array([sense.direction for sense in senses]) @ topic)
+    chances: Array = np.exp(odds - odds.max())
+    return np.asarray(chances / chances.sum())
