@@ -65,17 +65,13 @@ def _bigrams(match: re.Match[str]) -> str:
     return f" {' '.join(map(operator.add, run, run[1:])) or run} "
 
 
-def code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
-
-
 def ngrams(folded: str) -> tuple[Array, Ints]:
     """The keys of the character n-grams, and the chunk that each is in.
 
     Accents and punctuation are left out. The start and the end of a chunk each count as a character.
     """
     text = _NOT_WORD.sub("", unaccented(folded))
-    codes = code_points(END + text + END * 2)
+    codes = np.frombuffer((END + text + END * 2).encode("utf-32-le"), np.uint32)
     first, second, third, fourth = codes[:-3], codes[1:-2], codes[2:-1], codes[3:]
     ends = codes == ord(END)
     sizes = _SIZES[_SCRIPTS.searchsorted(np.maximum(first, second), "right") - 1]

@@ -74,7 +74,10 @@ def index_documents(
     _check(len(ids), kept.wordless, coverage)
     matrix = np.frombuffer(vectors, np.float32).reshape(len(ids), -1)
     sections = _carried(words) | kept.inverter.sections()
-    sections |= {DOCUMENTS: Section(kept.excerpts.arrays(ids)), SIGNS: signs_section(matrix, coverage)}
+    sections |= {
+        DOCUMENTS: Section(kept.excerpts.arrays(ids)),
+        SIGNS: signs_section(matrix, coverage, tokens / len(ids)),
+    }
     found = None if duplicate_score is None else find_duplicates(ids, kept.texts, encoder, duplicate_score)
     step = {"step": "index", "model": model.file.path.name, "model_version": model.file.version}
     contents = Contents(ids, matrix, items=True, sections=sections, made=[step])

@@ -43,7 +43,9 @@ class WholeWords:
             rows = np.union1d(highest(shares, question.k + BY_TERMS), nearest)
         if not encoded.usable:
             rows = rows[shares[rows] > 0]
-        return Scored(rows, (cosines_of(space.vectors, encoded.vector, rows) + shares[rows]) / 2, encoded, {})
+        return Scored(
+            rows, (cosines_of(space.vectors, encoded.vector[None], rows)[0] + shares[rows]) / 2, encoded, {}
+        )
 
     def _shares(self, terms: list[str]) -> Floats:
         size, arrays = len(self._space.words), self._arrays

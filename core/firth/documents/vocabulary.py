@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from firth.documents.analysis import END, UNSPACED, code_points, unaccented
+from firth.documents.analysis import UNSPACED, unaccented
 from firth.documents.postings import MOST_DOCUMENTS, Postings, pack_postings
 from firth.documents.stemming import SAMPLE, language_of, stem
 from firth.numerics.arrays import Array, Ints, blocks
+from firth.numerics.deletions import deletion_hashes
 from firth.runtime import budget
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
@@ -19,9 +20,6 @@ TWO_EDITS_FROM = 7  # characters
 EDIT_ODDS = 0.03  # how much less likely each further edit makes a correction
 SHORTEST_PART = 3  # characters, of a compound
 BUILD_WORK, LOOKUP_WORK = 50_000, 1_000_000  # for each word
-_BASE = 0x9E3779B97F4A7C15
-_POWERS = np.array([pow(_BASE, n, 1 << 64) for n in range(4 * LONGEST)], np.uint64)
-_INVERSE = np.uint64(pow(_BASE, -1, 1 << 64))
 
 
 def vocabulary_sections(words: Sequence[str], counts: Ints) -> tuple[dict[str, Section], Array]:
@@ -36,7 +34,7 @@ def vocabulary_sections(words: Sequence[str], counts: Ints) -> tuple[dict[str, S
     arrays = pack_words(words) | {"stems": stems[order], "counts": counts[order].astype(np.int64)}
     # A stem stands for its most frequent word, so that "ketle" finds "kettles".
     spellings = dict(zip(numbers, stems[order].searchsorted(np.arange(len(numbers))).tolist(), strict=True))
-    spellings.update(zip(words, range(MOST_DOCUMENTS), strict=False))
+    spellings.update(zip(words, range(len(words)), strict=True))
     sections = {
         VOCABULARY: Section(arrays, {"language": language}),
         STEMS: Section(pack_words(list(numbers))),
@@ -57,28 +55,12 @@ def correctable(word: str) -> bool:
 
 
 def _deletion_entries(spellings: Mapping[str, int]) -> Array:
-    texts = list(filter(correctable, spellings))
+    texts = [text for text, row in spellings.items() if row < MOST_DOCUMENTS and correctable(text)]
     rows, parts = np.array([spellings[text] for text in texts], np.uint64), [np.empty(0, np.uint64)]
     for block in blocks(len(texts), LONGEST):
-        keys, owners = _deletions(texts[block])
-        parts.append(keys.astype(np.uint64) << 32 | rows[block][owners] % MOST_DOCUMENTS << 8)
+        keys, owners = deletion_hashes(list(map(unaccented, texts[block])))
+        parts.append(keys.astype(np.uint64) << 32 | rows[block][owners] << 8)
     return np.concatenate(parts)
-
-
-def _deletions(words: Sequence[str]) -> tuple[Array, Ints]:
-    """Hashes of each word with any one letter left out, and with none, and which word each is from.
-
-    Words that are one edit apart share such a hash. This is the symmetric deletion of SymSpell.
-    """
-    codes = code_points(unaccented(END.join([*words, ""])))
-    inside = codes != ord(END)
-    ends = np.flatnonzero(~inside)
-    owners = ends.searchsorted(np.arange(len(codes)))
-    firsts = np.append(0, ends + 1)[owners]
-    terms = codes * inside * _POWERS[np.arange(len(codes)) - firsts + 1]
-    sums = terms.cumsum()
-    before, after = sums - terms - (sums - terms)[firsts], sums[ends][owners] - sums
-    return ((before + after * _INVERSE) >> 32).astype(np.uint32), owners
 
 
 class Vocabulary:
@@ -116,7 +98,7 @@ class Vocabulary:
             return []
         budget.spend(LOOKUP_WORK)
         root = stem([word], self.language)[0]
-        keys = _deletions([word, root] if len(root) > SHORTEST else [word])[0]
+        keys = deletion_hashes([unaccented(word), *[unaccented(root)] * (len(root) > SHORTEST)])[0]
         rows = set((self._deletions.entries(self._deletions.spans(keys)) >> 8).tolist())
         typed, most, odds = unaccented(word), 1 + (len(word) >= TWO_EDITS_FROM), {}
         for row in sorted(rows):

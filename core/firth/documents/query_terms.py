@@ -1,0 +1,95 @@
+"""Reads a query as the keys of a collection's terms, each with a factor for its weight."""
+
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from firth.documents import analysis
+from firth.documents.analysis import END, FIRST_NGRAM
+from firth.documents.vocabulary import Vocabulary
+from firth.numerics.arrays import Array, Ints
+from firth.runtime import budget
+from firth.space import Space
+
+NGRAM_WEIGHT, PAIR_WEIGHT = 0.4, 0.35  # beside a stem's 1
+MOST_CORRECTIONS, MOST_CORRECTED = 3, 100  # for each word, and words for each text
+DOUBTFUL = 0.4  # the weight of a correction where the word as typed is a word of the model
+HALVING_SHARE = 0.0015  # of running text; see `_damping`
+ABSENT = FIRST_NGRAM - 1  # No stem has this key.
+CHARACTER_WORK = 10_000
+
+
+@dataclass(slots=True)
+class QueryTerms:
+    keys: Array
+    factors: Array
+    stems: int  # how many of the first keys make a match; the others only add to the score of one
+    ngrams: slice  # of the keys
+    chunks: Ints  # for each n-gram, the chunk of the text that it is in
+    real: list[bool]  # for each chunk, whether the model has all its words
+    unmatched: float  # the share of the text that is words which the model has and the collection lacks
+    corrected: dict[str, str]
+
+
+class QueryReader:
+    def __init__(self, vocabulary: Vocabulary, model: Space) -> None:
+        self._vocabulary, self._model = vocabulary, model
+        self._tokens = int(vocabulary.counts.sum())
+
+    def read(self, text: str) -> QueryTerms:
+        budget.spend(CHARACTER_WORK * len(text))
+        vocabulary, folded = self._vocabulary, analysis.lines(text.split())
+        chunked = [line.split() for line in " ".join(analysis.words(folded)).split(END)]
+        words = list(itertools.chain.from_iterable(chunked))
+        rows = {word: self._model.words.find(word) for word in words}
+        damping = self._damping(rows)
+        stems, doubtful = defaultdict[int, float](float), defaultdict[int, float](float)
+        sequence, corrected, tries = list[tuple[int, float]](), dict[str, str](), itertools.count()
+        unmatched = 0.0
+        for word in words:
+            read, factor = [vocabulary.stem(word)], damping[word]
+            meant = vocabulary.corrections(word) if read[0] < 0 and next(tries) < MOST_CORRECTED else None
+            if rows[word] >= 0:
+                unmatched += factor * (read[0] < 0)
+                for other, probability in (meant or [])[:MOST_CORRECTIONS]:
+                    doubtful[vocabulary.stem(other)] += DOUBTFUL * probability * factor
+            elif meant:
+                for other, probability in meant[:MOST_CORRECTIONS]:
+                    stems[vocabulary.stem(other)] += probability
+                corrected[word], read, factor = meant[0][0], [vocabulary.stem(meant[0][0])], 0
+            elif meant is not None and (parts := vocabulary.split(word)):
+                corrected[word], read = " ".join(parts), list(map(vocabulary.stem, parts))
+            for stem in read:
+                stems[ABSENT if stem < 0 else stem] += factor
+                sequence.append((ABSENT if stem < 0 else stem, damping[word]))
+        for first, second in itertools.pairwise(words):
+            if first + second in vocabulary.words:
+                stems[vocabulary.stem(first + second)] += min(damping[first], damping[second])
+
+        ngrams, chunks = analysis.ngrams(folded)
+        by_chunk = [max(map(damping.__getitem__, chunk), default=0) for chunk in chunked]
+        real = [all(rows[word] >= 0 for word in chunk) for chunk in chunked]
+        pairs = analysis.pairs(np.array([stem for stem, _ in sequence], np.uint32))
+        by_pair = [PAIR_WEIGHT * min(a, b) for (_, a), (_, b) in itertools.pairwise(sequence)]
+        keys = np.concatenate([np.array([*stems, *doubtful], np.uint32), pairs, ngrams])
+        own = [*stems.values(), *doubtful.values(), *by_pair]
+        factors = np.concatenate([own, NGRAM_WEIGHT * np.array(by_chunk)[chunks]])
+        unmatched /= sum(map(damping.__getitem__, words)) or 1
+        return QueryTerms(
+            keys, factors, len(stems), slice(len(own), None), chunks, real, unmatched, corrected
+        )
+
+    def _damping(self, rows: dict[str, int]) -> dict[str, float]:
+        """Words such as "what" and "how" may be rare in the documents, and still say nothing of the subject.
+
+        So a word counts for less the commoner it is in the model's corpus than in the collection.
+        """
+        damping, frequency, own = dict.fromkeys(rows, 1.0), self._model.frequency, self._vocabulary
+        if frequency.known and (known := {word: row for word, row in rows.items() if row >= 0}):
+            shares = frequency.shares(np.fromiter(known.values(), np.intp, len(known))).tolist()
+            for word, share in zip(known, shares, strict=True):
+                here = int(own.counts[row]) / self._tokens if (row := own.words.find(word)) >= 0 else 0
+                damping[word] = HALVING_SHARE / (HALVING_SHARE + max(0, share - here))
+        return damping
