@@ -17,13 +17,18 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 import firth
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.documents import analysis, inverting, matching, ranking
 from firth.documents.indexing import index_documents
 from firth.documents.matching import TermIndex
 from firth.documents.stemming import language_of
 from firth.documents.vocabulary import vocabulary_of
 from firth.evaluation import evaluate
+from firth.numerics.deletions import deletion_hashes
+from firth.tokenization.phrases import PHRASES, phrases_section
 
+TYPED = ("bfp", "bfpb", "qqpfb", "pbffbq")
 RELEASED = Path(__file__).with_name("released")
 NEWS = Path(datapath("lee_background.cor")).read_text().splitlines()
 SHOP = {
@@ -94,7 +99,7 @@ def test_a_file_of_this_layout_still_answers():
         k: [k] for k in FOUND_BY
     }
     assert ids(old.search("washer")) == ["dishwasher"]
-    assert old.search("leather sofa")[0].score > 1.05 * old.search("sofa leather")[0].score
+    assert old.search("three seats")[0].score > 1.05 * old.search("seats three")[0].score
 
 
 @pytest.mark.parametrize("text", ["", "...", "zzqxjk", "QZ-9917", "parliament", "gable", "жук", "火山"])
@@ -119,6 +124,23 @@ def test_a_correction_is_reported(shop):
 def test_other_words_for_the_same_thing_match(builtin, tmp_path):
     texts = {"doctor": "a doctor at the hospital", "car": "a fast car", "bread": "fresh bread"}
     assert ids(collection(tmp_path / "x.firth", builtin, texts.items()).search("physician")) == ["doctor"]
+
+
+def test_a_missing_word_finds_its_synonym_before_its_lookalike(builtin, tmp_path):
+    texts = {"bridge": "wireless bridge", "cold": "white refrigerator"}
+    assert ids(collection(tmp_path / "x.firth", builtin, texts.items()).search("fridge")) == ["cold"]
+
+
+def test_one_word_of_a_joined_phrase_matches(tmp_path):
+    sections = {PHRASES: phrases_section([("pressure", "washer")])}
+    save(
+        tmp_path / "m.firth",
+        Contents(["pressure_washer", "washer"], np.eye(2), sections=sections),
+        WriteSettings(),
+    )
+    texts = {"phrase": "pressure washer", "word": "washer", "other": "hose"}
+    docs = collection(tmp_path / "x.firth", firth.open(tmp_path / "m.firth"), texts.items())
+    assert ids(docs.search("washer")) == ["word", "phrase"]
 
 
 def test_filters_keep_the_scores(news):
@@ -190,14 +212,16 @@ def test_any_text_can_be_indexed_and_asked(tmp_path_factory, texts):
         assert all(group.terms[0] == (group.token, 1) for group in docs.expand(text))
 
 
-def test_corrections_include_all_the_words_one_edit_away():
+def test_corrections_are_found_among_the_words_one_edit_away():
     rng = random.Random(0)
-    words = list({"".join(rng.choices("abcd", k=rng.randint(3, 6))) for _ in range(400)})
-    vocabulary = vocabulary_of(sorted(words), np.ones(len(words), int))
-    for typed in ("abc", "abca", "ddcba", "cabbad"):
+    words = sorted({"".join(rng.choices("bfpq", k=rng.randint(3, 6))) for _ in range(400)} - {*TYPED})
+    vocabulary = vocabulary_of(words, np.ones(len(words), int))
+    for typed in TYPED:
         expected = {word for word in words if OSA.distance(typed, word) == 1}
-        assert {word for word, _ in vocabulary.corrections(typed)} >= expected != set()
-        assert OSA.distance(typed, vocabulary.corrections(typed)[0][0]) == 1
+        hashes, owners = deletion_hashes(words)
+        sharing = {words[n] for n in owners[np.isin(hashes, deletion_hashes([typed])[0])]}
+        assert expected <= sharing <= {word for word in words if OSA.distance(typed, word) <= 2}
+        assert vocabulary.corrections(typed)[0][0] in expected
 
 
 def test_the_stemmer_is_chosen_by_the_words():

@@ -46,6 +46,17 @@ def test_a_real_word_gets_only_light_additions(expand):
     assert expand("trousers") == {"trousers": 1}
 
 
+def test_a_misspelling_in_the_catalogue_is_still_corrected(words, tmp_path):
+    texts = ["leather sofa"] * 40 + ["lether sofa"] + ["oak table"] * 40
+    index_documents(((str(n), text) for n, text in enumerate(texts)), words.space, tmp_path / "shop.firth")
+    shop = firth.open(tmp_path / "shop.firth")
+    assert [[term for term, _ in group.terms] for group in shop.expand("lether leather")] == [
+        ["lether", "leather"],
+        ["leather"],
+    ]
+    assert len(shop.search("lether", k=50)) == 41
+
+
 def test_every_token_has_a_group(words):
     groups = words.expand("The XK-4410, the zzqxjk!")
     assert [group.token for group in groups] == ["the", "xk", "4410", "the", "zzqxjk"]

@@ -27,6 +27,7 @@ def evaluate(
         str | None, Field(description="For sessions in a table: the column of sessions.")
     ] = None,
     field: Annotated[str | None, Field(description="The column of items, or of texts.")] = None,
+    label_field: Annotated[str | None, Field(description="For a classifier: the column of labels.")] = None,
     as_json: Json = False,
 ) -> None:
     """Score a model on search, sessions or labels beside their baselines, or on tests of words and texts.
@@ -44,6 +45,7 @@ def evaluate(
         estimate=estimate,
         session=session,
         field=field,
+        label_field=label_field,
     )
     if as_json:
         show({"scores": scores}, as_json)

@@ -24,9 +24,10 @@ MODEL_WORDS, RELATED_WORDS = 100_000, 20_000  # the most frequent, among which f
 MOST_FORMS, MOST_CORRECTIONS, MOST_RELATED = 4, 2, 2
 MOST_EXPANDED = 100  # distinct tokens; any further ones stand alone
 FORM_WEIGHT = 0.9
-LEAST_PROBABILITY = 0.15
-DOUBTFUL = 0.3
-RELATED_WEIGHT, LEAST_COSINE = 0.3, 0.65
+LEAST_PROBABILITY = 0.1  # of a correction
+# A correction weighs its probability, times one of these where the token is in the model or the vocabulary.
+DOUBTFUL, SEEN = 0.3, 0.7
+RELATED_WEIGHT, LEAST_COSINE = 0.4, 0.7  # A related word weighs the first times its cosine.
 FIND_WORK = 10_000
 # Like Lucene's standard tokeniser, it keeps "3.5" and "men's" whole, and splits at hyphens.
 _tokenize = TOKENIZERS["unicode"]
@@ -59,7 +60,7 @@ class Expander:
 
     def __init__(self, space: Space, listed: str | None = None) -> None:
         self._model = model = space.part(TextEncoder).space
-        self._resolver, self._complete = model.part(Resolver), True
+        self._resolver = model.part(Resolver)
         if listed is not None:
             budget.spend(FIND_WORK * len(listed))
             words = list(dict.fromkeys(_tokenize(listed.replace("_", " "))))
@@ -70,7 +71,7 @@ class Expander:
         elif POSTINGS in space.file:
             self.vocabulary = released_vocabulary(space)
         else:
-            self.vocabulary, self._complete = _frequent_words(model), False
+            self.vocabulary = _frequent_words(model)
 
     def groups(self, text: str) -> list[Group]:
         budget.spend(FIND_WORK * len(text))
@@ -83,9 +84,9 @@ class Expander:
         forms = vocabulary.forms(token)
         found = [(form, FORM_WEIGHT) for form in forms if form != token][:MOST_FORMS]
         if not forms:
-            found += self._corrections(token, row)
-        if row >= 0 and not forms:
-            found += self._related(row)
+            found += self._corrections(token, row) + (self._related(row) if row >= 0 else [])
+        elif row < 0:
+            found += [(word, SEEN * chance) for word, chance in vocabulary.corrections(token)[:1]]
         weights = {token: 1.0}
         for term, weight in sorted(found, key=lambda pair: -pair[1]):
             weights.setdefault(term, round(weight, 2))

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from firth.build.carrying import reader_sections
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.documents.collection import DOCUMENTS, Excerpts
@@ -21,13 +22,11 @@ from firth.documents.vocabulary import VOCABULARY
 from firth.errors import InputError, LimitError, option, quoted
 from firth.io.atomic import check_model_output
 from firth.runtime.progress import Progress
-from firth.search import searcher
 from firth.space import Space
 from firth.storage.layout import Section
-from firth.text.encoder import READER, TextEncoder
+from firth.text.encoder import TextEncoder
 
 log = logging.getLogger(__name__)
-NOT_FOR_READING = (*searcher.SECTIONS, "lexicon", DOCUMENTS)  # sections of the word model
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
@@ -73,7 +72,7 @@ def index_documents(
     ids, coverage = kept.ids, known / max(1, tokens)
     _check(len(ids), kept.wordless, coverage)
     matrix = np.frombuffer(vectors, np.float32).reshape(len(ids), -1)
-    sections = _carried(words) | kept.inverter.sections()
+    sections = reader_sections(words) | kept.inverter.sections()
     sections |= {
         DOCUMENTS: Section(kept.excerpts.arrays(ids)),
         SIGNS: signs_section(matrix, coverage, tokens / len(ids)),
@@ -123,14 +122,3 @@ def _check(count: int, wordless: list[str], coverage: float) -> None:
         log.warning(
             "Documents with no words, left out: %d, the first %s.", len(wordless), quoted(wordless[0])
         )
-
-
-def _carried(words: Space) -> dict[str, Section]:
-    """The word model keeps its own space, whatever becomes of the collection's: `axes` joins the two."""
-    file = words.file
-    sections = {READER: Section({"axes": np.eye(words.vectors.dim, dtype=np.float32)}, spatial=("axes",))}
-    for name in file.names(derived=False) + file.names(derived=True):
-        if name not in NOT_FOR_READING:
-            section = file.section(name)
-            sections[f"{READER}/{name}"] = Section(section.arrays, section.settings)
-    return sections

@@ -16,7 +16,9 @@ from firth.space import Space
 NGRAM_WEIGHT, PAIR_WEIGHT = 0.4, 0.35  # beside a stem's 1
 MOST_CORRECTIONS, MOST_CORRECTED = 3, 100  # for each word, and words for each text
 DOUBTFUL = 0.4  # the weight of a correction where the word as typed is a word of the model
+RARE = 5  # occurrences; a word that the model lacks and the documents have so seldom may be misspelled
 HALVING_SHARE = 0.0015  # of running text; see `_damping`
+LEAST_WORDS = 1000  # In a smaller model every word has a large share.
 ABSENT = FIRST_NGRAM - 1  # No stem has this key.
 CHARACTER_WORK = 10_000
 
@@ -36,7 +38,7 @@ class QueryTerms:
 class QueryReader:
     def __init__(self, vocabulary: Vocabulary, model: Space) -> None:
         self._vocabulary, self._model = vocabulary, model
-        self._tokens = int(vocabulary.counts.sum())
+        self._knows_shares = model.frequency.known and len(model.words) >= LEAST_WORDS
 
     def read(self, text: str) -> QueryTerms:
         budget.spend(CHARACTER_WORK * len(text))
@@ -50,11 +52,15 @@ class QueryReader:
         unmatched = 0.0
         for word in words:
             read, factor = [vocabulary.stem(word)], damping[word]
-            meant = vocabulary.corrections(word) if read[0] < 0 and next(tries) < MOST_CORRECTED else None
+            suspect = read[0] < 0 or (rows[word] < 0 and vocabulary.count(word) <= RARE)
+            meant = vocabulary.corrections(word) if suspect and next(tries) < MOST_CORRECTED else None
             if rows[word] >= 0:
                 unmatched += factor * (read[0] < 0)
                 for other, probability in (meant or [])[:MOST_CORRECTIONS]:
                     doubtful[vocabulary.stem(other)] += DOUBTFUL * probability * factor
+            elif read[0] >= 0:
+                for other, probability in (meant or [])[:1]:
+                    stems[vocabulary.stem(other)] += probability
             elif meant:
                 for other, probability in meant[:MOST_CORRECTIONS]:
                     stems[vocabulary.stem(other)] += probability
@@ -87,9 +93,9 @@ class QueryReader:
         So a word counts for less the commoner it is in the model's corpus than in the collection.
         """
         damping, frequency, own = dict.fromkeys(rows, 1.0), self._model.frequency, self._vocabulary
-        if frequency.known and (known := {word: row for word, row in rows.items() if row >= 0}):
+        if self._knows_shares and (known := {word: row for word, row in rows.items() if row >= 0}):
             shares = frequency.shares(np.fromiter(known.values(), np.intp, len(known))).tolist()
             for word, share in zip(known, shares, strict=True):
-                here = int(own.counts[row]) / self._tokens if (row := own.words.find(word)) >= 0 else 0
+                here = int(own.counts[row]) / own.tokens if (row := own.words.find(word)) >= 0 else 0
                 damping[word] = HALVING_SHARE / (HALVING_SHARE + max(0, share - here))
         return damping

@@ -10,6 +10,7 @@ from firth.documents.postings import MOST_DOCUMENTS, Postings, pack_postings
 from firth.documents.stemming import SAMPLE, language_of, stem
 from firth.numerics.arrays import Array, Ints, blocks
 from firth.numerics.deletions import deletion_hashes
+from firth.oov.corrections import likely_corrections
 from firth.runtime import budget
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
@@ -17,7 +18,7 @@ from firth.storage.words import Words, pack_words
 SECTIONS = VOCABULARY, STEMS, DELETIONS = "vocabulary", "stems", "deletions"
 SHORTEST, LONGEST = 3, 30  # characters, of a word that can be corrected
 TWO_EDITS_FROM = 7  # characters
-EDIT_ODDS = 0.03  # how much less likely each further edit makes a correction
+RARER = 30  # times, than the word that it is a misspelling of
 SHORTEST_PART = 3  # characters, of a compound
 BUILD_WORK, LOOKUP_WORK = 50_000, 1_000_000  # for each word
 
@@ -67,6 +68,7 @@ class Vocabulary:
     def __init__(self, sections: Mapping[str, Section]) -> None:
         arrays = sections[VOCABULARY].arrays
         self.words, self.counts, self._stem_numbers = Words(arrays), arrays["counts"], arrays["stems"]
+        self.tokens = int(self.counts.sum())
         self.language: str = sections[VOCABULARY].settings["language"]
         self._stems, self._deletions = Words(sections[STEMS].arrays), Postings(sections[DELETIONS].arrays)
 
@@ -93,27 +95,34 @@ class Vocabulary:
         return bounds
 
     def corrections(self, word: str) -> list[tuple[str, float]]:
-        """The other words that may have been meant, with probabilities that add up to 1, the best first."""
+        """The other words that may have been meant, with probabilities that add up to 1, the best first.
+
+        Documents have misspellings too, so a word that is here may still be corrected to a far commoner one.
+        """
         if not correctable(word):
             return []
         budget.spend(LOOKUP_WORK)
         root = stem([word], self.language)[0]
         keys = deletion_hashes([unaccented(word), *[unaccented(root)] * (len(root) > SHORTEST)])[0]
         rows = set((self._deletions.entries(self._deletions.spans(keys)) >> 8).tolist())
-        typed, most, odds = unaccented(word), 1 + (len(word) >= TWO_EDITS_FROM), {}
+        typed, most, least_count = (
+            unaccented(word),
+            1 + (len(word) >= TWO_EDITS_FROM),
+            RARER * self.count(word),
+        )
+        counts: dict[str, int] = {}
         for row in sorted(rows):
             other = self.words[row]
-            edits: float = OSA.distance(typed, unaccented(other))
-            if (
-                edits > most
-                and len(root) > SHORTEST
-                and OSA.distance(root, self._stems[self._stem_numbers[row]]) == 1
+            if self.counts[row] > least_count and (
+                OSA.distance(typed, unaccented(other)) <= most
+                or (len(root) > SHORTEST and OSA.distance(root, self._stems[self._stem_numbers[row]]) == 1)
             ):
-                edits = most + 0.5
-            if edits < most + 1 and other != word:
-                odds[other] = float(self.counts[row]) ** 0.5 * EDIT_ODDS**edits
-        total = sum(odds.values())
-        return sorted(((other, value / total) for other, value in odds.items()), key=lambda pair: -pair[1])
+                counts[other] = int(self.counts[row])
+        others = list(counts)
+        if len(others) < 2:
+            return [(other, 1.0) for other in others]
+        likely = likely_corrections(word, others, [count / self.tokens for count in counts.values()])
+        return [(others[found.row], found.chance) for found in likely]
 
     def split(self, word: str) -> list[str]:
         """The two words that it is made of, or none."""

@@ -8,9 +8,11 @@ from pathlib import Path
 from firth.documents.collection import DOCUMENTS
 from firth.errors import InputError, option
 from firth.evaluation.comparison import Comparison
+from firth.evaluation.labels import score_labels
 from firth.evaluation.retrieval import score_search
 from firth.evaluation.scores import Score, score_words
 from firth.evaluation.sessions import holds_sessions, score_sessions
+from firth.labels.classifier import CLASSIFIER
 from firth.model import Model
 
 
@@ -22,6 +24,7 @@ def evaluate(
     estimate: bool = False,
     session: str | None = None,
     field: str | None = None,
+    label_field: str | None = None,
 ) -> list[Score | Comparison]:
     """Score `model` on each test set. Search, sessions and labels give a `Comparison` with baselines.
 
@@ -31,6 +34,9 @@ def evaluate(
     space, used = model.space, set[str]()
 
     def job(path: Path) -> Callable[[], Comparison] | None:
+        if CLASSIFIER in space.file:
+            used.update(("field", "label_field"))
+            return partial(score_labels, model, path, field, label_field)
         if path.is_dir() and (DOCUMENTS in space.file or not space.items):
             return partial(score_search, model, path)
         if space.items and DOCUMENTS not in space.file and (session or field or holds_sessions(path)):
@@ -41,7 +47,7 @@ def evaluate(
 
     jobs = [(path, job(path)) for path in map(Path, paths)]
     given = {"limit": limit, "case_sensitive": case_sensitive, "estimate": estimate}
-    for name, value in (given | {"session": session, "field": field}).items():
+    for name, value in (given | {"session": session, "field": field, "label_field": label_field}).items():
         if value is not None and value is not False and name not in used:
             raise InputError(f"{option(name)} has no effect with this model and these tests. Leave it out.")
     of_words = [path for path, run in jobs if run is None]
