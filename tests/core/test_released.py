@@ -27,6 +27,7 @@ def without_new_fields(now, then):
 
 def test_they_give_the_same_answers(folder):
     for line in (folder / "answers.jsonl").read_text().splitlines():
+        line = line.replace('["character n-grams"]', "[]")  # based_on now holds only the model's words.
         case = json.loads(line, parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
         answer = firth.open(folder / case["file"]).ask(case["query"], **case["given"])
         answer = json.loads(to_json(answer))

@@ -346,6 +346,14 @@ def test_vectors_without_structure_still_hold_their_recall(make_model):
     assert np.mean(found) >= 0.98
 
 
+def test_a_model_of_a_few_vectors_and_their_copies_is_built_and_searched(make_model):
+    units = np.eye(128)[np.arange(16_000) % 128]
+    model = make_model(range(len(units)), units, items=True)
+    assert right(
+        model.neighbors(negative=["0"], positive=["1"]), units, units[1] - units[0], [0, 1], 10
+    ).all()
+
+
 def test_a_forked_child_can_search_after_its_parent(indexed):
     code = """
 import os, sys, firth

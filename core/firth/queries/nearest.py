@@ -24,6 +24,7 @@ from firth.queries.parameters import (
     WordList,
     checked_as,
 )
+from firth.queries.senses import Context, in_context
 from firth.queries.terms import QueryTerms, direction
 from firth.search.request import Search
 from firth.space import Space
@@ -53,6 +54,7 @@ def neighbors(
     ] = None,
     k: K = 10,
     *,
+    context: Context = None,
     vector: Annotated[Numbers | None, Field(description="A raw vector, with or instead of words.")] = None,
     positive: Annotated[WordList, Field(description="Words to add.")] = (),
     negative: Annotated[WordList, Field(description="Words to subtract.")] = (),
@@ -71,7 +73,11 @@ def neighbors(
     """The words nearest to a word, a vector, or a weighted sum of words."""
     asked = QueryTerms(space, unknown)
     terms = [asked.unit(word)] if isinstance(word, str) else []
-    if terms and vector is None and weights is None and not positive and not negative:
+    if context is not None:
+        if not isinstance(word, str):
+            raise InputError("context chooses a sense of one word. Give that word too.")
+        terms = [in_context(space, asked, word, terms[0], context)]
+    if terms and context is None and vector is None and weights is None and not positive and not negative:
         search = Search(terms[0], k, row=asked.resolutions[0].row)
     else:
         if vector is not None:

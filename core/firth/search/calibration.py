@@ -12,7 +12,7 @@ from firth.storage.layout import Section
 from firth.storage.vectors import Vectors
 
 K = 10
-LEAST_RECALL = 0.978  # 0.97 is promised, and the rest allows for the error of a small sample
+LEAST_RECALL = 0.98  # 0.97 is promised, and the rest allows for the error of a small sample
 WIDENINGS = (1, 1.1, 1.25, 1.5, 2, 3)
 
 

@@ -8,7 +8,7 @@ from firth.storage.vectors import Vectors
 
 # The gradient of log(3CosMul) in the cosines with a, b and c, at a usual answer's: 0.15, 0.4 and 0.4.
 GRADIENT = np.array([-1 / 1.15, 1 / 1.4, 1 / 1.4], np.float32)
-LOWEST_COSINE = -0.5  # nearer to the opposite of a, the division outgrows any linear stand-in
+LOWEST_COSINE = -0.65  # nearer to the opposite of a, the division outgrows any linear stand-in
 
 
 def cosmul(cosines: Floats) -> Floats:
@@ -35,6 +35,6 @@ def cosmul_candidates(
         scores = cosmul(cosines)
         best = scores >= np.partition(scores, -k)[-k]
         if best[late].sum() <= k // 10:
-            return rows[best]
+            return rows.compress(best)
         count *= 3
     return None

@@ -78,7 +78,8 @@ def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> t
         "lists": join_cells(packed),
     }
     first, second = np.array_split(unit(random.permutation(sample)), 2)
-    return arrays, float(np.sqrt(np.mean(np.square(first @ second.T))))
+    # Nothing is less alike than random directions, though copies leave residuals with no direction at all.
+    return arrays, math.sqrt(max(np.square(first @ second.T).mean(), 1 / len(phases)))
 
 
 class _Quantizer:
@@ -108,7 +109,7 @@ def _residuals(points: Floats) -> tuple[Array, float, Floats]:
     mean = points.mean(axis=0, keepdims=True)
     stored, to_unit = quantize(unit(mean), "int8")
     scale = float(to_unit[0] * np.linalg.norm(mean))
-    return stored[0], scale, points - stored * np.float32(scale)
+    return stored[0], scale, points - stored.astype(np.float32) * np.float32(scale)
 
 
 def _sample_residuals(vectors: Vectors, groups: list[Ints], random: np.random.Generator) -> Floats:

@@ -1,4 +1,4 @@
-"""The exact scan, a block at a time, so that memory does not grow with the model."""
+"""The exact scan. It goes a block at a time, so that the vectors are never copied whole."""
 
 from collections.abc import Callable, Iterator
 
@@ -36,19 +36,20 @@ def candidates(vectors: Vectors, query: Floats, k: int, rows: Ints | None = None
 
     def score(part: slice) -> float:
         chosen = part if rows is None else rows[part]
-        scores[part], error = vectors.estimates(query, chosen)
+        scores[part], part_error = vectors.estimates(query, chosen)
         scores[part][vectors.scales[chosen] == 0] = -np.inf
-        return error
+        return part_error
 
     # Rows that are gathered, or that BLAS multiplies, go in blocks that fit a core's cache.
     in_place = rows is None and vectors.directions.dtype != np.float32
     parts = list(blocks(count, vectors.dim, PART_VALUES if in_place else BLOCK_VALUES))
     threads = min(allowed_threads(), MOST_THREADS) if count * vectors.dim > 3 * PART_VALUES else 1
     errors = in_parallel(score, parts, threads) if threads > 1 else map(score, parts)
-    for part, error in zip(parts, errors, strict=True):  # noqa: B007
+    for part, part_error in zip(parts, errors, strict=True):
+        error = max(error, part_error)
         budget.spend(work(vectors, part.stop - part.start))
     least = np.partition(scores, -k)[-k] if count > k else -np.inf
-    found = np.flatnonzero(scores > least - 2 * error)
+    found: Ints = np.flatnonzero(scores > least - 2 * error)
     if rows is not None:
         found = rows[found]
     # Copies of one vector tie in any number, and the caller will hold all that it is given in memory.

@@ -55,7 +55,7 @@ class Index:
         self._centroids, self._scales, self._radii = arrays["centroids"], arrays["scales"], arrays["radii"]
         self._lists = InvertedLists(arrays["codebook"], arrays["halvings"], arrays["sizes"], arrays["lists"])
         deviations = (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
-        self._raise = deviations * self._margins.deviations
+        self._raise: Floats = deviations * self._margins.deviations
         self._promise, self._chance = arrays["spreads"] * PROMISE, self._radii * self._margins.cosine
         self.work = len(arrays["lists"]) // 2  # of visiting every cell, in the units of `budget`
         self._cell_work = self.work // len(self._radii)
@@ -73,7 +73,7 @@ class Index:
         budget.spend(self._centroids.size)
         rotated = rotate(query, self._phases)
         centres = int8_dots(rotated, self._centroids)[0] * self._scales
-        offsets = centres + self._raise
+        offsets: Array = centres + self._raise
         left_out, rows, bounds, ceiling = self._visit(rotated, centres, offsets, k, allowed)
         while len(rows) >= k:
             found = self._rescore(query, rows, bounds, k)
@@ -108,7 +108,7 @@ class Index:
         centres = rotated @ self._centroids.T.astype(np.float32) * self._scales
         visited = math.ceil(share * len(self._scales))
         cells = np.argpartition(-(centres + self._promise), visited - 1)[:, :visited].copy()
-        offsets = np.take_along_axis(centres + self._raise, cells, 1)
+        offsets: Array = np.take_along_axis(centres + self._raise, cells, 1)
         rows, _ = self._lists.best(rotated, cells, offsets, int(k * (2 + 8 * share)), None)
         scores = np.array([self._vectors.scores(*pair) for pair in zip(queries, rows, strict=True)])
         scores[rows < 0] = -np.inf
@@ -189,7 +189,7 @@ class Index:
 def _is_sound(arrays: dict[str, Array], margins: object, count: int, dim: int) -> bool:
     """Checksums find damage, but not forgery, so all that native code relies on is tested here."""
     width, cells = arrays["phases"].size, arrays["sizes"].size
-    expected = {
+    expected: dict[str, object] = {
         "phases": ((width,), np.float32),
         "codebook": ((width // 2, CODEWORDS, 2), np.float32),
         "centroids": ((cells, width), np.int8),

@@ -75,7 +75,7 @@ class Vectors:
 
 def int8_dots(query: Floats, stored: Array) -> tuple[Floats, float]:
     """The inner products of int8 rows with a query that is rounded to int8, and how far that moved it."""
-    step = float(np.abs(query).max()) / 127
+    step = float(np.abs(query).max()) / 127 or 1.0
     exact = query / step
     rounded = np.rint(exact)
     exact -= rounded
@@ -99,6 +99,8 @@ def _half_dots(query: Floats, stored: Array) -> Floats:
     scanner.set_query(faiss.swig_ptr(padded))
     dots = np.empty(len(stored), np.float32)
     scanner.distances_to_codes(count, faiss.swig_ptr(stored.view(np.uint8)), faiss.swig_ptr(dots))
+    # Nothing owns the scanner. Setting `thisown` instead would corrupt SWIG's own reference counts.
+    faiss.InvertedListScanner.__swig_destroy__(scanner)
     dots[count:] = dequantize(stored[count:]) @ query
     return dots
 
