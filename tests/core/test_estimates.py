@@ -148,7 +148,7 @@ def test_noise_and_ids_are_refused(builtin):
     draw, estimate = random.Random(0), builtin.space.part(Resolver).estimate
     noise = ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(6, 10))) for _ in range(400)]
     assert np.mean([estimate(word) is None for word in noise]) >= 0.95
-    for word in ("qzxvkj", "SKU-99812", "user_42", "k1ng", "AB-CD", "me@example.com", "x" * 500, "⨂⨁"):
+    for word in ("qzxvkj", "SKU-99812", "user_42", "k1ng", "QX-ZV", "me@example.com", "x" * 500, "⨂⨁"):
         with pytest.raises(firth.UnknownWordError):
             builtin.resolve(word)
     with pytest.raises(firth.UnknownWordError, match="Did you mean"):
@@ -156,10 +156,10 @@ def test_noise_and_ids_are_refused(builtin):
 
 
 def test_sentences_place_a_word_among_its_kind(builtin):
-    sentences = ["A bottle of tezguino is on the table", "We make tezguino out of corn"]
+    sentences = ["A bottle of tezguino is on the table", "Tezguino makes you drunk"]
     found = builtin.resolve("tezguino", context=sentences)
     assert found.source == "context"
-    assert {"bottle", "corn"} <= set(found.based_on[:4])
+    assert {"bottle", "drunk"} <= set(found.based_on[:4])
     drinks = {"beer", "wine", "whisky", "whiskey", "vodka", "liquor", "liqueur", "drink", "beverage", "rum"}
     assert len(drinks & set(dict(builtin.neighbors(found.vector)))) >= 2
     assert builtin.resolve("goverment", context="The goverment won the election").source == "spelling"

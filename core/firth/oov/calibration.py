@@ -21,6 +21,8 @@ from firth.tokenization.normal_forms import LONGEST_WORD, is_spelled, key_of
 # The share to aim at. The promise is a fifth, and real OOV words are rarer and harder than hidden ones.
 UNRELATED_ANSWERS = 0.13
 LOWEST_THRESHOLD, USUAL_THRESHOLD, HIGHEST_THRESHOLD = 0.6, 0.65, 0.75
+# Where fewer of a model's own words than this look like misspellings, the odds of one are raised to match.
+CORRECTED, MOST_LEANING = 0.11, 2.0
 FIRMNESS = 1.0  # Of the weights that were fitted to other models.
 PIECES_WEIGHTS, USUAL_PIECES = (0, 0.1, 0.2, 0.4, 0.8, 1.6), 0.2
 FEWEST_EXAMPLES = 50
@@ -37,6 +39,7 @@ class Calibration:
             self.section = space.part(Derived).section(self.SECTION, _calibrate)
         self.threshold: float = self.section.settings["threshold"]  # The least confidence that is answered.
         self.pieces_weight: float = self.section.settings["pieces"]
+        self.leaning: float = self.section.settings["leaning"]
         self._weights: dict[str, float] = self.section.settings["weights"]
 
     def confidence(self, features: Features) -> float:
@@ -45,10 +48,8 @@ class Calibration:
 
 
 def _uncalibrated() -> Section:
-    return Section(
-        {},
-        {"weights": fitted()["related"], "threshold": USUAL_THRESHOLD, "pieces": USUAL_PIECES, "sample": 0},
-    )
+    settings = {"threshold": USUAL_THRESHOLD, "pieces": USUAL_PIECES, "leaning": 1.0, "sample": 0}
+    return Section({}, {"weights": fitted()["related"], **settings})
 
 
 def _hidden_words(space: Space) -> Iterator[tuple[Floats, Readings]]:
@@ -65,9 +66,12 @@ def _hidden_words(space: Space) -> Iterator[tuple[Floats, Readings]]:
 
 def _calibrate(space: Space) -> Section:
     hidden = list(_hidden_words(space))
-    composed = [(truth, one) for truth, one in hidden if one.composition.offset.any()]
-    if len(composed) < FEWEST_EXAMPLES:
+    if sum(one.composition.offset.any() for _, one in hidden) < FEWEST_EXAMPLES:
         return _uncalibrated()
+    border = float(np.quantile([one.confidence for _, one in hidden], 1 - CORRECTED))
+    leaning = round(min(max(1.0, (1 - border) / max(border, 0.01)), MOST_LEANING), 2)
+    hidden = [(truth, one.leaning(leaning)) for truth, one in hidden]
+    composed = [(truth, one) for truth, one in hidden if one.composition.offset.any()]
     outcomes = {
         weight: [
             are_related(space, direction_of(space, one.composition, weight), truth) for truth, one in composed
@@ -84,9 +88,8 @@ def _calibrate(space: Space) -> Section:
         if one.corrected
     ]
     threshold = _threshold(np.array(chances), misread)
-    return Section(
-        {}, {"weights": weights, "threshold": threshold, "pieces": pieces, "sample": len(composed)}
-    )
+    settings = {"threshold": threshold, "pieces": pieces, "leaning": leaning, "sample": len(composed)}
+    return Section({}, {"weights": weights, **settings})
 
 
 def _threshold(chances: Floats, misread: list[bool]) -> float:

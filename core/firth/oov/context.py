@@ -24,8 +24,9 @@ REACH = 5  # At so many tokens from the word, a token's weight is halved.
 SAMPLE, MOST_DIM = 50_000, 4096  # For whitening.
 RIDGE = 0.2  # As a share of the mean variance.
 TRUST = 6.0  # The weight of a certain estimate from the word's letters, beside 1 for the sentences.
-POOL, FILLERS = 100, 15  # Known words that are considered, and kept, as fitting in the word's place.
-FREQUENCY = 0.01  # Added to a filler's cosine for each factor of e in its frequency.
+POOL, FILLERS = 300, 15  # Known words that are considered, and kept, as fitting in the word's place.
+STEM = 4  # Words that share so many first letters count as forms of one.
+FREQUENCY = 0.02  # Added to a filler's cosine for each factor of e in its frequency.
 DIRECT = 0.15  # The weight of the sentences' own vector beside the fillers'.
 SURE, FITS = 0.85, 0.1  # A correction stands at this confidence, or at this cosine with the sentences.
 EVIDENCE = 20
@@ -109,9 +110,10 @@ def context_weights(space: Space, word: str, sentence: str) -> dict[int, float]:
 def _fillers(space: Space, direct: Floats, topics: Floats, used: set[str]) -> Floats:
     """The mean direction of other words that suit every one of the sentences."""
     hits = space.part(Searcher).find(Search(direct, POOL, excluded=used)) if direct.any() else []
-    if not hits:
+    stems = {word[:STEM] for word in used}  # "corned" is near "corn", but does not stand beside it.
+    rows = np.array([space.words.find(hit.word) for hit in hits if hit.word[:STEM] not in stems], np.intp)
+    if not len(rows):
         return direct
-    rows = np.array([space.words.find(hit.word) for hit in hits])
     cosines = space.vectors.cosines(topics, rows)
     fit = (cosines.mean(axis=0) + cosines.min(axis=0)) / 2 + FREQUENCY * np.log(space.frequency.shares(rows))
     return unit(space.vectors.unit(rows[np.argsort(-fit, kind="stable")[:FILLERS]]).sum(axis=0))

@@ -19,7 +19,6 @@ from firth.tokenization.tokenizer import IMPORTED, word_tokenizer
 
 WORK = 4_000_000
 COVERED = 0.75  # With this share of its letters in relatives, a string is a word however odd it looks.
-WORD_ODDS = 3.0  # The prior log odds that a string is a word, and not random letters.
 RANDOM_LETTERS = -10.0  # Below these log odds, an unpronounceable string is noise even to trained n-grams.
 
 _UNPRONOUNCEABLE = regex.compile("[b-df-hj-np-tv-xz]{4}")
@@ -44,7 +43,7 @@ class Estimator:
             return found
         if not is_spelled(key):
             return None
-        readings = read(self._space, word)
+        readings = read(self._space, word).leaning(self._calibration.leaning)
         composed = self._composed(word, readings.composition, readings.wordlike)
         otherwise = composed.confidence if composed else -1
         if readings.corrected or (readings.corrections and readings.confidence > otherwise):
@@ -72,7 +71,7 @@ class Estimator:
             return None
         confidence = self._calibration.confidence(features)
         if features.get("covered", 0) < COVERED:
-            confidence *= chance(wordlike + WORD_ODDS)  # The calibration met no random letters.
+            confidence *= chance(wordlike)  # The calibration met no random letters.
         elif len(self._space.words) < FEW_WORDS:  # It cannot be calibrated, so stored parts are trusted.
             confidence = max(confidence, self._calibration.threshold)
         found = Resolution.estimated(word, "subword", self._named(weights), direction * length, confidence)

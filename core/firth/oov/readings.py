@@ -1,7 +1,7 @@
 """The two readings of an OOV string, as a misspelling and as a word of its own, and the odds between them."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,6 +29,11 @@ class Readings(NamedTuple):
     @property
     def corrected(self) -> bool:
         return self.confidence >= LEAST_CONFIDENCE
+
+    def leaning(self, factor: float) -> Self:
+        """With the odds of a misspelling multiplied by a model's own `factor`."""
+        raised = factor * self.confidence
+        return self._replace(confidence=raised / (raised + 1 - self.confidence)) if self.features else self
 
 
 def read(space: Space, word: str, hidden: int = -1) -> Readings:
