@@ -105,6 +105,7 @@ def test_ranking_names_the_candidates_that_it_cannot_read(builtin):
     candidates = ["the stock market fell", "", "a puppy plays in the park", "zzqxjk"]
     answer = builtin.ask("text_rank", "a dog runs outside", candidates)
     assert ([found.index for found in answer.results], answer.unreadable) == ([2, 0], [1, 3])
+    assert builtin.ask("text_rank", "a dog", ["a cat", ""], unknown="error").unreadable == [1]
 
 
 @pytest.mark.parametrize("index", ["auto", "none"])

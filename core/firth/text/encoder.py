@@ -1,10 +1,7 @@
 """The one way from text to vector."""
 
-import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +17,6 @@ from firth.text.cache import TermCache
 from firth.text.common import CommonWords
 from firth.text.pieces import PieceVocabulary
 from firth.text.terms import Vocabulary
-from firth.text.terms import signatures as unit_signatures
 from firth.text.words import WordVocabulary
 
 READER = "reader"  # a collection carries its word model as the sections "reader/…"
@@ -62,13 +58,20 @@ class TextEncoder:
             yield self.read_batch(batch, unknown)
 
     def read_each(self, texts: Iterable[str], unknown: UnknownPolicy | None = None) -> Iterator[EncodedText]:
-        return itertools.chain.from_iterable(map(Bags.each, self.read_all(texts, unknown)))
+        for batch in batches(texts, MOST_TEXTS, BATCH_CHARACTERS):
+            yield from self._bags(batch, unknown).each()
 
     def read(self, text: str, unknown: UnknownPolicy | None = None, seen: object = None) -> EncodedText:
-        return next(self.read_batch([text], unknown).each())
+        return next(self._bags([text], unknown).each())
 
     def read_batch(self, texts: Sequence[str], unknown: UnknownPolicy | None = None) -> Bags:
-        """From one to `MOST_TEXTS` texts."""
+        """From one to `MOST_TEXTS` texts. Where unknown words are refused, so is a text with no words."""
+        bags = self._bags(texts, unknown)
+        if (unknown or self.space.unknown) == "error" and not bags.tokens.all():
+            self.require(next(encoded for encoded in bags.each() if not encoded.terms))
+        return bags
+
+    def _bags(self, texts: Sequence[str], unknown: UnknownPolicy | None) -> Bags:
         budget.spend(CHARACTER_WORK * sum(map(len, texts)) + TEXT_WORK * len(texts))
         try:
             cache = self._idle.pop()
@@ -82,8 +85,9 @@ class TextEncoder:
             raise
         if cache.room > 0:
             self._idle.append(cache)
-        if (unknown or self.space.unknown) == "error":
-            self._refuse_unknown(bags)
+        if (unknown or self.space.unknown) == "error" and (bags.known_tokens() < bags.tokens).any():
+            term = next(term for encoded in bags.each() for term in encoded.unknown_tokens)
+            raise UnknownWordError(term, self.space.part(Resolver).suggestions(term))
         return bags
 
     def warm(self) -> None:
@@ -103,36 +107,3 @@ class TextEncoder:
         advice = "Add a commoner word, or use" if encoded.estimated else "Use"
         advice = f"Did you mean {quoted(' '.join(meant))}?" if meant else f"{advice} a model in its language."
         raise UnknownWordError(encoded.terms[0], meant, f"No word of {text} is in the model. {advice}")
-
-    def _refuse_unknown(self, bags: Bags) -> None:
-        if (places := np.flatnonzero(bags.coverage() < 1)).size:
-            encoded = next(itertools.islice(bags.each(), places[0], None))
-            for term in encoded.unknown_tokens:
-                raise UnknownWordError(term, self.space.part(Resolver).suggestions(term))
-            self.require(encoded)
-
-    def tokenize(self, text: str) -> list[str]:
-        return list(itertools.chain.from_iterable(self.vocabulary.tokenize(self.vocabulary.split(text))))
-
-    @property
-    def weighting(self) -> Vocabulary:
-        return self.vocabulary
-
-    def read_counted(self, text: str, counted: Iterable[str], unknown: object, seen: object) -> Any:
-        found = self.vocabulary.look_up(terms := list(counted))
-        return SimpleNamespace(
-            terms=terms,
-            words=found.words,
-            weights=found.weights,
-            known=found.known,
-            estimated=found.estimates,
-        )
-
-
-class Estimates:
-    def __init__(self, most: float = 0) -> None:
-        self.most = most
-
-
-def signatures(terms: list[str], dim: int) -> Floats:
-    return unit_signatures(terms, dim) / 2

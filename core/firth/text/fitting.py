@@ -13,7 +13,7 @@ from firth.space import Space
 from firth.storage.layout import Section
 
 TEXTS, FOLDING, POOLING = "texts", "folding", "pooling"
-LEAST_WORDS = 1000  # the strongest directions of fewer words are their meaning
+LEAST_WORDS = 1000  # In a smaller model the strongest directions carry meaning, so they are left alone.
 SAMPLED_VALUES = 6_000_000
 MOST_AXES, MOST_AXIS_VALUES = 64, 100_000
 SPARE_AXES, ITERATIONS = 16, 4  # of the subspace iteration

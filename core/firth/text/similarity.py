@@ -16,16 +16,16 @@ PAIR_WORK = 500
 
 
 class Comparable:
-    """What comparing needs of a text, worked out once."""
+    """A text, prepared once for being compared with many others."""
 
-    def __init__(self, reading: EncodedText, vocabulary: Vocabulary) -> None:
-        self._vector, self._terms = reading.vector, reading.terms
-        self._members = set(reading.terms)
-        weights, vectors = reading.weighed()
-        weights = weights * np.sqrt(reading.counts, dtype=np.float64)
+    def __init__(self, text: EncodedText, vocabulary: Vocabulary) -> None:
+        self._vector, self._terms = text.vector, text.terms
+        self._members = set(text.terms)
+        weights, vectors = text.weighed()
+        weights = weights * np.sqrt(text.counts, dtype=np.float64)
         # A number is near every other number and means none of them, so it pairs only with itself.
         literal = np.fromiter(map(has_digit, self._terms), bool, len(self._terms))
-        weights[literal] = vocabulary.rarest * np.sqrt(reading.counts[literal])
+        weights[literal] = vocabulary.rarest * np.sqrt(text.counts[literal])
         self._shares = weights**2 / (weights @ weights or 1)
         heaviest = np.argsort(-weights, kind="stable")
         self._paired = heaviest[~literal[heaviest]][:PAIRED_TERMS]

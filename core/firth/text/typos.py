@@ -13,6 +13,7 @@ from rapidfuzz.distance import OSA
 from firth.numerics.arrays import Array, Ints
 from firth.runtime import budget
 from firth.space import Space
+from firth.text.common import first_words
 from firth.tokenization.normal_forms import is_ideographic
 
 LISTED_WORDS = 30_000  # a string near a rarer word is more likely a word itself
@@ -35,8 +36,10 @@ class TypoIndex:
         rows = space.frequency.most_frequent(LISTED_WORDS if ranked else 0)
         budget.spend(WORD_WORK * len(rows))
         self._rows: list[int] = rows[space.vectors.scales[rows] > 0].tolist()
-        self._words, self._ranked = space.words, space.frequency.known
-        hashes, ranks = _shortenings([space.words[row].lower() for row in self._rows])
+        self._size, self._ranked = len(space.words), space.frequency.known
+        first = space.part(first_words)
+        self._spellings = [_lower(first[row] if row < len(first) else space.words[row]) for row in self._rows]
+        hashes, ranks = _shortenings(self._spellings)
         entries = np.sort(hashes.astype(np.uint64) << 32 | ranks.astype(np.uint64))
         self._hashes, self._ranks = (entries >> 32).astype(np.uint32), entries.astype(np.uint16)
 
@@ -49,11 +52,16 @@ class TypoIndex:
         rows, best = [-1] * len(terms), [0.0] * len(terms)
         for owner, start, end in zip(*(a[listed].tolist() for a in (owners, starts, ends)), strict=True):
             for rank in self._ranks[start : min(end, start + 3)].tolist():
-                share = (rank + 1) / len(self._words) if self._ranked else 0.5
-                score = _score(typed[owner], self._words[self._rows[rank]].lower(), share)
+                share = (rank + 1) / self._size if self._ranked else 0.5
+                score = _score(typed[owner], self._spellings[rank], share)
                 if score > best[owner]:
                     rows[owner], best[owner] = self._rows[rank], score
         return [(row, round(1 / (1 + math.exp(-score)), 2)) for row, score in zip(rows, best, strict=True)]
+
+
+def _lower(word: str) -> str:
+    """Most words are in lower case already, and then their string is shared."""
+    return word if word.islower() else word.lower()
 
 
 def _shortenings(words: Sequence[str]) -> tuple[Array, Ints]:
