@@ -117,7 +117,8 @@ def test_the_commonest_letter_case_stands_for_a_word(make_model, index):
 
 
 def test_without_frequencies_the_lower_case_stands_for_a_word(make_model):
-    assert make_model(["Cat", "cat", "dog"], np.eye(3)).text_vector("Cat") == pytest.approx([0, 1, 0])
+    model = make_model(["Cat", "cat", "dog"], np.eye(3))
+    assert model.encode(["Cat", "Cat …"]) == pytest.approx(np.eye(3)[[1, 1]])
 
 
 def test_a_cased_model_reads_any_case(make_model):

@@ -48,7 +48,7 @@ def read_static(path: Path, precision: Precision, limit: int | None = None) -> t
     def rows(ids: slice | Ints) -> Floats:
         return np.asarray(table[mapping[ids]] * weights[ids, None], np.float32)
 
-    has_vector = (table.any(axis=1)[mapping] & (weights != 0)).tolist()
+    has_vector = (np.count_nonzero(table, axis=1)[mapping] * weights != 0).tolist()
     found = {word: number for word, number in whole_words(tokenizer).items() if has_vector[number]}
     if not found:
         raise files.error("has no piece that is a whole word. Convert a model with a larger vocabulary.")

@@ -99,6 +99,9 @@ class Pieces:
         ids: list[int] = self.tokenizer.encode(valid, add_special_tokens=False).ids
         return ids
 
+    def name(self, number: int) -> str:
+        return str(self.tokenizer.id_to_token(number))
+
     def turned(self, rows: Floats) -> Floats:
         """Rows of this section, or their sums, in the model's own space."""
         return rows if self._basis is None else each_times(rows, self._basis)
@@ -113,5 +116,5 @@ class Pieces:
     def of(self, word: str) -> tuple[Floats, dict[str, float]]:
         """The sum of a word's pieces, and the length of each piece. Zeros where the tokeniser has none."""
         (ids,) = self.split([word])
-        lengths = {self.tokenizer.id_to_token(i): float(self.rows.norms[i]) for i in ids}
+        lengths = {self.name(i): float(self.rows.norms[i]) for i in ids}
         return self.sums([ids])[0], {name: length for name, length in lengths.items() if length}

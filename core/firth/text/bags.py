@@ -109,9 +109,10 @@ class Bags:
             yield EncodedText(text, terms, self.counts[entries], known[entries], estimated, vector, weighed)
 
     def _unknown(self) -> Ints:
-        if not len(entries := self._uncommon):
-            return entries
-        return entries[~self._cache.known[self._numbers[entries] - self._cache.common.rows]]
+        entries: Ints = self._uncommon
+        if len(entries):
+            entries = entries[~self._cache.known[self._numbers[entries] - self._cache.common.rows]]
+        return entries
 
     def _sums(self) -> tuple[Floats, list[int]]:
         cache, entries = self._cache, self._uncommon

@@ -30,6 +30,5 @@ def distinct_chunks(texts: Sequence[str], lower: bool, trim: bool) -> Chunks:
     split = pc.ascii_split_whitespace(pc.ascii_lower(array) if lower else array)
     chunks = pc.ascii_ltrim(pc.ascii_rtrim(split.values, '.,;:!?)"'), "(") if trim else split.values
     numbered = chunks.dictionary_encode()
-    return Chunks(
-        numbered.dictionary.to_pylist(), np.from_dlpack(numbered.indices), np.from_dlpack(split.offsets)
-    )
+    places, starts = (np.asarray(np.from_dlpack(ints), np.intp) for ints in (numbered.indices, split.offsets))
+    return Chunks(numbered.dictionary.to_pylist(), places, starts)

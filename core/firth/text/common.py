@@ -1,6 +1,7 @@
 """A model's first words, which are most of any text. They are summed straight from the mapped file."""
 
 import itertools
+import operator
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from firth.storage.vectors import dequantize
 from firth.text.terms import Vocabulary
 from firth.text.weighting import weighed, weighting_of
 from firth.tokenization.segmentation import UNSPACED_RUN
+from firth.tokenization.tokenizer import word_tokenizer
 
 MOST_ROWS = 1 << 16  # each costs a process about 170 bytes
 ROW_WORK = 10_000
@@ -25,12 +27,13 @@ def first_words(space: Space) -> list[str]:
 
 
 def word_codes(space: Space) -> dict[str, bytes]:
-    """The row, as an int64, of each first word that has a vector and is a token by itself."""
+    """The row, as an int64, of each first word that has a vector and is tokenised as itself."""
     words = space.part(first_words)
-    plain = [word.isalnum() and (word.isascii() or not UNSPACED_RUN.search(word)) for word in words]
-    listed = (np.array(plain) & (space.vectors.scales[: len(words)] > 0)).tolist()
+    plain = [w if w.isalnum() and (w.isascii() or not UNSPACED_RUN.search(w)) else "" for w in words]
+    folded = space.part(word_tokenizer).fold("\n".join(plain)).split("\n")
+    listed = np.fromiter(map(operator.eq, words, folded), bool) & (space.vectors.scales[: len(words)] > 0)
     codes = np.arange(len(words), dtype="<i8").view("V8").tolist()
-    return dict(itertools.compress(zip(words, codes, strict=True), listed))
+    return dict(itertools.compress(zip(words, codes, strict=True), listed.tolist()))
 
 
 class CommonWords:

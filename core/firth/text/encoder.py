@@ -61,7 +61,7 @@ class TextEncoder:
         for batch in batches(texts, MOST_TEXTS, BATCH_CHARACTERS):
             yield from self._bags(batch, unknown).each()
 
-    def read(self, text: str, unknown: UnknownPolicy | None = None, seen: object = None) -> EncodedText:
+    def read(self, text: str, unknown: UnknownPolicy | None = None) -> EncodedText:
         return next(self._bags([text], unknown).each())
 
     def read_batch(self, texts: Sequence[str], unknown: UnknownPolicy | None = None) -> Bags:

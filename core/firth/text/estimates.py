@@ -44,7 +44,7 @@ def estimate_terms(space: Space, terms: Sequence[str]) -> tuple[Ints, Floats, li
             estimates.append(Estimate(terms[place], "spelling", [space.words[row]], chance, row))
     if new:
         vectors[new], composed = _composed(space, [terms[place] for place in new])
-        estimates += itertools.compress(composed, vectors[new].any(axis=1).tolist())
+        estimates += [composed[place] for place in np.flatnonzero(vectors[new].any(axis=1)).tolist()]
     return rows, vectors, estimates
 
 
@@ -59,7 +59,7 @@ def _composed(space: Space, terms: list[str]) -> tuple[Floats, list[Estimate]]:
         stems = list(map(partial(_stems, space.part(word_codes)), terms))
         rows = np.fromiter(itertools.chain.from_iterable(stems), np.intp)
         sizes = np.array([0, *map(len, stems)])
-        shares = 1 / sizes.repeat(sizes).astype(np.float32)
+        shares = np.asarray(1 / sizes.repeat(sizes), np.float32)
         vectors = weighted_sums(space.vectors[rows], np.arange(len(rows)), shares, sizes.cumsum())
         named = ([space.part(first_words)[row] for row in found] for found in stems)
         return vectors, [

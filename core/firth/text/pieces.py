@@ -36,7 +36,7 @@ class PieceVocabulary:
         """Each text decides for itself whether it can be read word by word."""
 
     def tokenize(self, chunks: list[str]) -> Iterable[Iterable[str]]:
-        return (map(self._pieces.tokenizer.id_to_token, ids) for ids in self._pieces.split(chunks))
+        return (map(self._pieces.name, ids) for ids in self._pieces.split(chunks))
 
     def look_up(self, terms: Sequence[str]) -> Terms:
         budget.spend(TERM_WORK * len(terms))
