@@ -59,7 +59,7 @@ def test_companions_are_the_heaviest_cooccurrences(learn):
     log = [*LOG, [f"x{n}" for n in range(15)], *(["hub", f"y{n % 130}"] for n in range(200))]
     space, counts = learn(log, items=True, method="ppmi-svd", dim=8).space, cooccurrence(log)
     for item, expected in counts.items():
-        rows, weights = space.part(Companions).of(space.words.find(item))
+        rows, weights, _ = space.part(Companions).of([space.words.find(item)])
         assert weights == pytest.approx([weight for _, weight in expected.most_common(100)])
         assert weights == pytest.approx([expected[space.words[row]] for row in rows])
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from firth.search import searcher
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.text.encoder import READER
 
-NOT_FOR_READING = ("index", "neighbor_lists", "lexicon", "documents")  # Reading a text uses none of these.
+NOT_FOR_READING = (*searcher.SECTIONS, "lexicon", "documents")  # Reading a text uses none of these.
 
 
 def reader_sections(words: Space) -> dict[str, Section]:

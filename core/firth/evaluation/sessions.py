@@ -57,7 +57,7 @@ def score_sessions(
             NEIGHBORS: {hit.word for hit in model.neighbors(item, K)} if placed else set(),
         }
         if COMPANIONS in space.file:
-            heaviest = space.part(Companions).of(row)[0][:K].tolist() if row >= 0 else []
+            heaviest = space.part(Companions).of([row])[0][:K].tolist() if row >= 0 else []
             answers[COOCCURRENCE] = _first(chain(map(words.__getitem__, heaviest), commonest), item)
         if space.frequency.known:
             answers[POPULARITY] = _first(commonest, item)

@@ -36,7 +36,7 @@ class Companions:
     """Get it with `space.part(Companions)`. In a model that was not trained on a log, no item has any."""
 
     def __init__(self, space: Space) -> None:
-        self._words = words = space.words
+        words = space.words
         empty = np.zeros(0)
         section = (
             space.file.section(COMPANIONS)
@@ -45,7 +45,7 @@ class Companions:
         )
         self.starts, self.others, self.weights = (section.arrays[k] for k in ("starts", "others", "weights"))
         self.decay: float = section.settings["decay"]
-        self._ids = ids = Words(section.arrays)
+        ids = Words(section.arrays)
         budget.spend(ROW_WORK * len(words))
         self.rows: Ints  # For each of the section's ids, its row in the model, or -1.
         if np.array_equal(ids.offsets, words.offsets) and np.array_equal(ids.text, words.text):
@@ -53,12 +53,19 @@ class Companions:
         else:
             budget.spend(FIND_WORK * len(ids))
             self.rows = np.fromiter(map(words.find, ids), np.int32, len(ids))
+        kept, bounds = self.rows >= 0, self.starts.astype(np.intp)
         self.trends = np.ones(len(words), np.float32)
-        self.trends[self.rows[self.rows >= 0]] = section.arrays["trends"][self.rows >= 0]
+        self.trends[self.rows[kept]] = section.arrays["trends"][kept]
+        self._firsts, self.sizes = np.zeros((2, len(words)), np.intp)  # of each row's list
+        self._firsts[self.rows[kept]], self.sizes[self.rows[kept]] = bounds[:-1][kept], np.diff(bounds)[kept]
 
-    def of(self, row: int) -> tuple[Ints, Floats]:
-        """The rows of an item's companions, and their weights, the heaviest first."""
-        place = self._ids.find(self._words[row])
-        span = slice(*self.starts[place : place + 2].tolist()) if place >= 0 else slice(0)
-        kept = (rows := self.rows[self.others[span]]) >= 0
-        return rows[kept], self.weights[span][kept]
+    def of(self, items: Sequence[int]) -> tuple[Ints, Floats, Ints]:
+        """The rows of these items' companions, their weights, and the place in `items` of each one's owner.
+
+        An item's heaviest companion comes first.
+        """
+        sizes = self.sizes.take(items)
+        owners = np.arange(len(sizes)).repeat(sizes)
+        entries = np.arange(len(owners)) + (self._firsts.take(items) + sizes - sizes.cumsum())[owners]
+        kept = (rows := self.rows[self.others[entries]]) >= 0
+        return rows[kept], self.weights[entries[kept]], owners[kept]

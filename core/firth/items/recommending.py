@@ -22,7 +22,7 @@ PRIOR, POPULARITY, SIMILARITY, TREND = 0.002, 0.25, 2.5, 0.45
 SMOOTHING = 10.0  # Added to the total weight of an item's companions, so that a rare item has less say.
 LATEST = 50  # Only so many of a basket's items are scored from. All of them are left out of the answer.
 CANDIDATES_PER_RESULT = 3
-ITEM_WORK, HIT_WORK = 200_000, 10_000
+ITEM_WORK, HIT_WORK = 50_000, 10_000
 
 
 class Recommender:
@@ -36,10 +36,8 @@ class Recommender:
         self._boosts = trends**TREND
         self._lately = shares * trends
         self._most_popular = np.argsort(-self._lately, kind="stable")
-
-    def informative(self, row: int) -> bool:
-        """An item that was only ever alone in its session says nothing of what goes with it."""
-        return not self._space.vectors.is_zero(row) or bool(len(self._companions.of(row)[0]))
+        # An item that was only ever alone in its session says nothing of what goes with it.
+        self.informative = (space.vectors.scales > 0) | (self._companions.sizes > 0)
 
     def recommend(self, basket: Sequence[int], k: int, excluded: Ints, within: Ints | None) -> list[Hit]:
         """`basket` holds at least one row, the latest last. `within` must rise."""
@@ -70,12 +68,10 @@ class Recommender:
         return self._hits(rows, self._lately[rows])
 
     def _shares(self, basket: list[int], weights: Floats) -> tuple[Ints, Array]:
-        lists = [self._companions.of(row) for row in basket]
-        parts = [
-            of * (weight / (of.sum() + SMOOTHING)) for (_, of), weight in zip(lists, weights, strict=True)
-        ]
-        rows, places = np.unique(np.concatenate([others for others, _ in lists]), return_inverse=True)
-        return rows, np.bincount(places, np.concatenate(parts), len(rows))
+        others, counted, owners = self._companions.of(basket)
+        factors = weights / (np.bincount(owners, counted, len(basket)) + SMOOTHING)
+        rows, places = np.unique(others, return_inverse=True)
+        return rows, np.bincount(places, counted * factors[owners], len(rows))
 
     def _nearest(self, centre: Floats, k: int, excluded: Ints, within: Ints | None) -> Ints:
         words, hits = self._space.words, list[Hit]()

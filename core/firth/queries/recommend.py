@@ -60,7 +60,7 @@ def recommend(
     budget.spend(MEMBER_WORK * len(given))
     recommender, rows = space.part(Recommender), {item: space.words.find(item) for item in given}
     known = {item: row for item, row in rows.items() if row >= 0}
-    basket = [known[item] for item in given if item in known and recommender.informative(known[item])]
+    basket = [known[item] for item in given if item in known and recommender.informative[known[item]]]
     excluded = np.fromiter(known.values(), np.int64)
     if exclude:
         excluded = np.append(excluded, look_up(space, exclude).rows)

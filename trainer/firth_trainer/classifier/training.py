@@ -3,7 +3,7 @@
 import copy
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,7 +13,7 @@ from firth.labels.classifier import Classifier, word_encoder
 from firth.labels.features import Features
 from firth.labels.scoring import Scorer
 from firth.model import Model
-from firth.numerics.arrays import Ints, unit
+from firth.numerics.arrays import Floats, Ints, unit
 from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.words import Words, pack_words
@@ -27,6 +27,8 @@ MOST_LABELS = 2000
 TRAIN, CHECK, TEST = range(3)
 # Each label's examples are dealt out in this order: 70% to learn from, 10% to choose by, 20% to measure on.
 DEAL = (TRAIN, TEST, TRAIN, CHECK, TRAIN, TRAIN, TEST, TRAIN, TRAIN, TRAIN)
+# While the right answers are too few to set the threshold by, these turns of the deal are held out too.
+FOLDS, ENOUGH_RIGHT = ((0, 5, 7, 9), (2, 4, 8)), 500
 LEAST_STEPS, MOST_STEPS, MOST_EPOCHS = 100, 2000, 30  # the higher of the two limits holds
 MOST_KEPT = 20_000  # Each text that is labelled is compared with the examples that the model keeps.
 
@@ -64,8 +66,8 @@ def train_classifier(
     worded = np.flatnonzero(np.diff(features.starts))
     if len(worded) < len(examples):
         log.warning("Examples with no words, left out: %d.", len(examples) - len(worded))
-    parts = _deal(features, labels, worded, seed)
-    train, check, test = (worded[parts == part] for part in (TRAIN, CHECK, TEST))
+    turns = _deal(features, labels, worded, seed)
+    train, check, test = (worded[np.take(DEAL, turns) == part] for part in (TRAIN, CHECK, TEST))
     if len(np.unique(labels[check])) < 2:
         raise InputError(
             f"There are {len(worded):,} examples of {len(names):,} labels, too few to learn from and "
@@ -75,20 +77,35 @@ def train_classifier(
         raise InputError(
             f"The model has no word of these examples. Give {option('model')} a model in their language."
         )
-    with threadpool_limits(1):  # The matrices are too small to share out.
-        steps, best = _search(Learner(features, labels, train, frozen, seed), labels, check, len(train))
-        trial, held_out = _scorer(best, labels, train, len(names)), np.append(test, check)
-        trial.temperature = best_temperature(trial.logits(best.means(check))[0], labels[check])[1]
-        probabilities, confidences = trial.scores(best.means(held_out))
-        guesses = probabilities.argmax(axis=1)
-        learner, steps = Learner(features, labels, worded, frozen, seed), steps * len(worded) // len(train)
-        with Progress("Training on all examples", steps) as progress:
-            for _ in range(steps):
+
+    def learnt(rows: Ints, title: str) -> Learner:
+        """Trained afresh on these examples, for as many epochs as were best."""
+        learner, due = Learner(features, labels, rows, frozen, seed), steps * len(rows) // len(train)
+        with Progress(title, due) as progress:
+            for _ in range(due):
                 learner.step()
                 progress.advance()
+        return learner
+
+    def tried(learner: Learner, taught: Ints, rows: Ints) -> tuple[Ints, Floats]:
+        """The likeliest labels of the examples at `rows`, and the confidences of those that are right."""
+        trial = replace(_scorer(learner, labels, taught, len(names)), temperature=temperature)
+        probabilities, confidences = trial.scores(learner.means(rows))
+        guesses = probabilities.argmax(axis=1)
+        return guesses, confidences[guesses == labels[rows]]
+
+    with threadpool_limits(1):  # The matrices are too small to share out.
+        steps, best = _search(Learner(features, labels, train, frozen, seed), labels, check, len(train))
+        logits, _ = _scorer(best, labels, train, len(names)).logits(best.means(check))
+        _, temperature = best_temperature(logits, labels[check])
+        guesses, right = tried(best, train, np.append(test, check))
+        for fold in (np.isin(turns, held_out) for held_out in FOLDS):
+            taught = worded[~fold]
+            if len(right) < ENOUGH_RIGHT and fold.any():
+                right = np.append(right, tried(learnt(taught, "Cross-validating"), taught, worded[fold])[1])
+        learner = learnt(worded, "Training on all examples")
     scorer = _scorer(learner, labels, worded, len(names))
-    scorer.temperature = trial.temperature
-    scorer.least_confidence = least_confidence(confidences[guesses == labels[held_out]], len(features.terms))
+    scorer.temperature, scorer.least_confidence = temperature, least_confidence(right, len(features.terms))
     report = _report(names, labels[worded], labels[test], guesses[: len(test)])
     file = encoder.space.file
     made: dict[str, object] = {"method": "classify", "model": file.path.name, "model_version": file.version}
@@ -106,18 +123,18 @@ def _read(texts: list[str], encoder: TextEncoder) -> Iterator[Bags]:
 
 
 def _deal(features: Features, labels: Ints, rows: Ints, seed: int) -> Ints:
-    """Texts with the same words stay together: a copy of a training text would flatter the accuracy."""
+    """Each example's turn in `DEAL`. Copies stay together, since they would flatter the accuracy."""
     dealt = np.zeros(labels.max(initial=0) + 1, np.intp)
-    parts = np.empty(len(rows), np.intp)
-    part_of: dict[bytes, int] = {}
+    turns = np.empty(len(rows), np.intp)
+    turn_of: dict[bytes, int] = {}
     for place in np.random.default_rng(seed).permutation(len(rows)).tolist():
         row = rows[place]
         words = np.sort(features.columns[features.starts[row] : features.starts[row + 1]]).tobytes()
-        if words not in part_of:
-            part_of[words] = DEAL[dealt[labels[row]] % len(DEAL)]
+        if words not in turn_of:
+            turn_of[words] = dealt[labels[row]] % len(DEAL)
             dealt[labels[row]] += 1
-        parts[place] = part_of[words]
-    return parts
+        turns[place] = turn_of[words]
+    return turns
 
 
 def _search(learner: Learner, labels: Ints, check: Ints, size: int) -> tuple[int, Learner]:

@@ -1,0 +1,44 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from firth_trainer.classifier.training import train_classifier
+
+RELEASED = Path(__file__).parent.parent / "core" / "released" / "classifier-0.1.0"
+TOPICS = {"food": ["bread", "soup", "rice", "cake"], "sport": ["golf", "rugby", "tennis", "hockey"]}
+
+
+@pytest.fixture(scope="module")
+def topics(builtin, tmp_path_factory):
+    path = tmp_path_factory.mktemp("classify") / "topics.firth"
+    examples = [(f"{a} {b}", label) for label, words in TOPICS.items() for a in words for b in words]
+    train_classifier(examples, builtin)[0].save(path)
+    return path
+
+
+def test_a_text_or_a_file_is_labelled(shell, topics, tmp_path):
+    answer = json.loads(shell("classify", "tennis and/or golf " * 30, "-m", topics, "--json").stdout)
+    assert (answer["model"], answer["label"], list(answer["probabilities"])[-1]) == (
+        "topics",
+        "sport",
+        "food",
+    )
+    (tmp_path / "new.txt").write_text("rice soup\n")
+    assert "food" in shell("classify", tmp_path / "new.txt", "-m", topics).stdout
+    assert "no file" in shell("classify", "nwe.txt", "-m", topics, "-o", tmp_path / "a.csv", code=1).stderr
+
+
+def test_labelling_needs_no_training_library(topics):
+    code = "import sys; sys.modules.update(dict.fromkeys(['scipy', 'numba', 'sklearn']))\n"
+    code += "from firth_cli.main import main; main()"
+    arguments = [sys.executable, "-c", code, "classify", "rice soup", "-m", topics]
+    assert subprocess.check_output(arguments, text=True).split()[:2] == ["label", "food"]
+
+
+def test_a_released_classifier_labels_with_its_own_model(shell):
+    using = "--using", RELEASED / "topics.npz"
+    done = shell("classify", "-", *using, "-m", RELEASED / "words.firth", input="I like basketball\n")
+    assert done.stdout.split()[4:7] == ["1", "sport", "0.8279"]
