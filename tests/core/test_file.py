@@ -120,7 +120,7 @@ def test_a_malformed_header_is_refused(path, change, message):
         firth.open(path)
 
 
-@pytest.mark.parametrize(("old", "new"), [('"unicode"', '"other"'), ('{"json":', '{"other":')])
+@pytest.mark.parametrize(("old", "new"), [('"tokenizer":"', '"tokenizer":"other'), ('{"json":', '{"other":')])
 def test_a_section_that_is_not_as_expected_is_refused_at_its_use(path, old, new):
     def change(header):
         header["__metadata__"]["sections"] = header["__metadata__"]["sections"].replace(old, new)

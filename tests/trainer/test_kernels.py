@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from firth_trainer.corpus.encoded import END
+from firth_trainer.corpus.encoded import END, Corpus, IdFile, Vocabulary
 from firth_trainer.predictive.kernels import Inputs, Scratch, cbow, pair, skipgram, subsample
+from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.rows import GROUP, UPDATED, Step, new_rows
 from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampling, Targets, alias_table
-from firth_trainer.predictive.words import keep_thresholds
+from firth_trainer.predictive.words import WordLearner, keep_thresholds
 
 WORDS, DIM, RATE = 40, 100, 0.2
 STEP = Step(np.float32(RATE), np.float32(1), 0, 0, 1)
@@ -150,3 +151,12 @@ def test_subsampling_keeps_what_word2vec_keeps():
     bits = np.random.default_rng(0).integers(2**32, size=len(ids), dtype=np.uint32)
     kept = subsample(ids, keep_thresholds(np.array([990, 10]), 0.01), bits)
     assert np.bincount(kept + 1) / 50_000 == pytest.approx([1, (1 / 99) ** 0.5 + 1 / 99, 1], abs=0.005)
+
+
+def test_outputs_that_point_against_the_inputs_do_not_cancel_them():
+    plan, words = Plan(dim=16), [f"w{n}" for n in range(1000)]
+    corpus = Corpus(Vocabulary(words, np.full(1000, 9)), IdFile())
+    learner = WordLearner(plan, corpus.vocabulary)
+    start = learner.inputs.weights - learner.inputs.weights.mean(axis=0)
+    learner.outputs[:] = start * np.tile([1, -1], 8) + 3
+    np.testing.assert_allclose(learner.contents(corpus, {}).vectors, 2 * start, atol=1e-4)

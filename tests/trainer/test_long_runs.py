@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from firth import InputError, LimitError
@@ -46,7 +48,7 @@ def test_another_runs_checkpoint_and_a_damaged_one_are_refused(learn, topical, t
 
 @pytest.mark.parametrize("method", ["skipgram", "cbow", "doc2vec", "nplm"])
 def test_divergence_stops_the_run(learn, topical, tmp_path, method):
-    with pytest.raises(InputError, match=r"diverged in epoch \d.*--rate"):
+    with pytest.raises(InputError, match=r"diverged in epoch \d.*rate="):
         learn(topical, method=method, rate=50)
     assert not list(tmp_path.iterdir())
 
@@ -54,5 +56,16 @@ def test_divergence_stops_the_run(learn, topical, tmp_path, method):
 def test_weights_that_cannot_fit_are_refused(learn, topical, tmp_path, monkeypatch):
     (tmp_path / "memory.max").write_text("1000000\n")
     monkeypatch.setattr(memory, "CONTAINER_LIMITS", [tmp_path / "memory.max"])
-    with pytest.raises(LimitError, match=r"160 words.*--max-words"):
+    with pytest.raises(LimitError, match=r"160 words.*max_words="):
         learn(topical)
+
+
+def test_a_checkpoint_that_does_not_fit_is_a_warning(learn, topical, tmp_path, monkeypatch, caplog):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("zipfile._ZipWriteFile.write", full)
+    model = learn(topical, dim=16, epochs=2, checkpoint=1e-6)
+    assert caplog.text.count("No space left on device. Training goes on") == 1
+    assert list(tmp_path.glob("*checkpoint*")) == []
+    model.verify()
