@@ -133,6 +133,7 @@ def example():
         words = iter(["king", "woman", "paris", "river", "music", "red", "cat", "war", "salt"] * 3)
         schema = QUERIES[name].parameters.model_json_schema()
         needed = schema.get("required") or list(schema["properties"])[:1]
+        needed = [key for key in needed if schema["properties"][key].get("type") != "integer"]
         listed = {key for key in needed if schema["properties"][key].get("type") == "array"}
         return {key: [next(words) for _ in range(3)] if key in listed else next(words) for key in needed}
 

@@ -24,17 +24,8 @@ def test_embeddings_are_the_text_vectors(client, builtin, options):
 
 
 def test_an_odd_text_fails_nothing(server, builtin):
-    texts = [
-        "my card was stolen",
-        "INV-88123",
-        "👍",
-        "",
-        "?!",
-        "a\0b",
-        "\\ud83d",
-        "cat " * 60_000,
-        *["dog"] * 200,
-    ]
+    texts = ["my card was stolen", "INV-88123", "ᚠᚢᚦ", "", "👍?!", "a\0b", "\\ud83d", "cat " * 60_000]
+    texts += ["dog"] * 200
     body = json.dumps({"input": [*texts, "cut \ud83d"]})
     data = server.http.post("/v1/embeddings", content=body).raise_for_status().json()["data"]
     assert [item["index"] for item in data] == list(range(len(texts) + 1))

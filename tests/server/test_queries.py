@@ -10,11 +10,13 @@ import firth
 from firth.model import BUILTIN
 from firth.queries.answers import to_json
 from firth.queries.catalog import QUERIES
+from firth_trainer.classifier.training import train_classifier
 
 NPY = {"accept": "application/x-npy"}
 RELEASED = Path(__file__).parents[1] / "core/released/format-1"
 # The queries that the built-in model cannot answer, with a model that can, and parameters that suit it.
 SPECIAL = {
+    "classify": ("topics", {"text": "soup and bread"}),
     "search": ("documents", {}),
     "relations": ("words", {"word": "large"}),
     "contexts": ("columns", {"words": ["king", "queen"]}),
@@ -37,9 +39,13 @@ def test_the_first_thing_a_newcomer_tries(server, builtin):
 
 
 @pytest.fixture(scope="module")
-def answerable(serve_for_module, example):
+def answerable(serve_for_module, example, builtin, tmp_path_factory):
     """For a query's name: a server, the name and the file of a model that can answer it, and parameters."""
     paths = {path.stem: path for path in [BUILTIN, *sorted(RELEASED.glob("*.firth"))]}
+    topics = {"food": ["bread", "soup", "rice", "cake"], "sport": ["golf", "rugby", "tennis", "hockey"]}
+    examples = [(f"{a} {b}", label) for label, words in topics.items() for a in words for b in words]
+    paths["topics"] = tmp_path_factory.mktemp("models") / "topics.firth"
+    train_classifier(examples, builtin)[0].save(paths["topics"])
     server = serve_for_module(*paths.values())
 
     def find(name):
