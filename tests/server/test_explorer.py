@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 from urllib.parse import urlencode
 
@@ -12,7 +13,9 @@ import numpy as np
 import pytest
 
 import firth
+import firth_trainer
 from firth.build.writing import WriteSettings
+from firth_trainer.classifier.training import train_classifier
 from firth_trainer.retrofit import retrofit
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
@@ -137,7 +140,7 @@ def test_by_keyboard_alone_with_the_state_in_the_address(server, visit, expect, 
         page.keyboard.type(word)
         page.keyboard.press(key)
     expect(listed(page)).to_have_text(words(builtin.analogy("france", "paris", "italy", 12)))
-    assert page.url.endswith("#analogy?a=france&b=paris&c=italy")
+    assert page.url.endswith("#analogy?a=france&b=paris&c=italy&model=builtin")
 
 
 @in_browser
@@ -201,7 +204,7 @@ def test_switching_models_keeps_the_question(two_models, visit, expect):
     expect(page.locator(".map text")).to_have_count(3)
     assert copied_answer(page)["model"] == "weather"
     page.get_by_role("link", name="Analogy").click()
-    expect(page.locator(".empty")).to_have_text("Type words that this model has.")
+    expect(page.get_by_label("This", exact=True)).to_have_value("hot")
     assert page.url.endswith("#analogy?model=weather")
     page.goto(f"{two_models.url}/#neighbors?word=hot&model=gone")
     expect(page.get_by_role("status")).to_contain_text("There is no model “gone”")
@@ -252,19 +255,197 @@ COLOURS = """[...document.querySelectorAll("body *:not(svg *, option, noscript)"
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_every_view_fits_and_can_be_read(server, visit, scheme, viewport):
-    for view in ("neighbors", "analogy", "resolve", "axis"):
+    for view in ("neighbors", "analogy", "resolve", "axis", "texts", "overview"):
         page = visit(server.url, f"#{view}", viewport, color_scheme=scheme)
-        assert page.locator(".rows li").count() >= 10
+        assert page.locator(".rows li, dd").count() >= {"texts": 3, "overview": 0}.get(view, 10)
         assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
         paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
         assert (luminance(paper) < 0.5) == (scheme == "dark")
         for pair in page.evaluate(COLOURS):
             darker, lighter = sorted(map(luminance, pair))
             assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
-        if view in ("neighbors", "analogy"):
+        if view in ("neighbors", "analogy", "overview"):
             page.wait_for_selector(".map text")
-            boxes = page.locator(".map text").evaluate_all(
-                "all => all.map(t => t.getBBox()).map(b => [b.x, b.y, b.x + b.width, b.y + b.height])"
-            )
-            for a, b in itertools.combinations(np.array(boxes), 2):
-                assert (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).min() < 4
+            assert_apart(page.locator(".map text:visible"))
+
+
+def assert_apart(labels):
+    boxes = labels.evaluate_all(
+        "all => all.map(t => t.getBoundingClientRect()).map(b => [b.left, b.top, b.right, b.bottom])"
+    )
+    assert len(boxes) > 2
+    for a, b in itertools.combinations(np.array(boxes), 2):
+        assert (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).min() < 4
+
+
+RUSSIAN = ["кошка", "собака", "лошадь", "корова", "машина", "дорога", "город", "страна"]
+IDS = [f"catalogue/kitchen-and-dining/item-{a:02}-{b:02}" for a in range(4) for b in range(6)]
+
+
+@pytest.fixture(scope="module")
+def kinds(serve_for_module, tmp_path_factory, builtin, shell):
+    folder, random = tmp_path_factory.mktemp("kinds"), np.random.default_rng(0)
+    firth.write(folder / "russian.firth", RUSSIAN, random.standard_normal((len(RUSSIAN), 4)))
+    sessions = [list(random.choice(IDS[start : start + 6], 4)) for start in [0, 6, 12, 18] * 30]
+    firth_trainer.train(sessions, folder / "shop.firth", items=True)
+    (folder / "d.csv").write_text("id,text\nk1,steel kettle\ns2,<b>leather</b> sofa\ng3,glass greenhouse\n")
+    shell("index", folder / "d.csv", "-o", folder / "documents.firth")
+    topics = {"food": ["bread", "soup", "rice", "cake"], "sport": ["golf", "rugby", "tennis", "hockey"]}
+    examples = [(f"{a} {b}", label) for label, words in topics.items() for a in words for b in words]
+    train_classifier(examples, builtin)[0].save(folder / "topics.firth")
+    return serve_for_module(folder)
+
+
+@in_browser
+def test_a_collection_opens_on_search_and_shows_texts(kinds, visit, expect):
+    page = visit(kinds.url, "#?model=documents")
+    expect(page.locator(".documents li").first).to_contain_text("steel kettle")
+    page.get_by_label("Documents about").fill("sofas")
+    page.keyboard.press("Enter")
+    expect(page.locator(".documents li").first).to_contain_text("<b>leather</b> sofa")
+
+
+@in_browser
+def test_a_classifier_opens_on_a_text_to_label(kinds, visit, expect):
+    page = visit(kinds.url, "#?model=topics")
+    expect(page.locator(".evidence li")).to_have_count(2)
+    page.get_by_label("A text to label").fill("tennis and golf")
+    page.keyboard.press("Enter")
+    expect(page.locator(".verdict")).to_have_text("sport")
+
+
+@in_browser
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_items_open_on_a_basket_and_long_ids_can_be_told_apart(kinds, visit, expect, viewport):
+    page = visit(kinds.url, "#?model=shop", viewport)
+    page.get_by_label("A basket of items").fill(f"{IDS[0]} gone")
+    page.keyboard.press("Enter")
+    expect(page.locator(".notice")).to_contain_text("gone")
+    assert set(listed(page).all_text_contents()[:5]) == set(IDS[1:6])
+    page.get_by_role("link", name="Neighbours").click()
+    expect(page.locator(".map text")).to_have_count(16)
+    assert len(set(page.locator(".map text").all_text_contents())) == 16
+    assert_apart(page.locator(".map text:visible"))
+    assert listed(page).evaluate_all("all => all.every(a => a.scrollWidth <= a.clientWidth)")
+
+
+@in_browser
+def test_a_model_in_another_language_has_its_own_examples(kinds, visit, expect):
+    page = visit(kinds.url, "#?model=russian")
+    for name in ("Neighbours", "Analogy", "Texts", "Axis"):
+        page.get_by_role("link", name=name).click()
+        expect(page.get_by_role("link", name=name)).to_have_attribute("aria-current", "page")
+        expect(page.locator(".card").first).to_be_visible()
+        assert set(re.findall(r"\w+", page.locator("#question input").first.input_value())) <= set(RUSSIAN)
+
+
+@in_browser
+def test_typed_text_stays_across_tabs_and_models(kinds, visit, expect):
+    page = visit(kinds.url, "#analogy?model=russian")
+    page.get_by_label("This", exact=True).fill("город")
+    page.get_by_role("link", name="Neighbours").click()
+    page.get_by_label("Words nearest to").fill(IDS[3])
+    page.get_by_role("link", name="Analogy").click()
+    expect(page.get_by_label("This", exact=True)).to_have_value("город")
+    page.get_by_role("link", name="Neighbours").click()
+    expect(page.get_by_label("Words nearest to")).to_have_value(IDS[3])
+    page.get_by_label("Model").select_option("shop")
+    expect(listed(page)).to_have_count(15)
+    expect(page.get_by_label("Words nearest to")).to_have_value(IDS[3])
+
+
+@in_browser
+def test_the_page_stays_with_its_model_and_avoids_a_damaged_one(serve, tmp_path, visit, expect):
+    (folder := tmp_path / "models").mkdir()
+    (folder / "a.firth").write_text("damaged")
+    firth.write(folder / "m.firth", ["hot", "cold", "warm"], np.eye(3))
+    page = visit(serve(folder).url, "#neighbors?word=hot")
+    assert page.url.endswith("word=hot&model=m")
+    firth.write(folder / "b.firth", ["hot", "x"], np.eye(2))
+    page.wait_for_function("async () => (await (await fetch('models')).json()).models.length == 3")
+    page.reload()
+    expect(listed(page)).to_have_count(2)
+
+
+@in_browser
+def test_a_server_that_hangs_gets_a_sign_and_then_a_message(server, visit, expect):
+    page = visit(server.url)
+    page.evaluate("() => { const real = AbortSignal.timeout; AbortSignal.timeout = () => real(2500); }")
+    page.route("**/neighbors?*", lambda _: None)
+    page.get_by_role("button", name="Ask").click()
+    expect(page.get_by_role("status")).to_contain_text("Waiting")
+    expect(page.get_by_role("status")).to_contain_text("did not answer in")
+    expect(listed(page)).to_have_count(0)
+
+
+@in_browser
+def test_half_an_address_or_a_failed_map_gets_a_plain_message(server, visit, expect):
+    page = visit(server.url, "#analogy?a=man")
+    expect(page.locator(".empty")).to_contain_text("Fill in")
+    page.route("**/project?*", lambda route: route.fulfill(status=502, body="Bad gateway"))
+    page.get_by_role("link", name="Neighbours").click()
+    expect(listed(page)).to_have_count(15)
+    expect(page.locator(".story")).to_contain_text("could not be loaded")
+
+
+@in_browser
+def test_a_narrow_phone_shows_fields_poles_and_one_note(server, visit, expect):
+    narrow = {"width": 320, "height": 640}
+    page = visit(server.url, "#analogy", narrow)
+    assert page.evaluate("document.documentElement.scrollWidth") == narrow["width"]
+    assert page.locator("#question input").evaluate_all(
+        "all => all.every(i => i.scrollWidth <= i.clientWidth)"
+    )
+    capitals = "Snow Rain Tea Fire Ice Sun Soup Winter Desert Oven"
+    poles = {"negative": "refrigeration", "positive": "internationalization", "words": capitals}
+    page = visit(server.url, f"#axis?{urlencode(poles)}", narrow)
+    expect(page.locator(".notice")).to_have_count(1)
+    assert_apart(page.locator(".ends span"))
+
+
+@in_browser
+def test_senses_are_shown_and_a_sentence_chooses_one(server, visit, expect, builtin):
+    sentence = "He caught a bass in the lake"
+    page = visit(server.url, f"#neighbors?{urlencode({'word': 'bass', 'context': sentence})}")
+    expect(listed(page)).to_have_text(words(builtin.neighbors("bass", 15, context=sentence)))
+    expect(page.locator("dd")).to_have_count(len(builtin.senses("bass")))
+
+
+@in_browser
+def test_the_whole_map_pans_zooms_and_finds(server, visit, expect):
+    page = visit(server.url, "#overview?word=Music")
+    label = page.locator(".overview .asked text", has_text=re.compile("^music$"))
+    before = label.bounding_box()
+    page.mouse.move(before["x"] + 100, before["y"] - 50)
+    page.mouse.down()
+    page.mouse.move(before["x"] + 40, before["y"] - 50, steps=3)
+    page.mouse.up()
+    page.evaluate("new Promise(requestAnimationFrame)")
+    assert label.bounding_box()["x"] == pytest.approx(before["x"] - 60, abs=2)
+    page.get_by_role("button", name="Zoom in").click()
+    page.evaluate("new Promise(requestAnimationFrame)")
+    assert label.bounding_box()["x"] == pytest.approx(before["x"] - 120, abs=3)
+    label.click()
+    expect(page.get_by_label("Words nearest to")).to_have_value("music")
+
+
+@in_browser
+def test_behind_nginx_with_a_path_prefix(server, tmp_path, visit, expect, eventually):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    folders = "".join(
+        f"{kind}_temp_path {tmp_path}/{kind};"
+        for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    site = f"server {{ listen 127.0.0.1:{port}; location /a/words/ {{ proxy_pass {server.url}/; }} }}"
+    (tmp_path / "nginx.conf").write_text(
+        f"daemon off; pid {tmp_path}/nginx.pid; events {{}} http {{ access_log off; {folders} {site} }}"
+    )
+    with subprocess.Popen(["nginx", "-e", "stderr", "-c", tmp_path / "nginx.conf"]) as proxy:
+        try:
+            eventually((tmp_path / "nginx.pid").exists)
+            page = visit(f"http://127.0.0.1:{port}/a/words", "#texts")
+            expect(page.locator(".verdict")).to_be_visible()
+            assert copied_answer(page)["score"] == pytest.approx(float(page.inner_text(".verdict")), abs=1e-3)
+        finally:
+            proxy.terminate()

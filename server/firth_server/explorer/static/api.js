@@ -1,6 +1,7 @@
 // Calls the server by addresses relative to the page, which may be behind a path prefix.
 
 const KEY = `firth key ${location.pathname}`;
+const TIMEOUT = 15; // seconds
 
 export const setKey = (key) => sessionStorage.setItem(KEY, key);
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
@@ -23,10 +24,14 @@ function urlOf(path, parameters) {
 
 export async function get(path, parameters = {}, signal = undefined) {
   const headers = hasKey() ? { Authorization: `Bearer ${sessionStorage.getItem(KEY)}` } : {};
-  const response = await fetch(urlOf(path, parameters), { headers, signal }).catch(() => {
-    throw new Problem(0, { detail: "The server did not answer. Check that it is running, and ask again." });
-  });
-  const body = await response.json().catch(() => null); // a proxy's errors are not JSON
+  const timeout = AbortSignal.timeout(1000 * TIMEOUT);
+  const silent = () => {
+    const detail = `The server did not answer${timeout.aborted ? ` in ${TIMEOUT} seconds` : ""}. Check that it is running, and ask again.`;
+    throw new Problem(0, { detail });
+  };
+  const response = await fetch(urlOf(path, parameters), { headers, signal: AbortSignal.any([timeout, signal ?? timeout]) }).catch(silent);
+  // A proxy's errors are not JSON.
+  const body = await response.json().catch((error) => (error instanceof SyntaxError ? null : silent()));
   if (!response.ok || !body) throw new Problem(response.status, body ?? {});
   return body;
 }

@@ -9,6 +9,9 @@ function filled(element, attributes, children) {
   return element;
 }
 
+// The elements of index.html, by their ids.
+export const page = Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
+
 export const html = (tag, attributes = {}, ...children) =>
   filled(document.createElement(tag), attributes, children);
 

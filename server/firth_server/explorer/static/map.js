@@ -1,11 +1,12 @@
 // Draws projected words at the size of their frame, with labels that keep clear of one another.
 
 import { html, svg } from "./elements.js";
+import { shortLabels } from "./labels.js";
 import { neighborsOf } from "./state.js";
 
 const MARGIN = 30; // pixels
 const GAP = 7;
-const LONGEST_LABEL = 24;
+const MOST_COVERED = 40; // Square pixels. A label that would cover more shows only when it is pointed at.
 const SIDES = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [-1, -1], [1, 1], [-1, 1]];
 
 // The first `asked` points stand out. `lines` join points by their places in the list.
@@ -37,16 +38,19 @@ function draw(frame, dots, asked, lines, arrows, size) {
   frame.replaceChildren(picture);
   const arrowDots = arrows ? lines.flatMap(([from, to]) => along(dots[from], dots[to])) : [];
   const taken = [...dots, ...arrowDots].map(({ x, y }) => ({ x, y, width: GAP + 2, height: GAP + 2 }));
+  const labels = shortLabels(dots.map(({ word }) => word));
+  const written = [];
   dots.forEach(({ word, x, y }, place) => {
-    const letters = [...word];
-    const label = svg("text", {}, letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL).join("")}…` : word);
+    const label = svg("text", {}, labels[place]);
     const attributes = { href: neighborsOf(word), tabindex: -1, "data-word": word, class: place < asked && "asked" };
     picture.append(svg("a", attributes, svg("circle", { cx: x, cy: y, r: place < asked ? 6 : 3.5 }), label));
     const box = clearest({ x, y }, label.getBBox(), place < asked ? GAP + 3 : GAP, taken, size);
     label.setAttribute("x", box.x);
     label.setAttribute("y", box.y);
+    if (written.some((other) => overlap(box, other) > MOST_COVERED)) return label.classList.add("crowded");
     if (box.far) picture.prepend(svg("line", { class: "leader", x1: x, y1: y, x2: box.x, y2: box.y }));
     taken.push(box);
+    written.push(box);
   });
 }
 
@@ -81,7 +85,7 @@ function clearest(dot, { width, height }, gap, taken, size) {
   return boxes.reduce((best, box) => (box.cost < best.cost ? box : best));
 }
 
-function overlap(a, b) {
+export function overlap(a, b) {
   const shared = (centre, extent) =>
     Math.max(0, Math.min(a[extent], b[extent], (a[extent] + b[extent]) / 2 - Math.abs(a[centre] - b[centre])));
   return shared("x", "width") * shared("y", "height");
