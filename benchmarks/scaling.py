@@ -35,7 +35,9 @@ COMMANDS = {
     "retrofit": "retrofit pairs.tsv -m m.firth --index none -o lexicon.firth",
     "synonyms": "synonyms -m lexicon.firth -o synonyms.txt",
     "index": "index text.txt -m m.firth -o docs.firth",
-    "classify": "classify labelled.csv -m m.firth -o labels.npz",
+    "classify": "classify labelled.csv -m m.firth -o labels.firth",
+    "train, items": "train baskets.txt --items -o items.firth",
+    "encode": "encode стате -m m.firth",
     "evaluate": "evaluate m.firth rated.tsv",
     "plot": "plot --words-file gone.txt -m m.firth -o map.png",
     "verify": "verify m.firth",
@@ -54,6 +56,7 @@ def prepare(text_words, model_words):
     with Path("labelled.csv").open("w", newline="") as file:
         rows = [(line.strip(), 3 * n // len(lines)) for n, line in enumerate(lines)]
         csv.writer(file).writerows([("text", "label"), *rows[::3]])
+    Path("baskets.txt").write_text("".join(" ".join(line.split()[:20]) + "\n" for line in lines[::4]))
     known = {}
     for row in range(model_words):
         known.setdefault(source.words[row].translate(CYRILLIC), row)
@@ -86,6 +89,10 @@ def questions(words, lines, n):
         "suggest": {"word": typo[:2]},
         "axis": {"words": some, "negative": [a], "positive": [b]},
         "project": {"words": some},
+        "senses": {"word": a},
+        "overview": {"k": 100},
+        "expand": {"text": f"{typo} {a} {b}"},
+        "encode": {"texts": [line[:200] for line in lines[n : n + 20]]},
         "text_vector": {"text": text},
         "text_similarity": {"a": text, "b": lines[n + 1][:200]},
         "text_rank": {"text": text, "candidates": [line[:200] for line in lines[n : n + 20]]},
@@ -94,12 +101,14 @@ def questions(words, lines, n):
         "neighbors, exact": ("neighbors", "m", {"word": a, "exact": True}),
         "neighbors, within 50": ("neighbors", "m", {"word": a, "within": some}),
         "relations": ("relations", "lexicon", {"word": words[4 * n]}),
+        "recommend": ("recommend", "items", {"items": lines[0].split()[:5] + lines[4 * n].split()[:2]}),
+        "classify": ("classify", "labels", {"text": text}),
         "search": ("search", "docs", {"text": text}),
     }
 
 
 def time_queries(words, lines):
-    models, times = {name: firth.open(f"{name}.firth") for name in ("m", "lexicon", "docs")}, {}
+    models, times = {name: firth.open(f"{name}.firth") for name in ("m", "lexicon", "docs", "items", "labels")}, {}
     with serving(*(f"{name}.firth" for name in models)) as client:
         for n in range(21):
             for label, (name, model, given) in questions(words, lines, n).items():

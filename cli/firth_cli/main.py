@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 COMMANDS = {
     "Make a model": {
         "train": "train",
+        "distill": "distill",
         "convert": "convert",
         "index": "documents",
         "add": "editing",
