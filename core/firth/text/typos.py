@@ -11,6 +11,7 @@ import numpy as np
 from rapidfuzz.distance import OSA
 
 from firth.numerics.arrays import Array, Ints
+from firth.numerics.deletions import deletion_hashes
 from firth.runtime import budget
 from firth.space import Space
 from firth.text.common import first_words
@@ -23,8 +24,6 @@ WORD_WORK = 10_000
 # misspellings, random slips, and the unknown words of Wikipedia.
 BIAS, RANK, LENGTH = -10.3, -0.7, 4.6
 DOUBLING, SWAP, OMISSION, SECOND_EDIT, FIRST_LETTER, ENDING = 0.7, 3.2, 1.5, -2.3, -2.6, -1.9
-
-_FACTORS = np.random.default_rng(0).integers(1 << 32, size=LONGEST, dtype=np.uint32) | np.uint32(1)
 
 
 class TypoIndex:
@@ -65,16 +64,10 @@ def _lower(word: str) -> str:
 
 
 def _shortenings(words: Sequence[str]) -> tuple[Array, Ints]:
-    """The hash of each word, and of the word without each letter, with the word's place for each hash."""
-    lengths = np.fromiter(map(len, words), np.intp, len(words))
-    lengths[(lengths < SHORTEST) | (lengths >= LONGEST)] = -1
-    letters = np.array(words, f"U{LONGEST}").view(np.uint32).reshape(-1, LONGEST)
-    # A hash is the sum of letter × factor. The letters after the one left out take the factors before theirs.
-    hashes = np.zeros_like(letters)
-    hashes[:, 1:] = (letters * _FACTORS)[:, :-1].cumsum(axis=1, dtype=np.uint32)
-    hashes[:, :-1] += (letters[:, 1:] * _FACTORS[:-1])[:, ::-1].cumsum(axis=1, dtype=np.uint32)[:, ::-1]
-    wanted = np.arange(LONGEST) <= lengths[:, None]
-    return hashes[wanted], wanted.nonzero()[0]
+    """`deletion_hashes` of the words whose length lets them be corrected, with each hash's word."""
+    places = [place for place, word in enumerate(words) if SHORTEST <= len(word) < LONGEST]
+    hashes, owners = deletion_hashes([words[place] for place in places])
+    return hashes, np.array(places, np.intp)[owners]
 
 
 def _score(typed: str, meant: str, rank: float) -> float:
