@@ -8,6 +8,8 @@ import logging
 from pathlib import Path
 
 import numpy as np
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file
 
 import firth
 import firth_trainer
@@ -21,17 +23,22 @@ from firth_trainer.corpus.encoded import Vocabulary
 from firth_trainer.corpus.sources import read_documents
 from firth_trainer.distillation.fitting import fit_rows
 from firth_trainer.distillation.pipeline import fit_texts, take_lesson
-from firth_trainer.distillation.reduction import blend_of, completed, reduced
+from firth_trainer.distillation.reduction import Blend, blend_of, centred, completed, reduced
 from firth_trainer.distillation.sources import Material
 from firth_trainer.distillation.teacher import Teacher, Transformer
 from sentences import definitions, encyclopedic, examples, framed
-from views import families, meanings
+from lexical import Dictionary
+from lookalikes import COMMON_WORDS, evidence_of, parted, rarity
 from vocabulary import choose_words, dictionary_words
 from wordnet import Sense, read_senses
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
+LARGER = "sentence-transformers/all-mpnet-base-v2"
 WORDS, DIM = 100_000, 160
-DEFINITIONS, ENCYCLOPEDIC, FRAMED = 9_000, 30_000, 15_000  # sentences, besides WordNet's examples
+DEFINITIONS, ENCYCLOPEDIC, FRAMED = 15_000, 50_000, 15_000  # sentences, besides WordNet's examples
+SHARES = 0.53, 0.3, 0.17  # of a word's squared length: the teacher's, skip-gram's and the larger model's
+MEANINGS, SYNONYMS, ANTONYMS, EVIDENCE = 0.22, 0.35, 0.2, 0.9  # how far each moves a word of length 1
+WHITENING = 0.15  # a dimension of the words is divided by its variance to this power
 tokenize = TOKENIZERS[IMPORTED]
 
 
@@ -78,19 +85,37 @@ def write(
     material = Material(vocabulary, sentences, IMPORTED)
     # The teacher's subword pieces are left out, since their bytes are better spent on dimensions.
     lesson = take_lesson(teacher, material, [], work / "teacher.checkpoint")
-    alone, blend = lesson.alone, blend_of(skipgram, vocabulary.words, len(counts))
-    views = [
-        alone,
-        families(vocabulary, alone),
-        meanings(vocabulary, alone, senses, tokenize),
-        completed(blend, alone),
-    ]
-    full = fit_rows(views, lesson)
-    rows, projection = fit_texts(reduced(unit(full), blend, DIM), full, lesson)
+    dictionary, usage = Dictionary(vocabulary, senses, tokenize), blend_of(skipgram, vocabulary.words, len(counts))
+    alone = lesson.alone
+    views = [dictionary.families(alone), dictionary.meanings(alone * lesson.weights), completed(usage, alone)]
+    full = fit_rows([alone, *views], lesson)
+    del views
+
+    fitted, meanings, rare = unit(full), dictionary.meanings(full), rarity(len(counts))
+    related = SYNONYMS * dictionary.synonyms(fitted) - ANTONYMS * dictionary.antonyms(fitted)
+    forms = completed(input_embeddings(vocabulary.words), unit(fitted + alone))
+    parts = unit(fitted + MEANINGS * meanings + related), completed(usage, fitted), forms
+    directions = reduced(np.hstack([part * share**0.5 for part, share in zip(parts, SHARES, strict=True)]), None, DIM)
+    directions = unit(directions * directions[:COMMON_WORDS].var(axis=0) ** -WHITENING)
+    evidence = evidence_of(directions, meanings, usage.rows * usage.trust)
+    rows, projection = fit_texts(unit(directions + EVIDENCE * rare * evidence), full, lesson)
+    rows = parted(unit(rows), evidence, vocabulary.words, dictionary.stems) * np.linalg.norm(rows, axis=1)[:, None]
+
     made = {"command": "distill", "teacher": teacher.name, "dim": DIM, "sentences": len(lesson.targets)}
     made |= {"sources": "Wikipedia, wordfreq, WordNet and SCOWL", "licence": "CC-BY-SA-4.0"}
     contents = material.contents(rows, made, {POOLING: pooling_section(projection)})
     save(output, contents, WriteSettings(precision="int8"))
+
+
+def input_embeddings(words: list[str]) -> Blend:
+    """The first layer of a larger transformer. It costs nothing to ask, and keeps inflections regular."""
+    table = load_file(hf_hub_download(LARGER, "model.safetensors"))["embeddings.word_embeddings.weight"]
+    pieces = Path(hf_hub_download(LARGER, "vocab.txt")).read_text("utf-8").split("\n")
+    numbers = {piece: number for number, piece in enumerate(pieces)}
+    found = np.array([numbers.get(word, -1) for word in words])
+    rows = np.zeros((len(words), 256), np.float32)
+    rows[found >= 0] = reduced(centred(table[found[found >= 0]]), None, 256)
+    return Blend(rows, (found >= 0).astype(np.float32)[:, None])
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ class Sense(NamedTuple):
     words: list[str]
     definition: str
     examples: list[str]
+    antonyms: list[str]
     part: str
     uses: int  # of this word in this sense, in the texts that WordNet's authors tagged
 
@@ -24,13 +25,17 @@ def read_senses(folder: Path) -> dict[str, list[Sense]]:
         word, _, kind = key.partition("%")
         uses[word, (*PARTS_OF_SPEECH, "adj")[int(kind[0]) - 1], int(number)] = int(count)
     for part in PARTS_OF_SPEECH:
-        synsets = {}
+        synsets, opposed = {}, {}
         for line in _entries(folder / f"data.{part}"):
             head, _, gloss = line.partition("|")
             fields = head.split()
             words = [word.partition("(")[0].lower() for word in fields[4 : 4 + 2 * int(fields[3], 16) : 2]]
             examples = [example.strip() for example in re.findall(r'"([^"]+)"', gloss)]
-            synsets[fields[0]] = Sense(words, re.split(r'[;"]', gloss)[0].strip(" :,"), examples, part, 0)
+            definition = re.split(r'[;"]', gloss)[0].strip(" :,")
+            synsets[fields[0]] = Sense(words, definition, examples, [], part, 0)
+            opposed[fields[0]] = re.findall(r" ! (\d{8}) ", head)
+        for offset, others in opposed.items():
+            synsets[offset].antonyms.extend(synsets[other].words[0] for other in dict.fromkeys(others))
         for line in _entries(folder / f"index.{part}"):
             fields = line.split()
             for number, offset in enumerate(fields[-int(fields[2]) :], 1):

@@ -29,9 +29,9 @@ def teacher_vectors(teacher: Teacher, texts: Sequence[str], path: Path) -> Float
     try:
         with closing(sqlite3.connect(path)) as database:
             dim = _prepare(database, teacher)
-            stored = {text for (text,) in database.execute("SELECT text FROM vectors")}
-            lacking = [text for text in dict.fromkeys(texts) if text not in stored]
-            if stored.intersection(texts):
+            distinct = dict.fromkeys(texts)
+            lacking = [text for text in distinct if not _stored(database, text).size]
+            if len(lacking) < len(distinct):
                 log.info("Resuming from %s: %s texts are left.", path, f"{len(lacking):,}")
             _ask(teacher, lacking, database)
             vectors = np.empty((len(texts), dim), np.float32)

@@ -16,6 +16,7 @@ from firth_trainer.distillation.fitting import solve_ridge
 
 COMMON_PIECES = 30_000  # kept besides those that the stored words need; a multilingual teacher has 250,000
 LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+BYTE_OR_SPACE = regex.compile("[!-\u0143▁]")  # as byte-level and SentencePiece tokenisers write them
 INNER_WEIGHT = 0.4  # of a piece that continues a word, before fitting; one that begins a word has 1
 RIDGE = 2.0
 
@@ -29,20 +30,24 @@ class Subwords:
         common = [number for number, text in texts.items() if fold(text) == text][:COMMON_PIECES]
         used = {number for ids in _split(whole, self._words) for number in ids if number in texts}
         kept = sorted(used.union(common))
-        self._json = _pruned(tokenizer_json, [whole.id_to_token(number) for number in kept])
+        pieces = [whole.id_to_token(number) for number in kept]
+        # These get no vector, but other pieces are merged from them.
+        silent = sorted(set(filter(BYTE_OR_SPACE.fullmatch, whole.get_vocab())).difference(pieces))
+        self._json = _pruned(tokenizer_json, pieces + silent)
         self._begins = np.array([_begins_word(whole, number) for number in kept], bool)
         self.texts = [texts[number] for number in kept]  # how the teacher is asked about each piece
 
     def section(self, pieces: Floats, words: Floats) -> Section:
         """`pieces` has a row for each of `texts`. They move so that their sums come near the `words`."""
-        split = _split(_load(self._json), self._words)
+        tokenizer = _load(self._json)
+        split = _split(tokenizer, self._words)
         split = [[number for number in ids if number < len(pieces)] for ids in split]
         columns = np.array([number for ids in split for number in ids], np.int32)
         starts = np.cumsum([0, *map(len, split)])
         bags = sparse.csr_array((np.ones(len(columns), "f"), columns, starts), (len(words), len(pieces)))
         start = pieces * np.where(self._begins, 1, INNER_WEIGHT).astype(np.float32)[:, None]
         rows = solve_ridge(bags, words, start, start, RIDGE)
-        return pieces_section(self._json, np.vstack([rows, np.zeros_like(words[:1])]))
+        return pieces_section(self._json, np.pad(rows, ((0, tokenizer.get_vocab_size() - len(rows)), (0, 0))))
 
 
 def whole_words(tokenizer_json: str) -> list[str]:
