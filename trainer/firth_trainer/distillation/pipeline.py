@@ -86,8 +86,9 @@ def fit_texts(directions: Floats, full: Floats, lesson: Lesson) -> tuple[Floats,
     """The model's rows, near these unit `directions`, and the projection that its texts get."""
     lengths = np.linalg.norm(full, axis=1, keepdims=True)
     projection = text_projection(directions * lengths, full, lesson.bags)
-    projected = refined(unit(directions @ projection) * lengths, lesson.bags, lesson.targets)
-    return projected @ (np.linalg.inv(projection) / typical_length(projected)), projection
+    rows = directions * (lengths / (np.linalg.norm(directions @ projection, axis=1, keepdims=True) + 1e-9))
+    rows = refined(rows, projection, lesson.bags, lesson.targets)
+    return rows / typical_length(rows @ projection), projection
 
 
 def spelled_out(word: str) -> str:

@@ -82,5 +82,5 @@ def text_projection(small: Floats, full: Floats, bags: sparse.csr_array) -> Floa
     variances, axes = np.linalg.eigh(mapped.T @ gram @ mapped)
     variances = np.maximum(variances[-dim:] / variances[-dim:].mean(), 0.05)
     left, gains, right = np.linalg.svd(mapped @ axes[:, -dim:] * variances**-WHITENING)
-    # No direction may vanish, since the rows are refined on the far side of this map and brought back.
+    # No direction may vanish, or a word that lies along it would need an endless length.
     return np.asarray((left * np.maximum(gains / gains.mean(), 0.1)) @ right, np.float32)

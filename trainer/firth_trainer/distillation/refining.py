@@ -11,11 +11,12 @@ from firth.numerics.arrays import Floats, Ints, blocks
 from firth.runtime.progress import Progress
 
 BATCH, CLUSTER, MOST_CLUSTERS = 256, 64, 2000  # a batch is made of a few clusters of related sentences
-EPOCHS, TEMPERATURE = 3, 0.05
+EPOCHS, TEMPERATURE = 3, 0.06
 RATE, DAMPING = 0.05, 0.05  # of AdaGrad, with one sum of squares for each word
 
 
-def refined(rows: Floats, bags: sparse.csr_array, targets: Floats) -> Floats:
+def refined(rows: Floats, projection: Floats, bags: sparse.csr_array, targets: Floats) -> Floats:
+    """The gradient comes back through `projection`, so what only words have use for is left alone."""
     rows, squares = rows.copy(), np.full((len(rows), 1), DAMPING, np.float32)
     rng, batches = np.random.default_rng(0), len(targets) // BATCH
     with Progress("Refining", EPOCHS * batches) as progress:
@@ -25,7 +26,7 @@ def refined(rows: Floats, bags: sparse.csr_array, targets: Floats) -> Floats:
                 some = bags[batch]
                 used, columns = np.unique(some.indices, return_inverse=True)
                 some = sparse.csr_array((some.data, columns, some.indptr), (BATCH, len(used)))
-                slopes = some.T @ gradient(some @ rows[used], targets[batch])
+                slopes = some.T @ (gradient(some @ rows[used] @ projection, targets[batch]) @ projection.T)
                 squares[used, 0] += np.vecdot(slopes, slopes)
                 rows[used] -= slopes * (RATE / np.sqrt(squares[used]))
                 progress.advance()
