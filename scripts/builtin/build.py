@@ -26,9 +26,9 @@ from firth_trainer.distillation.pipeline import fit_texts, take_lesson
 from firth_trainer.distillation.reduction import Blend, blend_of, centred, completed, reduced
 from firth_trainer.distillation.sources import Material
 from firth_trainer.distillation.teacher import Teacher, Transformer
-from sentences import definitions, encyclopedic, examples, framed
 from lexical import Dictionary
 from lookalikes import COMMON_WORDS, evidence_of, parted, rarity
+from sentences import definitions, encyclopedic, examples, framed
 from vocabulary import choose_words, dictionary_words
 from wordnet import Sense, read_senses
 
@@ -85,7 +85,10 @@ def write(
     material = Material(vocabulary, sentences, IMPORTED)
     # The teacher's subword pieces are left out, since their bytes are better spent on dimensions.
     lesson = take_lesson(teacher, material, [], work / "teacher.checkpoint")
-    dictionary, usage = Dictionary(vocabulary, senses, tokenize), blend_of(skipgram, vocabulary.words, len(counts))
+    dictionary, usage = (
+        Dictionary(vocabulary, senses, tokenize),
+        blend_of(skipgram, vocabulary.words, len(counts)),
+    )
     alone = lesson.alone
     views = [dictionary.families(alone), dictionary.meanings(alone * lesson.weights), completed(usage, alone)]
     full = fit_rows([alone, *views], lesson)
@@ -95,11 +98,16 @@ def write(
     related = SYNONYMS * dictionary.synonyms(fitted) - ANTONYMS * dictionary.antonyms(fitted)
     forms = completed(input_embeddings(vocabulary.words), unit(fitted + alone))
     parts = unit(fitted + MEANINGS * meanings + related), completed(usage, fitted), forms
-    directions = reduced(np.hstack([part * share**0.5 for part, share in zip(parts, SHARES, strict=True)]), None, DIM)
+    directions = reduced(
+        np.hstack([part * share**0.5 for part, share in zip(parts, SHARES, strict=True)]), None, DIM
+    )
     directions = unit(directions * directions[:COMMON_WORDS].var(axis=0) ** -WHITENING)
     evidence = evidence_of(directions, meanings, usage.rows * usage.trust)
     rows, projection = fit_texts(unit(directions + EVIDENCE * rare * evidence), full, lesson)
-    rows = parted(unit(rows), evidence, vocabulary.words, dictionary.stems) * np.linalg.norm(rows, axis=1)[:, None]
+    rows = (
+        parted(unit(rows), evidence, vocabulary.words, dictionary.stems)
+        * np.linalg.norm(rows, axis=1)[:, None]
+    )
 
     made = {"command": "distill", "teacher": teacher.name, "dim": DIM, "sentences": len(lesson.targets)}
     made |= {"sources": "Wikipedia, wordfreq, WordNet and SCOWL", "licence": "CC-BY-SA-4.0"}

@@ -35,7 +35,9 @@ class Dictionary:
         words = vocabulary.words
         self._senses, self._rows = senses, {word: row for row, word in enumerate(words)}
         self.stems = np.unique(snowballstemmer.stemmer("english").stemWords(words), return_inverse=True)[1]
-        self._members = sparse.csr_array((np.sqrt(vocabulary.counts, dtype="f"), (self.stems, range(len(words)))))
+        self._members = sparse.csr_array(
+            (np.sqrt(vocabulary.counts, dtype="f"), (self.stems, range(len(words))))
+        )
 
         texts, definitions, synonyms, antonyms = {}, [], [], set()
         for row, word in enumerate(words):

@@ -59,7 +59,9 @@ def choose_words(
         near = {other for key in _deletions(word) for other in meant.get(key, ())}
         if wikipedia.get(word, 0) >= max(6, total * everyday.get(word, 0) / 8):
             # Editors mend mistakes, so what they keep is a name or a term, unless it is a famous mistake.
-            return any(sorted(word) == sorted(other) and shares[other] > 5000 * shares[word] for other in near)
+            return any(
+                sorted(word) == sorted(other) and shares[other] > 5000 * shares[word] for other in near
+            )
         return any(_is_misspelling(word, other, shares[word], shares[other]) for other in near)
 
     words = [word for word in candidates if not is_misspelled(word)][:size]

@@ -251,7 +251,7 @@ def test_a_pruned_tokeniser_splits_as_the_teachers_does(kind):
     trainer = getattr(trainers, f"{kind}Trainer".replace("BPE", "Bpe"))(
         vocab_size=220, special_tokens=["[UNK]"], show_progress=False
     )
-    tokenizer.train_from_iterator([*sentences(200), "CAPITALS 123"], trainer)
+    tokenizer.train_from_iterator([*sentences(200), *["CAPITALS 123", "CAPITAL 12"] * 50], trainer)
     subwords = Subwords(tokenizer.to_str(), list(TOPIC_OF), str.lower)
     section = subwords.section(np.ones((len(subwords.texts), 4), "f"), np.ones((len(TOPIC_OF), 4), "f"))
     pruned = Tokenizer.from_buffer(zlib.decompress(section.arrays["tokenizer"].data))

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 import regex
 from scipy import sparse
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, pre_tokenizers
 
 from firth.numerics.arrays import Floats
 from firth.oov.pieces import pieces_section
@@ -30,10 +30,10 @@ class Subwords:
         common = [number for number, text in texts.items() if fold(text) == text][:COMMON_PIECES]
         used = {number for ids in _split(whole, self._words) for number in ids if number in texts}
         kept = sorted(used.union(common))
-        pieces = [whole.id_to_token(number) for number in kept]
+        pieces = [str(whole.id_to_token(number)) for number in kept]
         # These get no vector, but other pieces are merged from them.
         silent = sorted(set(filter(BYTE_OR_SPACE.fullmatch, whole.get_vocab())).difference(pieces))
-        self._json = _pruned(tokenizer_json, pieces + silent)
+        self._json = _pruned(whole.to_str(), pieces + silent)
         self._begins = np.array([_begins_word(whole, number) for number in kept], bool)
         self.texts = [texts[number] for number in kept]  # how the teacher is asked about each piece
 
@@ -61,6 +61,8 @@ def whole_words(tokenizer_json: str) -> list[str]:
 def _load(tokenizer_json: str) -> Tokenizer:
     tokenizer = Tokenizer.from_str(tokenizer_json)
     tokenizer.no_padding()
+    if isinstance(tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel):
+        tokenizer.pre_tokenizer.add_prefix_space = True  # or a word alone is split as the end of another
     return tokenizer
 
 
@@ -76,7 +78,7 @@ def _letter_pieces(tokenizer: Tokenizer) -> dict[int, str]:
 
 def _begins_word(tokenizer: Tokenizer, number: int) -> bool:
     """WordPiece marks the pieces that continue a word, and the others mark those that follow a space."""
-    piece: str = tokenizer.id_to_token(number)
+    piece = str(tokenizer.id_to_token(number))
     marks_inner = getattr(tokenizer.model, "continuing_subword_prefix", None)
     return not piece.startswith(marks_inner) if marks_inner else piece.startswith(("▁", "Ġ"))
 

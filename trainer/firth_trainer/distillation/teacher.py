@@ -41,7 +41,7 @@ class Transformer:
         groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
         vectors = [
             self._model.encode(
-                [texts[place] for place in group],
+                [texts[place] for place in group.tolist()],
                 batch_size=max(1, self._batch // int(lengths[group[0]])),
                 show_progress_bar=False,
             )
