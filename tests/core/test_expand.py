@@ -66,6 +66,12 @@ def test_every_token_has_a_group(words):
     assert [term for term, _ in strict.expand("jakcet")[0].terms] == ["jakcet", "jacket"]
 
 
+def test_a_function_word_stands_alone(builtin):
+    be, sofa = builtin.expand("be sofa")
+    assert be.terms == [("be", 1)]
+    assert ("sofas", 0.9) in sofa.terms
+
+
 def test_a_changed_set_is_read_again(words):
     assert len(words.expand("zorvx", within_set="shop")[0].terms) == 2
     (words.space.sets / "shop.txt").write_text("lamp\n")

@@ -129,6 +129,7 @@ def test_by_default_only_forms_and_confirmed_synonyms_are_kept(twins, rules, tmp
     found = rules(model, related=False, lexicon=lexicon)
     assert set(found) == {"lamp", "lamps", "cab", "taxi", "e mail", "email"}
     assert {row["word"] for row in review(tmp_path) if row["verdict"] == "only related"} == {"sofa", "car"}
+    assert set(rules(model, related=False)) == {"lamp", "lamps", "e mail", "email"}
 
 
 def test_terms_are_written_as_an_analyser_leaves_them(twins, rules):

@@ -42,7 +42,7 @@ def synonyms(
 ) -> None:
     """Write one-way synonym rules for Solr and Elasticsearch, from mutual neighbours.
 
-    It keeps forms of one word, and synonyms that a lexicon confirms.
+    It keeps the forms and spellings of each word, and the synonyms that --lexicon confirms.
 
     firth synonyms -m shop.firth -o synonyms.txt --review review.csv
     """

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, GetPydanticSchema
 from firth.documents import analysis
 from firth.documents.inverting import TERMS
 from firth.documents.matching import TermIndex
+from firth.documents.query_terms import knows_shares
 from firth.documents.released import POSTINGS, released_vocabulary
 from firth.documents.vocabulary import Vocabulary, vocabulary_of
 from firth.numerics.arrays import Ints
@@ -28,6 +29,7 @@ LEAST_PROBABILITY = 0.1  # of a correction
 # A correction weighs its probability, times one of these where the token is in the model or the vocabulary.
 DOUBTFUL, SEEN = 0.3, 0.7
 RELATED_WEIGHT, LEAST_COSINE = 0.4, 0.7  # A related word weighs the first times its cosine.
+FUNCTION_SHARE = 0.001  # of running text
 FIND_WORK = 10_000
 # Like Lucene's standard tokeniser, it keeps "3.5" and "men's" whole, and splits at hyphens.
 _tokenize = TOKENIZERS["unicode"]
@@ -81,6 +83,8 @@ class Expander:
 
     def _terms(self, token: str) -> list[Term]:
         vocabulary, row = self.vocabulary, self._resolver.find(token)
+        if row >= 0 and self._is_function_word(row):
+            return [Term(token, 1.0)]
         forms = vocabulary.forms(token)
         found = [(form, FORM_WEIGHT) for form in forms if form != token][:MOST_FORMS]
         if not forms:
@@ -91,6 +95,12 @@ class Expander:
         for term, weight in sorted(found, key=lambda pair: -pair[1]):
             weights.setdefault(term, round(weight, 2))
         return [Term(*pair) for pair in weights.items()]
+
+    def _is_function_word(self, row: int) -> bool:
+        """An engine may drop "be" as a stop word, and then "being" must not stand in for it."""
+        return knows_shares(self._model) and bool(
+            self._model.frequency.shares(np.array([row]))[0] > FUNCTION_SHARE
+        )
 
     def _corrections(self, token: str, row: int) -> list[tuple[str, float]]:
         meant = self.vocabulary.corrections(token)

@@ -35,10 +35,13 @@ class QueryTerms:
     corrected: dict[str, str]
 
 
+def knows_shares(model: Space) -> bool:
+    return model.frequency.known and len(model.words) >= LEAST_WORDS
+
+
 class QueryReader:
     def __init__(self, vocabulary: Vocabulary, model: Space) -> None:
         self._vocabulary, self._model = vocabulary, model
-        self._knows_shares = model.frequency.known and len(model.words) >= LEAST_WORDS
 
     def read(self, text: str) -> QueryTerms:
         budget.spend(CHARACTER_WORK * len(text))
@@ -93,7 +96,7 @@ class QueryReader:
         So a word counts for less the commoner it is in the model's corpus than in the collection.
         """
         damping, frequency, own = dict.fromkeys(rows, 1.0), self._model.frequency, self._vocabulary
-        if self._knows_shares and (known := {word: row for word, row in rows.items() if row >= 0}):
+        if knows_shares(self._model) and (known := {word: row for word, row in rows.items() if row >= 0}):
             shares = frequency.shares(np.fromiter(known.values(), np.intp, len(known))).tolist()
             for word, share in zip(known, shares, strict=True):
                 here = int(own.counts[row]) / own.tokens if (row := own.words.find(word)) >= 0 else 0

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from rapidfuzz.distance import OSA
+
 from firth.documents.analysis import unaccented
 from firth.documents.stemming import stem
 from firth.lexicon.links import Lexicon, Relation
@@ -13,7 +15,8 @@ from firth.space import Space
 
 Follow = Callable[[str, Relation], list[str]]  # gives the words that a lexicon so relates to a word
 MAIN_SYNONYMS = 3  # A lexicon lists a word's usual sense first, and its rarer senses mislead a search.
-_DIGITS, _SEPARATORS = re.compile(r"\d+"), re.compile(r"[\s_.-]")
+SHORTEST_VARIANT = 4  # letters, of a word that has another spelling
+_DIGITS, _SEPARATORS = re.compile(r"\d+"), re.compile(r"(?<!\d)[\s_.-]|[\s_.-](?!\d)")
 
 
 def follower(lexicon: Lexicon | WordNet, space: Space) -> Follow:
@@ -30,11 +33,15 @@ class SynonymFilters:
     def __init__(self, lexicons: Sequence[Follow], language: str) -> None:
         self._lexicons, self._language = lexicons, language
 
-    def confirms(self, a: str, b: str) -> bool:
-        """Whether they are forms or spellings of one word, or each is a main synonym of the other."""
+    def one_word(self, a: str, b: str) -> bool:
+        """Whether they are forms or spellings of one word, as "lamps" and "lamp" or "colour" and "color"."""
         first, second = stem([_SEPARATORS.sub("", word.lower()) for word in (a, b)], self._language)
         if unaccented(first) == unaccented(second):
             return True
+        alike = a[:2] == b[:2] and min(len(a), len(b)) >= SHORTEST_VARIANT and OSA.distance(a, b) <= 2
+        return alike and self.synonyms(a, b)
+
+    def synonyms(self, a: str, b: str) -> bool:
         return any(
             b in follow(a, "synonyms")[:MAIN_SYNONYMS] and a in follow(b, "synonyms")[:MAIN_SYNONYMS]
             for follow in self._lexicons

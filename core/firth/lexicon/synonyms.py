@@ -45,9 +45,7 @@ class SynonymSettings(Settings):
     block: Annotated[Path | None, Field(description="Words, or pairs, to leave out: one a line.")] = None
     lexicon: Annotated[
         Path | None,
-        Field(
-            description="Synonyms and antonyms: WordNet's folder, or pairs. Default: WordNet, if installed."
-        ),
+        Field(description="Synonyms to keep and antonyms to drop: WordNet's folder, or a file of pairs."),
     ] = None
     related: Annotated[
         bool, Field(description="Also keep the pairs that no lexicon confirms. Unreviewed, they harm search.")
@@ -87,6 +85,8 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
     lexicons = _lexicons(space, settings)
     language = language_of([word.lower() for word in _commonest(space, SAMPLE)])
     filters = SynonymFilters(list(lexicons.values()), language)
+    # Even WordNet's main synonyms lower search scores a little, so they need a lexicon that the user chose.
+    chosen = bool(settings.lexicon) or SECTION in space.file
     mutual = mutual_neighbors(space.vectors, rows, settings.k)
     # Among a short list even the nearest words are far apart, so the scale comes from the whole model.
     standing = percentiles(mutual.scores, neighbor_scores(space.vectors, frequent, settings.k))
@@ -95,7 +95,9 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
         a, b = space.words[first], space.words[second]
         if percentile < settings.percentile:
             verdict = "too far"
-        elif settings.related or space.items or filters.confirms(a, b):
+        elif not space.items and filters.one_word(a, b):
+            verdict = "kept"
+        elif settings.related or space.items or (chosen and filters.synonyms(a, b)):
             verdict = filters.objection(a, b) or "kept"
         else:  # Finding the reason takes most of the time, and only a reviewer needs it.
             verdict = (settings.review and filters.objection(a, b)) or "only related"
@@ -174,13 +176,11 @@ def _lexicons(space: Space, settings: SynonymSettings) -> dict[str, Follow]:
                 f"Pass {option('lexicon')} with antonyms in the model's language."
             )
         found[str(wordnet.INSTALLED)] = english
-    if not found and not space.items:
-        effect = (
-            'No antonyms are known, so rules like "hot => cold" are kept.'
-            if exposed
-            else "No lexicon confirms any synonyms, so only the forms of each word are kept."
+    if exposed and not found:
+        log.warning(
+            'No antonyms are known, so rules like "hot => cold" are kept. '
+            f"Pass {option('lexicon')}, or install WordNet (apt install wordnet-base)."
         )
-        log.warning(f"{effect} Pass {option('lexicon')}, or install WordNet (apt install wordnet-base).")
     return found
 
 
