@@ -99,7 +99,7 @@ def beside_peers(model):
     ours, found = each(ask_firth, model, asked[:100], exact=True)
     add("One exact query", ours, theirs, 1.2, recall(found, truth))
     took, answers = seconds(model.batch, "neighbors", [{"word": q[0][0], "exact": True} for q in asked * 5])
-    found = [[hit.word for hit in answer.results] for answer in answers[:100]]
+    found = [[hit.word for hit in answer.results] for answer in answers[: len(truth)]]
     add("1,000 exact queries as a batch", took / len(answers), theirs, 10, recall(found, truth))
     many = [q[0][0] for q in asked] * 250
     ours, theirs = (

@@ -24,12 +24,12 @@ def search_sections(space: Space, indexed: bool) -> dict[str, Section]:
     if not indexed or values <= SCANNED_VALUES or len(usable) <= SCANNED_ROWS:
         return {}
     sections, finder = {}, None
+    listed = min(MOST_LISTED, int(LISTED_SHARE * len(usable))) if space.frequency.known else 0
     if vectors.directions.dtype != np.int8 or values > SCANNED_INT8_VALUES:
         random = np.random.default_rng(0)
         arrays, chance = encode_index(vectors, np.sort(usable), random)
-        if section := calibrate(space, arrays, chance, usable, random):
+        if section := calibrate(space, arrays, chance, usable, listed, random):
             sections[index.SECTION], finder = section, index.Index(space, section)
-    if space.frequency.known:
-        listed = usable[: min(MOST_LISTED, int(LISTED_SHARE * len(usable)))]
-        sections[neighbor_lists.SECTION] = neighbor_lists.build_lists(vectors, listed, finder)
+    if listed:
+        sections[neighbor_lists.SECTION] = neighbor_lists.build_lists(vectors, usable[:listed], finder)
     return sections

@@ -13,37 +13,54 @@ from firth.storage.vectors import Vectors
 
 K = 10
 LEAST_RECALL = 0.98  # 0.97 is promised, and the rest allows for the error of a small sample
-WIDENINGS = (1, 1.1, 1.25, 1.5, 2, 3)
+# Each step is a patience, and a factor for the other two margins.
+WIDENINGS = ((3.0, 1), (3.6, 1), (4.2, 1.1), (5.0, 1.25), (7.0, 1.5), (12.0, 2), (27.0, 3))
+NARROWINGS = ((1.9, 0.8), (2.4, 0.9))  # tried for words alone
+WORDS = 200
 
 
 def calibrate(
-    space: Space, arrays: dict[str, Array], chance: float, usable: Ints, random: np.random.Generator
+    space: Space,
+    arrays: dict[str, Array],
+    chance: float,
+    usable: Ints,
+    listed: int,
+    random: np.random.Generator,
 ) -> Section | None:
     """The index's section, or None if no margins hold the recall.
 
-    `chance` is the standard deviation of the cosine between unrelated residuals, and `usable` has the rows
-    that are not zero, the most frequent first.
+    `chance` is the standard deviation of the cosine between unrelated residuals. `usable` has the rows that
+    are not zero, the most frequent first, and the first `listed` of them will have neighbour lists.
     """
-    kinds, recall, widenings = _sample_queries(space.vectors, usable, random), {}, iter(WIDENINGS)
 
-    def widened(factor: float) -> Section:
-        margins = Margins(patience=3.0 * factor**2, cosine=3.3 * chance * factor, deviations=1.5 * factor)
-        return Section(arrays, {"margins": margins._asdict()})
+    def scaled(step: tuple[float, float]) -> Margins:
+        patience, factor = step
+        return Margins(patience, cosine=3.3 * chance * factor, deviations=1.5 * factor)
 
     def true_scores(queries: Floats) -> Floats:
         return exact.nearest(space.vectors, queries, K + 1)[1]
 
-    section = widened(next(widenings))
+    kinds, recall, widenings = _sample_queries(space.vectors, usable, random), {}, iter(WIDENINGS)
+    # Of the words that have no list, the most frequent are the hardest.
+    words = space.vectors.unit(random.choice(usable[listed : 3 * listed or None], WORDS))
+    margins = scaled(next(widenings))
+    index = Index(space, Section(arrays, {"margins": margins._asdict()}))
     with Progress("Checking the index", len(kinds)) as progress, one_blas_thread() as threads:
-        for kind, truth in zip(kinds, in_parallel(true_scores, kinds.values(), threads), strict=True):
+        word_truth, *truths = in_parallel(true_scores, [words, *kinds.values()], threads)
+        for kind, truth in zip(kinds, truths, strict=True):
             # Wider margins only add candidates, so the kinds that have passed need no second look.
-            while (held := _recall(Index(space, section), kinds[kind], truth)) < LEAST_RECALL:
-                if (factor := next(widenings, None)) is None:
+            while (held := _recall(index.with_margins(margins), kinds[kind], truth)) < LEAST_RECALL:
+                if (step := next(widenings, None)) is None:
                     return None
-                section = widened(factor)
+                margins = scaled(step)
             recall[kind] = round(held, 3)
             progress.advance()
-    return Section(arrays, section.settings | {"recall": recall})
+    settings = {"margins": margins._asdict(), "recall": recall}
+    for narrower in map(scaled, NARROWINGS):
+        if (held := _recall(index.with_margins(narrower), words, word_truth)) >= LEAST_RECALL:
+            settings["word_margins"], recall["any_word"] = narrower._asdict(), round(held, 3)
+            break
+    return Section(arrays, settings)
 
 
 def _recall(index: Index, queries: Floats, truth: Floats) -> float:

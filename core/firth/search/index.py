@@ -12,8 +12,9 @@ every row whose raised estimate reaches the k-th true score is scored from its s
 search goes on for several times as many rows as it took to find nine in ten of the best.
 """
 
+import copy
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -48,19 +49,31 @@ class Margins(NamedTuple):
 class Index:
     def __init__(self, space: Space, section: Section) -> None:
         arrays, margins = section.arrays, section.settings["margins"]
-        if not _is_sound(arrays, margins, *space.vectors.shape):
+        word_margins = section.settings.get("word_margins", margins)
+        if not (_is_sound(arrays, *space.vectors.shape) and all(map(_are_margins, (margins, word_margins)))):
             raise space.file.damaged("the parts of its index do not fit together")
-        self._file, self._vectors, self._margins = space.file, space.vectors, Margins(**margins)
+        self._file, self._vectors = space.file, space.vectors
         self._phases, self._assignments = arrays["phases"], arrays["assignments"]
         self._centroids, self._scales, self._radii = arrays["centroids"], arrays["scales"], arrays["radii"]
         self._lists = InvertedLists(arrays["codebook"], arrays["halvings"], arrays["sizes"], arrays["lists"])
-        deviations = (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
-        self._raise: Floats = deviations * self._margins.deviations
-        self._promise, self._chance = arrays["spreads"] * PROMISE, self._radii * self._margins.cosine
+        self._deviations = (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
+        self._promise = arrays["spreads"] * PROMISE
         self.work = len(arrays["lists"]) // 2  # of visiting every cell, in the units of `budget`
         self._cell_work = self.work // len(self._radii)
         self._row_work = exact.gather_work(space.vectors, 1)
         self._most = exact.work(space.vectors) // (POOL * self._row_work)  # for more rows, a scan is cheaper
+        self._set_margins(Margins(**margins))
+        # The first few neighbours of a word that has no list are the easiest question, and the commonest.
+        self.for_words = self.with_margins(Margins(**word_margins))
+
+    def with_margins(self, margins: Margins) -> Self:
+        other = copy.copy(self)
+        other._set_margins(margins)
+        return other
+
+    def _set_margins(self, margins: Margins) -> None:
+        self._margins, self._chance = margins, self._radii * margins.cosine
+        self._raise: Array = self._deviations * margins.deviations
 
     def candidates(self, query: Floats, k: int, allowed: Array | None = None) -> Ints | None:
         """Rows that hold the best `k` for a unit query, or None where a scan is needed or cheaper.
@@ -186,7 +199,7 @@ class Index:
             scores = np.concatenate([scores, self._vectors.scores(query, rows[len(scores) : last])])
 
 
-def _is_sound(arrays: dict[str, Array], margins: object, count: int, dim: int) -> bool:
+def _is_sound(arrays: dict[str, Array], count: int, dim: int) -> bool:
     """Checksums find damage, but not forgery, so all that native code relies on is tested here."""
     width, cells = arrays["phases"].size, arrays["sizes"].size
     expected: dict[str, object] = {
@@ -211,7 +224,12 @@ def _is_sound(arrays: dict[str, Array], margins: object, count: int, dim: int) -
         and np.allclose(np.abs(arrays["phases"].view(np.complex64)), 1)
         and arrays["errors"].min() >= 0
         and lists_fit(arrays["codebook"], arrays["sizes"], arrays["lists"])
-        and isinstance(margins, dict)
+    )
+
+
+def _are_margins(margins: object) -> bool:
+    return (
+        isinstance(margins, dict)
         and margins.keys() == set(Margins._fields)
         and all(type(value) is float and 0 < value < 1000 for value in margins.values())
     )

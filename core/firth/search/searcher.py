@@ -15,6 +15,7 @@ from firth.space import Space
 # The last is the index of firth 0.1. It is never read: it cannot hold the recall, and FAISS would parse it.
 SECTIONS = (index.SECTION, neighbor_lists.SECTION, "index")
 SPARE = 2  # candidates beyond k, for the asked words in other letter case
+WORD_DEPTH = 16  # up to so many rows are found with the margins that were calibrated for words
 HIT_WORK = 10_000
 
 
@@ -99,7 +100,9 @@ class Searcher:
             allowed[within] = True
             bitmap = np.packbits(allowed, bitorder="little")
         if search.query.ndim == 1:
-            return self._index.candidates(search.query, wanted, bitmap)
+            unlisted = search.row >= 0 and (self._lists is None or self._lists.of(search.row) is None)
+            easy = unlisted and within is None and wanted <= WORD_DEPTH
+            return (self._index.for_words if easy else self._index).candidates(search.query, wanted, bitmap)
         return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
