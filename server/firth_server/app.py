@@ -27,8 +27,7 @@ PathLike = str | os.PathLike[str]
 def create_app(models: PathLike | Sequence[PathLike] | None = None, **options: Any) -> FastAPI:
     """An application that serves `.firth` files, or folders of them, or else the built-in model.
 
-    `options` are the fields of `AppSettings`, such as `api_keys=["secret"]`. Those that are not given are
-    read from the FIRTH_* environment variables.
+    `options` are fields of `AppSettings`, such as `api_keys`. The others are read from FIRTH_* variables.
     """
     if models is not None:
         options["models"] = [models] if isinstance(models, str | os.PathLike) else models

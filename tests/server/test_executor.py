@@ -47,13 +47,31 @@ def test_small_work_passes_a_full_pool_and_the_queue_is_bounded(monkeypatch):
             for _ in range(50):
                 with pytest.raises(firth.OverloadedError):
                     await ask("large", lambda: (tried.append(1), budget.spend(HUGE)))
-            assert len(tried) < 5
+            assert len(tried) < 6
             assert await ask("small", costing(ON_THE_LOOP)) is here
             with pytest.raises(firth.OverloadedError):
                 await jobs.pop()
         finally:
             release.set()
         assert await asyncio.gather(*jobs) == [True] * THREADS
+
+    asyncio.run(scenario())
+
+
+def test_a_kind_of_work_that_keeps_outgrowing_the_loop_goes_straight_to_the_pool():
+    async def scenario():
+        runner, on_the_loop = Executor(64, 0), []
+
+        def late():
+            if budget.allowance.get() is not None:
+                on_the_loop.append(time.sleep(0.001))
+            budget.spend(HUGE)
+
+        for _ in range(40):
+            await runner.run(late, "kind", caller_stays)
+        assert len(on_the_loop) == 4
+        threads = [await runner.run(costing(1), "kind", caller_stays) for _ in range(40)]
+        assert set(threads[32:]) == {threading.current_thread()}
 
     asyncio.run(scenario())
 

@@ -137,8 +137,7 @@ async def error_reply(request: Request, error: Exception) -> Response:
     """This is also the handler for HTTPException, which FastAPI catches before any middleware sees it."""
     if isinstance(error, ClientDisconnect):
         return Response(status_code=499)  # This is nginx's status for it, and only the log sees it.
-    problem = _problem(error, request.scope[REQUEST_ID])
-    status = problem["status"]
+    status = (problem := _problem(error, request.scope[REQUEST_ID]))["status"]
     headers = error.headers if isinstance(error, HTTPException) else HINTS.get(status)
     if route_path(request.scope).startswith(openai.PREFIX):
         status = 400 if status == 422 else status

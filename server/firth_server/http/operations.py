@@ -43,8 +43,7 @@ def add_routes(app: FastAPI, service: Service) -> None:
     async def info(request: Request, model: str | None = None, version: str | None = None) -> Description:
         """One model in full: its sections, how it was made, and the recall of its index."""
         Target(**request.query_params)  # This refuses any other parameter.
-        served = await registry.get(model)
-        served.require(version)
+        (served := await registry.get(model)).require(version)
         return served.model.info()
 
     @get("/healthz")

@@ -17,8 +17,7 @@ from firth_server.runtime.executor import PARSED, Executor
 
 STALL = 30.0  # seconds for which a caller may make no progress in sending or reading
 PROGRESS = 1 << 14  # bytes of a body that count as progress
-# Keys in the scope, for the log.
-MODEL, REQUEST_ID = "firth.model", "firth.request_id"
+MODEL, REQUEST_ID = "firth.model", "firth.request_id"  # keys in the scope, for the log
 
 
 def route_path(scope: Scope) -> str:

@@ -35,7 +35,7 @@ class Executor:
         self._pool, self._max_queue = ThreadPoolExecutor(THREADS, "query"), max_queue
         self._jobs: set[Future[Any]] = set()  # running or waiting
         self._loop_at_work = threading.Lock()
-        self._turned_away: set[Hashable] = set()  # kinds of request that found the pool full this second
+        self._misses: dict[Hashable, int] = {}  # by kind: requests in a row that were wasted on the loop
         self._overloaded_at, self._refusals, self._turn_began, self._in_turn = -LONGEST_WAIT, 0, 0.0, 0
         self.held = 0  # bytes that requests in progress keep in memory, as their owners count them
         self._most_held = max(MOST_HELD, 2 * PARSED * max_body)
@@ -50,26 +50,30 @@ class Executor:
         self._in_turn += not self._in_turn or asyncio.current_task() is not self._first
         if self._in_turn > self._max_queue + 1 and time.monotonic() - self._turn_began > LONGEST_LAG:
             raise OverloadedError(BUSY)
-        # While the pool is full, do not try on the loop a kind of request that has just needed the pool.
-        if self._turned_away and self._full():
-            if (now := time.monotonic()) > self._overloaded_at + 1:
-                self._turned_away, self._overloaded_at = set(), now
-            elif kind in self._turned_away:
-                raise OverloadedError(BUSY)
+        if self._misses and self._known_slow(kind) and self._full():
+            self._misses[kind] += 1
+            raise OverloadedError(BUSY)
 
     async def run(self, work: Callable[[], T], kind: Hashable, receive: Receive) -> T:
         """`work` may be started twice, so it must change nothing. `receive` tells if the caller leaves."""
-        token = budget.allowance.set(ON_THE_LOOP)
-        try:
-            with self._loop_at_work:
-                return work()
-        except budget.OverBudget:
-            pass
-        finally:
-            budget.allowance.reset(token)
+        began = time.monotonic()
+        if not (skipped := self._misses and self._known_slow(kind)):
+            token = budget.allowance.set(ON_THE_LOOP)
+            try:
+                with self._loop_at_work:
+                    result = work()
+                self._misses.pop(kind, None)
+                return result
+            except budget.OverBudget:
+                pass
+            finally:
+                budget.allowance.reset(token)
+        if skipped or self._full() or time.monotonic() - began > 0.0005:
+            self._misses = self._misses if len(self._misses) < 1000 else {}
+            self._misses[kind] = self._misses.get(kind, 0) + 1
         self.check_memory()
         if self._full():
-            self._turned_away.add(kind)
+            self._overloaded_at = began
             raise OverloadedError(BUSY)
         wanted = [work]  # Emptying this stops the work, and frees the request even while it is in the queue.
         self._jobs.add(future := self._pool.submit(self._run_on_thread, wanted))
@@ -103,6 +107,10 @@ class Executor:
             await asyncio.sleep(min(0.003 * self._refusals, 1))
         finally:
             self._refusals -= 1
+
+    def _known_slow(self, kind: Hashable) -> bool:
+        """After three misses, only one request of that kind in 32 is tried on the loop."""
+        return (misses := self._misses.get(kind, 0)) >= 3 and misses % 32 > 0
 
     def _full(self) -> bool:
         return len(self._jobs) >= THREADS + self._max_queue

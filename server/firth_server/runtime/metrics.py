@@ -1,7 +1,6 @@
 """Prometheus metrics. Each worker counts in its own memory, and any of them reports the sum.
 
 prometheus_client's own way of sharing counts maps files, which ends a process whose disk is full.
-No label holds a caller's text.
 """
 
 import threading
