@@ -19,6 +19,7 @@ from firth_trainer.compiling import kernel
 from firth_trainer.items.counting import owners
 
 SHARPNESS, POPULARITY, SCALE = 2.0, 0.6, 14.0
+RARE_COUNT, RARE_SHARE = 100, 0.1  # An item is rare below this count, or this share of the highest.
 STEPS_PER_ITEM, STEPS_PER_JOB = 150, 20_000
 RATE = 0.2  # The learning rate, which falls linearly to zero.
 NOISE = 4.0  # An item seen this often starts halfway between its skip-gram vector and a random one.
@@ -35,7 +36,7 @@ def fit_to_companions(
     lengths = np.linalg.norm(vectors, axis=1)
     movable = movable & (lengths > 0) & (np.diff(companions.indptr) > 0)
     rows, counts = np.flatnonzero(movable), np.maximum(counts, 1).astype(np.float64)
-    if not len(rows):
+    if not len(rows) or not _has_long_tail(counts):
         return
     units, dim, random = unit(vectors), vectors.shape[1], np.random.default_rng(seed)
     # Rare items that shared a session have almost the same vector. Noise sets them apart.
@@ -58,6 +59,11 @@ def fit_to_companions(
         for done in in_parallel(work, blocks(steps, 1, STEPS_PER_JOB), threads):
             progress.advance(done)
     np.multiply(units, lengths[:, None], out=vectors, where=movable[:, None])
+
+
+def _has_long_tail(counts: Array) -> bool:
+    """Without one, skip-gram's vectors are kept, since they are better at finding an item's substitutes."""
+    return bool(counts.min() < max(RARE_COUNT, RARE_SHARE * counts.max()))
 
 
 def _targets(companions: csr_array, counts: Array) -> Array:
