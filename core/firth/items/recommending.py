@@ -20,7 +20,7 @@ from firth.space import Space
 
 PRIOR, POPULARITY, SIMILARITY, TREND = 0.002, 0.25, 2.5, 0.45
 SMOOTHING = 10.0  # Added to the total weight of an item's companions, so that a rare item has less say.
-LATEST = 50  # Only so many of a basket's items are scored from. All of them are left out of the answer.
+LATEST = 25  # Only so many of a basket's items are scored from. All of them are left out of the answer.
 CANDIDATES_PER_RESULT = 3
 ITEM_WORK, HIT_WORK = 50_000, 10_000
 
