@@ -23,7 +23,7 @@ def companions_section(
     An item's trend is its share of the log's latest sessions over its share of the whole log.
     In a basket, the item that is d steps back weighs 1 / d ** `decay`.
     """
-    arrays = {
+    arrays: dict[str, Array] = {
         "starts": starts.astype(np.uint64),
         "others": others.astype(np.uint32),
         "weights": weights.astype(np.float32),

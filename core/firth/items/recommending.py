@@ -35,7 +35,7 @@ class Recommender:
         self._priors = PRIOR * (shares / shares.max()) ** POPULARITY
         self._boosts = trends**TREND
         self._lately = shares * trends
-        self._most_popular = np.argsort(-self._lately, kind="stable")
+        self._most_popular: Ints = np.argsort(-self._lately, kind="stable")
         # An item that was only ever alone in its session says nothing of what goes with it.
         self.informative = (space.vectors.scales > 0) | (self._companions.sizes > 0)
 

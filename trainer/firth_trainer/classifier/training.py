@@ -29,7 +29,8 @@ TRAIN, CHECK, TEST = range(3)
 DEAL = (TRAIN, TEST, TRAIN, CHECK, TRAIN, TRAIN, TEST, TRAIN, TRAIN, TRAIN)
 # While the right answers are too few to set the threshold by, these turns of the deal are held out too.
 FOLDS, ENOUGH_RIGHT = ((0, 5, 7, 9), (2, 4, 8)), 500
-LEAST_STEPS, MOST_STEPS, MOST_EPOCHS = 100, 2000, 30  # the higher of the two limits holds
+# Training may always take LEAST_EPOCHS. A small set may take up to MOST_EPOCHS, within MOST_STEPS.
+LEAST_STEPS, MOST_STEPS, LEAST_EPOCHS, MOST_EPOCHS = 100, 2000, 30, 150
 MOST_KEPT = 20_000  # Each text that is labelled is compared with the examples that the model keeps.
 
 
@@ -140,9 +141,10 @@ def _deal(features: Features, labels: Ints, rows: Ints, seed: int) -> Ints:
 def _search(learner: Learner, labels: Ints, check: Ints, size: int) -> tuple[int, Learner]:
     """Train until `check` stops gaining. Gives its best step, and the learner as it was then."""
     epoch = size // BATCH + 1
+    limit = max(LEAST_EPOCHS * epoch, min(MOST_STEPS, MOST_EPOCHS * epoch))
     steps, best, least_loss, goal = 0, learner, np.inf, LEAST_STEPS
     with Progress("Training", unit="steps") as progress:
-        while goal <= min(max(MOST_STEPS, MOST_EPOCHS * epoch), 1.5 * steps + max(300, epoch)):
+        while goal <= min(limit, 1.5 * steps + max(300, epoch)):
             while learner.steps < goal:
                 learner.step()
                 progress.advance()

@@ -53,7 +53,7 @@ def fit_to_companions(
         rates = (RATE * (1 - np.arange(job.start, job.stop) / steps)).astype(np.float32)
         draws, pool = own.random((size, 1 + OWN)), own.integers(len(units), size=POOL + RENEWED * size)
         descend(units, movable, targets, companions.indices, companions.indptr, items, draws, pool, rates)
-        return size
+        return len(items)
 
     with Progress("Fitting to companions", steps) as progress:
         for done in in_parallel(work, blocks(steps, 1, STEPS_PER_JOB), threads):

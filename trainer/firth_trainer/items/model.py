@@ -43,7 +43,8 @@ def _counted(
     """The model with its section, the matrix in that, and the model's row for each item of the corpus."""
     row_of = {item: row for row, item in enumerate(contents.words)}
     rows = np.array([row_of.get(item, -1) for item in corpus.vocabulary.words], np.int32)
-    matrix = merged(count_companions(corpus, threads), rows, len(row_of), start and start.part(Companions))
+    earlier = start.part(Companions) if start else None
+    matrix = merged(count_companions(corpus, threads), rows, len(row_of), earlier)
     trends = np.ones(len(row_of))
     trends[rows[rows >= 0]] = order.trends(corpus)[rows >= 0]
     decay = order.decay(corpus, matrix, rows)
