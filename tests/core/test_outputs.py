@@ -13,7 +13,7 @@ import pytest
 import firth
 from firth import InputError
 from firth.formats import convert
-from firth.io.atomic import replacing
+from firth.io.atomic import MODEL, replacing
 from firth.io.tables import write_csv
 
 SUFFIXES = ["firth", "vec", "txt.gz", "bin", "glove", "csv", "parquet", "npz", "tsv"]
@@ -98,7 +98,7 @@ def test_a_killed_writers_draft_is_removed_but_a_live_ones_is_not(tmp_path):
     path = tmp_path / "m.firth"
     for name in (".m.firth.0123abcd.partial", ".m.firth.0123abcd.lock", ".m.firth.4567abcd.partial"):
         (tmp_path / name).write_text("half")
-    with replacing(path) as live:
+    with replacing(path, MODEL) as live:
         live.write_text("last")
         firth.write(path, ["dog"], [[1.0]], index="none")
     assert snapshot(tmp_path) == {path: b"last"}
@@ -106,7 +106,7 @@ def test_a_killed_writers_draft_is_removed_but_a_live_ones_is_not(tmp_path):
 
 def test_the_draft_itself_is_not_locked(tmp_path):
     """On an SMB share, a lock would bar the descriptor that writes it."""
-    with replacing(tmp_path / "out") as draft, draft.open("wb") as file:
+    with replacing(tmp_path / "out", MODEL) as draft, draft.open("wb") as file:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
@@ -116,8 +116,8 @@ def test_a_file_system_without_locks_is_written(tmp_path, monkeypatch):
 
     monkeypatch.setattr(fcntl, "flock", refuse)
     path = tmp_path / "out"
-    with replacing(path) as outer:
+    with replacing(path, MODEL) as outer:
         outer.write_text("last")
-        with replacing(path) as inner:
+        with replacing(path, MODEL) as inner:
             inner.write_text("first")
     assert snapshot(tmp_path) == {path: b"last"}

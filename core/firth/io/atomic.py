@@ -5,7 +5,7 @@ import glob
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -76,13 +76,6 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: the folder is not writable. Choose another.")
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    taken = list(inputs)
-    for path in outputs:
-        check_output(path, OutputKind("", lambda _: True), *taken)
-        taken.append(path)
-
-
 def destination(path: Path) -> Path:
     """The file that writing to `path` changes: a symbolic link is written through, and stays a link."""
     return Path(os.path.realpath(path)) if path.is_symlink() else path
@@ -96,9 +89,9 @@ def is_same_file(output: Path, other: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path, kind: OutputKind | None = None) -> Iterator[Path]:
+def replacing(path: Path, kind: OutputKind) -> Iterator[Path]:
     """A temporary path to write to. On success it is synced and renamed to `path`; otherwise removed."""
-    check_output(path, kind) if kind else check_writable(path)
+    check_output(path, kind)
     target = destination(path)
     stem = f".{target.name[:50]}."
     for abandoned in target.parent.glob(f"{glob.escape(stem)}????????.partial"):
