@@ -7,11 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA, Levenshtein
+from tokenizers import Tokenizer
+from tokenizers.models import WordPiece
 
 import firth
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.numerics.arrays import unit
 from firth.oov.corrections import likely_corrections
 from firth.oov.error_model import edits_between
+from firth.oov.pieces import PIECES, pieces_section
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
 
@@ -243,3 +248,13 @@ def test_any_text_gets_an_answer_or_a_refusal(tmp_path_factory, words, typed):
             assert np.isfinite(model.resolve(word, context=[typed]).vector).all()
         except firth.UnknownWordError as refusal:
             assert set(refusal.suggestions) <= set(words)
+
+
+def test_a_distilled_model_knows_the_words_that_are_its_teachers_pieces(tmp_path):
+    tokenizer = Tokenizer(WordPiece({"[UNK]": 0, "cat": 1, "cart": 2, "##s": 3}, unk_token="[UNK]"))
+    pieces = np.diag([0, 1, 1, 0.1])
+    sections = {PIECES: pieces_section(tokenizer.to_str(), pieces)}
+    save(tmp_path / "m.firth", Contents(["cat", "dog"], np.eye(4)[1::-1], sections=sections), WriteSettings())
+    model = firth.open(tmp_path / "m.firth")
+    assert (model.resolve("cart").source, model.vector("cart").argmax()) == ("subword", 2)
+    assert model.vector("carts", unknown="guess").argmax() == 2

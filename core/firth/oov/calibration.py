@@ -24,7 +24,7 @@ LOWEST_THRESHOLD, USUAL_THRESHOLD, HIGHEST_THRESHOLD = 0.6, 0.65, 0.75
 # Where fewer of a model's own words than this look like misspellings, the odds of one are raised to match.
 CORRECTED, MOST_LEANING = 0.11, 2.0
 FIRMNESS = 1.0  # Of the weights that were fitted to other models.
-PIECES_WEIGHTS, USUAL_PIECES = (0, 0.1, 0.2, 0.4, 0.8, 1.6), 0.2
+PIECES_WEIGHTS, USUAL_PIECES = (0, 0.1, 0.2, 0.4, 0.8, 1.6), 0.8
 FEWEST_EXAMPLES = 50
 
 

@@ -7,8 +7,10 @@ from firth.numerics.arrays import unit
 from firth.oov.calibration import Calibration
 from firth.oov.character_model import CharacterModel
 from firth.oov.composition import Composition, compose, direction_of
+from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.hidden_words import FEW_WORDS
-from firth.oov.readings import LEAST_CONFIDENCE, Readings, read
+from firth.oov.pieces import PIECES, Pieces
+from firth.oov.readings import LEAST_CONFIDENCE, SURE, Readings, read
 from firth.oov.resolution import Resolution
 from firth.oov.subwords import SUBWORDS, Subwords
 from firth.oov.weights import chance
@@ -40,6 +42,8 @@ class Estimator:
         if max(len(word), len(key)) > LONGEST_WORD:
             return None
         if self.trained and (found := self._from_trained_ngrams(word, key, self.trained)):
+            return found
+        if PIECES in self._space.file and (found := self._from_one_piece(word)):
             return found
         if not is_spelled(key):
             return None
@@ -99,6 +103,14 @@ class Estimator:
             found.confidence = composed.confidence if composed else 0
             found.weak = wordlike < RANDOM_LETTERS and bool(_UNPRONOUNCEABLE.search(letters))
         return found
+
+    def _from_one_piece(self, word: str) -> Resolution | None:
+        """A distilled model's teacher had this word whole, so it is no misspelling."""
+        pieces = self._space.part(Pieces)
+        if len(ids := pieces.split([word])[0]) != 1 or not pieces.rows.norms[ids[0]]:
+            return None
+        vector = unit(pieces.of(word)[0]) * np.float32(self._space.part(FittedNGrams).length)
+        return Resolution.estimated(word, "subword", {}, vector, SURE)
 
     def _named(self, weights: dict[int, float]) -> dict[str, float]:
         return {self._space.words[row]: weight for row, weight in weights.items()}

@@ -25,4 +25,4 @@ class Resolution:
     ) -> Self:
         based_on, total = sorted(evidence, key=evidence.__getitem__, reverse=True), sum(evidence.values())
         weights = [round(evidence[name] / total, 4) for name in based_on]
-        return cls(word, source, based_on, weights, vector, confidence=round(confidence, 3))
+        return cls(word, source, based_on, weights, vector, confidence=round(float(confidence), 3))
