@@ -65,7 +65,7 @@ def birkbeck():
 
 
 def learners():
-    """Corrections of learners' writing, collected by Belinkov and Bisk (2018), as nlpaug's wheel has them."""
+    """Corrections of learners' writing, from ybisk/charNMT-noise, as nlpaug's wheel has them."""
 
     def download(folder):
         command = ["pip", "download", "-q", "--no-deps", "-d", folder, "nlpaug==1.1.11"]

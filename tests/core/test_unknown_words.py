@@ -251,10 +251,10 @@ def test_any_text_gets_an_answer_or_a_refusal(tmp_path_factory, words, typed):
 
 
 def test_a_distilled_model_knows_the_words_that_are_its_teachers_pieces(tmp_path):
-    tokenizer = Tokenizer(WordPiece({"[UNK]": 0, "cat": 1, "cart": 2, "##s": 3}, unk_token="[UNK]"))
+    tokenizer = Tokenizer(WordPiece({"[UNK]": 0, "cat": 1, "cart": 2, "##wheel": 3}, unk_token="[UNK]"))
     pieces = np.diag([0, 1, 1, 0.1])
     sections = {PIECES: pieces_section(tokenizer.to_str(), pieces)}
     save(tmp_path / "m.firth", Contents(["cat", "dog"], np.eye(4)[1::-1], sections=sections), WriteSettings())
     model = firth.open(tmp_path / "m.firth")
     assert (model.resolve("cart").source, model.vector("cart").argmax()) == ("subword", 2)
-    assert model.vector("carts", unknown="guess").argmax() == 2
+    assert model.vector("cartwheel", unknown="guess").argmax() == 2

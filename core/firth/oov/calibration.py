@@ -25,6 +25,7 @@ LOWEST_THRESHOLD, USUAL_THRESHOLD, HIGHEST_THRESHOLD = 0.6, 0.65, 0.75
 CORRECTED, MOST_LEANING = 0.11, 2.0
 FIRMNESS = 1.0  # Of the weights that were fitted to other models.
 PIECES_WEIGHTS, USUAL_PIECES = (0, 0.1, 0.2, 0.4, 0.8, 1.6), 0.8
+PIECES_ODDS = 3.0  # What pieces add to the log odds, until a model's own words say otherwise.
 FEWEST_EXAMPLES = 50
 
 
@@ -47,9 +48,13 @@ class Calibration:
         return chance(score(self._weights, features))
 
 
+def _prior() -> dict[str, float]:
+    return {**fitted()["related"], "has pieces": PIECES_ODDS}
+
+
 def _uncalibrated() -> Section:
     settings = {"threshold": USUAL_THRESHOLD, "pieces": USUAL_PIECES, "leaning": 1.0, "sample": 0}
-    return Section({}, {"weights": fitted()["related"], **settings})
+    return Section({}, {"weights": _prior(), **settings})
 
 
 def _hidden_words(space: Space) -> Iterator[tuple[Floats, Readings]]:
@@ -80,7 +85,7 @@ def _calibrate(space: Space) -> Section:
     }
     pieces = max(outcomes, key=lambda weight: sum(outcomes[weight]))
     examples = [one.composition.features for _, one in composed]
-    weights = logistic_regression(examples, np.array(outcomes[pieces]), fitted()["related"], FIRMNESS)
+    weights = logistic_regression(examples, np.array(outcomes[pieces]), _prior(), FIRMNESS)
     chances = [chance(score(weights, one.composition.features)) for _, one in composed if not one.corrected]
     misread = [
         not are_related(space, space.vectors.unit(one.corrections[0].row), truth)

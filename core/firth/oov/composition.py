@@ -74,7 +74,11 @@ def compose(space: Space, key: str) -> Composition:
     pieces = None
     if PIECES in space.file and (whole := space.part(Pieces).of(key))[1]:
         pieces = unit(unit(whole[0]) - fitted.centre)
-        features |= {"pieces agree": float(pieces @ offset), "few pieces": 1 / max(2, len(whole[1]))}
+        features |= {
+            "has pieces": 1,
+            "pieces agree": float(pieces @ offset),
+            "few pieces": 1 / max(2, len(whole[1])),
+        }
     return Composition(offset, pieces, length, weighed, every, features)
 
 

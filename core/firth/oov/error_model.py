@@ -44,7 +44,7 @@ def edits_between(meant: str, typed: str) -> Iterator[Edit]:
     """Letters that were left out, added, replaced or swapped, from left to right."""
     done = 0
     while True:
-        for name, at, there in Levenshtein.editops(meant, typed).as_list():
+        for name, at, there in Levenshtein.editops(meant, typed).as_list():  # type: ignore[misc]
             if _swapped(meant, at, typed, there):
                 yield done + at, meant[at : at + 2], typed[there : there + 2]
                 done, meant, typed = done + at + 2, meant[at + 2 :], typed[there + 2 :]
