@@ -135,6 +135,7 @@ def test_recall_of_kinds_of_query_that_calibration_never_draws(every_shape):
         assert np.mean([right(model.neighbors(t), units, t, [], 10) for t in targets]) >= 0.97, kind
 
 
+@pytest.mark.parametrize("every_shape", ["clustered", "repeated", "strays"], indirect=True)
 @pytest.mark.parametrize(("k", "count"), [(1, 150), (10, 60), (40, 15), (1000, 2)])
 def test_recall_at_any_k(every_shape, k, count):
     model, units = every_shape
