@@ -85,4 +85,4 @@ def ngrams(folded: str) -> tuple[Array, Ints]:
 def pairs(stems: Array) -> Array:
     """The key of each stem with the one after it."""
     first = stems[:-1] * _MIXER
-    return ((first ^ (first >> 15)) + stems[1:]) * _MIXER >> 1 | FIRST_PAIR
+    return np.asarray(((first ^ (first >> 15)) + stems[1:]) * _MIXER >> 1 | FIRST_PAIR)

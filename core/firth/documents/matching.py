@@ -20,6 +20,7 @@ STOP_SHARE = 0.02  # A term with less than this share of the greatest weight mak
 # Without a stem, a match needs more than this share of some chunk's n-grams. A word of the model is unlikely
 # to be misspelled, so it needs the second: "washer" is in "dishwasher", but "fridge" is not in "bridge".
 LEAST_OVERLAP, REAL_OVERLAP = 0.5, 0.65
+MOST_CHUNKS, MOST_NGRAMS = 50, 64  # Only so many chunks, of at most this length, can match in that way.
 DOCUMENT_WORK = 20
 
 
@@ -87,8 +88,8 @@ class Matches:
         enough, own, chunks = np.zeros(len(rows), bool), self.terms.ngrams, self.terms.chunks
         spans, weights = self._spans[own], self._weights[own]
         starts, least = np.unique(chunks, return_index=True)[1].tolist(), STOP_SHARE * weights.max(initial=0)
-        for start, end in itertools.pairwise([*starts, len(chunks)]):
-            if weights[start:end].max() >= least:
+        for start, end in itertools.pairwise([*starts, len(chunks)][: MOST_CHUNKS + 1]):
+            if end - start <= MOST_NGRAMS and weights[start:end].max() >= least:
                 held = self._postings.strengths(spans[start:end], rows) > 0
                 needed = REAL_OVERLAP if self.terms.real[chunks[start]] else LEAST_OVERLAP
                 enough |= held.sum(axis=0) > needed * (end - start)
