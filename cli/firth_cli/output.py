@@ -52,7 +52,7 @@ def show_inputs(inputs: Iterable[Input]) -> None:
             log.info("%s is read as %s", quoted(asked.word), quoted(asked.based_on[0]))
         elif asked.source != "exact":
             evidence = f": {printable(', '.join(asked.based_on))}" if asked.based_on else ""
-            sure = f", confidence {asked.confidence:.0%}" if asked.source != "missing" else ""
+            sure = f", confidence {asked.confidence:.0%}" if asked.confidence else ""
             log.info("%s is not in the model (%s%s%s)", quoted(asked.word), asked.source, evidence, sure)
 
 

@@ -85,6 +85,7 @@ class Model(Queries):
         """
         if unknown is not None:
             check_policy(unknown)
+        self._check_file()
         encoder = self.space.part(TextEncoder)
         if isinstance(texts, str):
             return encoder.read_batch([texts], unknown).vectors().reshape(-1)

@@ -40,7 +40,8 @@ class Input:
     word: str
     source: str
     based_on: list[str]
-    confidence: float = 1.0  # For an estimate, the chance that it is related to the word.
+    # The chance that an estimate is related to the word. Texts' quick estimates from word parts have none.
+    confidence: float | None = 1.0
 
 
 @dataclass

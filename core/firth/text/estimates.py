@@ -21,8 +21,6 @@ from firth.text.typos import TypoIndex
 
 LONGEST = 40  # characters; anything longer is a key, a hash or an address
 SHORTEST_PART, LEAST_COVERED = 3, 0.5  # letters of a stem, and the share of a term that its stems must make
-# On a skip-gram model, about half of the vectors that are composed from stems are related to the true ones.
-COMPOSED_CHANCE = 0.5
 TERM_WORK, NGRAM_WORK = 150_000, 1_000_000
 
 
@@ -62,10 +60,8 @@ def _composed(space: Space, terms: list[str]) -> tuple[Floats, list[Estimate]]:
         shares = np.asarray(1 / sizes.repeat(sizes), np.float32)
         vectors = weighted_sums(space.vectors[rows], np.arange(len(rows)), shares, sizes.cumsum())
         named = ([space.part(first_words)[row] for row in found] for found in stems)
-        return vectors, [
-            Estimate(t, "subword", names, COMPOSED_CHANCE) for t, names in zip(terms, named, strict=True)
-        ]
-    return vectors, [Estimate(term, "subword", [], COMPOSED_CHANCE) for term in terms]
+        return vectors, [Estimate(t, "subword", names, None) for t, names in zip(terms, named, strict=True)]
+    return vectors, [Estimate(term, "subword", [], None) for term in terms]
 
 
 def _trained_ngrams(space: Space) -> Subwords:

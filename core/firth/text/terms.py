@@ -17,7 +17,7 @@ class Estimate(NamedTuple):
     word: str
     source: str  # spelling or subword
     based_on: list[str]  # stored words
-    confidence: float  # the chance that the estimate is related to what was meant
+    confidence: float | None  # for a misspelling, the chance that the correction is right
     matched_row: int = -1  # for a misspelling, the row of the word that was meant
 
 

@@ -5,7 +5,8 @@ are listed under the hash of each such shortening, and a term is looked up under
 """
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from rapidfuzz.distance import OSA
@@ -20,10 +21,8 @@ from firth.tokenization.normal_forms import is_ideographic
 LISTED_WORDS = 30_000  # a string near a rarer word is more likely a word itself
 SHORTEST, LONGEST = 3, 20  # letters
 WORD_WORK = 10_000
-# A correction is made where its log odds are positive. These weights are from a logistic regression on real
-# misspellings, random slips, and the unknown words of Wikipedia.
-BIAS, RANK, LENGTH = -10.3, -0.7, 4.6
-DOUBLING, SWAP, OMISSION, SECOND_EDIT, FIRST_LETTER, ENDING = 0.7, 3.2, 1.5, -2.3, -2.6, -1.9
+# A correction is made where its log odds are positive. benchmarks/fit_typos.py fits these to `features`.
+WEIGHTS = (-10.3, -0.7, 4.6, -2.3, -2.6, -1.9, 1.5, 3.2, 0.7)
 
 
 class TypoIndex:
@@ -44,18 +43,23 @@ class TypoIndex:
 
     def correct(self, terms: Sequence[str]) -> list[tuple[int, float]]:
         """For each term, the row of the word that it is a misspelling of, or -1, and the chance of that."""
+        rows, best = [-1] * len(terms), [0.0] * len(terms)
+        for place, row, evidence in self.candidates(terms):
+            if (score := sum(map(operator.mul, WEIGHTS, evidence))) > best[place]:
+                rows[place], best[place] = row, score
+        return [(row, round(1 / (1 + math.exp(-score)), 2)) for row, score in zip(rows, best, strict=True)]
+
+    def candidates(self, terms: Sequence[str]) -> Iterator[tuple[int, int, tuple[float, ...]]]:
+        """A term's place, the row of a word that it may be a misspelling of, and the pair's `features`."""
         typed = [term.lower() for term in terms]
         hashes, owners = _shortenings(typed)
         starts, ends = self._hashes.searchsorted(hashes), self._hashes.searchsorted(hashes, "right")
         listed = np.flatnonzero(starts < ends)
-        rows, best = [-1] * len(terms), [0.0] * len(terms)
         for owner, start, end in zip(*(a[listed].tolist() for a in (owners, starts, ends)), strict=True):
             for rank in self._ranks[start : min(end, start + 3)].tolist():
                 share = (rank + 1) / self._size if self._ranked else 0.5
-                score = _score(typed[owner], self._spellings[rank], share)
-                if score > best[owner]:
-                    rows[owner], best[owner] = self._rows[rank], score
-        return [(row, round(1 / (1 + math.exp(-score)), 2)) for row, score in zip(rows, best, strict=True)]
+                if evidence := features(typed[owner], self._spellings[rank], share):
+                    yield owner, self._rows[rank], evidence
 
 
 def _lower(word: str) -> str:
@@ -70,14 +74,20 @@ def _shortenings(words: Sequence[str]) -> tuple[Array, Ints]:
     return hashes, np.array(places, np.intp)[owners]
 
 
-def _score(typed: str, meant: str, rank: float) -> float:
-    """The log odds that `typed` is a slip for `meant`, whose rank is given as a share of the vocabulary."""
+def features(typed: str, meant: str, rank: float) -> tuple[float, ...]:
+    """The evidence that `typed` is `meant`, or none. The word's rank is a share of the vocabulary."""
     edits = OSA.distance(typed, meant, score_cutoff=2)
     if edits > 2 or not meant.replace("'", "").isalpha() or is_ideographic(typed):
-        return -math.inf
-    score = BIAS + RANK * math.log(rank) + LENGTH * math.log(len(typed)) + SECOND_EDIT * (edits - 1)
-    score += FIRST_LETTER * (typed[0] != meant[0]) + ENDING * (typed[-1] != meant[-1])
-    score += OMISSION * (len(typed) < len(meant))
-    if set(typed) == set(meant):
-        score += SWAP if sorted(typed) == sorted(meant) else DOUBLING * (len(typed) != len(meant))
-    return score
+        return ()
+    same_letters = set(typed) == set(meant)
+    return (
+        1,
+        math.log(rank),
+        math.log(len(typed)),
+        edits - 1,
+        typed[0] != meant[0],
+        typed[-1] != meant[-1],
+        len(typed) < len(meant),  # an omission
+        same_letters and sorted(typed) == sorted(meant),  # a swap
+        same_letters and len(typed) != len(meant),  # a letter doubled, or not doubled
+    )

@@ -82,7 +82,7 @@ export function estimates(inputs) {
     ...quotes([input]),
     " is not in the model. It was estimated from ",
     html("b", {}, input.based_on.slice(0, 4).join(", ") || "its letters"),
-    `, with a confidence of ${percent(input.confidence)}. `,
+    input.confidence == null ? ". " : `, with a confidence of ${percent(input.confidence)}. `,
     html("a", { href: address("resolve", { word: input.word }) }, "See how"),
     " ",
   ]);
