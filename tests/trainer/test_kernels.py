@@ -159,4 +159,4 @@ def test_outputs_that_point_against_the_inputs_do_not_cancel_them():
     learner = WordLearner(plan, corpus.vocabulary)
     start = learner.inputs.weights - learner.inputs.weights.mean(axis=0)
     learner.outputs[:] = start * np.tile([1, -1], 8) + 3
-    np.testing.assert_allclose(learner.contents(corpus, {}).vectors, 2 * start, atol=1e-4)
+    np.testing.assert_allclose(learner.contents(corpus, {}).vectors, 1.25 * start, atol=1e-4)

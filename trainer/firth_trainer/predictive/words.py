@@ -94,6 +94,8 @@ class WordLearner:
                 self.outputs *= 0.25
                 vectors += self.outputs
             else:
+                # More of skip-gram's outputs would help analogies, but lower the scores of rare words.
+                self.outputs *= 1 if self.plan.method == "cbow" else 0.25
                 _add_aligned(vectors[:, : self.plan.dim], self.outputs[:, : self.plan.dim])
             if not corpus.items:
                 vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
