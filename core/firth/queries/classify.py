@@ -35,5 +35,5 @@ def classify(
     """A text's label, by a model from `firth classify`. It is none for a text that belongs to no label."""
     classifier = space.part(classifier_of)
     bags = classifier.encoder.read_batch([text], "estimate")
-    inputs = [Input(found.word, found.source, found.based_on) for found in bags.estimates()]
+    inputs = [Input(found.word, found.source, found.based_on, found.confidence) for found in bags.estimates()]
     return Classification(inputs, **vars(classifier.predict(bags, min_probability)[0]))
