@@ -343,12 +343,13 @@ def memory(words):
 
 
 def swaps(words):
-    large, builtin = firth.open(large_model()), firth.open()
-    known = [word for word in words if word in large and word in builtin]
+    large = firth.open(large_model())
+    known = [word for word in words[:3000] if word in large]
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
-        distinct = sorted(set(known))
-        firth.write(small := Path(folder) / "small.firth", distinct, large[distinct], index="none")
-        models = [builtin, firth.open(small)] * 4 + [builtin, large]
+        distinct, small = sorted(set(known)), [Path(folder) / f"{dim}.firth" for dim in (32, 64)]
+        for path in small:
+            firth.write(path, distinct, large[distinct][:, : int(path.stem)], items=True)
+        models = [*([*map(firth.open, small)] * 5)[:9], large]
         shutil.copy(large_model(), live := Path(folder) / "live.firth")
         with serving(live, "--preload", "--poll", 0.05) as server:
             load = start_wrk(server.url, targets(known, "/vector", "/similarity", "/neighbors"), 1800)
@@ -369,7 +370,7 @@ def swaps(words):
                     print(line)
     method = (
         f"wrk keeps {CONNECTIONS} connections busy while three models take turns 100 times under one name "
-        "(the large one 10 times): 80 by a rename, and 20 by copying over the live file."
+        "(two small ones, and the large one 10 times): 80 by a rename, and 20 by copying over the live file."
     )
     row = {"Requests": f"{run['requests']:,}", "Not 200": str(run["refused"]), "Lost": str(run["lost"])}
     record("serving-swaps", "Swapping a model under load", method, [row])
