@@ -279,6 +279,9 @@ def test_a_folder_that_does_not_fit_is_refused(news, shop, judged):
     (folder / "qrels" / "test.tsv").write_text("q0\t0\t1\nq1\t0\t1\n")
     with pytest.raises(firth.InputError, match=r'line 2: queries.jsonl has no query "q1"'):
         evaluate(news, folder)
+    (folder / "qrels" / "test.tsv").write_text("query-id\tcorpus-id\tscore\nq0\t0\tN/A\nq5\t5\t1\n")
+    with pytest.raises(firth.InputError, match="line 2: a judgement is"):
+        evaluate(news, folder)
     (folder / "qrels" / "test.tsv").unlink()
     with pytest.raises(firth.InputError, match=r"has no qrels/test\.tsv"):
         evaluate(news, folder)

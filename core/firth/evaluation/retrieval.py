@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 DEPTH = 100
 MEASURES = ("ndcg@10", "recall@10", "recall@100")
 SPLITS = ("test", "dev", "train")
+_HEADING = re.compile(r"\b(score|rel|relevance|grade|label|rating)$", re.IGNORECASE)
 Grades = Mapping[str, float]  # by document id
 
 
@@ -99,7 +101,7 @@ def _read(folder: Path) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
         )
     queries = {key: text for _, (key, text) in read_columns(asked, ["_id", "text"])}
     judged: dict[str, dict[str, float]] = {}
-    for line, cells in read_rows(qrels, lambda cells: len(cells) in (3, 4) and number(cells[-1]) is not None):
+    for line, cells in read_rows(qrels, _is_judgement):
         if len(cells) not in (3, 4) or (grade := number(cells[-1])) is None:
             raise at(qrels, line, "a judgement is a query's id, a document's id and a number. Fix the row.")
         if cells[0] not in queries:
@@ -108,6 +110,11 @@ def _read(folder: Path) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
     if not judged:
         raise InputError(f"{label_of(qrels)} holds no judgements. Add some.")
     return queries, judged
+
+
+def _is_judgement(cells: list[str]) -> bool:
+    """A first row with a bad grade must be refused, not passed over as a heading."""
+    return len(cells) > 1 and not _HEADING.search(" ".join(cells))
 
 
 def _check_ids(space: Space, judged: Mapping[str, Grades], folder: Path) -> None:

@@ -59,8 +59,11 @@ def search(
         chosen = WordSet(found, missing[:EXAMPLES] if within_set else missing, len(missing), chosen.listing)
     scored = collection.scorer.score(Question(text, k, chosen and chosen.rows, exact, unknown))
     encoded, hits = scored.encoded, collection.best(scored, k, min_score)
-    inputs = {found.word: Input(found.word, found.source, found.based_on) for found in encoded.estimated}
-    inputs |= {word: Input(word, "spelling", [meant]) for word, meant in scored.corrected.items()}
+    inputs = {
+        found.word: Input(found.word, found.source, found.based_on, found.confidence)
+        for found in encoded.estimated
+    }
+    inputs |= {word: Input(word, "spelling", [meant], None) for word, meant in scored.corrected.items()}
     answer = FoundDocuments(
         list(inputs.values()), hits, collection.scorer.metric, encoded.coverage, encoded.unknown_tokens
     )
