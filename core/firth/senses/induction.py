@@ -17,11 +17,13 @@ from firth.space import Space
 VOCABULARY = 30_000  # Only the most frequent words describe a sense, since rare ones have noisy vectors.
 POOL, CLOSEST = 600, 100  # The senses' words come from the pool, and the first split from its closest.
 CORE, WIDE = 6, 20  # This many words stand for a sense while it is sought, and once it is found.
+FURTHER = 0.3  # A third or fourth sense must overlap this much less than a second.
 STARTS, ROUNDS, MOST_SENSES = 3, 3, 4
 # Groups that are related only through one meaning have the product of their cosines with the word as their
-# cosine with each other. Different senses have much less. All three bounds are ratios that suit any model.
+# cosine with each other. Different senses have much less. All the bounds are ratios that suit any model.
 MOST_OVERLAP = 0.58  # of that product
 LEAST_NEARNESS = 0.55  # of a sense's words to the word, as a share of the ten nearest words'
+MARGIN = 0.28  # The overlap must also be this much less than that share, so a faint sense must be far apart.
 LEAST_COHERENCE = 0.12  # The mean cosine between a sense's words, apart from the word itself.
 
 
@@ -82,13 +84,13 @@ class _Pool:
         for axis in axes:
             ends = np.array([self._nearest(self._word + axis), self._nearest(self._word - axis)])
             senses = self._settled(ends[np.argsort(ends @ self._word)])
-            if self._distinct(senses, MOST_OVERLAP):
+            if self._distinct(senses, 0):
                 break
         else:
             return None
         while len(senses) < MOST_SENSES:
             more = self._settled(np.vstack([self._nearest(self._remainder(senses)), senses]))
-            if not self._distinct(more, MOST_OVERLAP / 2):
+            if not self._distinct(more, FURTHER):
                 break
             senses = more
         return senses
@@ -110,12 +112,11 @@ class _Pool:
             senses[i] = self._nearest(self._remainder(np.delete(senses, i, 0)))
         return senses
 
-    def _distinct(self, senses: Floats, most_overlap: float) -> bool:
+    def _distinct(self, senses: Floats, stricter: float) -> bool:
         cores, near = np.argpartition(self.scores(senses), -CORE)[:, -CORE:], senses @ self._word
-        overlaps = (senses @ senses.T - most_overlap * np.outer(near, near))[np.triu_indices(len(senses), 1)]
         sums = unit(self._offsets[cores]).sum(axis=1)
-        coherence = (np.vecdot(sums, sums) - CORE) / (CORE * (CORE - 1))
-        nearness = self._nearness[cores].mean(axis=1) / self._nearness[:10].mean()
-        return bool(
-            overlaps.max() < 0 and nearness.min() >= LEAST_NEARNESS and coherence.min() >= LEAST_COHERENCE
-        )
+        coherence = (np.vecdot(sums, sums).min() - CORE) / (CORE * (CORE - 1))
+        nearness = self._nearness[cores].mean(axis=1).min() / self._nearness[:10].mean()
+        allowed = (min(MOST_OVERLAP, nearness - MARGIN) - stricter) * np.outer(near, near)
+        apart = (senses @ senses.T < allowed)[np.triu_indices(len(senses), 1)].all()
+        return bool(apart and nearness >= LEAST_NEARNESS and coherence >= LEAST_COHERENCE)
