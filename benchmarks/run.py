@@ -14,19 +14,19 @@ import matplotlib.pyplot as plt
 from harness import HERE, RESULTS
 
 SCRIPTS = [
-    "training",
-    "counting",
-    "methods",
-    "spark",
-    "converting",
-    "evaluating",
     "builtin",
-    "opening",
-    "queries",
-    "unknown_words",
+    "distilling",
     "texts",
-    "lexicons",
+    "search",
+    "items",
+    "labels",
+    "unknown_words",
+    "senses",
+    "queries",
+    "opening",
     "serving",
+    "training",
+    "converting",
     "scaling",
 ]
 PAGE = HERE.parent / "docs/benchmarks.md"
