@@ -108,7 +108,10 @@ def questions(words, lines, n):
 
 
 def time_queries(words, lines):
-    models, times = {name: firth.open(f"{name}.firth") for name in ("m", "lexicon", "docs", "items", "labels")}, {}
+    models, times = (
+        {name: firth.open(f"{name}.firth") for name in ("m", "lexicon", "docs", "items", "labels")},
+        {},
+    )
     with serving(*(f"{name}.firth" for name in models)) as client:
         for n in range(21):
             for label, (name, model, given) in questions(words, lines, n).items():

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
 from unittest import mock
@@ -11,6 +12,8 @@ from hypothesis import settings
 import firth
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes compiles every library again
+# A shell that starts pytest in the background ignores Ctrl-C, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

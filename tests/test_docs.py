@@ -18,7 +18,19 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
 RUNNABLE = [
     "README.md",
-    *(f"docs/{n}.md" for n in ("queries", "format", "migrating", "shop-search", "similar-items", "training", "texts", "classifying")),
+    *(
+        f"docs/{n}.md"
+        for n in (
+            "queries",
+            "format",
+            "migrating",
+            "shop-search",
+            "similar-items",
+            "training",
+            "texts",
+            "classifying",
+        )
+    ),
 ]
 WAIT = "curl -sf --retry 60 --retry-all-errors --retry-delay 1 localhost:8000/readyz"
 

@@ -38,7 +38,7 @@ def index(
         Field(
             ge=0.7,
             le=1,
-            description=f"Look for near-duplicates that are at least this similar. Default: {DUPLICATE_SCORE}.",
+            description=f"Find near-duplicates that are at least this similar. Default: {DUPLICATE_SCORE}.",
         ),
     ] = None,
     writing: IndexSettings,

@@ -11,6 +11,8 @@ from firth.queries.catalog import QUERIES
 from firth_cli.arguments import Command, Json, ModelPath
 from firth_cli.output import show, show_inputs
 
+USUAL = {"metric": "cosine", "missing_count": 0, "fallback": False}  # A table leaves these values out.
+
 
 def command(name: str) -> Command:
     query = QUERIES[name]
@@ -22,8 +24,7 @@ def command(name: str) -> Command:
             show({"model": model_name(model), "version": opened.version, **vars(answer)}, as_json=True)
             return
         show_inputs(answer.inputs)
-        obvious = ("inputs", "metric") if vars(answer).get("metric") == "cosine" else ("inputs",)
-        show({key: value for key, value in vars(answer).items() if key not in obvious})
+        show({k: v for k, v in vars(answer).items() if k != "inputs" and (k not in USUAL or v != USUAL[k])})
 
     parameters = create_model(name, __base__=query.parameters, model=(ModelPath, None), as_json=(Json, False))
     first, *others = query.signature

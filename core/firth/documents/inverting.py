@@ -32,7 +32,7 @@ class Lists(NamedTuple):
         sizes = self.starts[which + 1] - firsts
         places = (firsts - sizes.cumsum() + sizes).repeat(sizes)
         places += np.arange(len(places))
-        return self.values.take(places)
+        return np.asarray(self.values.take(places))
 
     def sums(self, weights: Ints) -> Ints:
         """For each list, the sum of the weights of its values. No list may be empty."""
@@ -65,7 +65,9 @@ class Inverter:
         ngram_k1 = float(np.clip(0.12 * np.sqrt(documents.sums(np.diff(stems.starts)).mean()), 0.6, 2.5))
         kinds = (stems, K1, _as_they_are), (ngrams, ngram_k1, _as_they_are), (stems, K1, _paired)
         with Progress("Indexing terms", len(kinds) * (len(documents.starts) - 1)) as progress:
-            arrays = pack_postings(_entries(documents, *kind, progress) for kind in kinds)
+            arrays = pack_postings(
+                _entries(documents, lists, k1, keys, progress) for lists, k1, keys in kinds
+            )
         return sections | {TERMS: Section(arrays)}
 
 

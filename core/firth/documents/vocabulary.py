@@ -32,7 +32,10 @@ def vocabulary_sections(words: Sequence[str], counts: Ints) -> tuple[dict[str, S
     stems = np.array([numbers.setdefault(s, len(numbers)) for s in stem(words, language)], np.uint32)
     order = frequent[np.argsort(stems[frequent], kind="stable")]  # A stem's words lie together.
     words = [words[row] for row in order.tolist()]
-    arrays = pack_words(words) | {"stems": stems[order], "counts": counts[order].astype(np.int64)}
+    arrays: dict[str, Array] = pack_words(words) | {
+        "stems": stems[order],
+        "counts": counts[order].astype(np.int64),
+    }
     # A stem stands for its most frequent word, so that "ketle" finds "kettles".
     spellings = dict(zip(numbers, stems[order].searchsorted(np.arange(len(numbers))).tolist(), strict=True))
     spellings.update(zip(words, range(len(words)), strict=True))
@@ -57,7 +60,8 @@ def correctable(word: str) -> bool:
 
 def _deletion_entries(spellings: Mapping[str, int]) -> Array:
     texts = [text for text, row in spellings.items() if row < MOST_DOCUMENTS and correctable(text)]
-    rows, parts = np.array([spellings[text] for text in texts], np.uint64), [np.empty(0, np.uint64)]
+    rows = np.array([spellings[text] for text in texts], np.uint64)
+    parts: list[Array] = [np.empty(0, np.uint64)]
     for block in blocks(len(texts), LONGEST):
         keys, owners = deletion_hashes(list(map(unaccented, texts[block])))
         parts.append(keys.astype(np.uint64) << 32 | rows[block][owners] << 8)

@@ -73,7 +73,7 @@ class StaticFiles:
 
         repository, _, revision = repository.partition("@")
         verbosity = logging.get_verbosity()
-        logging.set_verbosity(logging.ERROR)  # it would log each retry before our one line
+        logging.set_verbosity_error()  # it would log each retry before our one line
         try:
             return Path(hf_hub_download(repository, name, revision=revision or None))
         except errors.HFValidationError:

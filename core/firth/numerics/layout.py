@@ -36,7 +36,7 @@ def neighbor_layout(units: Floats) -> Array:
         )
         points += 0.4 * (1 - step / STEPS) * (pull.sum(axis=1) - pulled + REPULSION * push.sum(axis=1))
     points -= points.mean()
-    return np.stack([points.real, points.imag], axis=1) / np.abs(points).max()
+    return np.asarray(np.stack([points.real, points.imag], axis=1) / np.abs(points).max())
 
 
 def _nearest(units: Floats, k: int) -> Array:

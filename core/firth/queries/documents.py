@@ -57,7 +57,7 @@ def search(
         missing = [key for key, row in rows.items() if row < 0]
         found = np.array([row for row in rows.values() if row >= 0], np.intp)
         chosen = WordSet(found, missing[:EXAMPLES] if within_set else missing, len(missing), chosen.listing)
-    scored = collection.scorer.score(Question(text, k, chosen and chosen.rows, exact, unknown))
+    scored = collection.scorer.score(Question(text, k, chosen.rows if chosen else None, exact, unknown))
     encoded, hits = scored.encoded, collection.best(scored, k, min_score)
     inputs = {
         found.word: Input(found.word, found.source, found.based_on, found.confidence)

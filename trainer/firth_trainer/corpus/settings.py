@@ -18,9 +18,7 @@ class SourceSettings(Settings):
 
     field: Annotated[
         str | list[str] | None,
-        Field(
-            description="The field of JSON Lines, or the column of a CSV, with the text. Repeat it to join several."
-        ),
+        Field(description="The JSON field or CSV column with the text. Repeat it to join several."),
     ] = None
     id_field: Annotated[
         str | None,
