@@ -36,8 +36,9 @@ TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 LARGER = "sentence-transformers/all-mpnet-base-v2"
 WORDS, DIM = 100_000, 160
 DEFINITIONS, ENCYCLOPEDIC, FRAMED = 15_000, 50_000, 15_000  # sentences, besides WordNet's examples
-SHARES = 0.53, 0.3, 0.17  # of a word's squared length: the teacher's, skip-gram's and the larger model's
-MEANINGS, SYNONYMS, ANTONYMS, EVIDENCE = 0.22, 0.35, 0.2, 0.9  # how far each moves a word of length 1
+SHARES = 0.58, 0.3, 0.12  # of a word's squared length: the teacher's, skip-gram's and the larger model's
+MEANINGS, SYNONYMS, ANTONYMS, EVIDENCE = 0.15, 0.15, 0.15, 0.9  # how far each moves a word of length 1
+WEIGHT_POWER = 1.1  # of the rows' lengths; people weigh content words a little more than the teacher does
 WHITENING = 0.15  # a dimension of the words is divided by its variance to this power
 tokenize = TOKENIZERS[IMPORTED]
 
@@ -104,10 +105,8 @@ def write(
     directions = unit(directions * directions[:COMMON_WORDS].var(axis=0) ** -WHITENING)
     evidence = evidence_of(directions, meanings, usage.rows * usage.trust)
     rows, projection = fit_texts(unit(directions + EVIDENCE * rare * evidence), full, lesson)
-    rows = (
-        parted(unit(rows), evidence, vocabulary.words, dictionary.stems)
-        * np.linalg.norm(rows, axis=1)[:, None]
-    )
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True) ** WEIGHT_POWER
+    rows = parted(unit(rows), evidence, vocabulary.words, dictionary.stems) * lengths
 
     made = {"command": "distill", "teacher": teacher.name, "dim": DIM, "sentences": len(lesson.targets)}
     made |= {"sources": "Wikipedia, wordfreq, WordNet and SCOWL", "licence": "CC-BY-SA-4.0"}

@@ -19,7 +19,8 @@ FUNCTION_WORDS = 60  # WordNet knows "in" as indium and "are" as a unit of area
 MOST_SENSES = 6
 # The regular inflections, each with the ending of its base form.
 ENDINGS = [
-    *((ending, "") for ending in ("s", "es", "ed", "ing", "er", "est")),
+    *((ending, "") for ending in ("s", "ed", "ing", "er", "est")),
+    *((f"{end}es", end) for end in "sxzho"),
     *((ending, "e") for ending in ("ed", "ing", "er", "est")),
     ("ies", "y"),
     ("men", "man"),
@@ -50,7 +51,7 @@ class Dictionary:
                     place = [its.definition for its in senses[other]].index(sense.definition)
                     synonyms.append((weight / len(others) ** 0.5 / (1 + place), row, self._rows[other]))
             opposed = {other for sense in senses.get(word, [])[:4] for other in sense.antonyms}
-            opposed = opposed & self._rows.keys() - {word}
+            opposed = {other for other in opposed if other in self._rows and other != word}
             antonyms.update((1 / len(opposed), row, self._rows[other]) for other in opposed)
         self._bags = bags_of(list(texts), words, len(words), tokenize)
         self._definitions = _matrix(definitions, len(words), len(texts))

@@ -7,11 +7,13 @@ from rapidfuzz.distance import JaroWinkler, Postfix, Prefix
 
 from firth.numerics.arrays import Floats, Ints, blocks, unit
 
-COMMON_WORDS = 30_000  # a word of this rank leans half as much on its evidence as the rarest do
+COMMON_WORDS = 30_000  # what a clue means is learned from these
+HALF_RARE = 22_000  # a word of this rank leans half as much on its evidence as the rarest do
 CHECKED_WORDS, NEIGHBORS = 15_000, 12  # the commonest words, and how many neighbours of each are checked
-FIXED_WORDS = 6_000  # the teacher knows these well, and texts depend on them
+FIXED_WORDS = 10_000  # the teacher knows these well, and texts depend on them
 SUPPORTED = 0.42  # the cosine at which a word's evidence bears out a neighbour
-PARTED = 0.3  # the cosine that a lookalike is left with
+REFUTED = 0.2  # and the one below which it parts them however they are spelled
+PARTED = 0.35  # the cosine that a lookalike is left with
 
 
 def evidence_of(directions: Floats, *clues: Floats) -> Floats:
@@ -24,8 +26,8 @@ def evidence_of(directions: Floats, *clues: Floats) -> Floats:
 
 def rarity(count: int) -> Floats:
     """A column, from 0 for the commonest word toward 1."""
-    ranks = np.arange(count, dtype="f")[:, None]
-    return ranks / (ranks + COMMON_WORDS / 2)
+    odds = (np.arange(count, dtype="f")[:, None] / HALF_RARE) ** 2
+    return odds / (1 + odds)
 
 
 def parted(directions: Floats, evidence: Floats, words: Sequence[str], stems: Ints) -> Floats:
@@ -37,11 +39,13 @@ def parted(directions: Floats, evidence: Floats, words: Sequence[str], stems: In
             for other in others:
                 if other <= max(row, FIXED_WORDS) or stems[other] == stems[row]:
                     continue
+                alike = _look_alike(words[row], words[other])
                 if strengths[other] > 0.15:
-                    supported = evidence[other] @ evidence[row] >= SUPPORTED
+                    false = evidence[other] @ evidence[row] < (SUPPORTED if alike else REFUTED)
+                    false &= alike or strengths[row] > 0.15
                 else:
-                    supported = _is_built_on(words[other], words[row])
-                if not supported and _look_alike(words[row], words[other]):
+                    false = alike and not _is_built_on(words[other], words[row])
+                if false:
                     excess = max(0, moved[other] @ directions[row] - PARTED)
                     moved[other] = unit(moved[other] - 1.2 * excess * directions[row])
     return moved
