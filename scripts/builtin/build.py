@@ -34,7 +34,7 @@ from wordnet import Sense, read_senses
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 LARGER = "sentence-transformers/all-mpnet-base-v2"
-WORDS, DIM = 100_000, 160
+WORDS, DIM = 100_000, 168
 DEFINITIONS, ENCYCLOPEDIC, FRAMED = 15_000, 50_000, 15_000  # sentences, besides WordNet's examples
 SHARES = 0.58, 0.3, 0.12  # of a word's squared length: the teacher's, skip-gram's and the larger model's
 MEANINGS, SYNONYMS, ANTONYMS, EVIDENCE = 0.15, 0.15, 0.15, 0.9  # how far each moves a word of length 1

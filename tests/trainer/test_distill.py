@@ -307,3 +307,18 @@ def test_a_real_transformer_is_distilled(tmp_path, shell):
     assert (
         "cannot be loaded" in shell("distill", tmp_path / "empty", "-o", tmp_path / "x.firth", code=1).stderr
     )
+
+
+@pytest.mark.system
+def test_the_command_distils_a_plain_bert_from_a_folder(tmp_path, shell):
+    import transformers
+
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", *FILLERS, *TOPIC_OF, "##s"]
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    folder = tmp_path / "bert"
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(folder)
+    transformers.BertTokenizer({piece: n for n, piece in enumerate(pieces)}).save_pretrained(folder)
+    (tmp_path / "corpus.txt").write_text("\n".join(sentences(300)))
+    done = shell("distill", folder, tmp_path / "corpus.txt", "-o", tmp_path / "m.firth", "--json")
+    assert json.loads(done.stdout).items() >= {"teacher": "bert", "dim": 32, "sentences": 300}.items()
+    assert firth.open(tmp_path / "m.firth").text_rank("cat", ["bank loan", "cat dog"])[0].text == "cat dog"

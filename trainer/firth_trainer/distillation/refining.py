@@ -11,7 +11,7 @@ from firth.numerics.arrays import Floats, Ints, blocks
 from firth.runtime.progress import Progress
 
 BATCH, CLUSTER, MOST_CLUSTERS = 256, 64, 1000  # a batch is made of a few clusters of related sentences
-EPOCHS, TEMPERATURE = 3, 0.06
+EPOCHS, TEMPERATURE = 5, 0.06
 RATE, DAMPING = 0.07, 0.05  # of AdaGrad, with one sum of squares for each word
 
 
