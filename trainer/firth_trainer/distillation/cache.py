@@ -84,7 +84,7 @@ def _announce(texts: int, speed: float) -> None:
 def _store(database: sqlite3.Connection, texts: Sequence[str], vectors: Floats) -> None:
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
         raise InputError(
-            f"The teacher gave NaN or infinity for {quoted(texts[int(finite.argmin())])}. Use another teacher."
+            f"The teacher gave NaN or infinity for {quoted(texts[int(finite.argmin())])}. Use another one."
         )
     with database:
         rows = map(bytes, unit(vectors).astype("<f2"))
