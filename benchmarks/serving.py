@@ -225,8 +225,8 @@ def overload(words):
     quick = targets(words, "/analogy").read_text().split()
     slow = [f"{url}&method=3cosmul&k=1000" for url in quick]
     rows = []
-    with serving(large_model(), "--preload") as server:
-        for name, urls, counts in [("Slow", slow, (16, 200, 2000)), ("Quick", quick, (16, 4000))]:
+    for name, urls, counts in [("Slow", slow, (16, 200, 1000)), ("Quick", quick, (16, 200, 2000))]:
+        with serving(large_model(), "--preload") as server:
             for connections in counts:
                 run = outcome(start_wrk(server.url, requests_file(urls), 5, connections))
                 good = (run["requests"] - run["refused"]) / run["seconds"]

@@ -51,7 +51,7 @@ class Executor:
         if self._in_turn > self._max_queue + 1 and time.monotonic() - self._turn_began > LONGEST_LAG:
             raise OverloadedError(BUSY)
         if self._misses and self._known_slow(kind) and self._full():
-            self._misses[kind] += 1
+            self._overloaded_at = time.monotonic()
             raise OverloadedError(BUSY)
 
     async def run(self, work: Callable[[], T], kind: Hashable, receive: Receive) -> T:
