@@ -28,6 +28,7 @@ from firth_trainer.distillation.sources import Material
 from firth_trainer.distillation.teacher import Teacher, Transformer
 from lexical import Dictionary
 from lookalikes import COMMON_WORDS, evidence_of, parted, rarity
+from polysemy import with_common_senses
 from sentences import definitions, encyclopedic, examples, framed
 from vocabulary import choose_words, dictionary_words
 from wordnet import Sense, read_senses
@@ -107,6 +108,7 @@ def write(
     rows, projection = fit_texts(unit(directions + EVIDENCE * rare * evidence), full, lesson)
     lengths = np.linalg.norm(rows, axis=1, keepdims=True) ** WEIGHT_POWER
     rows = parted(unit(rows), evidence, vocabulary.words, dictionary.stems) * lengths
+    rows = with_common_senses(rows, vocabulary.words, senses, tokenize)
 
     made = {"command": "distill", "teacher": teacher.name, "dim": DIM, "sentences": len(lesson.targets)}
     made |= {"sources": "Wikipedia, wordfreq, WordNet and SCOWL", "licence": "CC-BY-SA-4.0"}

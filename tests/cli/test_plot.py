@@ -32,7 +32,7 @@ def labels(path):
 
 @pytest.mark.parametrize("method", ["pca", "tsne", "dendrogram"])
 def test_alike_words_are_drawn_together(model, tmp_path, method):
-    plot(model, ["a0", "b0", "c0"], 4, method, tmp_path / "words.svg")
+    plot(model, ["a0", "b0", "c0"], tmp_path / "words.svg", neighbors=4, method=method)
     places = {word: place for word, place in labels(tmp_path / "words.svg").items() if word in model}
     assert len(places) == 15
     centres = {group: np.mean([places[f"{group}{n}"] for n in range(5)], axis=0) for group in "abc"}
@@ -42,17 +42,17 @@ def test_alike_words_are_drawn_together(model, tmp_path, method):
 
 @pytest.mark.parametrize("method", ["pca", "dendrogram"])
 def test_words_stay_text(model, tmp_path, method):
-    plot(model, ODD, 0, method, tmp_path / "odd.svg")
+    plot(model, ODD, tmp_path / "odd.svg", neighbors=0, method=method)
     assert {*ODD[:4], "bell\\x07"} <= set(labels(tmp_path / "odd.svg"))
 
 
 def test_the_axes_say_how_much_they_explain(model, tmp_path):
-    plot(model, ["a0", "b0"], 0, "pca", tmp_path / "two.svg")
+    plot(model, ["a0", "b0"], tmp_path / "two.svg", neighbors=0, method="pca")
     assert "Component 1: 100% of the variance" in labels(tmp_path / "two.svg")
 
 
 def test_a_character_that_no_font_has_is_reported(make_model, tmp_path, caplog):
-    plot(make_model(["a", "\U00010a00\U00030edd"], index="none"), ["a"], 1, "pca", tmp_path / "rare.png")
+    plot(make_model(["a", "\U00010a00\U00030edd"], index="none"), ["a"], tmp_path / "rare.png", neighbors=1)
     assert "No installed font has" in caplog.text
 
 
@@ -65,7 +65,7 @@ def test_refusals_write_nothing(model, tmp_path):
         (["a0", "zzzz99"], 0, "pca", "out.png", UnknownWordError),
     ]:
         with pytest.raises(error):
-            plot(model, words, neighbors, method, tmp_path / name)
+            plot(model, words, tmp_path / name, neighbors=neighbors, method=method)
     assert not list(tmp_path.glob("*out*"))
 
 

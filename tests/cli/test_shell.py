@@ -18,7 +18,10 @@ def test_help_fits_a_screen_and_loads_no_library():
 
 
 def test_every_query_is_a_command():
-    assert {name.replace("-", "_") for name, module in MODULES.items() if module == "query"} == {*QUERIES}
+    assert {name.replace("-", "_") for name, module in MODULES.items() if module == "query"} == {*QUERIES} - {
+        "classify"
+    }
+    assert "classify" in MODULES  # Its command trains too, so it is written by hand.
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -87,7 +87,7 @@ def test_an_unknown_word_is_a_key_error_with_suggestions(model, builtin):
     [
         ({"word": "cat", "k": 0}, firth.InputError),
         ({"word": "cat", "k": 1001}, firth.LimitError),
-        ({"word": 7}, firth.InputError),
+        ({"word": 7.5}, firth.InputError),
         ({"word": "\ud800"}, firth.InputError),
         ({"word": "cat", "min_score": float("nan")}, firth.InputError),
         ({"word": "cat", "colour": "red"}, firth.InputError),
