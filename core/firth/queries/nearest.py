@@ -116,7 +116,7 @@ def analogy(
         search, metric = Search(terms, k), "3cosmul"
     else:
         target = direction(terms[1] - terms[0] + terms[2], "b - a + c", ROUNDING)
-        search, metric = Search(target, k), "cosine"
+        search, metric = Search(target, k, analogy=True), "cosine"
     return _plan(space, asked, search, metric, min_score, min_count, exclude, within, within_set, exact)
 
 

@@ -1,5 +1,8 @@
 """Measures the index's recall on this model's own vectors, and widens its margins until the recall holds."""
 
+from statistics import fmean
+from typing import NamedTuple
+
 import numpy as np
 
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
@@ -7,6 +10,7 @@ from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel, one_blas_thread
 from firth.search import exact
 from firth.search.index import Index, Margins
+from firth.search.request import SPARE
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Vectors
@@ -15,8 +19,13 @@ K = 10
 LEAST_RECALL = 0.98  # 0.97 is promised, and the rest allows for the error of a small sample
 # Each step is a patience, and a factor for the other two margins.
 WIDENINGS = ((3.0, 1), (3.6, 1), (4.2, 1.1), (5.0, 1.25), (7.0, 1.5), (12.0, 2), (27.0, 3))
-NARROWINGS = ((1.9, 0.8), (2.4, 0.9))  # tried for words alone
+NARROWINGS = ((1.9, 0.8), (2.4, 0.9))  # tried for words and analogies alone
 WORDS = 200
+
+
+class _Sample(NamedTuple):
+    queries: Floats
+    asked: Ints  # for each query, the rows that it was made from
 
 
 def calibrate(
@@ -37,17 +46,28 @@ def calibrate(
         patience, factor = step
         return Margins(patience, cosine=3.3 * chance * factor, deviations=1.5 * factor)
 
-    def true_scores(queries: Floats) -> Floats:
-        return exact.nearest(space.vectors, queries, K + 1)[1]
+    def least_scores(sample: _Sample) -> Floats:
+        found = exact.nearest(vectors, sample.queries, K + sample.asked.shape[1])
+        return _answers(sample, *found)[:, :1]
 
-    kinds, recall, widenings = _sample_queries(space.vectors, usable, random), {}, iter(WIDENINGS)
+    vectors, frequent, recall, widenings = space.vectors, usable[: len(usable) // 10], {}, iter(WIDENINGS)
+    # There are most of the kinds whose misses come in runs, and which are quick to search for.
+    kinds = {
+        "frequent_words": _sums(vectors, frequent, 250, [1], random),
+        "any_word": _sums(vectors, usable, 120, [1], random),
+        "analogies": _sums(vectors, frequent, 200, [1, -1, 1], random),
+        "differences": _sums(vectors, frequent, 100, [1, -1], random),
+        "negative_words": _sums(vectors, frequent, 60, [-1], random),
+        "random_vectors": _sums(vectors, frequent, 60, [], random),
+    }
     # Of the words that have no list, the most frequent are the hardest.
-    words = space.vectors.unit(random.choice(usable[listed : 3 * listed or None], WORDS))
+    words = _sums(vectors, usable[listed : 3 * listed or None], WORDS, [1], random)
     margins = scaled(next(widenings))
     index = Index(space, Section(arrays, {"margins": margins._asdict()}))
     with Progress("Checking the index", len(kinds)) as progress, one_blas_thread() as threads:
-        word_truth, *truths = in_parallel(true_scores, [words, *kinds.values()], threads)
-        for kind, truth in zip(kinds, truths, strict=True):
+        word_truth, *found = in_parallel(least_scores, [words, *kinds.values()], threads)
+        truths = dict(zip(kinds, found, strict=True))
+        for kind, truth in truths.items():
             # Wider margins only add candidates, so the kinds that have passed need no second look.
             while (held := _recall(index.with_margins(margins), kinds[kind], truth)) < LEAST_RECALL:
                 if (step := next(widenings, None)) is None:
@@ -56,32 +76,36 @@ def calibrate(
             recall[kind] = round(held, 3)
             progress.advance()
     settings = {"margins": margins._asdict(), "recall": recall}
-    for narrower in map(scaled, NARROWINGS):
-        if (held := _recall(index.with_margins(narrower), words, word_truth)) >= LEAST_RECALL:
-            settings["word_margins"], recall["any_word"] = narrower._asdict(), round(held, 3)
-            break
+    # Where a and b are alike, an analogy is much like its c, so frequent words have to pass with them.
+    easy = {
+        "word_margins": ("any_word", [(words, word_truth)]),
+        "analogy_margins": ("analogies", [(kinds[k], truths[k]) for k in ("analogies", "frequent_words")]),
+    }
+    for name, (kind, samples) in easy.items():
+        for narrower in map(scaled, NARROWINGS):
+            held = fmean(_recall(index.with_margins(narrower), *sample) for sample in samples)
+            if held >= LEAST_RECALL:
+                settings[name], recall[kind] = narrower._asdict(), round(held, 3)
+                break
     return Section(arrays, settings)
 
 
-def _recall(index: Index, queries: Floats, truth: Floats) -> float:
-    """Ties are equally right. The best row is not counted, since for a word it is the word itself."""
-    return float((index.nearest(queries, K + 1)[1][:, 1:] >= truth[:, -1:] - ROUNDING).mean())
+def _recall(index: Index, sample: _Sample, least: Floats) -> float:
+    """It asks for as many rows as a real search would. Ties are equally right."""
+    found = index.nearest(sample.queries, K + sample.asked.shape[1] + SPARE)
+    return float((_answers(sample, *found) >= least - ROUNDING).mean())
 
 
-def _sample_queries(vectors: Vectors, usable: Ints, random: np.random.Generator) -> dict[str, Floats]:
-    """There are most of the kinds whose misses come in runs, and which are quick to search for."""
-    frequent = usable[: len(usable) // 10]
+def _answers(sample: _Sample, rows: Ints, scores: Floats) -> Floats:
+    """The best `K` scores of each query, lowest first, without those of the words that it was made from."""
+    asked = (rows[:, :, None] == sample.asked[:, None]).any(axis=2)
+    return np.sort(np.where(asked, -np.inf, scores))[:, -K:]
 
-    def words(count: int, pool: Ints = frequent) -> Floats:
-        return vectors.unit(random.choice(pool, count))
 
-    noise = random.standard_normal((60, vectors.dim))
-    kinds = {
-        "frequent_words": words(250),
-        "any_word": words(120, usable),
-        "analogies": words(120) - words(120) + words(120),
-        "differences": words(60) - words(60) + ROUNDING * noise,  # copies of one vector leave no direction
-        "negative_words": -words(60),
-        "random_vectors": noise,
-    }
-    return {kind: unit(queries) for kind, queries in kinds.items()}
+def _sums(vectors: Vectors, pool: Ints, count: int, signs: list[int], random: np.random.Generator) -> _Sample:
+    """Sums of words from `pool`. Noise gives a direction to those whose terms cancel, or that have none."""
+    asked = random.choice(pool, (count, len(signs)))
+    total = ROUNDING * random.standard_normal((count, vectors.dim))
+    for sign, rows in zip(signs, asked.T, strict=True):
+        total += sign * vectors.unit(rows)
+    return _Sample(unit(total), asked)

@@ -14,6 +14,8 @@ search goes on for several times as many rows as it took to find nine in ten of 
 
 import copy
 import math
+import operator
+from bisect import bisect_right
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,13 +27,13 @@ from firth.search.inverted_lists import CODEWORDS, InvertedLists, lists_fit
 from firth.search.rotation import rotate
 from firth.space import Space
 from firth.storage.layout import Section
-from firth.storage.vectors import int8_dots
 
 SECTION = "ivfpq"
 HEAD_START = 17  # cells added to those that a query took, since one that seems easy may have been lucky
 USUAL_RANK = 5  # the cells that an easy query takes, for which the first round is enough
 SLACK = 0.2  # the share by which a search may fall short of its margins, to save a round
 POOL = 6  # estimates kept for each row that is wanted
+FIRST_SCORED = 4  # rows that are scored at once for each that is wanted
 WITNESSES = 24  # the least number of best rows whose cells show how hard a query is
 FEWEST = 10  # a search for fewer rows is as careful as one for this many
 PROMISE = 0.4  # cells are ordered by the score of a row whose residual has this cosine with the query
@@ -49,12 +51,13 @@ class Margins(NamedTuple):
 class Index:
     def __init__(self, space: Space, section: Section) -> None:
         arrays, margins = section.arrays, section.settings["margins"]
-        word_margins = section.settings.get("word_margins", margins)
-        if not (_is_sound(arrays, *space.vectors.shape) and all(map(_are_margins, (margins, word_margins)))):
+        easy = [section.settings.get(name, margins) for name in ("word_margins", "analogy_margins")]
+        if not (_is_sound(arrays, *space.vectors.shape) and all(map(_are_margins, (margins, *easy)))):
             raise space.file.damaged("the parts of its index do not fit together")
         self._file, self._vectors = space.file, space.vectors
         self._phases, self._assignments = arrays["phases"], arrays["assignments"]
-        self._centroids, self._scales, self._radii = arrays["centroids"], arrays["scales"], arrays["radii"]
+        self._centroids: Floats = arrays["centroids"] * arrays["scales"][:, None]
+        self._radii = arrays["radii"]
         self._lists = InvertedLists(arrays["codebook"], arrays["halvings"], arrays["sizes"], arrays["lists"])
         self._deviations = (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
         self._promise = arrays["spreads"] * PROMISE
@@ -63,8 +66,8 @@ class Index:
         self._row_work = exact.gather_work(space.vectors, 1)
         self._most = exact.work(space.vectors) // (POOL * self._row_work)  # for more rows, a scan is cheaper
         self._set_margins(Margins(**margins))
-        # The first few neighbours of a word that has no list are the easiest question, and the commonest.
-        self.for_words = self.with_margins(Margins(**word_margins))
+        # The first few answers to an analogy, or for a word that has no list, are the easiest to find.
+        self.for_words, self.for_analogies = (self.with_margins(Margins(**narrower)) for narrower in easy)
 
     def with_margins(self, margins: Margins) -> Self:
         other = copy.copy(self)
@@ -85,9 +88,9 @@ class Index:
             return None
         budget.spend(self._centroids.size)
         rotated = rotate(query, self._phases)
-        centres = int8_dots(rotated, self._centroids)[0] * self._scales
+        centres = self._centroids.dot(rotated)
         offsets: Array = centres + self._raise
-        left_out, rows, bounds, ceiling = self._visit(rotated, centres, offsets, k, allowed)
+        visited, rows, bounds, ceiling = self._visit(rotated, centres, offsets, k, allowed)
         while len(rows) >= k:
             found = self._rescore(query, rows, bounds, k)
             if found is None:
@@ -97,7 +100,7 @@ class Index:
                 return best
             if len(rows) > self._most:
                 break
-            rows, bounds, ceiling = self._estimate(rotated, ~left_out, offsets, len(rows), allowed)
+            rows, bounds, ceiling = self._estimate(rotated, visited, offsets, len(rows), allowed)
         return None
 
     def nearest(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
@@ -118,8 +121,8 @@ class Index:
     def nearest_in(self, queries: Floats, k: int, share: float) -> tuple[Ints, Floats]:
         """As `nearest`, from a fixed share of the cells. It is quicker, but its recall must be measured."""
         rotated = rotate(queries, self._phases)
-        centres = rotated @ self._centroids.T.astype(np.float32) * self._scales
-        visited = math.ceil(share * len(self._scales))
+        centres = rotated @ self._centroids.T
+        visited = math.ceil(share * len(self._radii))
         cells = np.argpartition(-(centres + self._promise), visited - 1)[:, :visited].copy()
         offsets: Array = np.take_along_axis(centres + self._raise, cells, 1)
         rows, _ = self._lists.best(rotated, cells, offsets, int(k * (2 + 8 * share)), None)
@@ -130,35 +133,37 @@ class Index:
 
     def lowest_cosine(self, query: Floats) -> float:
         """A cautious guess at the lowest cosine of any row with a unit query."""
-        centres = int8_dots(rotate(query, self._phases), self._centroids)[0] * self._scales
+        centres = self._centroids.dot(rotate(query, self._phases))
         return float((centres - np.maximum(self._promise, self._chance)).min())
 
     def _visit(
         self, rotated: Floats, centres: Floats, offsets: Floats, k: int, allowed: Array | None
     ) -> tuple[Array, Ints, Floats, float]:
-        """Which cells had to be left out, and what `_estimate` gives for the others."""
+        """Which cells had to be visited, and what `_estimate` gives for them."""
         promise, reachable = centres + self._promise, centres + self._chance
-        ordered, total, witnesses = np.sort(promise), len(promise), max(k, WITNESSES)
+        ordered, total, witnesses = promise.copy(), len(promise), max(k, WITNESSES)
+        ordered.sort()
         depth = min(int(self._margins.patience * (HEAD_START + USUAL_RANK)), total)
-        left_out = promise < ordered[-depth]
-        rows, bounds, ceiling = self._estimate(rotated, ~left_out, offsets, k, allowed)
+        visited = promise >= ordered[-depth]
+        rows, bounds, ceiling = self._estimate(rotated, visited, offsets, k, allowed)
         while True:
             if len(rows) < witnesses:
                 needed, least = 4 * depth, math.inf
             else:
                 homes = self._assignments.take(rows[:witnesses])
                 late = sorted(promise.take(homes).tolist())[witnesses // 10]
-                rank = total - int(ordered.searchsorted(np.float32(late), "right"))
+                rank = total - bisect_right(ordered.data, late)
                 needed = int(self._margins.patience * (rank + HEAD_START))
-                least = float(bounds[k - 1] - self._raise[homes[k - 1]])
+                least = bounds.item(k - 1) - self._raise.item(homes.item(k - 1))
+            reachable[visited] = -1
             # A round has its own cost, so none is made for a few doubtful cells.
-            by_chance = reachable.max(initial=-1, where=left_out) > least + SLACK * self._margins.cosine / 3
+            by_chance = reachable.item(reachable.argmax()) > least + SLACK * self._margins.cosine / 3
             if depth == total or not (by_chance or needed > (1 + SLACK) * depth):
-                return left_out, rows, bounds, ceiling
+                return visited, rows, bounds, ceiling
             depth = min(max(needed, depth), total)
-            chosen = left_out & ((promise >= ordered[-depth]) | (reachable > least))
+            chosen = ~visited & ((promise >= ordered[-depth]) | (reachable > least))
             if chosen.any():
-                left_out ^= chosen
+                visited |= chosen
                 more_rows, more_bounds, highest = self._estimate(rotated, chosen, offsets, k, allowed)
                 rows, bounds = np.concatenate([rows, more_rows]), np.concatenate([bounds, more_bounds])
                 merged = (-bounds).argsort(kind="stable")
@@ -172,8 +177,9 @@ class Index:
         count = POOL * k + len(cells)  # a query that needs many cells has many rows that score alike
         budget.spend(len(cells) * self._cell_work + count * self._row_work)
         rows, bounds = self._lists.best(rotated, cells, offsets.take(cells), count, allowed)
-        if rows.view(np.uint64).max() < len(self._assignments):  # so none is negative either
-            return rows, bounds, float(bounds[-1])
+        unsigned = rows.view(np.uint64)
+        if unsigned.item(unsigned.argmax()) < len(self._assignments):  # so none is negative either
+            return rows, bounds, bounds.item(-1)
         if rows.max() >= len(self._assignments):
             raise self._file.damaged("its index names a row that it does not have")
         return rows[rows >= 0], bounds[rows >= 0], -math.inf
@@ -183,19 +189,20 @@ class Index:
 
         None if the estimates are far worse than the index says.
         """
-        scores = self._vectors.scores(query, rows[: 3 * k])
-        raised = self._raise.take(self._assignments.take(rows[: 3 * k]))
-        errors = (bounds[: 3 * k] - scores) / raised - 1
-        if not errors @ errors < 4 * len(errors):
+        first = rows[: FIRST_SCORED * k]
+        scores = self._vectors.scores(query, first)
+        raised = self._raise.take(self._assignments.take(first))
+        errors = (bounds[: len(first)] - scores - raised) / raised
+        if not errors.dot(errors) < 4 * len(errors):
             return None
         while True:
-            least = np.sort(scores)[-k]
+            least = np.sort(scores).item(-k)
             places = (scores >= least).nonzero()[0]
-            depth = int(self._margins.patience * places[k - 1 - k // 10])
-            floor = min(least, bounds[depth]) if depth < len(bounds) else -math.inf
-            last = np.count_nonzero(bounds >= floor)
+            depth = int(self._margins.patience * places.item(k - 1 - k // 10))
+            floor = min(least, bounds.item(depth)) if depth < len(bounds) else -math.inf
+            last = bisect_right(bounds.data, -floor, key=operator.neg)
             if last <= len(scores) * (1 + SLACK / 2):
-                return rows.take(places), float(floor)
+                return rows.take(places), floor
             scores = np.concatenate([scores, self._vectors.scores(query, rows[len(scores) : last])])
 
 

@@ -5,6 +5,7 @@ Any value is a valid code, and the rows are only copied out, so no content can s
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import faiss
@@ -100,10 +101,11 @@ class InvertedLists:
         self, query: Floats, cells: Ints, offsets: Floats, count: int, allowed: Array | None
     ) -> tuple[Ints, Floats]:
         point = faiss.swig_ptr
-        # Each call has its own parameters, so that threads do not meet.
-        selector = {} if allowed is None else {"sel": faiss.IDSelectorBitmap(len(allowed), point(allowed))}
-        parameters = faiss.SearchParametersIVF(**selector)
-        parameters.nprobe = cells.shape[-1]
+        if allowed is None:
+            parameters = _unfiltered(cells.shape[-1])
+        else:
+            selector = faiss.IDSelectorBitmap(len(allowed), point(allowed))
+            parameters = faiss.SearchParametersIVF(nprobe=cells.shape[-1], sel=selector)
         shape = (*query.shape[:-1], count)
         rows, sums = np.empty(shape, np.int64), np.empty(shape, np.float32)
         queries = rows.size // count
@@ -119,6 +121,12 @@ class InvertedLists:
             parameters,
         )
         return rows, sums
+
+
+@lru_cache(maxsize=4096)
+def _unfiltered(cells: int) -> Any:
+    """FAISS only reads its parameters, so threads can share them."""
+    return faiss.SearchParametersIVF(nprobe=cells)
 
 
 def _capacities(sizes: Ints) -> Ints:

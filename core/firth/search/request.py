@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from firth.numerics.arrays import Floats, Ints
 
+SPARE = 2  # candidates beyond k and the asked words, for those words in other letter case
+
 
 class Hit(NamedTuple):
     word: str
@@ -17,6 +19,7 @@ class Search:
     query: Floats  # a unit vector; for 3CosMul, the three rows a, b and c
     k: int
     row: int = -1  # set where the query is this row's own vector
+    analogy: bool = False  # whether the query is b - a + c
     exact: bool = False
     within: Ints | None = None  # distinct rows
     min_score: float | None = None

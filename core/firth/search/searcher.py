@@ -9,13 +9,12 @@ from firth.numerics.arrays import Ints
 from firth.runtime import budget
 from firth.search import exact, index, neighbor_lists
 from firth.search.cosmul import cosmul, cosmul_candidates
-from firth.search.request import Hit, Search
+from firth.search.request import SPARE, Hit, Search
 from firth.space import Space
 
 # The last is the index of firth 0.1. It is never read: it cannot hold the recall, and FAISS would parse it.
 SECTIONS = (index.SECTION, neighbor_lists.SECTION, "index")
-SPARE = 2  # candidates beyond k, for the asked words in other letter case
-WORD_DEPTH = 16  # up to so many rows are found with the margins that were calibrated for words
+EASY_DEPTH = 16  # up to so many rows are found with the margins that were calibrated for words or analogies
 HIT_WORK = 10_000
 
 
@@ -99,34 +98,39 @@ class Searcher:
             allowed = np.zeros(len(vectors), bool)
             allowed[within] = True
             bitmap = np.packbits(allowed, bitorder="little")
-        if search.query.ndim == 1:
-            unlisted = search.row >= 0 and (self._lists is None or self._lists.of(search.row) is None)
-            easy = unlisted and within is None and wanted <= WORD_DEPTH
-            return (self._index.for_words if easy else self._index).candidates(search.query, wanted, bitmap)
-        return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
+        if search.query.ndim > 1:
+            return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
+        chosen = self._index
+        if within is None and wanted <= EASY_DEPTH:
+            if search.analogy:
+                chosen = chosen.for_analogies
+            elif search.row >= 0 and (self._lists is None or self._lists.of(search.row) is None):
+                chosen = chosen.for_words
+        return chosen.candidates(search.query, wanted, bitmap)
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
         """The best of `rows` that pass the filters, and whether more rows could add nothing."""
         budget.spend(HIT_WORK * search.k)
         space, cosine = self._space, search.query.ndim == 1
-        rows = rows.astype(np.intp)
+        if search.min_count and space.frequency.counts is not None:
+            rows = rows[space.frequency.counts[rows] >= search.min_count]
         scores = space.vectors.scores(search.query, rows)
         if not cosine:
             scores = cosmul(scores)
-        order = np.lexsort((rows, -scores))
-        if search.min_count and space.frequency.counts is not None:
-            order = order[space.frequency.counts[rows[order]] >= search.min_count]
+        ranked = sorted(zip((-scores).tolist(), rows.tolist(), strict=True))
         hits: list[Hit] = []
-        word_at, floor = space.words.__getitem__, search.min_score
-        for row, score in zip(rows.take(order).tolist(), scores.take(order).tolist(), strict=True):
-            if cosine and not -1 <= score <= 1:
+        word_at, floor, k = space.words.__getitem__, search.min_score, search.k
+        excluded, in_any_case = search.excluded, search.excluded_in_any_case
+        for negated, row in ranked:
+            score = -negated
+            if cosine and not -1.0 <= score <= 1.0:
                 score = 1.0 if score > 0 else -1.0
             if floor is not None and score < floor:
                 return hits, True
             word = word_at(row)
-            if word not in search.excluded and word not in search.excluded_in_any_case:
+            if word not in excluded and word not in in_any_case:
                 hits.append(_hit(Hit, (word, score)))
-                if len(hits) == search.k:
+                if len(hits) == k:
                     return hits, True
         return hits, False
 
