@@ -10,7 +10,7 @@ import firth
 import firth_trainer
 from firth.formats import convert
 from firth.queries.answers import to_json
-from firth.search.index import Index
+from firth.search.searcher import INDEXES
 from firth.storage.layout import FORMAT_VERSION
 
 FOLDERS = [Path(__file__).with_name("released") / f"format-{n}" for n in range(1, FORMAT_VERSION + 1)]
@@ -47,9 +47,10 @@ def test_they_verify_and_keep_every_source_section_when_rewritten(folder, tmp_pa
         assert new.space.file.names(derived=False) == old.space.file.names(derived=False)
 
 
-def test_their_index_still_finds_the_neighbours(folder):
-    space = firth.open(folder / "ivfpq.firth").space
-    index, units = Index(space, space.file.section("ivfpq")), space.vectors.unit(slice(None))
+@pytest.mark.parametrize("name", INDEXES)
+def test_their_index_still_finds_the_neighbours(folder, name):
+    space = firth.open(folder / f"{name}.firth").space
+    index, units = INDEXES[name](space, space.file.section(name)), space.vectors.unit(slice(None))
     proposed = [(index.candidates(query, 10), np.argsort(units @ query)[-10:]) for query in units[::100]]
     found = [np.isin(best, rows) for rows, best in proposed if rows is not None]
     assert len(found) >= 10  # in so small a model, the others are cheaper to scan for

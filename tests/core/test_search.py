@@ -64,6 +64,7 @@ SHAPES = {
     "steep": (steep, 21_000, 101),
     "uneven": (uneven, 17_000, 128),
     "strays": (strays, 17_000, 128),
+    "int8": (strays, 32_000, 64),  # its index has no codes
 }
 
 
@@ -77,7 +78,10 @@ def built(tmp_path_factory):
             make, count, dim = SHAPES[shape]
             path = tmp_path_factory.mktemp("search") / "m.firth"
             vectors, counts = make(count, dim, np.random.default_rng(1)), np.arange(count) % 1000
-            firth.write(path, range(count), vectors, counts=counts, items=True, precision="float32")
+            precision = "int8" if shape == "int8" else "float32"
+            firth.write(path, range(count), vectors, counts=counts, items=True, precision=precision)
+            if shape == "int8":
+                vectors = firth.open(path).space.vectors[:]
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
             models[shape] = (
                 firth.open(path),
@@ -91,7 +95,7 @@ def built(tmp_path_factory):
 @pytest.fixture(params=SHAPES)
 def every_shape(request, built):
     model, units = built(request.param)
-    assert model.info().search["index"] == "IVF-PQ"
+    assert model.info().search["index"] == ("IVF-Flat" if request.param == "int8" else "IVF-PQ")
     return model, units
 
 
@@ -135,7 +139,7 @@ def test_recall_of_kinds_of_query_that_calibration_never_draws(every_shape):
         assert np.mean([right(model.neighbors(t), units, t, [], 10) for t in targets]) >= 0.97, kind
 
 
-@pytest.mark.parametrize("every_shape", ["clustered", "repeated", "strays"], indirect=True)
+@pytest.mark.parametrize("every_shape", ["clustered", "repeated", "strays", "int8"], indirect=True)
 @pytest.mark.parametrize(("k", "count"), [(1, 150), (10, 60), (40, 15), (1000, 2)])
 def test_recall_at_any_k(every_shape, k, count):
     model, units = every_shape
@@ -171,6 +175,22 @@ def test_the_index_answers_filtered_searches_without_a_scan(indexed, monkeypatch
         found.append(right(model.neighbors(word, min_count=700), units, target, [row], 10, counts >= 700))
         found.append(right(model.neighbors(word, within_set="low"), units, target, [row], 10, counts < 300))
     assert np.mean(found) >= 0.97
+
+
+def test_an_index_without_codes_scores_few_rows_and_obeys_filters(built, monkeypatch):
+    model, units = built("int8")
+    counts, found, scored, scan = np.arange(len(units)) % 1000, [], [], exact.candidates
+
+    def counted(vectors, query, k, rows):
+        scored.append(len(vectors if rows is None else rows))
+        return scan(vectors, query, k, rows)
+
+    monkeypatch.setattr(exact, "candidates", counted)
+    for row in some_rows(units, 40):
+        hits = model.neighbors(str(row), min_count=100)
+        found.append(right(hits, units, units[row], [row], 10, counts >= 100))
+    assert np.mean(found) >= 0.97
+    assert sum(scored) < 40 * len(units) / 2
 
 
 def test_the_kernel_sums_the_codewords_of_the_layout_that_the_format_states():
@@ -280,15 +300,18 @@ def forged(model, path, name, section):
         ("ivfpq", "centroids", lambda centroids: centroids[:, 1:]),
         ("ivfpq", "phases", lambda phases: phases[:8]),
         ("ivfpq", "assignments", lambda cells: cells + 1),
+        ("ivf", "assignments", lambda cells: cells + 1),
+        ("ivf", "centroids", lambda centroids: centroids[:, 1:]),
         ("neighbor_lists", "nearest", lambda rows: rows + 1000),
         ("neighbor_lists", "rows", lambda rows: rows[1:]),
     ],
 )
-def test_a_forged_section_is_refused(indexed, tmp_path, name, key, change):
-    section = indexed[0].space.file.section(name)
+def test_a_forged_section_is_refused(built, tmp_path, name, key, change):
+    model, _ = built("int8" if name == "ivf" else "clustered")
+    section = model.space.file.section(name)
     section = replace(section, arrays=section.arrays | {key: change(section.arrays[key])})
     with pytest.raises(firth.ModelFileError, match="damaged"):
-        forged(indexed[0], tmp_path / "forged.firth", name, section).neighbors("1")
+        forged(model, tmp_path / "forged.firth", name, section).neighbors("1")
 
 
 def test_codes_that_disagree_with_the_vectors_lead_to_a_scan(indexed, tmp_path):

@@ -1,6 +1,5 @@
 """Measures the index's recall on this model's own vectors, and widens its margins until the recall holds."""
 
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel, one_blas_thread
 from firth.search import exact
-from firth.search.index import Index, Margins
+from firth.search.cells import CellIndex, Margins
 from firth.search.request import SPARE
 from firth.space import Space
 from firth.storage.layout import Section
@@ -30,6 +29,7 @@ class _Sample(NamedTuple):
 
 def calibrate(
     space: Space,
+    index_type: type[CellIndex],
     arrays: dict[str, Array],
     chance: float,
     usable: Ints,
@@ -50,47 +50,56 @@ def calibrate(
         found = exact.nearest(vectors, sample.queries, K + sample.asked.shape[1])
         return _answers(sample, *found)[:, :1]
 
+    def measure(tried: CellIndex, kind: str) -> float:
+        return _recall(tried, kinds[kind], truths[kind])
+
     vectors, frequent, recall, widenings = space.vectors, usable[: len(usable) // 10], {}, iter(WIDENINGS)
     # There are most of the kinds whose misses come in runs, and which are quick to search for.
     kinds = {
         "frequent_words": _sums(vectors, frequent, 250, [1], random),
-        "any_word": _sums(vectors, usable, 120, [1], random),
+        "any_word": _sums(vectors, usable, 200, [1], random),
         "analogies": _sums(vectors, frequent, 200, [1, -1, 1], random),
         "differences": _sums(vectors, frequent, 100, [1, -1], random),
         "negative_words": _sums(vectors, frequent, 60, [-1], random),
         "random_vectors": _sums(vectors, frequent, 60, [], random),
     }
-    # Of the words that have no list, the most frequent are the hardest.
+    # Of the words that have no list, the most frequent are often the hardest.
     words = _sums(vectors, usable[listed : 3 * listed or None], WORDS, [1], random)
     margins = scaled(next(widenings))
-    index = Index(space, Section(arrays, {"margins": margins._asdict()}))
+    index = index_type(space, Section(arrays, {"margins": margins._asdict()}))
     with Progress("Checking the index", len(kinds)) as progress, one_blas_thread() as threads:
         word_truth, *found = in_parallel(least_scores, [words, *kinds.values()], threads)
         truths = dict(zip(kinds, found, strict=True))
-        for kind, truth in truths.items():
+        for kind in kinds:
             # Wider margins only add candidates, so the kinds that have passed need no second look.
-            while (held := _recall(index.with_margins(margins), kinds[kind], truth)) < LEAST_RECALL:
+            while (held := measure(index.with_margins(margins), kind)) < LEAST_RECALL:
                 if (step := next(widenings, None)) is None:
                     return None
                 margins = scaled(step)
             recall[kind] = round(held, 3)
             progress.advance()
     settings = {"margins": margins._asdict(), "recall": recall}
-    # Where a and b are alike, an analogy is much like its c, so frequent words have to pass with them.
-    easy = {
-        "word_margins": ("any_word", [(words, word_truth)]),
-        "analogy_margins": ("analogies", [(kinds[k], truths[k]) for k in ("analogies", "frequent_words")]),
-    }
-    for name, (kind, samples) in easy.items():
-        for narrower in map(scaled, NARROWINGS):
-            held = fmean(_recall(index.with_margins(narrower), *sample) for sample in samples)
-            if held >= LEAST_RECALL:
+
+    def for_words(narrower: CellIndex) -> float:
+        return min(_recall(narrower, words, word_truth), measure(narrower, "any_word"))
+
+    def for_analogies(narrower: CellIndex) -> float:
+        # Where a and b are alike, an analogy is much like its c.
+        return (measure(narrower, "analogies") + measure(narrower, "frequent_words")) / 2
+
+    steps = [scaled(step) for step in (*NARROWINGS, *WIDENINGS) if step[0] < margins.patience]
+    for name, kind, check in (
+        ("word_margins", "any_word", for_words),
+        ("analogy_margins", "analogies", for_analogies),
+    ):
+        for narrower in steps:
+            if (held := check(index.with_margins(narrower))) >= LEAST_RECALL:
                 settings[name], recall[kind] = narrower._asdict(), round(held, 3)
                 break
     return Section(arrays, settings)
 
 
-def _recall(index: Index, sample: _Sample, least: Floats) -> float:
+def _recall(index: CellIndex, sample: _Sample, least: Floats) -> float:
     """It asks for as many rows as a real search would. Ties are equally right."""
     found = index.nearest(sample.queries, K + sample.asked.shape[1] + SPARE)
     return float((_answers(sample, *found) >= least - ROUNDING).mean())

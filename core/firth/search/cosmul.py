@@ -3,7 +3,7 @@
 import numpy as np
 
 from firth.numerics.arrays import Array, Floats, Ints, unit
-from firth.search.index import Index
+from firth.search.cells import CellIndex
 from firth.storage.vectors import Vectors
 
 # The gradient of log(3CosMul) in the cosines with a, b and c, at a usual answer's: 0.15, 0.4 and 0.4.
@@ -18,7 +18,7 @@ def cosmul(cosines: Floats) -> Floats:
 
 
 def cosmul_candidates(
-    index: Index, vectors: Vectors, terms: Floats, k: int, allowed: Array | None
+    index: CellIndex, vectors: Vectors, terms: Floats, k: int, allowed: Array | None
 ) -> Ints | None:
     """Rows that hold the best `k` for the unit vectors a, b and c, or None where a scan is needed.
 

@@ -32,15 +32,7 @@ class _Cell(NamedTuple):
 
 def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tuple[dict[str, Array], float]:
     """The arrays for `rows`, and the standard deviation of the cosine between two unrelated residuals."""
-    wanted = max(1, min(round(2.2 * math.sqrt(len(rows))), len(rows) // 100, MOST_CELLS))
-    groups = [
-        part
-        for group in cluster(vectors, rows, wanted, random)
-        for part in np.array_split(group, math.ceil(len(group) / LARGEST_CELL))
-    ]
-    assignments = np.zeros(len(vectors), np.uint16)
-    for number, group in enumerate(groups):
-        assignments[group] = number
+    groups, assignments = _divide(vectors, rows, round(2.2 * math.sqrt(len(rows))), random)
     phases = random_phases(vectors.dim, random)
     samples = rotate(_sample_residuals(vectors, groups, random), phases)
     widest = max(map(_spread, samples))
@@ -77,9 +69,45 @@ def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> t
         "assignments": assignments,
         "lists": join_cells(packed),
     }
-    first, second = np.array_split(unit(random.permutation(sample)), 2)
+    return arrays, _chance(sample, random)
+
+
+def encode_cells(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tuple[dict[str, Array], float]:
+    """As `encode_index`, without codes. A row then costs far more to visit, so the cells are small."""
+    groups, assignments = _divide(vectors, rows, MOST_CELLS, random)
+    centroids, measures = [], []
+    for group in groups:
+        centroid, scale, residuals = _residuals(vectors.unit(group))
+        centroids.append(centroid)
+        measures.append((scale, _spread(residuals), math.sqrt(np.vecdot(residuals, residuals).max())))
+    scales, spreads, radii = np.array(measures, np.float32).T.copy()
+    arrays = {
+        "centroids": np.array(centroids),
+        "scales": scales,
+        "spreads": spreads,
+        "radii": radii,
+        "assignments": assignments,
+    }
+    return arrays, _chance(_sample_residuals(vectors, groups, random).reshape(-1, vectors.dim), random)
+
+
+def _divide(vectors: Vectors, rows: Ints, cells: int, random: np.random.Generator) -> tuple[list[Ints], Ints]:
+    """The rows of each cell, and the cell of each row."""
+    groups = [
+        part
+        for group in cluster(vectors, rows, max(1, min(cells, len(rows) // 100, MOST_CELLS)), random)
+        for part in np.array_split(group, math.ceil(len(group) / LARGEST_CELL))
+    ]
+    assignments = np.zeros(len(vectors), np.uint16)
+    for number, group in enumerate(groups):
+        assignments[group] = number
+    return groups, assignments
+
+
+def _chance(residuals: Floats, random: np.random.Generator) -> float:
+    first, second = np.array_split(unit(random.permutation(residuals)), 2)
     # Nothing is less alike than random directions, though copies leave residuals with no direction at all.
-    return arrays, math.sqrt(max(np.square(first @ second.T).mean(), 1 / len(phases)))
+    return math.sqrt(max(np.square(first @ second.T).mean(), 1 / residuals.shape[1]))
 
 
 class _Quantizer:

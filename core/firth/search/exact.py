@@ -37,7 +37,8 @@ def candidates(vectors: Vectors, query: Floats, k: int, rows: Ints | None = None
     def score(part: slice) -> float:
         chosen = part if rows is None else rows[part]
         scores[part], part_error = vectors.estimates(query, chosen)
-        scores[part][vectors.scales[chosen] == 0] = -np.inf
+        if vectors.has_zeros:
+            scores[part][vectors.scales[chosen] == 0] = -np.inf
         return part_error
 
     # Rows that are gathered, or that BLAS multiplies, go in blocks that fit a core's cache.
@@ -49,7 +50,7 @@ def candidates(vectors: Vectors, query: Floats, k: int, rows: Ints | None = None
         error = max(error, part_error)
         budget.spend(work(vectors, part.stop - part.start))
     least = np.partition(scores, -k)[-k] if count > k else -np.inf
-    found: Ints = np.flatnonzero(scores > least - 2 * error)
+    found: Ints = (scores > least - 2 * error).nonzero()[0]
     if rows is not None:
         found = rows[found]
     # Copies of one vector tie in any number, and the caller will hold all that it is given in memory.

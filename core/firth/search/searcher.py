@@ -7,21 +7,24 @@ import numpy as np
 
 from firth.numerics.arrays import Ints
 from firth.runtime import budget
-from firth.search import exact, index, neighbor_lists
+from firth.search import exact, flat, index, neighbor_lists
+from firth.search.cells import CellIndex
 from firth.search.cosmul import cosmul, cosmul_candidates
 from firth.search.request import SPARE, Hit, Search
 from firth.space import Space
 
+INDEXES: dict[str, type[CellIndex]] = {index.SECTION: index.Index, flat.SECTION: flat.FlatIndex}
 # The last is the index of firth 0.1. It is never read: it cannot hold the recall, and FAISS would parse it.
-SECTIONS = (index.SECTION, neighbor_lists.SECTION, "index")
+SECTIONS = (*INDEXES, neighbor_lists.SECTION, "index")
 EASY_DEPTH = 16  # up to so many rows are found with the margins that were calibrated for words or analogies
 HIT_WORK = 10_000
 
 
 def describe_search(space: Space) -> dict[str, Any]:
     """How the model is searched, and the recall that was measured when it was written."""
-    if index.SECTION in space.file:
-        return {"index": "IVF-PQ", **space.file.section(index.SECTION, verify=False).settings}
+    for name, kind in INDEXES.items():
+        if name in space.file:
+            return {"index": kind.name, **space.file.section(name, verify=False).settings}
     outdated = {"note": "Its index is of firth 0.1. Run firth convert on it for faster searches."}
     return {"index": "exact scan", **(outdated if "index" in space.file else {})}
 
@@ -29,11 +32,11 @@ def describe_search(space: Space) -> dict[str, Any]:
 class Searcher:
     def __init__(self, space: Space) -> None:
         self._space, file = space, space.file
-        self._lists = self._index = None
+        self._lists = None
         if neighbor_lists.SECTION in file:
             self._lists = neighbor_lists.NeighborLists(space, file.section(neighbor_lists.SECTION))
-        if index.SECTION in file:
-            self._index = index.Index(space, file.section(index.SECTION))
+        indexes = (kind(space, file.section(name)) for name, kind in INDEXES.items() if name in file)
+        self._index = next(indexes, None)
 
     def find(self, search: Search) -> list[Hit]:
         for rows, last in self._candidates(search):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Literal
 
 import faiss
@@ -61,13 +62,20 @@ class Vectors:
 
     def estimates(self, query: Floats, rows: slice | Ints) -> tuple[Floats, float]:
         """One query's `cosines`, without widening the rows, and the most that any of them is off by."""
-        stored = self.directions[rows] if isinstance(rows, slice) else self.directions.take(rows, axis=0)
+        if isinstance(rows, slice):
+            stored, scales = self.directions[rows], self.scales[rows]
+        else:
+            stored, scales = self.directions.take(rows, axis=0), self.scales.take(rows)
         if stored.dtype == np.int8:
             scores, error = int8_dots(query, stored)
         else:
             scores, error = stored @ query if stored.dtype == np.float32 else _half_dots(query, stored), 0
-        scores *= self.scales[rows]
+        scores *= scales
         return scores, error + ROUNDING
+
+    @cached_property
+    def has_zeros(self) -> bool:
+        return not self.scales.all()
 
     def is_zero(self, row: int) -> bool:
         return not self._scales[row]
