@@ -1,6 +1,6 @@
-"""Conversion beside gensim's readers; file sizes; memory; and the cost of int8.
+"""Conversion beside gensim's readers; file sizes; and the cost of int8.
 
-Parts: reading, memory, precision.
+Parts: reading, precision.
 """
 
 import sys
@@ -29,23 +29,21 @@ def size_of(path):
 
 
 def reading():
-    rows, ratios = [], {}
+    rows = []
     for kind, name, runs in (
-        ("word2vec", "large.vec", (("text", "none", 8), ("text, with every section", "auto", 2.2))),
-        ("word2vec-binary", "large.bin", (("binary", "none", 1),)),
+        ("word2vec", "large.vec", (("text", "none"), ("text, with every section", "auto"))),
+        ("word2vec-binary", "large.bin", (("binary", "none"),)),
     ):
         path = exported(name, kind)
         theirs, peer_memory = run(sys.executable, "-c", GENSIM.format(kind != "word2vec"), path)
-        for label, index, goal in runs:
+        for label, index in runs:
             ours, memory = run(*FIRTH, "convert", path, OUT, "--index", index)
-            ratios[f"Convert {label}"] = (theirs / ours, goal)
             rows.append(
                 {
                     "word2vec file": label,
                     "firth converts": f"{ours:.1f} s, {memory / 1e6:.0f} MB",
                     "gensim reads": f"{theirs:.1f} s, {peer_memory / 1e6:.0f} MB",
                     "times as fast": f"{theirs / ours:.1f}",
-                    "goal": str(goal),
                     "bytes a word": f"{OUT.stat().st_size / len(firth.open(OUT)):,.0f}",
                 }
             )
@@ -54,28 +52,7 @@ def reading():
         "`load_word2vec_format`. Whole processes, with their peak private memory. The row with every section "
         "is the default; the others are with `--index none`."
     )
-    record("converting", "Converting vectors", method, rows, ratios)
-
-
-def memory():
-    count, dim, path = 3_000_000, 300, WORK / "huge.bin"
-    vectors = np.random.default_rng(0).standard_normal((1000, dim), np.float32)
-    with path.open("wb") as file:
-        file.write(b"%d %d\n" % (count, dim))
-        file.writelines(b"a_phrase_%d %b\n" % (n, vectors[n % 1000].tobytes()) for n in range(count))
-    _, peak = run(*FIRTH, "convert", path, OUT, "--index", "none")
-    row = {
-        "input": f"{size_of(OUT)}, {path.stat().st_size / 1e9:.1f} GB",
-        "peak": f"{peak / 1e6:.0f} MB",
-        "goal": "2,000 MB",
-    }
-    path.unlink()
-    record(
-        "converting_memory",
-        "Memory while converting",
-        "word2vec binary, `--index none`; private memory.",
-        [row],
-    )
+    record("converting", "Converting vectors", method, rows)
 
 
 def precision():
@@ -104,7 +81,7 @@ def precision():
 
 
 if __name__ == "__main__":
-    for part in (reading, memory, precision):
+    for part in (reading, precision):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
     OUT.unlink(missing_ok=True)

@@ -46,15 +46,13 @@ def evict(path):
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def record(name, title, method, rows, ratios=None):
-    """Keep one table for docs/benchmarks.md.
-
-    `rows` are dicts of column → text. `ratios` maps a short label to (times as fast as the peer, goal),
-    for the chart.
-    """
-    cpu = Path("/proc/cpuinfo").read_text().partition("model name")[2].split("\n")[0].strip("\t :")
+def record(name, title, method, rows):
+    """Keep one table for docs/benchmarks.md. `rows` are dicts of column → text."""
+    described = Path("/proc/cpuinfo").read_text()
+    cpu = described.partition("model name")[2].split("\n")[0].strip("\t :")
+    cpu += " with AVX-512" if "avx512f" in described else " with AVX2" if "avx2" in described else ""
     machine = f"{cpu or platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    table = {"title": title, "method": method, "machine": machine, "rows": rows, "ratios": ratios or {}}
+    table = {"title": title, "method": method, "machine": machine, "rows": rows}
     RESULTS.mkdir(exist_ok=True)
     (RESULTS / f"{name}.json").write_text(json.dumps(table, indent=1, ensure_ascii=False) + "\n")
     print(title, *rows, sep="\n")

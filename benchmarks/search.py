@@ -141,7 +141,7 @@ def cpu_seconds(function, *args):
 
 
 def speed(count, kinds):
-    rows, ratios, rng = [], {}, random.Random(0)
+    rows, rng = [], random.Random(0)
     for kind, lengths in kinds.items():
         texts, path = wikipedia(count, *lengths), WORK / "collection.firth"
 
@@ -166,15 +166,11 @@ def speed(count, kinds):
                 "A query, firth": f"{our_query:.2f} ms",
             }
         )
-        ratios |= {
-            f"Indexing {kind}": (theirs / ours, 0.5),
-            f"Searching {kind}": (their_query / our_query, 0.5),
-        }
     method = (
         "Processor time, on text from Wikipedia. Indexing runs from strings to saved files. A query is five "
         f"words of a document, asked once for the best ten; the time is the mean of {TIMED_QUERIES}."
     )
-    record("search_speed", "The speed of search", method, rows, ratios)
+    record("search_speed", "The speed of search", method, rows)
 
 
 if __name__ == "__main__":

@@ -168,7 +168,7 @@ def rates(words):
 def embeddings(words):
     with raw_text().open() as text:
         sentences = [s for line in text.readlines(8_000_000) for s in line.split(". ") if 30 < len(s) < 200]
-    rows, ratios = [], {}
+    rows = []
 
     def posts(path, size):
         groups = (sentences[at : at + size] for at in range(0, len(sentences) - size, size))
@@ -184,19 +184,14 @@ def embeddings(words):
             assert not any(run["refused"] or run["lost"] for run in runs.values()), runs
             speeds = {name: f"{size * run['rate']:,.0f}" for name, run in runs.items()}
             rows.append({"Texts in a request": str(size), **speeds})
-            ratios[f"HTTP embeddings, {size} at a time"] = (
-                runs["firth"]["rate"] / runs["model2vec, plain"]["rate"],
-                2,
-            )
     method = (
         f"Texts a second. wrk posts {len(sentences):,} Wikipedia sentences in turn on {CONNECTIONS} "
         "connections. "
         f"firth serves its built-in model ({firth.open().dim} dimensions), with metrics and the log on. "
         "model2vec runs WordLlama's weights (256 dimensions) behind FastAPI. The plain route is a `def` that "
-        "returns a dict. The tuned one is `async`, with a declared type of reply. "
-        "The goal is set against the first."
+        "returns a dict. The tuned one is `async`, with a declared type of reply."
     )
-    record("serving-embeddings", "Text vectors over HTTP", method, rows, ratios)
+    record("serving-embeddings", "Text vectors over HTTP", method, rows)
 
 
 def workers(words):

@@ -68,14 +68,12 @@ def encoding():
         "Wikipedia paragraphs": (paragraphs, False),
         "Support questions, one a call": (questions[::4], True),
     }
-    rows, ratios = [], {}
+    rows = []
     for job, (texts, singly) in jobs.items():
         rounds = [[timed(make, texts, warm_up, singly) for make in makers.values()] for _ in range(ROUNDS)]
         best = np.min(rounds, axis=0)
         cells = {name: f"{new:.1f} / {again:.1f}" for name, (new, again) in zip(makers, best, strict=True)}
         rows.append({"Texts": job, "Number": f"{len(texts):,}"} | cells)
-        if not singly:
-            ratios[f"Encode {job}"] = (round(best[1, 0] / best[0, 0], 2), 2)
     method = (
         "Microseconds a text on one thread, when a newly opened model first meets the texts / when it "
         "meets them "
@@ -86,7 +84,7 @@ def encoding():
         "these "
         "texts. Data: Casanueva et al. 2020; Cer et al. 2017; Wikipedia's contributors."
     )
-    record("text_encoding", "Encoding texts", method, rows, ratios)
+    record("text_encoding", "Encoding texts", method, rows)
 
 
 def similarity():

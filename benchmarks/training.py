@@ -20,11 +20,10 @@ from harness import DATA, FIRTH, WORK, record, run, seconds
 from inputs import raw_text
 
 SHARED = {"window": 5, "min_count": 5, "sample": 1e-4, "rate": 0.05, "threads": usable_cores()}
-# Label → how many times as fast as gensim it should be, and its settings.
 JOBS = {
-    "Skip-gram, 100 dimensions": (12, {"method": "skipgram", "dim": 100, "epochs": 5}),
-    "Skip-gram, 300 dimensions": (10, {"method": "skipgram", "dim": 300, "epochs": 3}),
-    "CBOW, 100 dimensions": (5, {"method": "cbow", "dim": 100, "epochs": 5}),
+    "Skip-gram, 100 dimensions": {"method": "skipgram", "dim": 100, "epochs": 5},
+    "Skip-gram, 300 dimensions": {"method": "skipgram", "dim": 300, "epochs": 3},
+    "CBOW, 100 dimensions": {"method": "cbow", "dim": 100, "epochs": 5},
 }
 GENSIM_NAMES = {"dim": "vector_size", "rate": "alpha", "threads": "workers"}
 
@@ -76,16 +75,15 @@ def with_gensim(folder, settings):
 
 
 def main(millions):
-    rows, ratios = [], {}
+    rows = []
     raw_text()
     with tempfile.TemporaryDirectory(dir=WORK) as name:
         write_corpus(folder := Path(name), millions * 1e6)
-        for label, (goal, settings) in JOBS.items():
+        for label, settings in JOBS.items():
             (bare, whole), peer = (
                 with_firth(folder, SHARED | settings),
                 with_gensim(folder, SHARED | settings),
             )
-            ratios[label] = (peer / bare, goal)
             rows.append(
                 {
                     "Job": f"{label}, {settings['epochs']} epochs",
@@ -106,7 +104,6 @@ def main(millions):
         "start-up is not counted. The scores are Google's semantic and syntactic analogies among the 30,000 "
         "most frequent words, WordSim-353 and MEN.",
         rows,
-        ratios,
     )
 
 
