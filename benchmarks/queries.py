@@ -18,17 +18,17 @@ random = np.random.default_rng(1)
 
 
 def questions(model, count=COUNT):
-    """Label → the rows to add and to subtract in each question, and the goal beside gensim."""
+    """Label → the rows to add and to subtract in each question."""
     lines = (DATA / "eval/google-analogies.txt").read_text().lower().splitlines()
     rows = np.array([[*map(model.space.words.find, q[:3])] for q in map(str.split, lines) if q[0] != ":"])
     analogies = random.choice(rows[(rows >= 0).all(axis=1)], count, replace=False)
     a, b, c, d = random.choice(FREQUENT, (4, count), replace=False)
     return {
-        "Neighbours of the 30,000 most frequent words": ([([row], []) for row in a], 300),
-        "Neighbours of any word": ([([row], []) for row in random.choice(len(model), count)], 60),
-        "Analogies (Google)": ([([y, z], [x]) for x, y, z in analogies], 25),
-        "The difference of two words": ([([x], [y]) for x, y in zip(b, c, strict=True)], 8),
-        "A negative word alone": ([([], [row]) for row in d[: count // 2]], 3),
+        "Neighbours of the 30,000 most frequent words": [([row], []) for row in a],
+        "Neighbours of any word": [([row], []) for row in random.choice(len(model), count)],
+        "Analogies (Google)": [([y, z], [x]) for x, y, z in analogies],
+        "The difference of two words": [([x], [y]) for x, y in zip(b, c, strict=True)],
+        "A negative word alone": [([], [row]) for row in d[: count // 2]],
     }
 
 
@@ -69,17 +69,16 @@ def beside_peers(model):
     gensim.add_vectors(words, model.space.vectors[:])
     gensim.fill_norms()
     peers = {"FAISS": Faiss(units, centroids), "rabitqlib": Rabitqlib(units, centroids)}
-    rows, ratios = [], {}
+    rows = []
 
-    def add(label, ours, theirs, goal, found=None, **others):
-        ratio = {"Times gensim": f"{theirs / ours:,.1f}", "Goal": str(goal or "")}
+    def add(label, ours, theirs, found=None, **others):
+        ratio = {"Times gensim": f"{theirs / ours:,.1f}"}
         rows.append({"Query": label, "firth": shown(ours, found), "gensim": shown(theirs), **ratio, **others})
-        ratios[label] = (theirs / ours, goal)
 
     model.verify()  # maps every page, as the peers' are in memory
-    for asked, _ in questions(model).values():
+    for asked in questions(model).values():
         each(ask_firth, model, as_words(model, asked))
-    for label, (asked, goal) in questions(model).items():
+    for label, asked in questions(model).items():
         ours, found = each(ask_firth, model, as_words(model, asked))
         theirs, truth = each(KeyedVectors.most_similar, gensim, as_words(model, asked))
         queries = unit(
@@ -92,28 +91,28 @@ def beside_peers(model):
         held, k = recall(found, truth), K + sum(map(len, asked[0]))
         with one_faiss_thread():
             best = {n: shown(*quickest(p, queries, k, recall_of, held - 0.005)) for n, p in peers.items()}
-        add(label, ours, theirs, goal, held, **best)
+        add(label, ours, theirs, held, **best)
 
-    asked = as_words(model, questions(model)["Neighbours of any word"][0])
+    asked = as_words(model, questions(model)["Neighbours of any word"])
     theirs, truth = each(KeyedVectors.most_similar, gensim, asked[:100])
     ours, found = each(ask_firth, model, asked[:100], exact=True)
-    add("One exact query", ours, theirs, 1.2, recall(found, truth))
+    add("One exact query", ours, theirs, recall(found, truth))
     took, answers = seconds(model.batch, "neighbors", [{"word": q[0][0], "exact": True} for q in asked * 5])
     found = [[hit.word for hit in answer.results] for answer in answers[: len(truth)]]
-    add("1,000 exact queries as a batch", took / len(answers), theirs, 10, recall(found, truth))
+    add("1,000 exact queries as a batch", took / len(answers), theirs, recall(found, truth))
     many = [q[0][0] for q in asked] * 250
     ours, theirs = (
         seconds(lambda f=f: all(f(w) is not None for w in many))[0]
         for f in (model.vector, gensim.__getitem__)
     )
-    add("A word's vector", ours / len(many), theirs / len(many), None)
+    add("A word's vector", ours / len(many), theirs / len(many))
     gensim.save(str(saved := WORK / "large.kv"))
     ours = first_search("import firth", f"firth.open({str(large_model())!r}).neighbors({many[0]!r})")
     theirs = first_search(
         "from gensim.models import KeyedVectors as K",
         f"K.load({str(saved)!r}, mmap='r').most_similar({many[0]!r})",
     )
-    add("Open, and the first search", ours, theirs, None)
+    add("Open, and the first search", ours, theirs)
     method = (
         f"{len(model):,} words × {model.dim}, skip-gram on Wikipedia; time and recall@10 on up to {COUNT} "
         "questions of each kind. firth is asked through its public Python calls, with default settings, and "
@@ -122,7 +121,7 @@ def beside_peers(model):
         "vectors, return rows, and keep float32 copies to rescore. For each kind of question they get the "
         "quickest settings that come within 0.005 of firth's recall, chosen on the same questions."
     )
-    record("queries", "Queries in Python", method, rows, ratios)
+    record("queries", "Queries in Python", method, rows)
 
 
 def beside_a_scan(model):
@@ -134,12 +133,12 @@ def beside_a_scan(model):
         ("`min_count=10`", "Neighbours of any word", {"min_count": 10}),
         ("`within_set`, a third of the words", "Neighbours of any word", {"within_set": "third"}),
     ):
-        asked = as_words(model, kinds[kind][0])
+        asked = as_words(model, kinds[kind])
         each(ask_firth, model, asked[:1], **options)  # reads the set
         scan, truth = each(ask_firth, model, asked, exact=True, **options)
         ours, found = each(ask_firth, model, asked, **options)
         row = {"Query": label, "Default": shown(ours, recall(found, truth)), "`exact=True`": shown(scan)}
-        rows.append(row | {"Times as fast": f"{scan / ours:.1f}", "Goal": "5"})
+        rows.append(row | {"Times as fast": f"{scan / ours:.1f}"})
     record("queries_filtered", "3CosMul and filters", "The same model; time and recall@10.", rows)
 
 
