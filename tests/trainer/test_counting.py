@@ -118,7 +118,7 @@ def test_unreduced_rows_are_named_and_comparable(learn):
     assert model.similarity("cat", "dog", metric="manhattan") == pytest.approx(distance.cityblock(cat, dog))
     divergence = distance.jensenshannon(cat, dog, base=2) ** 2
     assert model.similarity("cat", "dog", metric="jensen-shannon") == pytest.approx(divergence)
-    with pytest.raises(InputError, match='dim="none"'):
+    with pytest.raises(InputError, match="--dim none"):
         learn(dim=4).contexts("fisha")
 
 
