@@ -101,7 +101,7 @@ def _read(folder: Path) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
         )
     queries = {key: text for _, (key, text) in read_columns(asked, ["_id", "text"])}
     judged: dict[str, dict[str, float]] = {}
-    for line, cells in read_rows(qrels, _is_judgement):
+    for line, cells in read_rows(qrels, _is_judgement, ("query-id", "corpus-id", "score")):
         if len(cells) not in (3, 4) or (grade := number(cells[-1])) is None:
             raise at(qrels, line, "a judgement is a query's id, a document's id and a number. Fix the row.")
         if cells[0] not in queries:

@@ -23,7 +23,7 @@ COOCCURRENCE, POPULARITY = "co-occurrence, last item", "popularity"
 
 def holds_sessions(path: Path) -> bool:
     """For a model of items, which may also be scored on rated pairs or analogies of its ids."""
-    if is_table_of_sessions(path):
+    if not path.is_file() or is_table_of_sessions(path):  # Looking into a pipe would use up its start.
         return True
     try:
         return isinstance(read_test_set(path), Misspellings)  # Ids have none, so these are sessions of two.

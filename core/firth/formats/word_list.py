@@ -30,15 +30,15 @@ def word_list(source: Source) -> tuple[list[str], Array | None]:
                 f"it holds vectors, but no words. Name a list, one word a line, with {option('words')}."
             )
         log.info("The words are those of %s.", path := found[0])
-    lines = [line.rstrip("\r\n") for line in read_lines(path)]
+    lines = list(read_lines(path))
     # word2vec and GloVe save their vocabulary as "word count", in falling order.
     counted = [COUNTED.fullmatch(text) for line in lines if (text := line.strip(PADDING))]
     if all(counted):
         words, counts = [m[1] for m in counted if m], np.array([int(m[2]) for m in counted if m], np.int64)
         if len(set(words)) == len(words) and (np.diff(counts) <= 0).all():
             return words, counts
-    if (table := word_table(list(filter(None, lines)), label_of(path), headed=True)) is None:
-        return _tokens(list(filter(None, lines))), None
+    if (table := word_table(lines, label_of(path), headed=True)) is None:
+        return _tokens([word for line in lines if (word := line.rstrip("\r\n"))]), None
     words = _tokens(table.words)
     whole = table.counts and len(words) == len(table.counts) and all(map(WHOLE.fullmatch, table.counts))
     return words, np.array(table.counts, np.int64) if whole else None

@@ -54,8 +54,9 @@ def read_words(path: Path) -> list[str]:
 def word_table(lines: list[str], label: str, headed: bool = False) -> WordTable | None:
     """The columns of a word list that has several. With `headed`, tabs alone promise a heading."""
     sample = lines[:SAMPLE_LINES]
-    if (separator := next((s for s in SEPARATORS[:-1] if _has_columns(sample, s)), None)) is None:
+    if not (possible := [s for s in SEPARATORS[:-1] if _has_columns(sample, s)]):
         return None
+    separator = next((s for s in possible if _has_heading(sample, s)), possible[0])
     rows = [row.cells for row in split_rows(lines, separator, label) if "".join(row.cells).strip(PADDING)]
     width = max(map(len, rows[:SAMPLE_LINES]), default=1)
     columns = [[cells[c] if c < len(cells) else "" for cells in rows] for c in range(width)]
@@ -79,12 +80,18 @@ def _has_columns(sample: list[str], separator: str) -> bool:
     """Words can hold commas and bars ("1,000", "Smith, John", "duck|NOUN"), so those need evidence."""
     if separator == "\t":
         return any("\t" in line.strip(PADDING) for line in sample)
-    rows = [row.cells for row in sample_rows(sample, separator)]
-    if any(len(cells) > 1 and _names_words(cells) for cells in rows[:MOST_TITLE_ROWS]):
+    if _has_heading(sample, separator):
         return True
-    lines = [line.strip(PADDING) for line in sample]
+    rows = sample_rows(sample, separator)
+    lines = [text for line in sample if (text := line.strip(PADDING))]
     divided = re.compile(rf"{separator}(\S|$| +[0-9.]+$)")
     return separator != "|" and len(rows) > 1 and all(divided.search(x) and number(x) is None for x in lines)
+
+
+def _has_heading(sample: list[str], separator: str) -> bool:
+    rows = sample_rows(sample, separator)[:MOST_TITLE_ROWS]
+    # In a row that tabs divide, a word such as "name,first" only looks like a heading.
+    return any(len(cells) > 1 and _names_words(cells) and "\t" not in "".join(cells) for _, cells in rows)
 
 
 def _names_words(cells: list[str]) -> bool:
@@ -114,11 +121,14 @@ def is_numbering(cells: Sequence[str]) -> bool:
     )
 
 
-def read_rows(path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(cells) > 1) -> Iterator[Row]:
+def read_rows(
+    path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(cells) > 1, header: Sequence[str] = ()
+) -> Iterator[Row]:
     """The rows of a table whose columns go by position, from the first row that `fits`.
 
     `fits` knows a row of data by its cells. It decides the separator, and tells titles and headings
     from the table. Later rows come whether they fit or not, so that the caller can refuse them.
+    The format's own `header` is skipped without a warning.
     """
     lines, label = read_lines(path), label_of(path)
     sample = list(itertools.islice(lines, SAMPLE_LINES))
@@ -126,7 +136,9 @@ def read_rows(path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(
     rows = tidy(split_rows(itertools.chain(sample, lines), separator, label))
     head = list(itertools.islice(rows, SAMPLE_LINES))
     start = next((place for place, row in enumerate(head) if fits(row.cells)), 0)
-    if titles := [row for row in head[:start] if not row.cells[0].startswith("#")]:
+    if titles := [
+        row for row in head[:start] if not row.cells[0].startswith("#") and row.cells != list(header)
+    ]:
         if len(titles) > MOST_TITLE_ROWS:
             start = 0
         else:
@@ -135,12 +147,15 @@ def read_rows(path: Path, fits: Callable[[list[str]], bool] = lambda cells: len(
     yield from itertools.chain(head[start:], rows)
 
 
-def read_columns(path: Path, names: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+def read_columns(
+    path: Path, names: Sequence[str], optional: Sequence[str] = (), lines: Iterator[str] | None = None
+) -> Iterator[Row]:
     """The named columns of a table with a header, or the named fields of JSON Lines, in the order asked.
 
     Letter case does not matter. An `optional` column that the file lacks gives empty cells.
+    A caller that has begun to read the file passes all its `lines`, since a pipe cannot be read twice.
     """
-    lines = read_lines(path)
+    lines = lines or read_lines(path)
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     lines = itertools.chain(sample, lines)
     if JSON_START.match("".join(sample)) or suffix_of(path) in (".json", ".jsonl", ".ndjson"):
@@ -173,6 +188,15 @@ def read_columns(path: Path, names: Sequence[str], optional: Sequence[str] = ())
             raise at(path, line, f"the row has {len(cells)} cells, but the header has {width}. {advice}")
         cells += [""] * (width - len(cells))
         yield Row(line, ["" if place is None else cells[place] for place in places])
+
+
+def has_header(sample: Sequence[str], *columns: Sequence[str]) -> bool:
+    """Whether one of the first rows gives each of the columns one of its possible names."""
+    return any(
+        all(any(_place(cells, name) is not None for name in names) for names in columns)
+        for separator in SEPARATORS
+        for _, cells in sample_rows(sample, separator)[: MOST_TITLE_ROWS + 1]
+    )
 
 
 def number(cell: str) -> float | None:

@@ -11,45 +11,42 @@ from pathlib import Path
 import numpy as np
 
 from firth.errors import InputError, option, quoted
-from firth.io.streams import read_lines, suffix_of
-from firth.io.tables import PADDING, SAMPLE_LINES, at, read_columns
+from firth.io.streams import STDIN, read_lines, suffix_of
+from firth.io.tables import PADDING, SAMPLE_LINES, at, has_header, read_columns
 
 SESSION_COLUMNS, ITEM_COLUMNS = ["session", "session_id"], ["item", "item_id"]
 JSON_ARRAY = re.compile(r'\s*\[\s*("|[-0-9]+\s*[,\]]|\])')
+# Lines such as "a, b, c", where no two ids have only spaces between them.
+COMMA_LISTS = re.compile(r"(?s)(?=.*, \S)(?!.*[^,\s] +[^,\s])")
 # Numbers stay as they are written, however long.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
 def read_sessions(paths: Sequence[Path], session: str | None, field: str | None) -> Iterator[list[str]]:
-    tables = []
+    tables: list[tuple[Path, Iterator[str] | None]] = []
     for path in paths:
         suffix = suffix_of(path)
         if session or suffix in (".csv", ".tsv"):
-            tables.append(path)
+            tables.append((path, None))
             continue
         lines = read_lines(path)
         sample = list(itertools.islice(lines, SAMPLE_LINES))
         start, lines = "".join(sample), itertools.chain(sample, lines)
-        if (
-            field
-            or suffix in (".json", ".jsonl", ".ndjson")
-            or JSON_ARRAY.match(start)
-            or start.startswith('{"')
-        ):
+        is_json = suffix in (".json", ".jsonl", ".ndjson") or JSON_ARRAY.match(start) or start[:2] == '{"'
+        if not is_json and has_header(sample, SESSION_COLUMNS, [field] if field else ITEM_COLUMNS):
+            tables.append((path, None if path != STDIN and path.is_file() else lines))
+        elif is_json or field:
             yield from _json_sessions(path, lines, field)
         else:
-            separator = "\t" if "\t" in start else " "
+            separator = "\t" if "\t" in start else "," if COMMA_LISTS.match(start) else " "
             for line in lines:
                 yield [item for cell in line.split(separator) if (item := cell.strip(PADDING))]
-    yield from _grouped(event for path in tables for event in _events(path, session, field))
+    yield from _grouped(event for path, lines in tables for event in _events(path, session, field, lines))
 
 
 def is_table_of_sessions(path: Path) -> bool:
     """Whether the file has the usual columns of session and item."""
-    try:
-        return next(_events(path, None, None), None) is not None
-    except InputError:
-        return False
+    return has_header(list(itertools.islice(read_lines(path), SAMPLE_LINES)), SESSION_COLUMNS, ITEM_COLUMNS)
 
 
 def _json_sessions(path: Path, lines: Iterable[str], field: str | None) -> Iterator[list[str]]:
@@ -74,12 +71,14 @@ def _json_sessions(path: Path, lines: Iterable[str], field: str | None) -> Itera
         yield items
 
 
-def _events(path: Path, session: str | None, field: str | None) -> Iterator[tuple[str, str]]:
+def _events(
+    path: Path, session: str | None, field: str | None, lines: Iterator[str] | None = None
+) -> Iterator[tuple[str, str]]:
     sessions = [session] if session else SESSION_COLUMNS
     items = [field] if field else ITEM_COLUMNS
     advice = f"Name the two columns with {option('session')} and {option('field')}."
     try:
-        for line, cells in read_columns(path, [], sessions + items):
+        for line, cells in read_columns(path, [], sessions + items, lines):
             key, item = cells[0] or cells[len(sessions) - 1], cells[len(sessions)] or cells[-1]
             if not (key and item):
                 missing = quoted(items[0] if key else sessions[0])
