@@ -43,3 +43,7 @@ def test_a_paraphrase_is_nearer_than_a_text_with_the_same_words(builtin):
         ["how can I get a refund", "I want to be reimbursed", "how can I get a haircut"]
     )
     assert asked @ same_meaning > asked @ same_words
+
+
+def test_an_estimate_names_no_word_that_only_begins_like_it(builtin):
+    assert all(word.startswith("guitar") for word in builtin.resolve("guitarless").based_on)

@@ -179,7 +179,8 @@ def test_trimming_a_chunk_leaves_its_tokens(text, name):
 
 @pytest.mark.parametrize("count", [1, 20, 500])
 def test_weighted_sums_equal_scipy(count):
-    matrix = scipy.sparse.random_array((count, 60), density=0.04, format="csr", dtype=np.float32, random_state=0)
+    values = np.random.default_rng(1).random((count, 60), np.float32)
+    matrix = scipy.sparse.csr_array(np.where(values < 0.04, 25 * values, 0))
     table = np.random.default_rng(0).standard_normal((60, 7), np.float32)
     assert weighted_sums(table, matrix.indices, matrix.data, matrix.indptr) == pytest.approx(
         matrix @ table, abs=1e-5

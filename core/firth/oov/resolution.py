@@ -6,6 +6,9 @@ from typing import Self
 
 from firth.numerics.arrays import Floats
 
+# Callers search for the words of `based_on`, so relatives below this share of the strongest are not named.
+NEGLIGIBLE = 0.08
+
 
 @dataclass(slots=True)
 class Resolution:
@@ -23,6 +26,8 @@ class Resolution:
     def estimated(
         cls, word: str, source: str, evidence: Mapping[str, float], vector: Floats, confidence: float
     ) -> Self:
-        based_on, total = sorted(evidence, key=evidence.__getitem__, reverse=True), sum(evidence.values())
+        least = NEGLIGIBLE * max(evidence.values(), default=0) if source == "subword" else 0
+        based_on = sorted((name for name in evidence if evidence[name] >= least), key=lambda n: -evidence[n])
+        total = sum(evidence[name] for name in based_on)
         weights = [round(evidence[name] / total, 4) for name in based_on]
         return cls(word, source, based_on, weights, vector, confidence=round(float(confidence), 3))

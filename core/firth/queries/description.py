@@ -62,7 +62,7 @@ def _kind(space: Space) -> Kind:
 
 def _examples(space: Space) -> list[str]:
     """Frequent ones, but past the function words, which say little about a model."""
-    first = 0 if space.items else min(600, len(space.words) // 10)
+    first = 0 if space.items else min(1500, len(space.words) // 10)
     rows = [row for row in range(first, min(first + 200, len(space.words))) if not space.vectors.is_zero(row)]
     words = [space.words[row] for row in rows]
     return sorted(words, key=lambda word: not (space.items or (word.isalpha() and len(word) > 4)))[:EXAMPLES]
