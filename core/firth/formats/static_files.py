@@ -1,6 +1,7 @@
 """The files of a static model, in a folder or on the Hugging Face Hub."""
 
 import codecs
+from logging import ERROR
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,7 @@ class StaticFiles:
 
         repository, _, revision = repository.partition("@")
         verbosity = logging.get_verbosity()
-        logging.set_verbosity_error()  # it would log each retry before our one line
+        logging.set_verbosity(ERROR)  # it would log each retry before our one line
         try:
             return Path(hf_hub_download(repository, name, revision=revision or None))
         except errors.HFValidationError:
