@@ -64,3 +64,4 @@ def test_train_then_label(shell, tmp_path):
     assert [(row["id"], row["label"]) for row in found] == [("1", "sport"), ("3", ""), ("4", "food")]
     assert float(found[0]["p(sport)"]) == float(found[0]["probability"]) > 0.7
     assert "no effect" in shell("classify", examples, "--using", saved, "--frozen", code=1).stderr
+    assert "new.txt" in shell("classify", "new.txt", "-m", saved, code=1, cwd=tmp_path).stderr

@@ -180,6 +180,7 @@ def test_any_word_stays_text_on_the_page_and_in_the_shell(two_models, visit, exp
     page = visit(two_models.url, viewport=PHONE)
     page.get_by_label("Words nearest to").fill(word)
     page.keyboard.press("Enter")
+    expect(listed(page).filter(has_text=word)).to_have_count(0)  # until then, the example is shown
     expect(listed(page)).to_have_count(len(ODD))
     assert set(listed(page).all_text_contents()) == {*ODD, "hot"} - {word}
     assert page.locator("main script, main img").count() == 0

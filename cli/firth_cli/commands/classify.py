@@ -1,4 +1,5 @@
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -25,6 +26,7 @@ from firth_trainer.corpus.sources import read_documents
 
 SAVED = OutputKind("a classifier", lambda path: MODEL.recognises(path) or NPZ.recognises(path))
 COLUMNS = ("id", "label", "probability")
+FILE_NAME = re.compile(r"-|\S+\.(txt|csv|tsv|jsonl?|gz|bz2|xz|zst)", re.IGNORECASE)
 ABSTAINS = "(abstains)"
 SHOWN = 5  # The shell shows so many of one text's probabilities; JSON has them all.
 
@@ -54,7 +56,8 @@ def classify(
     """
     file = Path(source)
     if using is None and model and CLASSIFIER in firth.open(model).space.file:
-        if source != "-" and not os.path.isfile(source):  # noqa: PTH113 (a text may be too long for a Path)
+        named = FILE_NAME.fullmatch(source)  # A mistyped name must not be labelled as if it were a text.
+        if not (named or os.path.isfile(source)):  # noqa: PTH113 (a text may be too long for a Path)
             _label_text(source, model, output, settings, as_json)
             return
         using, model = model, None

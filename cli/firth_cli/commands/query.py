@@ -1,5 +1,6 @@
 """Any query as a command."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from firth.queries.catalog import QUERIES
 from firth_cli.arguments import Command, Json, ModelPath
 from firth_cli.output import show, show_inputs
 
+log = logging.getLogger(__name__)
 USUAL = {"metric": "cosine", "missing_count": 0, "fallback": False}  # A table leaves these values out.
 
 
@@ -24,6 +26,8 @@ def command(name: str) -> Command:
             show({"model": model_name(model), "version": opened.version, **vars(answer)}, as_json=True)
             return
         show_inputs(answer.inputs)
+        if vars(answer).get("results") == []:
+            log.info("No results.")
         show({k: v for k, v in vars(answer).items() if k != "inputs" and (k not in USUAL or v != USUAL[k])})
 
     parameters = create_model(name, __base__=query.parameters, model=(ModelPath, None), as_json=(Json, False))
