@@ -21,9 +21,10 @@ DEFAULT = "words"
 IMPORTED = "vocabulary"  # For vectors whose corpus was split by some other program.
 
 # Marks and joiners belong to the word (Hindi, Persian); so do an inner apostrophe and a number's separators.
+# No group repeats possessively, since `re` can loop for ever on that before Python 3.11.5.
 _ALNUM, _REST = r"[\p{L}\p{N}]", r"[\p{L}\p{N}\p{M}]*+"
 _JOINT = rf"[\u200c\u200d_']++{_ALNUM}|(?<=\d)[.,]\d"
-_RELEASED_WORD = rf"{_ALNUM}{_REST}(?:(?:{_JOINT}){_REST})*+"
+_RELEASED_WORD = rf"{_ALNUM}{_REST}(?:(?:{_JOINT}){_REST})*"
 _KINDS_OF_WORD = "|".join(
     [
         r"[a-z]++(?=[.,;:!?)]?(?:\s|$))",  # The commonest case comes first, for speed.
@@ -35,7 +36,7 @@ _KINDS_OF_WORD = "|".join(
         rf"{_ALNUM}{_REST}(?:(?:{_JOINT}"
         r"|(?<=\p{L})-\d"  # covid-19
         r"|(?<=l)·l|(?<=\p{Hebrew})[\"׳״]\p{Hebrew}"  # Catalan's col·lecció, Hebrew's acronyms
-        rf"){_REST})*+(?:(?<=[a-z])\+\+(?!\p{{L}}))?",  # c++
+        rf"){_REST})*(?:(?<=[a-z])\+\+(?!\p{{L}}))?",  # c++
         r"(?![©®™])(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X",  # An emoji or a flag.
     ]
 )
