@@ -24,7 +24,7 @@ MOST_THREADS = 4
 SAMPLE_ROWS = 50
 DECIMAL = rb"-?[0-9]++(?:\.[0-9]++(?:e[-+]?[0-9]++)?|e[-+]?[0-9]++)"  # a whole number may be an item's id
 # A word and its values, or the first hundred of them.
-ROW = rb"[^ \n]++(?:(?: %b){100}|(?: %b)++ ?\r?(?:\n|\Z))" % (DECIMAL, DECIMAL)
+ROW = rb"[^ \n]++(?:(?: %b){100}|(?: %b)+ ?\r?(?:\n|\Z))" % (DECIMAL, DECIMAL)
 WORD2VEC = OutputKind.starting_with("a word2vec text file", rb"[0-9]+ [0-9]+ ?\r?\n" + ROW)
 GLOVE = OutputKind.starting_with("a GloVe text file", ROW)
 
