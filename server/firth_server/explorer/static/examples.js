@@ -14,7 +14,7 @@ export const ENGLISH = {
   },
   resolve: Object.fromEntries(["missispi", "recieve", "Paris", "guitarless"].map((word) => [word, { word }])),
   texts: {
-    money: { text: "cheap leather sofas", other: "an inexpensive couch" },
+    "a sofa": { text: "cheap leather sofas", other: "an inexpensive couch" },
     "a stolen card": { text: "someone stole my credit card", other: "report a theft" },
     "a misspelling": { text: "wireles hedphones", other: "bluetooth earbuds" },
   },

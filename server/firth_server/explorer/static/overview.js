@@ -6,7 +6,7 @@ import { overlap } from "./map.js";
 import { neighborsOf } from "./state.js";
 
 const MOST_ZOOM = 60;
-const FOUND_ZOOM = 6;
+const FOUND_ZOOM = 9;
 const MOST_LABELS = 250;
 const DRAG = 4; // A pointer that moves this many pixels is not clicking.
 const KEYS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
@@ -24,7 +24,7 @@ export function overview(points, found) {
   const camera = target ? { x: target.x, y: target.y, zoom: FOUND_ZOOM } : { x: 0, y: 0, zoom: 1 };
   const picture = svg("svg");
   const frame = html("div", { class: "map overview", tabindex: 0, "aria-label": "Map. Arrow keys pan, + and - zoom." }, picture);
-  const scale = () => (camera.zoom * Math.max(frame.clientWidth, frame.clientHeight)) / 2;
+  const scale = () => 0.6 * camera.zoom * Math.min(frame.clientWidth, frame.clientHeight);
   let due;
 
   // Pan by so many pixels, then zoom about a point that is given from the frame's centre.
