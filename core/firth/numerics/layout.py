@@ -17,13 +17,15 @@ def neighbor_layout(units: Floats) -> Array:
     count, random = len(units), np.random.default_rng(0)
     if count < 2:
         return np.zeros((count, 2))
-    centred = units - units.mean(axis=0)
+    # The steps amplify the last digits, which in float32 depend on how many threads BLAS has.
+    wide = units.astype(np.float64)
+    centred = wide - wide.mean(axis=0)
     start = random.normal(0, 1e-3, (count, 2))  # Equal rows could never move apart.
     axes = principal_subspace(centred, 2, 8)
     start[:, : axes.shape[1]] += centred @ axes
     # A point is a complex number, so that a step needs half as many array operations.
-    points = (5 * start / start.std()).astype(np.float32).view(np.complex64).ravel()
-    near = _nearest(units, min(NEIGHBORS, count - 1))
+    points = (5 * start / start.std()).round(3).astype(np.float32).view(np.complex64).ravel()
+    near = _nearest(wide, min(NEIGHBORS, count - 1))
     targets = near.ravel()
     for step in range(STEPS):
         gaps = points[near] - points[:, None]
@@ -39,10 +41,10 @@ def neighbor_layout(units: Floats) -> Array:
     return np.asarray(np.stack([points.real, points.imag], axis=1) / np.abs(points).max())
 
 
-def _nearest(units: Floats, k: int) -> Array:
+def _nearest(units: Array, k: int) -> Array:
     near = np.empty((len(units), k), np.intp)
     for block in blocks(len(units), len(units)):
         cosines = units[block] @ units.T
         np.fill_diagonal(cosines[:, block], -2)
-        near[block] = np.argpartition(cosines, -k, axis=1)[:, -k:]
+        near[block] = np.sort(np.argpartition(cosines.round(9), -k, axis=1)[:, -k:])
     return near

@@ -20,7 +20,7 @@ def principal_components(rows: Floats, dim: int) -> tuple[Array, Array]:
     return coordinates, shares
 
 
-def principal_subspace(centred: Floats, size: int, iterations: int) -> Floats:
+def principal_subspace(centred: Array, size: int, iterations: int) -> Floats:
     """Orthonormal columns that span about the `size` strongest directions of the rows, in no order.
 
     This is subspace iteration (Halko et al. 2011), whose cost is linear in the dimension.

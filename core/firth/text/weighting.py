@@ -79,7 +79,8 @@ class Pooling:
 
     def __init__(self, space: Space) -> None:
         axes = space.file.section(POOLING).arrays.get("axes")
-        self._projection = None if axes is None else axes.T @ axes
+        # BLAS would give other last digits on another number of threads.
+        self._projection = None if axes is None else np.einsum("ki,kj->ij", axes, axes)
 
     def weights(self, rows: Ints) -> Floats:
         return np.ones(len(rows), np.float32)
