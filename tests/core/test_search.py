@@ -129,6 +129,7 @@ def test_recall_of_kinds_of_query_that_calibration_never_draws(every_shape):
     nearest = usable[np.argsort(-a @ usable.T)[:, 3]]
     kinds = {
         "a word minus its neighbour": a - nearest + 1e-3 * c,
+        "a word minus its neighbours": a - usable[np.argsort(-a @ usable.T)[:, :4]].mean(axis=1) + 1e-3 * b,
         "one minus two": a - b - c,
         "a sum of many": np.nansum(units[some_rows(units, (20, 40))], axis=0),
         "one coordinate": np.eye(model.dim)[random.integers(model.dim, size=40)],
@@ -150,6 +151,21 @@ def test_recall_at_any_k(every_shape, k, count):
         target = units[b] - units[a] + units[c]
         found.append(right(model.analogy(*map(str, (a, b, c)), k), units, target, [a, b, c], k))
     assert np.mean(found[0::3]) >= 0.97 and np.mean(found[1::3]) >= 0.97 and np.mean(found[2::3]) >= 0.97
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+def test_real_vectors_hold_their_recall_for_a_word_minus_its_neighbour(make_model, rewritten):
+    """The answers to these lie in cells that promise little, which no made-up shape imitates."""
+    model = firth.open()
+    if rewritten:  # in float16, which gets codes
+        model = make_model(range(25_000), model.space.vectors[-25_000:], items=True)
+    units = model.space.vectors.unit(slice(None))
+    words = units[some_rows(units, 100)]
+    targets = words - units[np.argpartition(-words @ units.T, 4)[:, 4]]
+    found = [[model.space.words.find(hit.word) for hit in model.neighbors(target)] for target in targets]
+    scores = targets @ units.T
+    least = np.partition(scores, -10)[:, -10, None] - 1e-5
+    assert (np.take_along_axis(scores, np.array(found), 1) >= least).mean() >= 0.97
 
 
 def test_recall_of_3cosmul(every_shape):

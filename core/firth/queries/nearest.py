@@ -83,6 +83,7 @@ def neighbors(
         if vector is not None:
             terms.append(_given_vector(space, vector))
         search = _sum_of(asked, terms, positive, negative, weights, k)
+        search.raw = vector is not None
     if closer_than is not None:
         floor = float(search.query @ asked.unit(closer_than)) + ROUNDING
         min_score, exact = floor if min_score is None else max(floor, min_score), True

@@ -25,10 +25,12 @@ USUAL_RANK = 5  # the cells that an easy query takes, for which the first round 
 SLACK = 0.2  # the share by which a search may fall short of its margins, to save a round
 WITNESSES = 24  # the least number of best rows whose cells show how hard a query is
 FEWEST = 10  # a search for fewer rows is as careful as one for this many
+FAINT = 0.3  # a raw vector that scores less than this with every centroid gets all the cells
 PROMISE = 0.4  # cells are ordered by the score of a row whose residual has this cosine with the query
 
 # Rows, best first; their scores, or raised estimates of them; and the most that any other row has.
 Estimates = tuple[Ints, Floats, float]
+_NOTHING: Estimates = np.empty(0, np.int64), np.empty(0, np.float32), -math.inf
 
 
 class Margins(NamedTuple):
@@ -43,6 +45,7 @@ class CellIndex(ABC):
     name: str
     work: int  # of visiting every cell, in the units of `budget`
     most_visited = 1.0  # past this share of the cells, a scan is cheaper
+    caution = 1.0  # a factor for the margin `cosine`
 
     def __init__(self, space: Space, section: Section) -> None:
         arrays, margins = section.arrays, section.settings["margins"]
@@ -55,6 +58,7 @@ class CellIndex(ABC):
             raise space.file.damaged("the parts of its index do not fit together")
         self._centroids: Floats = arrays["centroids"] * arrays["scales"][:, None]
         self._promise = arrays["spreads"] * PROMISE
+        self._raw = False
         self._set_margins(Margins(**margins))
         # The first few answers to an analogy, or for a word that has no list, are the easiest to find.
         self.for_words, self.for_analogies = (self.with_margins(Margins(**narrower)) for narrower in easy)
@@ -70,13 +74,19 @@ class CellIndex(ABC):
         `allowed` is a bitmap of the rows that may be given.
         """
 
+    def for_raw_vectors(self) -> Self:
+        """A raw vector may be a row minus its neighbour. That row scores well, but its cell gives no sign."""
+        other = copy.copy(self)
+        other._raw = True
+        return other
+
     def with_margins(self, margins: Margins) -> Self:
         other = copy.copy(self)
         other._set_margins(margins)
         return other
 
     def _set_margins(self, margins: Margins) -> None:
-        self._margins, self._chance = margins, self._radii * margins.cosine
+        self._margins, self._chance = margins, self._radii * (margins.cosine * self.caution)
         self._raise: Array = self._deviations * margins.deviations
 
     def nearest(self, queries: Floats, k: int) -> tuple[Ints, Floats]:
@@ -111,6 +121,10 @@ class CellIndex(ABC):
         ordered, total, witnesses = promise.copy(), len(promise), max(k, WITNESSES)
         ordered.sort()
         depth = min(int(self._margins.patience * (HEAD_START + USUAL_RANK)), total)
+        if self._raw and centres.max() < FAINT:
+            if self.most_visited < 1:
+                return np.ones(total, bool), _NOTHING
+            depth = total
         visited = promise >= ordered[-depth]
         rows, bounds, ceiling = estimate(visited, k)
         while True:
@@ -132,7 +146,7 @@ class CellIndex(ABC):
             if chosen.any():
                 visited |= chosen
                 if np.count_nonzero(visited) > self.most_visited * total:
-                    return visited, (rows[:0], bounds[:0], ceiling)
+                    return visited, _NOTHING
                 more_rows, more_bounds, highest = estimate(chosen, k)
                 rows, bounds = np.concatenate([rows, more_rows]), np.concatenate([bounds, more_bounds])
                 merged = (-bounds).argsort(kind="stable")

@@ -17,6 +17,7 @@ SECTION = "ivf"
 class FlatIndex(CellIndex):
     name = "IVF-Flat"
     most_visited = 0.35
+    caution = 1.3  # the best rows of a hard query are spread over many small cells, each with a slim chance
 
     def _load(self, arrays: dict[str, Array]) -> bool:
         self.work = exact.work(self._vectors)

@@ -20,6 +20,7 @@ class Search:
     k: int
     row: int = -1  # set where the query is this row's own vector
     analogy: bool = False  # whether the query is b - a + c
+    raw: bool = False  # whether the query holds a vector that the caller gave
     exact: bool = False
     within: Ints | None = None  # distinct rows
     min_score: float | None = None

@@ -103,7 +103,7 @@ class Searcher:
             bitmap = np.packbits(allowed, bitorder="little")
         if search.query.ndim > 1:
             return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
-        chosen = self._index
+        chosen = self._index.for_raw_vectors() if search.raw else self._index
         if within is None and wanted <= EASY_DEPTH:
             if search.analogy:
                 chosen = chosen.for_analogies
