@@ -13,7 +13,7 @@ from firth.runtime.threads import one_faiss_thread
 from harness import DATA, WORK, record, seconds
 from inputs import large_model
 
-K, COUNT, FREQUENT = 10, 200, 30_000
+K, COUNT, FREQUENT = 10, 150, 30_000
 random = np.random.default_rng(1)
 
 
