@@ -160,12 +160,15 @@ def test_real_vectors_hold_their_recall_for_a_word_minus_its_neighbour(make_mode
     if rewritten:  # in float16, which gets codes
         model = make_model(range(25_000), model.space.vectors[-25_000:], items=True)
     units = model.space.vectors.unit(slice(None))
-    words = units[some_rows(units, 100)]
+    rows = some_rows(units, 100)
+    words = units[rows]
     targets = words - units[np.argpartition(-words @ units.T, 4)[:, 4]]
     found = [[model.space.words.find(hit.word) for hit in model.neighbors(target)] for target in targets]
     scores = targets @ units.T
     least = np.partition(scores, -10)[:, -10, None] - 1e-5
     assert (np.take_along_axis(scores, np.array(found), 1) >= least).mean() >= 0.97
+    deserving = np.flatnonzero(scores[np.arange(100), rows] > least[:, 0] + 1e-4)
+    assert np.mean([rows[place] in found[place] for place in deserving]) >= 0.9  # the word itself
 
 
 def test_recall_of_3cosmul(every_shape):
