@@ -11,7 +11,7 @@ ENV PIP_PYTHON=/opt/firth/bin/python PIP_CONSTRAINT=/src/constraints.txt PIP_NO_
 # tokenizers is installed alone, because it would bring the client of the Hugging Face hub.
 FROM source AS serving-packages
 RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
-    | grep -vE '^(httpx|huggingface-hub|jellyfish|rich|safetensors|tokenizers)\b' > serving.txt \
+    | grep -vE '^(httpx|huggingface-hub|rich|safetensors|tokenizers)\b' > serving.txt \
  && pip install --requirement serving.txt \
  && pip install --no-deps tokenizers . \
  && rm -r /opt/firth/lib/*/site-packages/firth_trainer

@@ -133,6 +133,7 @@ def median_runs(cases):
     for _ in range(ROUNDS):
         for name, (server, requests, *connections) in cases.items():
             runs[name].append(outcome(start_wrk(server.url, requests(), SECONDS, *connections)))
+            time.sleep(CONNECTIONS / max(runs[name][-1]["rate"], 10))  # A peer finishes abandoned requests.
     return {name: sorted(found, key=lambda run: run["rate"])[ROUNDS // 2] for name, found in runs.items()}
 
 
@@ -175,6 +176,8 @@ def embeddings(words):
         return requests_file(f"{path} {json.dumps({'input': group})}" for group in groups)
 
     with serving("--preload") as ours, serving_peer("model2vec") as theirs:
+        for server, path in [(ours, "/v1/embeddings"), (theirs, "/plain"), (theirs, "/tuned")]:
+            server.post(path, json={"input": sentences[-500:]}).raise_for_status()  # First calls load things.
         for size in (1, 64):
             cases = {
                 f"model2vec, {kind}": (theirs, partial(posts, f"/{kind}", size))
@@ -223,7 +226,7 @@ def overload(words):
     for name, urls, counts in [("Slow", slow, (16, 200, 1000)), ("Quick", quick, (16, 200, 2000))]:
         with serving(large_model(), "--preload") as server:
             for connections in counts:
-                run = outcome(start_wrk(server.url, requests_file(urls), 5, connections))
+                run = outcome(start_wrk(server.url, requests_file(urls), 4, connections))
                 good = (run["requests"] - run["refused"]) / run["seconds"]
                 if connections == counts[0]:
                     usual = good
@@ -233,9 +236,9 @@ def overload(words):
                     "Replies a second": f"{run['rate']:,.0f}",
                 }
                 rows.append(row | {"200s a second": f"{good:,.0f}", "Of the usual": f"{good / usual:.0%}"})
-                time.sleep(1.5)
+                time.sleep(1)
     method = (
-        "Every connection asks one worker again as soon as it has a reply, even a 429, for 5 s. The quick "
+        "Every connection asks one worker again as soon as it has a reply, even a 429, for 4 s. The quick "
         "query is /analogy, on the event loop. The slow one adds method=3cosmul and k=1000, on the threads."
     )
     record("serving-overload", "Overload", method, rows)
