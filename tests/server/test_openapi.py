@@ -32,7 +32,8 @@ KEPT = {"unknown", "method", "metric", "pad", "missing", "encoding_format"}
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
-    if len(repr((case.query, case.body))) % 2:
+    # A list of the most texts at their longest is a gigabyte, which takes the client minutes to encode.
+    if (size := len(repr((case.query, case.body)))) % 2 or size > 20_000_000:
         case.query, case.body = known(case.query), known(case.body)
 """
 
