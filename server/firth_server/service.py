@@ -20,7 +20,7 @@ class Service:
         self.metrics = Metrics(cache, shared=isinstance(settings, ServeSettings) and settings.workers > 1)
         self.registry = Registry(sources, cache, settings, self.metrics)
         self.executor = Executor(settings.max_queue, settings.max_body)
-        (self._stopped) = threading.Event()
+        self._stopped = threading.Event()
         self._stopped.set()
 
     def start(self) -> None:
@@ -49,5 +49,7 @@ class Service:
                 except Exception as error:
                     logs.event(logging.ERROR, "fault", error)
                 stopped.wait(interval)
+            if self._stopped.is_set():  # The last round may have made the folder again after `stop`.
+                self._cache.release()
 
         threading.Thread(target=repeat, args=[self._stopped], name=task.__name__, daemon=True).start()

@@ -47,8 +47,7 @@ def test_a_mounted_application_checks_keys_swaps_and_tidies_up(tmp_path, publish
     assert {'route="/info"', 'route="/v1/models/{model}"'} < set(re.findall('route=".*?"', metrics))
     assert "model opened" in caplog.text
     parent = client = None
-    gc.collect()
-    assert not list((tmp_path / "cache").iterdir())
+    eventually(lambda: gc.collect() >= 0 and not list((tmp_path / "cache").iterdir()))
 
 
 def test_options_come_from_the_environment_unless_they_are_given(monkeypatch):

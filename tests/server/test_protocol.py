@@ -91,7 +91,8 @@ def test_stalled_connections_are_closed_and_idle_ones_are_kept(serve, eventually
         "a byte at a time": POST + b"Cookie: ",
         "in the body": POST + b"\r\n{",
         "in a body that was refused": POST.replace(b"/vector", b"/none") + b"\r\n{",
-        "reading nothing": b"POST /vector HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(large), large),
+        "reading nothing": b"POST /vector HTTP/1.1\r\nX-Request-ID: unread\r\nContent-Length: %d\r\n\r\n%s"
+        % (len(large), large),
     }
     assert server.get("/vector", word="cat").is_success
     with connect(server) as idle:
@@ -112,9 +113,9 @@ def test_stalled_connections_are_closed_and_idle_ones_are_kept(serve, eventually
         assert exchange(connections["in the body"])[0] == 408
         unread = connections.pop("reading nothing")
         eventually(lambda: all(map(closed, connections.values())), 20)
-        eventually(
-            lambda: [line for line in server.log("request") if line["status"] == 200 and line["ms"] > 600]
-        )
+        eventually(lambda: [line for line in server.log("request") if line["request_id"] == "unread"])
+        (line,) = [line for line in server.log("request") if line["request_id"] == "unread"]
+        assert (line["status"], line["ms"] > 600) == (200, True)
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
             exchange(unread)
         assert exchange(idle, POST + b"\r\n" + BODY)[0] == 200
