@@ -2,7 +2,6 @@
 
 import lzma
 
-from firth.tokenization.tokenizer import TOKENIZERS
 from harness import DATA, FIRTH, WORK, run
 
 CORPUS = sorted((DATA / "corpus").glob("enwiki-*.txt.xz"))
@@ -36,15 +35,3 @@ def large_model():
     """Skip-gram on the whole corpus: about 300,000 words at 300 dimensions."""
     settings = ["--dim", 300, "--min-count", 2, "--epochs", 5]
     return made("large.firth", lambda path: run(*FIRTH, "train", *CORPUS, "-o", path, *settings))
-
-
-def tokenized_text():
-    """The peers have no tokeniser. They get firth's tokens ready-made, and that time is not counted."""
-
-    def make(path):
-        with raw_text().open() as lines, path.open("w") as out:
-            out.writelines(
-                " ".join(tokens) + "\n" for line in lines if (tokens := TOKENIZERS["unicode"](line))
-            )
-
-    return made("wiki17.tokens.txt", make)
