@@ -295,7 +295,7 @@ def test_a_real_transformer_is_distilled(tmp_path, shell):
     from firth_trainer.distillation import subwords
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(subwords, "COMMON_PIECES", 3000)
+        patch.setattr(subwords, "COMMON_PIECES", 4000)  # enough to hold each word that is asked below
         model = distill(
             tmp_path / "corpus.txt", tmp_path / "m.firth", "sentence-transformers/all-MiniLM-L6-v2"
         )
