@@ -162,8 +162,7 @@ def rates(words):
         f"Words are drawn from running text, and the model lacks {lacking:.1%} of them: those are estimated, "
         "or refused with 404. The peers run with no log, and gensim with 2 connections."
     )
-    gain = middle["firth /neighbors"]["rate"] / middle["gensim /neighbors"]["rate"]
-    record("serving", "Requests over HTTP", method, rows, {"HTTP neighbours": (gain, 50)})
+    record("serving", "Requests over HTTP", method, rows)
 
 
 def embeddings(words):
