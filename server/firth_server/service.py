@@ -13,6 +13,8 @@ from firth_server.runtime.executor import Executor
 from firth_server.runtime.metrics import SHARE_INTERVAL, Metrics
 from firth_server.settings import AppSettings, ServeSettings
 
+LAST_ROUND = 5.0  # seconds for which stopping waits for a thread to finish its task
+
 
 class Service:
     def __init__(self, settings: AppSettings, sources: Sources, cache: Cache, stopping: Callable[[], bool]):
@@ -22,6 +24,7 @@ class Service:
         self.executor = Executor(settings.max_queue, settings.max_body)
         self._stopped = threading.Event()
         self._stopped.set()
+        self._threads: list[threading.Thread] = []
 
     def start(self) -> None:
         """Start watching the files, unless that has begun. A mounted application does so at a request."""
@@ -33,6 +36,10 @@ class Service:
 
     def stop(self) -> None:
         self._stopped.set()
+        # The threads write in the cache, so they must end before it is removed.
+        while self._threads:
+            if (thread := self._threads.pop()) is not threading.current_thread():
+                thread.join(LAST_ROUND)
         self._cache.release()
 
     @asynccontextmanager
@@ -49,7 +56,7 @@ class Service:
                 except Exception as error:
                     logs.event(logging.ERROR, "fault", error)
                 stopped.wait(interval)
-            if self._stopped.is_set():  # The last round may have made the folder again after `stop`.
-                self._cache.release()
 
-        threading.Thread(target=repeat, args=[self._stopped], name=task.__name__, daemon=True).start()
+        thread = threading.Thread(target=repeat, args=[self._stopped], name=task.__name__, daemon=True)
+        thread.start()
+        self._threads.append(thread)

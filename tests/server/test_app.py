@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,7 @@ from fastapi.testclient import TestClient
 import firth
 from firth.queries.catalog import QUERIES
 from firth_server import create_app
+from firth_server.models.registry import Registry
 
 KEY = {"authorization": "Bearer secret"}
 
@@ -48,6 +51,23 @@ def test_a_mounted_application_checks_keys_swaps_and_tidies_up(tmp_path, publish
     assert "model opened" in caplog.text
     parent = client = None
     eventually(lambda: gc.collect() >= 0 and not list((tmp_path / "cache").iterdir()))
+
+
+def test_stopping_waits_for_the_threads_that_write_in_the_cache(tmp_path, monkeypatch):
+    """A worker's process ends as soon as it has stopped, so nothing can be tidied later."""
+    begun, ended = threading.Event(), threading.Event()
+
+    def refresh(registry):
+        begun.set()
+        time.sleep(0.2)
+        registry.entries[registry.default].snapshots.mark_bad("a stamp")
+        ended.set()
+
+    monkeypatch.setattr(Registry, "refresh", refresh)
+    with TestClient(create_app(cache=tmp_path)):
+        assert begun.wait(60)
+    assert ended.is_set()
+    assert not list(tmp_path.iterdir())
 
 
 def test_options_come_from_the_environment_unless_they_are_given(monkeypatch):
