@@ -36,6 +36,14 @@ GRACE = 20  # seconds that requests in progress get to finish
 SWITCH_INTERVAL = 0.0001
 
 
+class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        # While this end stays open here, a check on a worker that has just died waits out its whole timeout.
+        for worker in self.processes:
+            worker.child_conn.close()
+        super().keep_subprocess_alive()
+
+
 def run(settings: ServeSettings) -> None:
     sources = Sources(settings)
     for path in ("/v1/models", *(query.path for query in QUERIES.values())):
@@ -71,7 +79,7 @@ def run(settings: ServeSettings) -> None:
             with suppress(KeyboardInterrupt):  # uvicorn raises the signal again once it has drained.
                 uvicorn.Server(config).run([listener])
         else:
-            supervisor = Multiprocess(config, [listener])
+            supervisor = _Supervisor(config, [listener])
             _close_at_sigterm(running)
             supervisor.run()
             if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):

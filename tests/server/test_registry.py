@@ -280,8 +280,10 @@ def test_workers_share_one_copy_and_their_counts(serve, tmp_path, publish, event
     # A worker that starts after the file has gone bad still serves the last good version.
     flip_a_bit(path)
     eventually(lambda: server.log("model rejected"))
+    os.kill(min(workers), signal.SIGSTOP)
+    time.sleep(1)  # It dies while the supervisor is waiting for its sign of life.
     os.kill(min(workers), signal.SIGKILL)
-    eventually(lambda: len(workers_after_one_more_request()) == 3)
+    eventually(lambda: len(workers_after_one_more_request()) == 3, 50)
     assert set(asked) == {good}
     assert server.metric("firth_words_total", model="shared", source="exact") == len(asked)
     assert server.metric("firth_model_loads_total", outcome="rejected") == 1
