@@ -131,6 +131,43 @@ def test_a_missing_word_finds_its_synonym_before_its_lookalike(builtin, tmp_path
     assert ids(collection(tmp_path / "x.firth", builtin, texts.items()).search("fridge")) == ["cold"]
 
 
+@pytest.fixture(scope="module")
+def catalogue(tmp_path_factory, builtin):
+    """Most of its tokens are codes."""
+    things = ["white refrigerator", "black ink cartridge", "black headphones", "television", "doctor's bag"]
+    texts = [f"{thing} lrb{n}031w 06{n}5b002 kx{n}-fa83 cf{n}b" for n, thing in enumerate(things)]
+    return collection(tmp_path_factory.mktemp("codes") / "x.firth", builtin, zip(things, texts, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "meant", "key"),
+    [
+        ("fridge", None, "white refrigerator"),
+        ("black fridge", None, "white refrigerator"),
+        ("frige", "fridge", "white refrigerator"),
+        ("headfones", "headphones", "black headphones"),
+        ("telivishun", "television", "television"),
+    ],
+)
+def test_the_model_supplies_words_even_among_product_codes(catalogue, text, meant, key):
+    answer = catalogue.ask("search", text)
+    assert ids(answer.results)[:1] == [key]
+    assert [(read.source, read.based_on) for read in answer.inputs] == [("spelling", [meant])] * bool(meant)
+
+
+@pytest.mark.parametrize(
+    ("text", "coverage"),
+    [
+        ("steel kettle XK-4410 06b5002", 1),
+        ("Waschmaschinentür 2 3 40", 0),
+        ("洗衣机XK4410冰箱", 0),
+        ("44b10", 0),
+    ],
+)
+def test_coverage_goes_by_words_and_not_by_codes(builtin, tmp_path, text, coverage):
+    assert index_documents([("a", text)], builtin.space, tmp_path / "x.firth").coverage == coverage
+
+
 def test_one_word_of_a_joined_phrase_matches(tmp_path):
     sections = {PHRASES: phrases_section([("pressure", "washer")])}
     save(

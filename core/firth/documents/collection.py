@@ -98,6 +98,12 @@ class Excerpts:
         self._text += excerpt(text).encode(errors="replace")
         self._ends.append(len(self._text))
 
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, row: int) -> str:
+        return self._text[self._ends[row] : self._ends[row + 1]].decode()
+
     def arrays(self, ids: Sequence[str]) -> dict[str, Array]:
         own = {"excerpts": np.frombuffer(self._text, np.uint8), "excerpt_offsets": np.asarray(self._ends)}
         return pack_words(ids) | own

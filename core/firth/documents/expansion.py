@@ -1,7 +1,6 @@
 """Query expansion: for each token of a query, the terms that a search engine should also accept."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -12,25 +11,24 @@ from firth.documents.inverting import TERMS
 from firth.documents.matching import TermIndex
 from firth.documents.query_terms import knows_shares
 from firth.documents.released import POSTINGS, released_vocabulary
+from firth.documents.substitutes import FIND_WORK, Substitutes
 from firth.documents.vocabulary import Vocabulary, vocabulary_of
 from firth.numerics.arrays import Ints
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
-from firth.search import exact
 from firth.space import Space
 from firth.text.encoder import TextEncoder
 from firth.tokenization.tokenizer import TOKENIZERS
 
-MODEL_WORDS, RELATED_WORDS = 100_000, 20_000  # the most frequent, among which forms and relatives are sought
-MOST_FORMS, MOST_CORRECTIONS, MOST_RELATED = 4, 2, 2
+MODEL_WORDS = 100_000  # Forms are sought among this many of a model's most frequent words.
+MOST_FORMS, MOST_CORRECTIONS = 4, 2
 MOST_EXPANDED = 100  # distinct tokens; any further ones stand alone
 FORM_WEIGHT = 0.9
 LEAST_PROBABILITY = 0.1  # of a correction
 # A correction weighs its probability, times one of these where the token is in the model or the vocabulary.
 DOUBTFUL, SEEN = 0.3, 0.7
-RELATED_WEIGHT, LEAST_COSINE = 0.4, 0.7  # A related word weighs the first times its cosine.
+RELATED_WEIGHT = 0.4  # A related word weighs this times its cosine.
 FUNCTION_SHARE = 0.001  # of running text
-FIND_WORK = 10_000
 # Like Lucene's standard tokeniser, it keeps "3.5" and "men's" whole, and splits at hyphens.
 _tokenize = TOKENIZERS["unicode"]
 
@@ -74,6 +72,7 @@ class Expander:
             self.vocabulary = released_vocabulary(space)
         else:
             self.vocabulary = _frequent_words(model)
+        self._substitutes = Substitutes(self.vocabulary, model)
 
     def groups(self, text: str) -> list[Group]:
         budget.spend(FIND_WORK * len(text))
@@ -88,7 +87,9 @@ class Expander:
         forms = vocabulary.forms(token)
         found = [(form, FORM_WEIGHT) for form in forms if form != token][:MOST_FORMS]
         if not forms:
-            found += self._corrections(token, row) + (self._related(row) if row >= 0 else [])
+            found += self._corrections(token, row)
+            if row >= 0:
+                found += [(word, RELATED_WEIGHT * cosine) for word, cosine in self._substitutes.related(row)]
         elif row < 0:
             found += [(word, SEEN * chance) for word, chance in vocabulary.corrections(token)[:1]]
         weights = {token: 1.0}
@@ -104,36 +105,12 @@ class Expander:
 
     def _corrections(self, token: str, row: int) -> list[tuple[str, float]]:
         meant = self.vocabulary.corrections(token)
-        if not meant and row < 0:
-            guess = self._resolver.estimate(token)
-            if (
-                guess
-                and guess.source == "spelling"
-                and self.vocabulary.stem(word := guess.based_on[0].lower()) >= 0
-            ):
-                meant = [(word, 1.0)]
+        if not meant and row < 0 and (word := self._substitutes.spelling(token)):
+            meant = [(word, 1.0)] if self.vocabulary.stem(word) >= 0 else []
         if not meant and (parts := self.vocabulary.split(token)):
             meant = [(" ".join(parts), 0.5)]
         trust = DOUBTFUL if row >= 0 else 1
         return [(word, trust * p) for word, p in meant[:MOST_CORRECTIONS] if p >= LEAST_PROBABILITY]
-
-    def _related(self, row: int) -> list[tuple[str, float]]:
-        vectors, words = self._model.vectors, self._model.words
-        if vectors.is_zero(row) or not len(self._rows):
-            return []
-        rows, cosines = exact.nearest(vectors, vectors.unit(row)[None], MOST_RELATED, self._rows)
-        near = zip(rows[0].tolist(), cosines[0].tolist(), strict=True)
-        return [(words[r].lower(), RELATED_WEIGHT * c) for r, c in near if r >= 0 and c >= LEAST_COSINE]
-
-    @cached_property
-    def _rows(self) -> Ints:
-        """The model's rows for the vocabulary's most frequent words."""
-        budget.spend(FIND_WORK * min(RELATED_WORDS, len(self.vocabulary.words)))
-        frequent = np.argsort(-self.vocabulary.counts, kind="stable")[:RELATED_WORDS]
-        rows = np.array(
-            [self._model.words.find(self.vocabulary.words[n]) for n in frequent.tolist()], np.intp
-        )
-        return np.unique(rows[rows >= 0])
 
 
 def _frequent_words(model: Space) -> Vocabulary:

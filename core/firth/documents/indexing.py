@@ -27,7 +27,10 @@ from firth.storage.layout import Section
 from firth.text.encoder import TextEncoder
 
 log = logging.getLogger(__name__)
+COVERAGE_SAMPLE = 2000  # documents
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_ASCII_RUN = re.compile(r"[!-~]+")  # It ends at a space, or where a script without spaces goes on.
+_DIGIT = re.compile(r"\d")
 
 
 class IndexSettings(WriteSettings):
@@ -43,7 +46,7 @@ class IndexSettings(WriteSettings):
 class Indexed:
     documents: int
     language: str  # of the stemmer
-    coverage: float  # the share of their tokens that the model has
+    coverage: float  # the share of their words that the model has, numbers and codes aside
     left_out: int  # for holding no words
     near_duplicates: int | None  # None where they were not looked for
     duplicates: list[Duplicate]
@@ -63,13 +66,13 @@ def index_documents(
     check_model_output(output)
     words = model.part(TextEncoder).space
     encoder, kept = words.part(TextEncoder), _Kept(whole_texts=duplicate_score is not None)
-    vectors, tokens, known = bytearray(), 0, 0
+    vectors, tokens = bytearray(), 0
     with Progress("Reading documents", unit="documents") as progress:
         for bags in encoder.read_all(kept.texts_of(documents), "estimate"):
             vectors += bags.vectors().data
-            tokens, known = tokens + int(bags.tokens.sum()), known + int(bags.known_tokens().sum())
+            tokens += int(bags.tokens.sum())
             progress.advance(len(bags.texts))
-    ids, coverage = kept.ids, known / max(1, tokens)
+    ids, coverage = kept.ids, _coverage(kept.excerpts, encoder)
     _check(len(ids), kept.wordless, coverage)
     matrix = np.frombuffer(vectors, np.float32).reshape(len(ids), -1)
     sections = reader_sections(words) | kept.inverter.sections()
@@ -107,6 +110,19 @@ class _Kept:
             if self._whole_texts:
                 self.texts.append(text)
             yield text
+
+
+def _coverage(excerpts: Excerpts, encoder: TextEncoder) -> float:
+    """Numbers and codes such as "XK-4410" are left out, since they say nothing of the language."""
+    rows = np.random.default_rng(0).choice(len(excerpts), min(len(excerpts), COVERAGE_SAMPLE), replace=False)
+    texts = (
+        _ASCII_RUN.sub(lambda run: " " if _DIGIT.search(run[0]) else run[0], excerpts[row])
+        for row in rows.tolist()
+    )
+    tokens = known = 0
+    for bags in encoder.read_all(texts, "estimate"):
+        tokens, known = tokens + int(bags.tokens.sum()), known + int(bags.known_tokens().sum())
+    return known / max(1, tokens)
 
 
 def _check(count: int, wordless: list[str], coverage: float) -> None:

@@ -48,10 +48,10 @@ class Matches:
     `wanted` documents, the common ones are left out of `partial`, and looked up for the best of those.
     """
 
-    def __init__(self, index: TermIndex, text: str, wanted: int) -> None:
+    def __init__(self, index: TermIndex, text: str, wanted: int, native: bool) -> None:
         budget.spend(DOCUMENT_WORK * index.size)
         self._postings, size = index.postings, index.size
-        self.terms = terms = index.reader.read(text)
+        self.terms = terms = index.reader.read(text, native)
         self._spans = spans = self._postings.spans(terms.keys)
         holders = spans[:, 1] - spans[:, 0]
         self._weights = weights = (idf(holders, size) * terms.factors).astype(np.float32)

@@ -8,6 +8,7 @@ import numpy as np
 
 from firth.documents import analysis
 from firth.documents.analysis import END, FIRST_NGRAM
+from firth.documents.substitutes import Substitutes
 from firth.documents.vocabulary import Vocabulary
 from firth.numerics.arrays import Array, Ints
 from firth.runtime import budget
@@ -16,6 +17,9 @@ from firth.space import Space
 NGRAM_WEIGHT, PAIR_WEIGHT = 0.4, 0.35  # beside a stem's 1
 MOST_CORRECTIONS, MOST_CORRECTED = 3, 100  # for each word, and words for each text
 DOUBTFUL = 0.4  # the weight of a correction where the word as typed is a word of the model
+# A related word that stands in for an absent one brings no n-grams, so it weighs this times their cosine.
+RELATED_WEIGHT = 2.0
+MOST_SUBSTITUTED = 10  # words for each text
 RARE = 5  # occurrences; a word that the model lacks and the documents have so seldom may be misspelled
 HALVING_SHARE = 0.0015  # of running text; see `_damping`
 LEAST_WORDS = 1000  # In a smaller model every word has a large share.
@@ -42,17 +46,20 @@ def knows_shares(model: Space) -> bool:
 class QueryReader:
     def __init__(self, vocabulary: Vocabulary, model: Space) -> None:
         self._vocabulary, self._model = vocabulary, model
+        self._substitutes = Substitutes(vocabulary, model)
 
-    def read(self, text: str) -> QueryTerms:
+    def read(self, text: str, native: bool) -> QueryTerms:
+        """`native` says that the model knows the documents' language, so it may supply words."""
         budget.spend(CHARACTER_WORK * len(text))
         vocabulary, folded = self._vocabulary, analysis.lines(text.split())
         chunked = [line.split() for line in " ".join(analysis.words(folded)).split(END)]
         words = list(itertools.chain.from_iterable(chunked))
         rows = {word: self._model.words.find(word) for word in words}
         damping = self._damping(rows)
+        lettered = dict(damping)  # the factor for each word's n-grams
         stems, doubtful = defaultdict[int, float](float), defaultdict[int, float](float)
         sequence, corrected, tries = list[tuple[int, float]](), dict[str, str](), itertools.count()
-        unmatched = 0.0
+        unmatched, substituted = 0.0, itertools.count(0 if native else MOST_SUBSTITUTED)
         for word in words:
             read, factor = [vocabulary.stem(word)], damping[word]
             suspect = read[0] < 0 or (rows[word] < 0 and vocabulary.count(word) <= RARE)
@@ -70,6 +77,16 @@ class QueryReader:
                 corrected[word], read, factor = meant[0][0], [vocabulary.stem(meant[0][0])], 0
             elif meant is not None and (parts := vocabulary.split(word)):
                 corrected[word], read = " ".join(parts), list(map(vocabulary.stem, parts))
+            if read[0] < 0 and next(substituted) < MOST_SUBSTITUTED:
+                spelled = None if rows[word] >= 0 else self._substitutes.spelling(word)
+                if spelled and (stem := vocabulary.stem(spelled)) >= 0:
+                    corrected[word], read = spelled, [stem]
+                elif (row := self._model.words.find(spelled or word)) >= 0:
+                    for other, cosine in self._substitutes.related(row):
+                        stems[vocabulary.stem(other)] += RELATED_WEIGHT * cosine * factor
+                        # Once "fridge" is read as refrigerator, its letters in "cartridge" say little.
+                        lettered[word] = min(lettered[word], (1 - cosine) * factor)
+                        corrected |= {word: spelled} if spelled else {}
             for stem in read:
                 stems[ABSENT if stem < 0 else stem] += factor
                 sequence.append((ABSENT if stem < 0 else stem, damping[word]))
@@ -78,7 +95,7 @@ class QueryReader:
                 stems[vocabulary.stem(first + second)] += min(damping[first], damping[second])
 
         ngrams, chunks = analysis.ngrams(folded)
-        by_chunk = [max(map(damping.__getitem__, chunk), default=0) for chunk in chunked]
+        by_chunk = [max(map(lettered.__getitem__, chunk), default=0) for chunk in chunked]
         real = [all(rows[word] >= 0 for word in chunk) for chunk in chunked]
         pairs = analysis.pairs(np.array([stem for stem, _ in sequence], np.uint32))
         by_pair = [PAIR_WEIGHT * min(a, b) for (_, a), (_, b) in itertools.pairwise(sequence)]

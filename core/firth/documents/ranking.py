@@ -71,7 +71,8 @@ class Hybrid:
     def score(self, question: Question) -> Scored:
         everything = question.exact or question.within is not None
         wanted = question.k + BY_TERMS
-        matches = Matches(self._terms, question.text, self._terms.size + 1 if everything else wanted)
+        enough = self._terms.size + 1 if everything else wanted
+        matches = Matches(self._terms, question.text, enough, native=self._trust > 0)
         encoded = self._encoder.read(question.text, question.unknown)
         while True:
             best = highest(matches.partial, wanted)
