@@ -62,4 +62,13 @@ def test_their_derived_sections_are_still_read(folder):
     assert "firth convert" in model.info().search["note"]
     assert model.resolve("governmnet").based_on[0] == "government"
     assert model.text_similarity("New York", "new_york") == pytest.approx(1)
-    assert firth_trainer.infer(folder / "doc2vec.firth", ["the river"]).any()
+
+
+def test_doc2vec_infers_as_it_did(folder):
+    (vector,) = firth_trainer.infer(folder / "doc2vec.firth", ["the river"])
+    assert vector == pytest.approx([0.02361, -0.02114, 0.12482, -0.05924], abs=1e-3)
+
+
+def test_their_items_can_be_recommended_from(folder):
+    offers = firth.open(folder / "items.firth").recommend("SKU-01-03", k=4)
+    assert [item[:6] for item, _ in offers] == ["SKU-01"] * 4
