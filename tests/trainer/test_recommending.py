@@ -169,6 +169,12 @@ def test_continuing_adds_to_the_companions(model, learn):
     assert later["0-0"] == pytest.approx(model["0-0"], abs=1e-3)
 
 
+def test_an_item_that_a_later_log_lacks_is_no_longer_popular(learn):
+    earlier = learn([["sledge", "skis"]] * 600, "winter", items=True, dim=4, epochs=1)
+    later = learn([["skis", "towel"], *[["towel", "sandals"]] * 400], init=earlier.space.file.path, epochs=1)
+    assert set(words(later.recommend(k=2))) == {"towel", "sandals"}
+
+
 def test_the_kernel_takes_the_step_in_its_docstring():
     random, size = np.random.default_rng(0), 60
     units = random.standard_normal((size, 8)).astype(np.float32)

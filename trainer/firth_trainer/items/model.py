@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from firth.build.contents import Contents
 from firth.items.companions import COMPANIONS, Companions, companions_section
-from firth.numerics.arrays import Ints
+from firth.numerics.arrays import Array, Ints
 from firth.space import Space
 from firth_trainer.corpus.encoded import Corpus
 from firth_trainer.items import order
@@ -27,14 +27,23 @@ def with_fitted_vectors(
     """For the predictive methods. `start` is the model of `--init`: its items outside the log do not move."""
     contents, companions, rows = _counted(contents, corpus, threads, start)
     size = len(contents.words)
-    movable, seen = np.zeros(size, bool), np.zeros(size, np.int64)
-    movable[rows], seen[rows] = True, corpus.vocabulary.counts
+    movable = np.zeros(size, bool)
+    movable[rows] = True
     if start and settings.freeze:
         movable[: len(start.words)] = False
     vectors = np.ascontiguousarray(contents.vectors[:size], np.float32)
-    counts = seen if contents.counts is None else contents.counts
+    counts = _counts(contents, corpus, rows)
     fit_to_companions(vectors, companions, counts, movable, settings.seed, threads)
     return replace(contents, vectors=vectors)
+
+
+def _counts(contents: Contents, corpus: Corpus, rows: Ints) -> Array:
+    """The model's counts, or the log's own where training started from a model without any."""
+    if contents.counts is not None:
+        return contents.counts
+    seen = np.zeros(len(contents.words), np.int64)
+    seen[rows[rows >= 0]] = corpus.vocabulary.counts[rows >= 0]
+    return seen
 
 
 def _counted(
@@ -45,8 +54,9 @@ def _counted(
     rows = np.array([row_of.get(item, -1) for item in corpus.vocabulary.words], np.int32)
     earlier = start.part(Companions) if start else None
     matrix = merged(count_companions(corpus, threads), rows, len(row_of), earlier)
-    trends = np.ones(len(row_of))
-    trends[rows[rows >= 0]] = order.trends(corpus)[rows >= 0]
-    decay = order.decay(corpus, matrix, rows)
+    trends, decay = (
+        order.trends(corpus, rows, _counts(contents, corpus, rows)),
+        order.decay(corpus, matrix, rows),
+    )
     section = companions_section(contents.words, matrix.indptr, matrix.indices, matrix.data, trends, decay)
     return replace(contents, sections=contents.sections | {COMPANIONS: section}), matrix, rows

@@ -13,14 +13,18 @@ SAMPLE = 200_000  # ids from the end of the log
 DECAY_PER_SLOPE, LEAST_DECAY, MOST_DECAY = 1.4, 0.4, 1.7
 
 
-def trends(corpus: Corpus) -> Array:
-    """Each item's share of the latest sessions over its share of all. A shuffled log gives about 1."""
-    counts, size = corpus.vocabulary.counts, len(corpus.ids)
-    recent, start = np.zeros(len(counts)), 0
+def trends(corpus: Corpus, rows: Ints, counts: Array) -> Array:
+    """Each item's share of the latest sessions over its share of all. A shuffled log gives about 1.
+
+    The log's items are at `rows` of the model. `counts` are the model's, which include any earlier logs.
+    """
+    size, start = len(corpus.ids), 0
+    logged, recent = np.zeros(len(rows)), np.zeros(len(counts))
     for ids in corpus.ids.blocks():
         places = np.flatnonzero(ids >= 0)
-        np.add.at(recent, ids[places], 0.5 ** ((size - start - places) / (HALF_LIFE * size)))
+        np.add.at(logged, ids[places], 0.5 ** ((size - start - places) / (HALF_LIFE * size)))
         start += len(ids)
+    recent[rows[rows >= 0]] = logged[rows >= 0]
     return np.asarray((recent + PRIOR_COUNT) / (counts * (recent.sum() / counts.sum()) + PRIOR_COUNT))
 
 
