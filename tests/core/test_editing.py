@@ -84,6 +84,11 @@ def test_add_refuses(model, out, vectors, remove, message):
     assert not out.exists()
 
 
+def test_integer_ids_can_be_removed(make_model, out):
+    add(make_model(["1", "2"], items=True).space.file.path, out, remove=[1])
+    assert list(firth.open(out)) == ["2"]
+
+
 def test_a_collections_rows_are_not_edited(model, out):
     source = model("m", items=True, sections={"documents": Section()})
     with pytest.raises(InputError, match="collection"):

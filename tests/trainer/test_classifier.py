@@ -9,7 +9,9 @@ from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 
 import firth
+from firth import editing
 from firth.evaluation.labels import score_labels
+from firth.formats import convert
 from firth.labels.examples import read_examples
 from firth.labels.network import Layers, softmax
 from firth.labels.npz import read_npz
@@ -203,6 +205,29 @@ def test_a_released_classifier_answers_as_it_did(make_model, tmp_path):
 def test_too_few_examples(builtin, examples):
     with pytest.raises(firth.InputError, match="at least two labels"):
         train_classifier(examples, builtin.space)
+
+
+def test_examples_may_be_zipped_and_labels_may_be_numbers(builtin, tmp_path):
+    texts, labels = ANIMALS + TOOLS, np.repeat([0, 1], [len(ANIMALS), len(TOOLS)])
+    classifier, _ = train_classifier(zip(texts, labels, strict=True), builtin, frozen=True)
+    assert labels_of(classifier, ANIMALS[:1]) == [0]
+    classifier.save(tmp_path / "x.firth")
+    assert firth.open(tmp_path / "x.firth").classify(TOOLS[0]).label == "1"
+
+
+@pytest.mark.parametrize("label", [None, "", float("nan")])
+def test_an_example_needs_a_label(builtin, label):
+    with pytest.raises(firth.InputError, match="Example 2 has no label"):
+        train_classifier([("cat", "animal"), ("saw", label)], builtin)
+
+
+def test_a_label_cannot_be_edited_away(topics, tmp_path):
+    path, output = topics[0].space.file.path, tmp_path / "x.firth"
+    with pytest.raises(firth.InputError, match="is a classifier"):
+        editing.add(path, output, remove=["food"])
+    with pytest.raises(firth.InputError, match="classifier"):
+        convert(path, output, limit=1)
+        firth.open(output).classify("soup")
 
 
 def test_reading_examples(tmp_path):

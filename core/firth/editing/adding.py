@@ -16,6 +16,7 @@ from firth.errors import InputError, quoted
 from firth.formats.importing import read_vectors
 from firth.formats.selection import Computed, refuse_collection
 from firth.io.atomic import check_model_output
+from firth.labels.classifier import CLASSIFIER
 from firth.numerics.arrays import Array
 from firth.space import Space
 from firth.storage.vectors import Precision
@@ -36,7 +37,7 @@ def add(
     output: AnyPath,
     vectors: AnyPath | Mapping[str, ArrayLike] | None = None,
     *,
-    remove: Iterable[str] = (),
+    remove: Iterable[str | int] = (),
     precision: Precision | None = None,
     index: Literal["auto", "none"] = "auto",
     threads: int | None = None,
@@ -48,11 +49,15 @@ def add(
     settings = WriteSettings(precision=precision, index=index, threads=threads)
     output, space = Path(output), Space(Path(model))
     check_model_output(output)
-    unwanted = list(dict.fromkeys([remove] if isinstance(remove, str) else remove))
+    unwanted = list(dict.fromkeys([remove] if isinstance(remove, str) else map(str, remove)))
     if vectors is None and not unwanted:
         raise InputError("There is nothing to change. Give vectors to add, or words to remove.")
     old = Contents.of(space)
     refuse_collection(old)
+    if CLASSIFIER in old.sections:
+        raise InputError(
+            "This model is a classifier, whose labels are learnt. Change the examples, and train again."
+        )
     words, values = _given(vectors, space, output)
     if both := sorted(set(unwanted).intersection(words)):
         raise InputError(f"{quoted(both[0])} is both to be added and to be removed. Choose one.")

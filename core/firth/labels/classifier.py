@@ -92,18 +92,21 @@ class Classifier:
         return means, weighted_sums(credit, read.columns, parts[1], read.starts)[:, 0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model that needs no other file. A label's vector is the mean of its examples."""
-        scorer, network = self.scorer, self.scorer.network
+        """Write a model that needs no other file. A label's vector is the mean of its examples.
+
+        Labels that were given as numbers are stored as text.
+        """
+        scorer, network, labels = self.scorer, self.scorer.network, list(map(str, self.labels))
         arrays = vars(network.layers) | {"centre": network.centre, "scale": network.scale}
         arrays |= {"examples": scorer.examples.astype(np.float16), "starts": scorer.starts.astype(np.uint32)}
         settings = {"temperature": scorer.temperature, "least_confidence": scorer.least_confidence}
         sections = reader_sections(self.encoder.space) | {
-            CLASSIFIER: Section(pack_words(self.labels) | arrays, settings),
+            CLASSIFIER: Section(pack_words(labels) | arrays, settings),
             TERMS: Section(pack_words(list(self.terms)) | {"tuned": self.tuned.astype(np.float16)}),
         }
         parts = np.split(scorer.examples, scorer.starts[1:-1])
         vectors = np.array([part.sum(axis=0) / max(1, len(part)) for part in parts])
-        contents = Contents(self.labels, vectors, self.counts, items=True, sections=sections, made=self.made)
+        contents = Contents(labels, vectors, self.counts, items=True, sections=sections, made=self.made)
         save(Path(path), contents, WriteSettings(index="none"))
 
 
@@ -115,10 +118,12 @@ def classifier_of(space: Space) -> Classifier:
         )
     section, terms = space.file.section(CLASSIFIER), space.file.section(TERMS).arrays
     arrays, settings = section.arrays, section.settings
+    if (labels := list(Words(arrays))) != list(space.words):
+        raise InputError("This classifier's labels were edited after training. Run firth classify again.")
     budget.spend(10 * arrays["examples"].size)
     examples = dequantize(arrays["examples"]), arrays["starts"].astype(np.intp)
     scorer = Scorer(network_in(arrays), *examples, settings["temperature"], settings["least_confidence"])
-    return Classifier(word_encoder(space), list(Words(arrays)), scorer, Words(terms), terms["tuned"])
+    return Classifier(word_encoder(space), labels, scorer, Words(terms), terms["tuned"])
 
 
 def word_encoder(space: Space) -> TextEncoder:

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,9 +52,15 @@ class Report:
 
 
 def train_classifier(
-    examples: Sequence[tuple[str, str]], model: Model | Space, frozen: bool = False, seed: int = 0
+    examples: Iterable[tuple[str, str]], model: Model | Space, frozen: bool = False, seed: int = 0
 ) -> tuple[Classifier, Report]:
     """From (text, label) pairs. After it is measured, the network is trained afresh on them all."""
+    examples = list(examples)
+    for place, (_, label) in enumerate(examples, 1):
+        if (
+            label in (None, "") or label != label
+        ):  # Only NaN, as in a gap of a data frame, differs from itself.
+            raise InputError(f"Example {place:,} has no label. Give it one, or leave it out.")
     names = sorted({label for _, label in examples})
     if len(names) > MOST_LABELS:
         raise LimitError(
