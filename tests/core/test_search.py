@@ -15,9 +15,9 @@ from firth.build import writing
 from firth.build.contents import Contents
 from firth.runtime import budget
 from firth.runtime.threads import allowed_threads
-from firth.search import exact, neighbor_lists
-from firth.search.index import Index
+from firth.search import exact, neighbor_lists, self_join
 from firth.search.inverted_lists import InvertedLists, join_cells, pack_cell
+from firth.search.searcher import INDEXES
 from firth.storage.layout import HEADER_BYTES, Section
 
 
@@ -289,15 +289,19 @@ def test_a_damaged_index_never_reaches_faiss(indexed, tmp_path):
         firth.open(tmp_path / "bad.firth").neighbors("1")
 
 
-def test_lists_that_the_index_found_hold_their_recall(indexed, monkeypatch):
-    model, units = indexed
-    monkeypatch.setattr(neighbor_lists, "BATCHED_WORK", 0)
-    index = Index(model.space, model.space.file.section("ivfpq"))
-    lists = neighbor_lists.build_lists(model.space.vectors, np.arange(400), index).arrays["nearest"]
-    scores = units[:400] @ units.T
-    np.fill_diagonal(scores, -9)
-    found = np.take_along_axis(scores, lists.astype(int), 1) >= np.partition(scores, -24)[:, -24, None] - 1e-6
-    assert found.mean() >= 0.97
+def test_lists_that_the_index_found_hold_their_recall(every_shape, monkeypatch):
+    model, units = every_shape
+    monkeypatch.setattr(neighbor_lists, "SCANNED_WORK", 0)
+    monkeypatch.setattr(self_join, "QUERY_VALUES", 251 * model.dim)
+    name = "ivf" if "ivf" in model.space.file else "ivfpq"
+    index = INDEXES[name](model.space, model.space.file.section(name))
+    rows = np.flatnonzero(np.isfinite(units[:600, 0]))
+    lists = neighbor_lists.build_lists(model.space.vectors, rows, index).arrays["nearest"].astype(int)
+    scores = np.nan_to_num(units[rows] @ units.T, nan=-9)
+    scores[np.arange(len(rows)), rows] = -9
+    found = np.take_along_axis(scores, lists, 1)
+    assert (np.diff(found) < 1e-5).all() and (np.diff(np.sort(lists)) > 0).all()
+    assert (found >= np.partition(scores, -24)[:, -24, None] - 1e-5).mean() >= 0.97
 
 
 def forged(model, path, name, section):

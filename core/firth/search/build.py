@@ -4,6 +4,7 @@ import numpy as np
 
 from firth.search import flat, index, neighbor_lists
 from firth.search.calibration import calibrate
+from firth.search.cells import CellIndex
 from firth.search.encoding import encode_cells, encode_index
 from firth.space import Space
 from firth.storage.layout import Section
@@ -25,7 +26,8 @@ def search_sections(space: Space, indexed: bool) -> dict[str, Section]:
     values = len(usable) * vectors.dim
     if not indexed or values <= SCANNED_VALUES or len(usable) <= SCANNED_ROWS:
         return {}
-    sections, finder = {}, None
+    sections: dict[str, Section] = {}
+    finder: CellIndex | None = None
     is_flat = vectors.directions.dtype == np.int8 and values <= FLAT_INT8_VALUES
     share, random = FLAT_LISTED_SHARE if is_flat else LISTED_SHARE, np.random.default_rng(0)
     listed = min(MOST_LISTED, int(share * len(usable))) if space.frequency.known else 0
@@ -36,7 +38,7 @@ def search_sections(space: Space, indexed: bool) -> dict[str, Section]:
     elif len(usable) >= FEWEST_FLAT_ROWS:
         arrays, chance = encode_cells(vectors, np.sort(usable), random)
         if section := calibrate(space, flat.FlatIndex, arrays, chance, usable, listed, random):
-            sections[flat.SECTION] = section
+            sections[flat.SECTION], finder = section, flat.FlatIndex(space, section)
     if listed:
         sections[neighbor_lists.SECTION] = neighbor_lists.build_lists(vectors, usable[:listed], finder)
     return sections

@@ -18,13 +18,20 @@ K = 10
 LEAST_RECALL = 0.98  # 0.97 is promised, and the rest allows for the error of a small sample
 # Each step is a patience, and a factor for the other two margins.
 WIDENINGS = ((3.0, 1), (3.6, 1), (4.2, 1.1), (5.0, 1.25), (7.0, 1.5), (12.0, 2), (27.0, 3))
-NARROWINGS = ((1.9, 0.8), (2.4, 0.9))  # tried for words and analogies alone
+# Words and analogies may have narrower margins, with a gap that holds one of these shares of true answers.
+WITH_A_GAP, GAP_SHARES = (1.5, 0.8), (0.986, 0.99, 0.994)
 WORDS = 200
 
 
 class _Sample(NamedTuple):
     queries: Floats
     asked: Ints  # for each query, the rows that it was made from
+
+
+class _Truth(NamedTuple):
+    sample: _Sample
+    answers: Ints
+    least: Floats  # for each query, the lowest score among its answers
 
 
 def calibrate(
@@ -46,12 +53,9 @@ def calibrate(
         patience, factor = step
         return Margins(patience, cosine=3.3 * chance * factor, deviations=1.5 * factor)
 
-    def least_scores(sample: _Sample) -> Floats:
-        found = exact.nearest(vectors, sample.queries, K + sample.asked.shape[1])
-        return _answers(sample, *found)[:, :1]
-
-    def measure(tried: CellIndex, kind: str) -> float:
-        return _recall(tried, kinds[kind], truths[kind])
+    def solve(sample: _Sample) -> _Truth:
+        rows, scores = _answers(sample, *exact.nearest(vectors, sample.queries, K + sample.asked.shape[1]))
+        return _Truth(sample, rows, scores[:, -1:])
 
     vectors, frequent, recall, widenings = space.vectors, usable[: len(usable) // 10], {}, iter(WIDENINGS)
     # There are most of the kinds whose misses come in runs, and which are quick to search for.
@@ -68,47 +72,44 @@ def calibrate(
     margins = scaled(next(widenings))
     index = index_type(space, Section(arrays, {"margins": margins._asdict()}))
     with Progress("Checking the index", len(kinds)) as progress, one_blas_thread() as threads:
-        word_truth, *found = in_parallel(least_scores, [words, *kinds.values()], threads)
+        unlisted, *found = in_parallel(solve, [words, *kinds.values()], threads)
         truths = dict(zip(kinds, found, strict=True))
-        for kind in kinds:
+        for kind, truth in truths.items():
             # Wider margins only add candidates, so the kinds that have passed need no second look.
-            while (held := measure(index.with_margins(margins), kind)) < LEAST_RECALL:
+            while (held := _recall(index.with_margins(margins), truth)) < LEAST_RECALL:
                 if (step := next(widenings, None)) is None:
                     return None
                 margins = scaled(step)
             recall[kind] = round(held, 3)
             progress.advance()
     settings = {"margins": margins._asdict(), "recall": recall}
-
-    def for_words(narrower: CellIndex) -> float:
-        return min(_recall(narrower, words, word_truth), measure(narrower, "any_word"))
-
-    def for_analogies(narrower: CellIndex) -> float:
+    for name, kind, samples in (
+        ("word_margins", "any_word", (truths["any_word"], unlisted)),
         # Where a and b are alike, an analogy is much like its c.
-        return (measure(narrower, "analogies") + measure(narrower, "frequent_words")) / 2
-
-    steps = [scaled(step) for step in (*NARROWINGS, *WIDENINGS) if step[0] < margins.patience]
-    for name, kind, check in (
-        ("word_margins", "any_word", for_words),
-        ("analogy_margins", "analogies", for_analogies),
+        ("analogy_margins", "analogies", (truths["analogies"], truths["frequent_words"])),
     ):
-        for narrower in steps:
-            if (held := check(index.with_margins(narrower))) >= LEAST_RECALL:
-                settings[name], recall[kind] = narrower._asdict(), round(held, 3)
+        queries = np.concatenate([truth.sample.queries for truth in samples])
+        answers = np.concatenate([truth.answers for truth in samples])
+        for share in GAP_SHARES:
+            easy = scaled(WITH_A_GAP)._replace(gap=index.gap_for(queries, answers, share))
+            helds = [_recall(index.with_margins(easy), truth) for truth in samples]
+            if min(helds) >= LEAST_RECALL:
+                settings[name], recall[kind] = easy._asdict(), round(helds[0], 3)
                 break
     return Section(arrays, settings)
 
 
-def _recall(index: CellIndex, sample: _Sample, least: Floats) -> float:
+def _recall(index: CellIndex, truth: _Truth) -> float:
     """It asks for as many rows as a real search would. Ties are equally right."""
-    found = index.nearest(sample.queries, K + sample.asked.shape[1] + SPARE)
-    return float((_answers(sample, *found) >= least - ROUNDING).mean())
+    found = index.nearest(truth.sample.queries, K + truth.sample.asked.shape[1] + SPARE)
+    return float((_answers(truth.sample, *found)[1] >= truth.least - ROUNDING).mean())
 
 
-def _answers(sample: _Sample, rows: Ints, scores: Floats) -> Floats:
-    """The best `K` scores of each query, lowest first, without those of the words that it was made from."""
+def _answers(sample: _Sample, rows: Ints, scores: Floats) -> tuple[Ints, Floats]:
+    """The best `K` of each query's results, without the words that it was made from."""
     asked = (rows[:, :, None] == sample.asked[:, None]).any(axis=2)
-    return np.sort(np.where(asked, -np.inf, scores))[:, -K:]
+    kept = asked.argsort(kind="stable")[:, :K]
+    return np.take_along_axis(rows, kept, 1), np.take_along_axis(scores, kept, 1)
 
 
 def _sums(vectors: Vectors, pool: Ints, count: int, signs: list[int], random: np.random.Generator) -> _Sample:

@@ -3,7 +3,8 @@
 Cells are visited from the most promising on. An easy query finds its best rows in the first few, and a hard
 one finds them all along the way, so the search goes on until it has visited several times as many cells as
 held nine in ten of its best rows. It also visits every cell that is wide enough to hold a better row by
-chance.
+chance. Where calibration knows the kind of query, the first round takes all the cells that promise nearly as
+much as the best, so that there is seldom a second.
 """
 
 import copy
@@ -15,12 +16,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, Ints
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints
 from firth.search import exact
 from firth.space import Space
 from firth.storage.layout import Section
 
 HEAD_START = 17  # cells added to those that a query took, since one that seems easy may have been lucky
+GAP_HEAD_START = 5  # enough where the first round has followed a gap
+ANCHOR = 4  # gaps are measured from this place among a query's cells, which is steadier than the first
 USUAL_RANK = 5  # the cells that an easy query takes, for which the first round is enough
 SLACK = 0.2  # the share by which a search may fall short of its margins, to save a round
 WITNESSES = 24  # the least number of best rows whose cells show how hard a query is
@@ -39,6 +42,7 @@ class Margins(NamedTuple):
     patience: float  # cells visited, or rows scored, for each that it took to find nine in ten of the best
     cosine: float  # a cell is visited if a residual with this cosine to the query would win a place
     deviations: float  # estimates are raised by this many standard deviations of their error
+    gap: float = 0.0  # the first round takes the cells whose promise is within this of the best ones'
 
 
 class CellIndex(ABC):
@@ -58,7 +62,7 @@ class CellIndex(ABC):
             raise space.file.damaged("the parts of its index do not fit together")
         self._centroids: Floats = arrays["centroids"] * arrays["scales"][:, None]
         self._promise = arrays["spreads"] * PROMISE
-        self._raw = False
+        self._anchor, self._raw = min(ANCHOR, len(self._radii)), False
         self._set_margins(Margins(**margins))
         # The first few answers to an analogy, or for a word that has no list, are the easiest to find.
         self.for_words, self.for_analogies = (self.with_margins(Margins(**narrower)) for narrower in easy)
@@ -104,6 +108,22 @@ class CellIndex(ABC):
             found[missed], scores[missed] = exact.nearest(self._vectors, queries[missed], k)
         return found, scores
 
+    def gaps(self, queries: Floats) -> Floats:
+        """For each query, how far each cell's promise falls short of its most promising cells'."""
+        promise = self._turned(queries) @ self._centroids.T + self._promise
+        gaps: Floats = np.partition(promise, -self._anchor)[:, -self._anchor, None] - promise
+        return gaps
+
+    def gap_for(self, queries: Floats, answers: Ints, share: float) -> float:
+        """The least gap within which these queries have that share of their true `answers`."""
+        gaps = np.take_along_axis(self.gaps(queries), self._assignments[answers], 1)
+        return max(0.0, float(np.quantile(gaps, share, method="higher"))) + ROUNDING
+
+    def members(self) -> list[Ints]:
+        """The rows of each cell. The first cell also has the rows that are zero."""
+        ends = np.bincount(self._assignments, minlength=len(self._radii)).cumsum()
+        return np.split(self._assignments.argsort(kind="stable"), ends[:-1])
+
     def lowest_cosine(self, query: Floats) -> float:
         """A cautious guess at the lowest cosine of any row with a unit query."""
         centres = self._centroids.dot(self._turned(query))
@@ -120,11 +140,14 @@ class CellIndex(ABC):
         promise, reachable = centres + self._promise, centres + self._chance
         ordered, total, witnesses = promise.copy(), len(promise), max(k, WITNESSES)
         ordered.sort()
-        depth = min(int(self._margins.patience * (HEAD_START + USUAL_RANK)), total)
+        patience, cosine, _, gap = self._margins
+        head_start = GAP_HEAD_START if gap else HEAD_START
+        close = total - bisect_right(ordered.data, ordered.item(-self._anchor) - gap)
         if self._raw and centres.max() < FAINT:
-            if self.most_visited < 1:
-                return np.ones(total, bool), _NOTHING
-            depth = total
+            close = total
+        if close > self.most_visited * total:
+            return np.ones(total, bool), _NOTHING
+        depth = min(max(close, int(patience * (head_start + USUAL_RANK))), total)
         visited = promise >= ordered[-depth]
         rows, bounds, ceiling = estimate(visited, k)
         while True:
@@ -134,11 +157,11 @@ class CellIndex(ABC):
                 homes = self._assignments.take(rows[:witnesses])
                 late = sorted(promise.take(homes).tolist())[witnesses // 10]
                 rank = total - bisect_right(ordered.data, late)
-                needed = int(self._margins.patience * (rank + HEAD_START))
+                needed = int(patience * (rank + head_start))
                 least = bounds.item(k - 1) - self._raise.item(homes.item(k - 1))
             reachable[visited] = -1
             # A round has its own cost, so none is made for a few doubtful cells.
-            by_chance = reachable.item(reachable.argmax()) > least + SLACK * self._margins.cosine / 3
+            by_chance = reachable.item(reachable.argmax()) > least + SLACK * cosine / 3
             if depth == total or not (by_chance or needed > (1 + SLACK) * depth):
                 return visited, (rows, bounds, ceiling)
             depth = min(max(needed, depth), total)
@@ -178,6 +201,7 @@ def _cells_fit(arrays: dict[str, Array], count: int) -> bool:
 def _are_margins(margins: object) -> bool:
     return (
         isinstance(margins, dict)
-        and margins.keys() == set(Margins._fields)
-        and all(type(value) is float and 0 < value < 1000 for value in margins.values())
+        and margins.keys() | {"gap"} == set(Margins._fields)
+        and all(type(value) is float and 0 <= value < 1000 for value in margins.values())
+        and min(margins["patience"] - 1, margins["deviations"]) > 0
     )

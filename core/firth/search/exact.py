@@ -18,6 +18,30 @@ PART_VALUES = 8_000_000  # one query's scan is shared between threads in parts o
 MOST_THREADS = 4  # more only wait for memory
 
 
+class Heaps:
+    """The best `k` rows so far for each of several queries. Of equal scores, the lower row wins."""
+
+    def __init__(self, queries: int, k: int) -> None:
+        with one_faiss_thread():
+            self._heaps = faiss.ResultHeap(queries, k, keep_max=True)
+        self._all = np.arange(queries)
+
+    def add(self, scores: Floats, rows: Ints, queries: Ints | None = None) -> None:
+        """`scores` has a column for each of `rows`, and a row for each query or for each that is named."""
+        named, point = self._all if queries is None else queries, faiss.swig_ptr
+        scores, labels = np.ascontiguousarray(scores, np.float32), LAST - rows.astype(np.int64)
+        with one_faiss_thread():
+            self._heaps.heaps.addn_query_subset_with_ids(
+                len(named), point(named), len(rows), point(scores), point(labels), 0
+            )
+
+    def best(self) -> tuple[Ints, Floats]:
+        """Rows and scores, best first. Short results end in row -1."""
+        with one_faiss_thread():
+            self._heaps.finalize()
+        return np.where(self._heaps.I < 0, -1, LAST - self._heaps.I), self._heaps.D
+
+
 def work(vectors: Vectors, rows: int | None = None) -> int:
     """What one query's scan costs, in the units of `budget`."""
     return (len(vectors) if rows is None else rows) * (vectors.dim + ROW_OVERHEAD)
@@ -81,18 +105,13 @@ def nearest(
 
     With `combine`, the queries are the terms of one question, and it turns their cosines into its score.
     """
-    found, best = [], []
+    found = []
     for group in blocks(len(queries), 1, QUERIES_AT_ONCE):
-        with one_faiss_thread():
-            heap = faiss.ResultHeap(1 if combine else group.stop - group.start, k, keep_max=True)
-            for block, cosines in scan(vectors, queries[group], rows):
-                scores = np.ascontiguousarray(combine(cosines), np.float32) if combine else cosines
-                labels = LAST - np.arange(block.start, block.stop)
-                heap.heaps.addn_with_ids(len(labels), faiss.swig_ptr(scores), faiss.swig_ptr(labels), 0)
-            heap.finalize()
-        found.append(np.where(heap.I < 0, -1, LAST - heap.I))
-        best.append(heap.D)
-    places = np.concatenate(found)
+        heaps = Heaps(1 if combine else group.stop - group.start, k)
+        for block, cosines in scan(vectors, queries[group], rows):
+            heaps.add(combine(cosines) if combine else cosines, np.arange(block.start, block.stop))
+        found.append(heaps.best())
+    places, scores = map(np.concatenate, zip(*found, strict=True))
     if rows is not None and len(rows):
         places = np.where(places < 0, -1, rows[places])
-    return places, np.concatenate(best)
+    return places, scores

@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -21,9 +20,7 @@ class FlatIndex(CellIndex):
 
     def _load(self, arrays: dict[str, Array]) -> bool:
         self.work = exact.work(self._vectors)
-        rows = self._assignments.argsort(kind="stable")
-        ends = np.bincount(self._assignments, minlength=len(self._radii)).cumsum().tolist()
-        self._members = [rows[start:end] for start, end in pairwise([0, *ends])]
+        self._members = self.members()
         return bool(arrays["centroids"].shape[1] == self._vectors.dim)
 
     def candidates(self, query: Floats, k: int, allowed: Array | None = None) -> Ints | None:

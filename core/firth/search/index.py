@@ -64,19 +64,6 @@ class Index(CellIndex):
             rows, bounds, ceiling = estimate(visited, len(rows))
         return None
 
-    def nearest_in(self, queries: Floats, k: int, share: float) -> tuple[Ints, Floats]:
-        """As `nearest`, from a fixed share of the cells. It is quicker, but its recall must be measured."""
-        rotated = rotate(queries, self._phases)
-        centres = rotated @ self._centroids.T
-        visited = math.ceil(share * len(self._radii))
-        cells = np.argpartition(-(centres + self._promise), visited - 1)[:, :visited].copy()
-        offsets: Array = np.take_along_axis(centres + self._raise, cells, 1)
-        rows, _ = self._lists.best(rotated, cells, offsets, int(k * (2 + 8 * share)), None)
-        scores = np.array([self._vectors.scores(*pair) for pair in zip(queries, rows, strict=True)])
-        scores[rows < 0] = -np.inf
-        best = np.lexsort((rows, -scores))[:, :k]
-        return np.take_along_axis(rows, best, 1), np.take_along_axis(scores, best, 1)
-
     def _estimate(
         self, rotated: Floats, offsets: Floats, allowed: Array | None, chosen: Array, k: int
     ) -> Estimates:
