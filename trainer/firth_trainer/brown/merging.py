@@ -12,6 +12,9 @@ g(x, y) = f(x + y) − f(x) − f(y), the costly part of the loss of merging a a
 
 Changing one n[a, b] moves only shared(a, ·) and shared(b, ·). So a step costs the window's size times the
 number of clusters that the word was seen beside, which is small for most words, not the size squared.
+
+The best pair is found lazily. Each slot keeps a number, `least`, and no pair loses less than the smaller of
+its two slots' numbers. Only the slot with the smallest number has its losses computed again.
 """
 
 from typing import NamedTuple
@@ -22,10 +25,10 @@ from scipy.special import xlogy
 
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
-from firth_trainer.compiling import kernel
+from firth_trainer.compiling import inlined, kernel
 
-TABLE = 1 << 16  # f is looked up below this
-WORK_AT_ONCE = 50_000  # steps × slots between two looks at the clock and at Ctrl-C
+TABLE = 1 << 20  # f is looked up below this, and computed from there on.
+WORK_AT_ONCE = 50_000  # Steps × slots in one compiled call, during which Ctrl-C and the progress bar wait.
 
 
 class Window(NamedTuple):
@@ -35,12 +38,11 @@ class Window(NamedTuple):
     half: Array  # shared(a, b) = half[a, b] + half[b, a]
     size: Array  # occurrences; 0 in a free slot
     bigrams: Array  # the sum of a slot's row and column
-    changed: Array  # when the slot's counts last changed
-    checked: Array  # when `least` and `partner` were found
-    least: Array
+    least: Array  # infinite in a free slot
+    checked: Array  # the last step at which `least` was the exact loss of merging with `partner`
     partner: Array
     name: Array
-    parent: Array  # by word: a word of the same cluster, nearer to its name
+    parent: Array  # by word: a union-find forest, whose roots are the words that name clusters
     slot: Array  # by word that names a cluster
     xlogx: Array
 
@@ -51,15 +53,14 @@ def merges(bigrams: csr_array, counts: Array, clusters: int) -> Array:
     The last `clusters` − 1 of them build the tree above the clusters.
     """
     words, slots = len(counts), clusters + 1
-    size, sums, changed, checked, partner, name = np.zeros((6, slots), np.int64)
+    size, sums, partner, name = np.zeros((4, slots), np.int64)
     window = Window(
-        n=np.zeros((2, slots, slots), np.int64),
+        n=np.zeros((2, slots, slots), np.int32 if bigrams.sum() < 2**31 else np.int64),
         half=np.zeros((slots, slots)),
         size=size,
         bigrams=sums,
-        changed=changed,
-        checked=checked,
         least=np.full(slots, np.inf),
+        checked=np.full(slots, -1),
         partner=partner,
         name=name,
         parent=np.arange(words),
@@ -87,83 +88,110 @@ Sides = tuple[tuple[Array, Array, Array], ...]
 def _run(window: Window, sides: Sides, counts: Array, start: int, stop: int, made: Array) -> None:
     clusters = len(window.size) - 1
     for step in range(start, stop):
-        now, newest = 2 * step + 1, -1
-        if step < len(counts):
-            newest = _enter(window, sides, step, counts[step], now)
+        newest = _enter(window, sides, step, counts[step]) if step < len(counts) else -1
         if step < clusters:
             continue
-        for a in range(clusters + 1):
-            if window.size[a] and window.changed[a] > window.checked[a]:
-                _find_partner(window, a, newest, now)
-        # Every pair is covered by the slot that changed last, so `least` is a lower bound (Müllner 2011).
         a = int(window.least.argmin())
-        while window.changed[window.partner[a]] > window.checked[a]:
-            _find_partner(window, a, newest, now)
+        while window.checked[a] < step:
+            _find_partner(window, a, newest)
+            window.checked[a] = step
             a = int(window.least.argmin())
         b = window.partner[a]
         if window.size[b] > window.size[a]:
             a, b = b, a
         made[step - clusters, 0], made[step - clusters, 1] = window.name[a], window.name[b]
-        _merge(window, a, b, now + 1)
+        if newest >= 0:
+            window.least[newest] = -np.inf  # If it is not merged now, the other slots must consider it.
+        _merge(window, a, b)
 
 
 @kernel
-def _enter(window: Window, sides: Sides, word: int, count: int, now: int) -> int:
-    new, parent = int(window.size.argmin()), window.parent
-    window.size[new], window.name[new], window.slot[word], window.changed[new] = count, word, new, now
+def _enter(window: Window, sides: Sides, word: int, count: int) -> int:
+    """Gives the word's slot. Its bigrams can only raise the other pairs' losses, so `least` stays valid."""
+    new, parent, n = int(window.size.argmin()), window.parent, window.n
+    window.size[new], window.name[new], window.slot[word], window.least[new] = count, word, new, -np.inf
     for side in range(2):
         starts, others, amounts = sides[side]
-        beside = np.zeros(len(window.size), np.int64)
         for at in range(starts[word], starts[word + 1]):
             other = np.int64(others[at])
             if other < word or (other == word and side == 0):
                 while parent[other] != other:
                     parent[other] = parent[parent[other]]
                     other = parent[other]
-                beside[window.slot[other]] += amounts[at]
-        for k in range(len(beside)):
-            _add(window, side, new, k, beside[k], now)
+                _count(window, side, new, window.slot[other], amounts[at])
+    for side in range(2):
+        for k in _nonzero(n[side, new]):
+            if k != new:  # `_share` adds that term, for the new slot's pairs as for the others.
+                _shift(window.half[new], n[1 - side, k], 0, n[side, new, k], window.xlogx)
+        _share(window, side, new, 1.0)
     return new
 
 
 @kernel
-def _merge(window: Window, kept: int, gone: int, now: int) -> None:
+def _merge(window: Window, kept: int, gone: int) -> None:
+    n = window.n
     for side in range(2):
-        for k in range(len(window.size)):
-            amount = window.n[side, gone, k]
-            _add(window, side, gone, k, -amount, now)
-            _add(window, side, kept, kept if k == gone else k, amount, now)
-    window.half[gone, :] = window.half[:, gone] = 0  # they cancel but for rounding
+        _share(window, side, gone, -1.0)
+    moved = n[:, gone].copy()
+    moved[1, gone] = 0  # n[gone, gone] is in both the row and the column, and must move once.
+    for side in range(2):
+        for k in _nonzero(moved[side]):
+            _count(window, side, gone, k, -moved[side, k])
+    for side in range(2):
+        for k in _nonzero(moved[side]):
+            b = kept if k == gone else k
+            old, new = n[side, kept, b], n[side, kept, b] + moved[side, k]
+            _shift(window.half[kept], n[1 - side, b], old, new, window.xlogx)
+            # A pair's loss falls by at most what both halves rise, so by at most twice the greater rise.
+            window.least[b] -= 2 * _shift(window.half[b], n[side, kept], old, new, window.xlogx)
+            _count(window, side, kept, b, moved[side, k])
+    window.half[gone, :] = window.half[:, gone] = 0
     window.size[kept] += window.size[gone]
-    window.size[gone], window.least[gone] = 0, np.inf
-    window.changed[kept] = window.changed[gone] = now
+    window.size[gone], window.least[gone], window.least[kept] = 0, np.inf, -np.inf
     window.parent[window.name[gone]] = window.name[kept]
 
 
-@kernel(inline="always")
-def _add(window: Window, side: int, a: int, b: int, amount: int, now: int) -> None:
+@inlined
+def _count(window: Window, side: int, a: int, b: int, amount: int) -> None:
     """n[a, b] += amount; or n[b, a], on side 1."""
-    if amount:
-        old = window.n[side, a, b]
-        _shift(window.half[a], window.n[1 - side, b], old, old + amount, window.xlogx)
-        _shift(window.half[b], window.n[side, a], old, old + amount, window.xlogx)
-        window.n[side, a, b] = window.n[1 - side, b, a] = old + amount
-        window.bigrams[a] += amount
-        window.bigrams[b] += amount
-        window.changed[a] = window.changed[b] = now
+    window.n[side, a, b] += amount
+    window.n[1 - side, b, a] += amount
+    window.bigrams[a] += amount
+    window.bigrams[b] += amount
 
 
 @kernel
-def _shift(half: Array, others: Array, old: int, new: int, table: Array) -> None:
-    """half += g(new, others) − g(old, others). The diagonal gathers rubbish, and is never read."""
-    own = _f(new, table) - _f(old, table)
+def _share(window: Window, side: int, k: int, sign: float) -> None:
+    """shared(a, b) += sign · g(n[k, a], n[k, b]) for each pair; or n[·, k], on side 1."""
+    row, table = window.n[side, k], window.xlogx
+    beside = _nonzero(row)
+    for at, a in enumerate(beside):
+        half, own = window.half[a], _f(row[a], table)
+        for b in beside[:at]:
+            half[b] += sign * (_f(row[a] + row[b], table) - _f(row[b], table) - own)
+
+
+@inlined
+def _shift(half: Array, others: Array, old: int, new: int, table: Array) -> float:
+    """half += g(new, others) − g(old, others). Gives the greatest rise. The diagonal is never read."""
+    own, greatest = _f(new, table) - _f(old, table), 0
     for k in range(len(others)):
-        half[k] += _f(new + others[k], table) - _f(old + others[k], table) - own
+        greatest = max(greatest, others[k])
+    if new + greatest < TABLE:  # One test for the whole row lets the compiler unroll the loop.
+        for k in range(len(others)):
+            half[k] += table[np.uint64(new + others[k])] - table[np.uint64(old + others[k])] - own
+    else:
+        for k in range(len(others)):
+            half[k] += _f(new + others[k], table) - _f(old + others[k], table) - own
+    return _f(new + greatest, table) - _f(old + greatest, table) - own
 
 
 @kernel
-def _find_partner(window: Window, a: int, newest: int, now: int) -> None:
-    """The newest word is nearly everyone's best partner, and soon gone: only its own slot looks at it."""
+def _find_partner(window: Window, a: int, newest: int) -> None:
+    """Makes `least[a]` exact, and lowers that of any slot that would lose less with `a`.
+
+    The newest word is nearly everyone's best partner, and soon gone, so only its own slot considers it.
+    """
     n, size, bigrams, table = window.n, window.size, window.bigrams, window.xlogx
     least, partner, aa = np.inf, a, n[0, a, a]
     for b in range(len(size)):
@@ -174,7 +202,7 @@ def _find_partner(window: Window, a: int, newest: int, now: int) -> None:
         # Most pairs lose by a bound that needs no logarithm. log(1 + x) is at least 2x / (2 + x), and the
         # first `gain` below is the mutual information of four counts, which is under log 2 for each bigram.
         bound = 2 * (bigrams[a] * size[b] / (both + size[a]) + bigrams[b] * size[a] / (both + size[b]))
-        if bound - shared - 0.7 * (aa + ab + ba + bb) > least:
+        if bound - shared - 0.7 * (aa + ab + ba + bb) > max(least, window.least[b]):
             continue
         # These four counts become one, where `shared` takes them two by two.
         gain = _f(aa + ab + ba + bb, table) + _f(aa, table) + _f(ab, table) + _f(ba, table) + _f(bb, table)
@@ -183,10 +211,22 @@ def _find_partner(window: Window, a: int, newest: int, now: int) -> None:
         loss = bigrams[a] * np.log(both / size[a]) + bigrams[b] * np.log(both / size[b]) - gain
         if loss < least:
             least, partner = loss, b
-    window.least[a], window.partner[a], window.checked[a] = least, partner, now
+        if a != newest and loss < window.least[b]:
+            window.least[b], window.partner[b] = loss, a
+    window.least[a], window.partner[a] = least, partner
 
 
 @kernel
+def _nonzero(row: Array) -> Array:
+    """`np.flatnonzero`, which numba is slow to compile."""
+    places, found = np.empty(len(row), np.int64), 0
+    for place in range(len(row)):
+        places[found] = place
+        found += row[place] != 0
+    return places[:found]
+
+
+@inlined
 def _f(x: int, table: Array) -> float:
     value: float = table[np.uint64(x)] if x < TABLE else x * np.log(x)
     return value
