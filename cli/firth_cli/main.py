@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import gc
 import importlib
 import io
 import os
@@ -88,6 +89,9 @@ def main() -> NoReturn:
         _fail("Standard output is closed, so there is nowhere to print. Send it to /dev/null instead.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a word may be outside the terminal's encoding
+    # Imports make a great many objects that live to the end. Collecting among them, as they come and
+    # again at exit, would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
     try:
         code = _dispatch(*sys.argv[1:])
         sys.stdout.flush()
@@ -96,6 +100,7 @@ def main() -> NoReturn:
         code = 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         _fail("Stopped.", INTERRUPTED)
+    gc.freeze()
     sys.exit(code)
 
 

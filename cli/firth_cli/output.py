@@ -94,6 +94,8 @@ def _cell(value: Any) -> str:
             return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.3g}"
         case list():
             return (" " if value and isinstance(value[0], float) else ", ").join(map(_cell, value))
+        case {"term": term, "weight": weight}:
+            return f"{printable(term)} ({weight:g})"
         case dict():
             inner = ((key, f"({_cell(v)})" if isinstance(v, dict) else _cell(v)) for key, v in value.items())
             return ", ".join(f"{printable(key)} {text}" for key, text in inner)

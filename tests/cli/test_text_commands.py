@@ -65,3 +65,7 @@ def test_train_then_label(shell, tmp_path):
     assert float(found[0]["p(sport)"]) == float(found[0]["probability"]) > 0.7
     assert "no effect" in shell("classify", examples, "--using", saved, "--frozen", code=1).stderr
     assert "new.txt" in shell("classify", "new.txt", "-m", saved, code=1, cwd=tmp_path).stderr
+
+
+def test_expand_prints_each_term_with_its_weight(shell):
+    assert shell("expand", "lamps").stdout.splitlines() == ["token  terms", "lamps  lamps (1), lamp (0.9)"]
