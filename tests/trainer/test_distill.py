@@ -228,11 +228,15 @@ def test_what_cannot_work_is_refused_before_the_teacher_is_asked(tmp_path, make_
             distill(sentences(20), tmp_path / "model.firth", FakeTeacher(calls=0), **options)
 
 
-def test_a_teacher_that_cannot_read_the_words_is_reported(tmp_path, caplog):
+def test_words_that_the_teacher_cannot_read_are_not_stored(tmp_path, caplog):
     teacher = FakeTeacher()
     teacher.vector = lambda text: random_vector(text if text.isascii() else "[UNK]")
-    distill([f"ж{chr(0x430 + number)}" for number in range(30)], tmp_path / "model.firth", teacher)
+    foreign = [f"ж{chr(0x430 + number)}" for number in range(30)]
+    with pytest.raises(InputError, match="cannot tell 30 words apart"):
+        distill(foreign, tmp_path / "model.firth", teacher)
+    model = distill(foreign + sentences(200), tmp_path / "model.firth", teacher, min_count=1)
     assert "cannot tell 30 words apart" in caplog.text
+    assert set(model) == {*TOPIC_OF, *FILLERS}
 
 
 def test_the_command_notices_a_corpus_in_the_teachers_place(tmp_path, shell):

@@ -17,7 +17,8 @@ from firth_trainer.distillation.teacher import Teacher
 
 log = logging.getLogger(__name__)
 PROBE = "Is this the same teacher as before?"
-FIRST_STEP, STEP_SECONDS = 256, 5  # texts, and then about the work that an interruption loses
+FIRST_STEP = 256  # texts
+STEP_SECONDS = 5  # Vectors are saved about this often, so an interruption loses no more work.
 
 
 def cache_path(output: Path) -> Path:

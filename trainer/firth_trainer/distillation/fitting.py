@@ -62,7 +62,7 @@ def fit_rows(views: Sequence[Floats], lesson: Lesson) -> Floats:
         progress.advance()
         rows = start
         for _ in range(ROUNDS):
-            # Only directions count, so a target is as long as makes its projection on the sum equal the sum.
+            # Only directions count, so each target is scaled until its projection on the sum is the sum.
             sums = bags @ rows
             agreement = max(float(np.vecdot(unit(sums), targets).mean()), 0.5)
             goals = targets * (np.linalg.norm(sums, axis=1, keepdims=True) / agreement)

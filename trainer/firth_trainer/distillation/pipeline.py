@@ -3,7 +3,7 @@
 import logging
 import os
 import unicodedata
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ import firth
 from firth.build.writing import WriteSettings, save
 from firth.errors import InputError, option, quoted
 from firth.io.atomic import check_model_output
-from firth.numerics.arrays import Floats, unit
+from firth.numerics.arrays import Floats, Ints, unit
 from firth.oov.pieces import PIECES
 from firth.space import Space
 from firth.text.fitting import POOLING
 from firth.text.weighting import pooling_section
 from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
+from firth_trainer.corpus.encoded import Vocabulary
 from firth_trainer.corpus.inputs import Source
 from firth_trainer.distillation.cache import cache_path, teacher_vectors
 from firth_trainer.distillation.fitting import Lesson, bags_of, fit_rows, frequency_weights, typical_length
@@ -31,7 +32,8 @@ from firth_trainer.distillation.teacher import Teacher, Transformer
 from firth_trainer.memory import require_memory
 
 log = logging.getLogger(__name__)
-FEW_SENTENCES = 50  # with so few, half of their mean is taken from the words
+FEW_SENTENCES = 50  # In the mean that centres the sentences, the words' own mean weighs as this many.
+MOST_ALIKE = 20  # So many words may share a vector because the teacher ignores case and accents.
 
 
 def distill_to_file(
@@ -56,6 +58,7 @@ def distill_to_file(
     dim = _checked_dim(teacher, settings.dim, len(words) + len(pieces), len(material.sentences), other)
 
     lesson = take_lesson(teacher, material, pieces, cache_path(output))
+    kept = _readable(material.vocabulary, lesson.alone[: len(words)])
     full = fit_rows([lesson.alone, *([completed(blend, lesson.alone)] if blend else ())], lesson)
     rows, projection = fit_texts(reduced(unit(full), blend, dim), full, lesson)
 
@@ -63,7 +66,9 @@ def distill_to_file(
     if subwords:
         sections[PIECES] = subwords.section(rows[len(words) :], rows[: len(words)])
     made = {"command": "distill", "teacher": teacher.name, "dim": dim, "sentences": len(lesson.targets)}
-    contents = material.contents(rows[: len(words)], made | {"blended": other is not None}, sections)
+    stored = Vocabulary([words[row] for row in kept], material.vocabulary.counts[kept])
+    material = replace(material, vocabulary=stored)
+    contents = material.contents(rows[kept], made | {"blended": other is not None}, sections)
     save(output, contents, writing)
     cache_path(output).unlink()
     return contents.made[-1]
@@ -74,7 +79,6 @@ def take_lesson(teacher: Teacher, material: Material, pieces: list[str], cache: 
     words, counts = material.vocabulary.words, material.vocabulary.counts
     entries = [*map(spelled_out, words), *pieces]
     alone, targets = np.split(teacher_vectors(teacher, entries + material.sentences, cache), [len(entries)])
-    _warn_of_unread(words, alone)
     mean = (targets.sum(axis=0) + FEW_SENTENCES * alone.mean(axis=0)) / (len(targets) + FEW_SENTENCES)
     bags = bags_of(material.sentences, words, len(entries), TOKENIZERS[material.tokenizer])
     useful = np.flatnonzero(np.diff(bags.indptr))
@@ -101,7 +105,7 @@ def spelled_out(word: str) -> str:
 
 
 def _checked_dim(teacher: Teacher, dim: int | None, entries: int, sentences: int, other: Space | None) -> int:
-    """Refuses what cannot work before the teacher's time is spent."""
+    """The model's dimensions. Impossible settings are refused here, before the teacher's slow work."""
     most = teacher.embed(["word"]).shape[1]
     if dim and dim > most:
         raise InputError(f"The teacher has only {most} dimensions. Lower {option('dim', dim)}.")
@@ -111,14 +115,15 @@ def _checked_dim(teacher: Teacher, dim: int | None, entries: int, sentences: int
     return dim or min(DIM, most)
 
 
-def _warn_of_unread(words: Sequence[str], vectors: Floats) -> None:
-    """A teacher gives one vector to all the words whose letters its tokeniser lacks."""
-    keys = (vectors[: len(words), :16] @ np.arange(1, min(17, vectors.shape[1] + 1))).round(4)
-    values, counts = np.unique(keys, return_counts=True)
-    if counts.max() > max(20, len(words) // 200):
-        example = words[int((keys == values[counts.argmax()]).argmax())]
-        log.warning(
-            "The teacher cannot tell %s words apart, such as %s. Use one that knows their language.",
-            f"{counts.max():,}",
-            quoted(example),
-        )
+def _readable(vocabulary: Vocabulary, vectors: Floats) -> Ints:
+    """The rows of the words that the teacher can read. It gives one vector to all whose letters it lacks."""
+    hashes = [hash(row.tobytes()) for row in vectors]
+    _, groups, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+    unread = sizes[groups] > MOST_ALIKE
+    if unread.any():
+        example = quoted(vocabulary.words[int(unread.argmax())])
+        problem = f"The teacher cannot tell {unread.sum():,} words apart, such as {example}"
+        if 2 * vocabulary.counts[unread].sum() > vocabulary.counts.sum():
+            raise InputError(f"{problem}. Use one that knows their language.")
+        log.warning("%s, so they are left out. Use one that knows their language.", problem)
+    return np.flatnonzero(~unread)

@@ -23,13 +23,13 @@ class Blend(NamedTuple):
 
 
 def centred(rows: Floats) -> Floats:
-    """At length 1, without what all words have in common. Of a few words, less is taken."""
+    """The rows less their mean, at length 1. The mean of only a few words is shrunk toward zero."""
     common = rows[:COMMON_WORDS]
     return unit(rows - common.sum(axis=0) / np.float32(len(common) + 10))
 
 
 def blend_of(space: Space, words: Sequence[str], width: int) -> Blend:
-    """Another model's vectors for `words`, and for the rows after them, up to `width`, nothing."""
+    """Another model's vectors for `words`, padded with rows of zeros up to `width`."""
     find = space.part(Resolver).find
     found = np.array([find(word) for word in words])
     places = np.flatnonzero((found >= 0) & (space.vectors.scales[found] > 0))

@@ -16,7 +16,7 @@ RATE, DAMPING = 0.07, 0.05  # of AdaGrad, with one sum of squares for each word
 
 
 def refined(rows: Floats, projection: Floats, bags: sparse.csr_array, targets: Floats) -> Floats:
-    """The gradient comes back through `projection`, so what only words have use for is left alone."""
+    """The loss is taken after `projection`, so directions that texts do not use are left alone."""
     rows, squares = rows.copy(), np.full((len(rows), 1), DAMPING, np.float32)
     rng, batches = np.random.default_rng(0), len(targets) // BATCH
     with Progress("Refining", EPOCHS * batches) as progress:

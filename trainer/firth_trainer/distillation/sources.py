@@ -27,7 +27,7 @@ from firth_trainer.corpus.sources import Document, SourceReader, find_files
 from firth_trainer.distillation.settings import DistillSettings
 
 log = logging.getLogger(__name__)
-# Up to a sentence's end. A longer run than the teacher reads cheaply is cut, at a space if it has one.
+# One sentence. The teacher is slow on long texts, so it is cut at a space near 300 characters.
 SENTENCE = re.compile(r"\S(?:.{10,300}?(?:[.?!](?=\s)|[。？！।؟])|.{0,300}(?=\s|$)|.{300})")
 COUNTED, WHOLE = re.compile(r"(.+?)[ \t,;]+([0-9]{1,15})"), re.compile(r" *[0-9]{1,15} *")
 ZIPF_TOKENS = 1e8  # a list without counts is taken to come from a text this long
@@ -78,14 +78,15 @@ def read_material(corpus: Source | None, settings: DistillSettings, folder: Path
                 raise InputError(f"{option(name)} has no effect without a corpus. Leave it out.")
         return of_list(listed, tokenizer, settings.max_words) if listed else None
 
-    sample, dropped = Sample(settings.max_sentences), Counter[str]()
+    sample = Sample(settings.max_sentences)
     paths, corpus = paths_in(corpus)
     if paths is None:
         SourceSettings(field=settings.field).refuse(["field"], "on texts that come from Python")
-        texts = (text if isinstance(text, str) else " ".join(text) for _, text in entries_in(corpus)[1])
+        entries = entries_in(corpus)[1]
+        texts: Iterable[str] = (text if isinstance(text, str) else " ".join(text) for _, text in entries)
     else:
-        reader = SourceReader(find_files(paths), SourceSettings(field=settings.field), dropped)
-        texts = (fragment for fragment in reader.fragments())
+        reader = SourceReader(find_files(paths), SourceSettings(field=settings.field), Counter())
+        texts = reader.fragments()
 
     def sampled() -> Iterator[Document]:
         for text in texts:

@@ -10,7 +10,7 @@ import numpy as np
 from firth.errors import InputError, printable, quoted
 from firth.numerics.arrays import Floats
 
-CPU_BATCH, GPU_BATCH = 512, 16_384  # tokens; on a CPU the first takes about a second, so Ctrl-C is prompt
+CPU_BATCH, GPU_BATCH = 512, 16_384  # tokens. A CPU's batch takes about a second, so Ctrl-C is prompt.
 
 
 @runtime_checkable
