@@ -44,7 +44,7 @@ def count(corpus: Corpus, recipe: Recipe, counter: Counter) -> Counts:
 
 
 def _by_unit(ids: Array, ends: Array, words: int, first: int, units: int) -> csr_array:
-    """Words by the stretches of text that `ends` closes, which are numbered from `first`."""
+    """A matrix of words by units of text. A unit stops where `ends` is true; the first is column `first`."""
     return tabulate(ids[ids >= 0], np.cumsum(ends, dtype=np.int32)[ids >= 0] + first, (words, units))
 
 
@@ -57,7 +57,7 @@ def _documents(counts: Array, documents: int) -> Tally:
 
 
 def _together(words: int, columns: int) -> Tally:
-    """[w, c] counts the pairs of an occurrence of w and another of c between the same two markers."""
+    """[w, c] counts the pairs of an occurrence of w and another of c in one sentence or document."""
 
     def of(part: Part) -> Rows:
         ends = part.ids < 0

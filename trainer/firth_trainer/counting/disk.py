@@ -14,7 +14,7 @@ from firth.numerics.arrays import Array
 
 
 class Spill:
-    """Blocks that are put aside, and read back, by any thread, with the ticket that `put` gave."""
+    """Blocks kept on disk. `put` gives a block's offset as a ticket, with which any thread may `get` it."""
 
     def __init__(self, folder: Path | None) -> None:
         self._file, self._lock = tempfile.TemporaryFile(dir=folder), threading.Lock()  # noqa: SIM115

@@ -16,9 +16,9 @@ from firth_trainer.predictive.rows import fetch_row, new_rows
 log = logging.getLogger(__name__)
 RATE = 0.1
 FIRST_SQUARES = 0.1  # what AdaGrad's sums start from
-SATURATED = 0.02  # the share of entries with f(x) = 1. A fixed x_max suits only one size of corpus
-RUN = 32  # entries of one row that are learnt in a row, while its vector is in the cache
-AHEAD = 4  # entries
+SATURATED = 0.02  # This share of entries gets f(x) = 1, since a fixed x_max suits only one size of corpus.
+RUN = 32  # So many entries of one row are learnt together, while its vector is in the cache.
+AHEAD = 4  # A context's vector is prefetched this many entries before its use.
 BIAS, BIAS_SQUARES, SQUARES = range(3)  # the numbers kept beside each vector
 
 

@@ -15,11 +15,11 @@ from firth_trainer.counting.window import window_tally
 
 MOST_BETWEEN = 3
 MOST_PAIRS = 100_000  # each gives two rows, a:b and b:a
-# A pattern is one number: BITS for each word between, and a last bit that is set where Y comes first.
+# A pattern is one number: BITS for each word between X and Y, and a lowest bit that is set if Y comes first.
 BITS = 20
 NOTHING, WILDCARD, FIRST_WORD = 0, 1, 2
-SHARDS = 61  # patterns are counted as this many rows, so that no step holds them all
-BYTES_PER_ID = 1000
+SHARDS = 61  # Patterns are hashed into this many rows for counting, so that no step holds them all.
+BYTES_PER_ID = 1000  # the working memory for each word of the corpus
 
 
 def count_patterns(
@@ -78,7 +78,7 @@ def _choose_pairs(words: Vocabulary, counter: Counter) -> tuple[Vocabulary, csr_
 
 
 def _best(batches: Iterator[tuple[Array, ...]], most: int | None) -> tuple[Array, ...]:
-    """Of arrays (keys, scores, ...), the entries with the highest scores, and of equals the lowest keys."""
+    """The `most` highest-scoring entries in batches of (keys, scores, ...). Lower keys win ties."""
     kept = None
     for batch in batches:
         joined = batch if kept is None else tuple(map(np.concatenate, zip(kept, batch, strict=True)))

@@ -81,7 +81,7 @@ class Recipe:
         return self.context == "document-id" and self.reduction == "svd" and linear
 
     def idle(self) -> dict[str, str]:
-        """The choices that have no effect beside the others, each with the one that idles it."""
+        """Each choice that has no effect in this recipe, with the option that is the reason."""
         reduction = option("reduction", self.reduction) if self.reduction else option("dim", "none")
         reasons = [
             (self.context != "window", option("context", self.context), "window distance"),
@@ -108,7 +108,7 @@ PRESETS: dict[CountingMethod, Recipe] = {
     "hellinger-pca": Recipe(columns=10_000, weighting="hellinger", reduction="pca"),  # Lebret, Collobert 2014
     "glove": Recipe(window=10, distance="harmonic", reduction="glove"),  # Pennington et al. 2014
 }
-# Where all columns would make the matrix, or the file, nearly dense.
+# These contexts keep only so many columns by default, since their whole matrix would be nearly dense.
 COLUMNS = {"sentence": 10_000, "document": 10_000, "pattern": 8000}
 UNREDUCED_COLUMNS = 2000
 

@@ -18,8 +18,8 @@ from firth.runtime.threads import in_parallel
 from firth_trainer.corpus.encoded import END, IdFile
 from firth_trainer.counting.disk import Spill
 
-BAND = 1 << 22  # entries at most, so that a band is a fraction of a second's work
-BYTES_PER_ENTRY = 100  # for each thread: its band, those that wait, and their copies as they are added
+BAND = 1 << 22  # A band of rows has at most this many entries, which is a fraction of a second's work.
+BYTES_PER_ENTRY = 100  # This covers a thread's band, those in its queue, and the copies that adding makes.
 
 
 class Part(NamedTuple):
@@ -35,9 +35,9 @@ Rows = Callable[[slice], csr_array]
 class Tally:
     """One kind of count. Counts are whole numbers, so their sum is the same in any order."""
 
-    of: Callable[[Part], Rows]
+    of: Callable[[Part], Rows]  # prepares a part, and gives a function that counts any band of rows in it
     longest: Array  # for each row, the most entries that it can have
-    bytes_per_id: int
+    bytes_per_id: int  # the working memory for each word of a part
     margin: int | None = None  # ids that it looks at beyond a part's ends. None: it needs whole texts
 
     def bands(self, megabytes: float) -> list[slice]:

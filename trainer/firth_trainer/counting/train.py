@@ -64,14 +64,14 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
 
         rows, columns = glove(matrix, recipe)
         if recipe.context in ("window", "sentence", "document") and len(columns) == len(rows):
-            rows += columns  # two estimates of the same thing
+            rows += columns  # Words are their own contexts here, so each has two vectors.
         rows[unseen] = 0
         vectors = rows
     else:
         from firth_trainer.counting.reduction import decompose  # scikit-learn takes a second to load
 
         if matrix.shape[1] > matrix.shape[0]:
-            matrix = matrix.tocsc()  # products then jump about in the shorter side, which fits the cache
+            matrix = matrix.tocsc()  # Random access is then to the shorter side, which fits the cache.
         reduced, values = decompose(matrix, recipe)
         reduced[unseen] = 0
         vectors, made["first_singular_values"] = reduced, [float(f"{value:.6g}") for value in values[:10]]

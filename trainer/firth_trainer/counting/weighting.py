@@ -83,7 +83,7 @@ def row_factors(block: csr_array, recipe: Recipe) -> Array:
 
 
 def _weights(block: csr_array, by_row: Array, margins: Margins, recipe: Recipe) -> Array:
-    values: Array = block.data * _by_entry(block, by_row)  # from hellinger on, this is P(context | word)
+    values: Array = block.data * _by_entry(block, by_row)  # P(context | word), for the last three cases
     match recipe.weighting:
         case "tfidf" if recipe.context == "document-id":  # every document at length 1
             values *= _inverse(np.sqrt(margins.spread))[block.indices]

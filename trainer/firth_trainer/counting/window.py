@@ -9,8 +9,8 @@ from firth_trainer.compiling import kernel, prefetch
 from firth_trainer.counting.settings import Distance
 from firth_trainer.counting.summing import Part, Rows, Tally
 
-HARMONIC_UNIT = 720_720  # 1/d is a whole number of these up to d = 16
-AHEAD = 8  # occurrences
+HARMONIC_UNIT = 720_720  # the least multiple of 1 to 16, so that this / d is exact up to d = 16
+AHEAD = 8  # The text around a word is prefetched this many occurrences before its use.
 
 
 def distance_weights(distance: Distance, window: int) -> Array:
@@ -23,7 +23,7 @@ def distance_weights(distance: Distance, window: int) -> Array:
 def window_tally(counts: Array, columns: int, before: Array, after: Array) -> Tally:
     """[w, c] sums before[d − 1] wherever c stands d before w, and likewise `after`.
 
-    A window ends at any marker. Only the first `columns` words are contexts.
+    A window ends at any negative id, such as a text's end. Only the first `columns` words are contexts.
     """
     words, reach = len(counts), len(before) + len(after)
 
@@ -68,7 +68,7 @@ def _count(
         np.zeros(len(starts), np.int32),
     )
     sums = np.zeros(columns, np.int64)
-    # A bit for each column that the row has, and one for each 64 of those: columns come out in order.
+    # A two-level bitmap of the row's columns gives them in order, without a sort or a scan of all.
     held, held_groups = np.zeros(columns // 64 + 1, np.int64), np.zeros(columns // 4096 + 1, np.int64)
     size = 0
     for row in range(len(starts) - 1):

@@ -41,7 +41,7 @@ class Shard:
     keys: list[str] | None = None
     dropped: Counter[str] = field(default_factory=Counter)
     samples: dict[int, str] = field(default_factory=dict)
-    error: FirthError | None = None  # raised on an executor, it would be retried, and buried in a Java trace
+    error: FirthError | None = None  # If it were raised on an executor, Spark would retry and then bury it.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ def read_on_spark(
     stored, shards = _encode(spark, files, settings, needs, tokenizer)
     samples = sorted(sample for shard in shards for sample in shard.samples.items())
     suited = default_for("".join(text for _, text in samples)[:SAMPLE])
-    if not settings.tokenizer and suited != tokenizer:  # this is rare, and saves others a job for the sample
+    # The default tokeniser nearly always suits, so a rare second reading costs less than sampling first.
+    if not settings.tokenizer and suited != tokenizer:
         stored.unpersist()
         stored, shards = _encode(spark, files, settings, needs, tokenizer := suited)
     if not (total := sum(shard.words for shard in shards)):

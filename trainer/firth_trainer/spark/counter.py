@@ -14,8 +14,8 @@ from firth_trainer.corpus.encoded import IdFile
 from firth_trainer.counting.summing import BAND, Tally
 from firth_trainer.spark.corpus import SparkCorpus
 
-BANDS_AT_ONCE = 8  # in one partition of the sum, which must fit the driver's JVM
-BAND_BYTES = 24 * BAND  # at most
+BANDS_AT_ONCE = 8  # The driver fetches this many bands together, and they must fit its JVM.
+BAND_BYTES = 24 * BAND  # the most that one band takes
 
 
 @dataclass(frozen=True)

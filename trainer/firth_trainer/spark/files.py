@@ -26,7 +26,7 @@ from firth_trainer.spark.session import size_setting
 # lines only where the two agree.
 SIGNATURES = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zX": None, b"\x28\xb5\x2f\xfd": None, b"PK": None}
 CODECS = (".gz", ".gzip", ".bz2", ".deflate", ".lz4", ".lzo", ".snappy", ".zst", ".zstd")
-NOT_BY_LINE = (".csv", ".tsv", ".json")  # a header, or a record of several lines
+NOT_BY_LINE = (".csv", ".tsv", ".json")  # These have a header, or records of several lines.
 LEADING_FILES = 1000  # at most so many give the sample of text that chooses the tokeniser
 
 

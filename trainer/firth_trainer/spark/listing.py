@@ -25,7 +25,7 @@ class CorpusFile(NamedTuple):
 
     @property
     def path(self) -> Path | None:
-        """If it is on a disk that every machine has."""
+        """Its path, if it is on a disk that every machine has."""
         return Path(self.address.removeprefix(LOCAL)) if self.address.startswith(LOCAL) else None
 
     @property
@@ -106,7 +106,7 @@ class Storage:
 
 
 def _is_text(name: str) -> bool:
-    """Of a file that was found in a folder."""
+    """Whether a file that was found in a folder should be read."""
     parts = PurePosixPath(name).parts
     if any(part.startswith(".") or part == "__MACOSX" for part in parts) or name.endswith(
         sources.OWN_SUFFIXES

@@ -17,9 +17,10 @@ import numpy as np
 from firth.numerics.arrays import Array, Floats, blocks
 from firth_trainer.predictive.words import WordLearner
 
-CURVATURE = 0.3  # σ'(z) over the loss of a calibrated decision: 0.36 at even odds, 0.28 at one to nine
-SAMPLE = 1 << 20  # words, to find how often each row of the outputs is a target
-CBOW_INPUTS = 1.5  # above 1, since the words of a window all move for the same error
+# The logistic loss's curvature over its expected value is 0.36 at even odds, 0.28 at one to nine.
+CURVATURE = 0.3
+SAMPLE = 1 << 20  # So many words are drawn at a time to estimate how often each output row is a target.
+CBOW_INPUTS = 1.5  # CBOW's inputs converge faster, since one error moves all the words of a window.
 
 
 class Change(NamedTuple):

@@ -29,8 +29,9 @@ ROUNDS = {"skipgram": 8, "cbow": 12}  # for each doubling of the partitions
 LONGEST_ROUND = 100_000_000  # words for each partition
 # Copies of a random model would each grow their own axes, so one partition first reads this many words alone.
 WARM_UP = 2_000_000
-GOLDEN = (5**0.5 - 1) / 2  # its multiples spread any number of pieces evenly over an epoch, and mix them
-BAND = 1 << 20  # weights that travel together
+# Piece n is read at the time n · GOLDEN mod 1 of an epoch, which shuffles the pieces and spreads them evenly.
+GOLDEN = (5**0.5 - 1) / 2
+BAND = 1 << 20  # The shuffle sums the changes in blocks of this many weights.
 TOTALS = (-1, 0)  # the key of [loss, predictions, words]; other keys are (matrix, first row)
 
 
@@ -76,7 +77,7 @@ class Round:
             for band in blocks(len(matrix), plan.dim, BAND):
                 change = matrix[band] - dequantize(before[band])
                 rows = np.flatnonzero(change.any(axis=1))
-                with np.errstate(over="ignore"):  # the loss tells of a run that diverged
+                with np.errstate(over="ignore"):  # A run that diverged is caught by its loss.
                     yield (which, band.start), (partition, band.start + rows, change[rows].astype(np.float16))
 
 
