@@ -119,8 +119,11 @@ class Model(Queries):
         """Raise `ModelFileError` unless every byte of the file is as it was written."""
         self.space.file.verify()
 
-    def warm(self) -> None:
-        """Do now the loading that first queries would otherwise do."""
+    def warm(self, *, texts: bool = True) -> None:
+        """Do now the loading that first queries would otherwise do.
+
+        A word model's tables for `texts` take about 20 MB of private memory, which other queries never need.
+        """
         self._check_file()
         self.space.part(Searcher)
         self.space.part(Resolver).warm()
@@ -130,7 +133,7 @@ class Model(Queries):
             self.classify("A mispelling loads the tables for unknown words too.")
         elif COMPANIONS in self.space.file:
             self.space.part(Recommender)
-        elif not self.space.items:
+        elif texts and not self.space.items:
             self.space.part(TextEncoder).warm()
 
     def close(self) -> None:

@@ -45,6 +45,9 @@ class Space:
             found = self._parts.setdefault(kind, kind(self))
         return cast(T, found)
 
+    def has_loaded(self, kind: Callable[["Space"], object]) -> bool:
+        return kind in self._parts
+
     def release(self) -> None:
         """Parts refer back to the space. Dropping them lets the mapping go with the last reference."""
         self._parts.clear()

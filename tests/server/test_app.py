@@ -16,8 +16,12 @@ from fastapi.testclient import TestClient
 
 import firth
 from firth.queries.catalog import QUERIES
+from firth.text.encoder import TextEncoder
 from firth_server import create_app
-from firth_server.models.registry import Registry
+from firth_server.models.registry import Entry, Registry
+from firth_server.runtime.cache import Cache
+from firth_server.runtime.metrics import Metrics
+from firth_server.settings import AppSettings
 
 KEY = {"authorization": "Bearer secret"}
 
@@ -68,6 +72,19 @@ def test_stopping_waits_for_the_threads_that_write_in_the_cache(tmp_path, monkey
         assert begun.wait(60)
     assert ended.is_set()
     assert not list(tmp_path.iterdir())
+
+
+def test_the_tables_for_texts_are_loaded_only_where_texts_are_asked(tmp_path, publish):
+    publish(path := tmp_path / "m.firth")
+    entry = Entry("m", path, cache := Cache(tmp_path), AppSettings(), Metrics(cache, shared=False))
+    loaded = []
+    for seed in (1, 2, 3):
+        version = publish(path, seed)
+        entry.update()
+        assert entry.served.model.version == version
+        loaded.append(entry.served.model.space.has_loaded(TextEncoder))
+        entry.served.model.neighbors("w1") if seed == 1 else entry.served.model.encode("w1 w2")
+    assert loaded == [False, False, True]
 
 
 def test_options_come_from_the_environment_unless_they_are_given(monkeypatch):

@@ -21,6 +21,7 @@ from firth.errors import InputError, quoted
 from firth.remote.problems import UnavailableError, UnknownModelError, VersionError
 from firth.runtime import budget
 from firth.storage.peek import Outline, peek
+from firth.text.encoder import TextEncoder
 from firth_server.models.snapshots import Snapshots, stamp_of
 from firth_server.models.sources import Sources
 from firth_server.runtime import logs
@@ -115,10 +116,13 @@ class Entry:
         context = Context()
         context.run(budget.allowance.set, None if self.served or self._settings.preload else BRIEF_WARMING)
         with suppress(budget.OverBudget):
-            context.run(model.warm)
+            context.run(model.warm, texts=self._settings.preload or self._reads_texts())
         if path != self.snapshots.last_good():  # Otherwise the worker that made the snapshot has counted it.
             self._metrics.count(LOADS, self.name, "accepted")
         return model
+
+    def _reads_texts(self) -> bool:
+        return bool(self.served and self.served.model.space.has_loaded(TextEncoder))
 
     def _serve(self, stamp: str, model: firth.Model) -> None:
         self.served = Served(self.name, model, stamp)
