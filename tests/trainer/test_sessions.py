@@ -21,6 +21,24 @@ def test_ids_stay_verbatim(tmp_path, name, text, session, field):
     assert list(read_sessions([tmp_path / name], session, field)) == SESSIONS
 
 
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("whole milk,rye bread,eggs\nwhole milk\neggs,jam\n", ["whole milk", "rye bread", "eggs"]),
+        ("whole milk, eggs\njam, tea\n", ["whole milk", "eggs"]),
+        ("whole milk;eggs\njam;tea\n", ["whole milk", "eggs"]),
+        ("a,b\nc,d\n", ["a", "b"]),
+        ("a, b,\nc, d,\n", ["a", "b"]),
+        ("4,2 7,1\n7,1 0,3\n", ["4,2", "7,1"]),
+        ("Paris,_Texas Dallas\nRome Italy\nOslo Norway\n", ["Paris,_Texas", "Dallas"]),
+        ("Paris,_Texas" + " Dallas" * 11, ["Paris,_Texas", *["Dallas"] * 11]),
+    ],
+)
+def test_the_separator_of_a_line_of_ids_is_found(tmp_path, text, first):
+    (tmp_path / "a.txt").write_text(text)
+    assert next(read_sessions([tmp_path / "a.txt"], None, None)) == first
+
+
 def test_a_rare_item_is_kept_and_placed(learn, topical, purity, tmp_path):
     (tmp_path / "a.txt").write_text("\n".join([*topical, *topical, "a1 a2 a-Once a3"]))
     model = learn(tmp_path / "a.txt", items=True, dim=24, epochs=10)
@@ -42,7 +60,7 @@ def test_an_item_that_is_always_alone_has_no_direction(learn):
         ("a.csv", "session,item\n1,a\n1,\n", 'line 3: the row has no "item"'),
         ("a.jsonl", '["a", null]', "line 1: an id is empty"),
         ("a.jsonl", '{"ids": ["a"]}', "field="),
-        ("a.txt", "a,b,c\nd,e\n", "spaces or tabs"),
+        ("a.txt", "a/b/c\nd/e\n", "spaces or tabs"),
     ],
 )
 def test_refusals(learn, tmp_path, name, text, message):

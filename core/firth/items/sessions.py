@@ -16,8 +16,7 @@ from firth.io.tables import PADDING, SAMPLE_LINES, at, has_header, read_columns
 
 SESSION_COLUMNS, ITEM_COLUMNS = ["session", "session_id"], ["item", "item_id"]
 JSON_ARRAY = re.compile(r'\s*\[\s*("|[-0-9]+\s*[,\]]|\])')
-# Lines such as "a, b, c", where no two ids have only spaces between them.
-COMMA_LISTS = re.compile(r"(?s)(?=.*, \S)(?!.*[^,\s] +[^,\s])")
+SPACES_PER_MARK = 10  # Where commas are rarer than one to so many spaces, they are parts of ids.
 # Numbers stay as they are written, however long.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
@@ -38,7 +37,7 @@ def read_sessions(paths: Sequence[Path], session: str | None, field: str | None)
         elif is_json or field:
             yield from _json_sessions(path, lines, field)
         else:
-            separator = "\t" if "\t" in start else "," if COMMA_LISTS.match(start) else " "
+            separator = _separator(sample)
             for line in lines:
                 yield [item for cell in line.split(separator) if (item := cell.strip(PADDING))]
     yield from _grouped(event for path, lines in tables for event in _events(path, session, field, lines))
@@ -47,6 +46,23 @@ def read_sessions(paths: Sequence[Path], session: str | None, field: str | None)
 def is_table_of_sessions(path: Path) -> bool:
     """Whether the file has the usual columns of session and item."""
     return has_header(list(itertools.islice(read_lines(path), SAMPLE_LINES)), SESSION_COLUMNS, ITEM_COLUMNS)
+
+
+def _separator(sample: list[str]) -> str:
+    """Tabs; or commas or semicolons where most lines have them, as "whole milk,eggs" does; or spaces."""
+    text = "".join(sample)
+    if "\t" in text:
+        return "\t"
+    spaced = [line for line in sample if " " in line.strip()]
+    for mark in ",;":
+        marked = sum(mark in line for line in sample)
+        usual = marked > sum(mark not in line for line in spaced)
+        # Ids of one pattern, as in "4,2 7,1", each hold the same number of marks.
+        inside = {cell.strip(mark).count(mark) for cell in text.split()}
+        in_ids = bool(spaced) and len(inside) == 1 and inside != {0}
+        if usual and not in_ids and SPACES_PER_MARK * text.count(mark) >= text.count(" "):
+            return mark
+    return " "
 
 
 def _json_sessions(path: Path, lines: Iterable[str], field: str | None) -> Iterator[list[str]]:
