@@ -168,6 +168,12 @@ def test_coverage_goes_by_words_and_not_by_codes(builtin, tmp_path, text, covera
     assert index_documents([("a", text)], builtin.space, tmp_path / "x.firth").coverage == coverage
 
 
+def test_a_number_does_not_stand_for_its_neighbour(builtin, tmp_path):
+    assert builtin.similarity("1987", "1988") > 0.7
+    docs = collection(tmp_path / "x.firth", builtin, [("a", "annual report 1988")])
+    assert docs.expand("1987")[0].terms == [("1987", 1)]
+
+
 def test_one_word_of_a_joined_phrase_matches(tmp_path):
     sections = {PHRASES: phrases_section([("pressure", "washer")])}
     save(

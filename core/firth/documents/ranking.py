@@ -26,7 +26,7 @@ FOREIGN, NATIVE = 0.6, 0.8
 # since the nearest of many is near by chance.
 LEAST_COSINE, COSINE_STEP = 0.36, 0.038
 # Among prose, a document gains for resembling the few that match best, as in Rocchio's blind feedback.
-FEEDBACK_WEIGHT, FEEDBACK_DOCUMENTS, PROSE = 0.1, 5, 40  # Prose has this many words a document, or more.
+FEEDBACK_WEIGHT, FEEDBACK_DOCUMENTS, PROSE = 0.2, 5, 40  # Prose has this many words a document, or more.
 GROUPS = 32  # The highest scores are sought among the maxima of groups this large.
 
 

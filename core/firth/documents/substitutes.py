@@ -30,9 +30,12 @@ class Substitutes:
         return fold(guess.based_on[0]) if guess and guess.source == "spelling" else None
 
     def related(self, row: int) -> list[tuple[str, float]]:
-        """The vocabulary's words that mean nearly what a row of the model does, with their cosines."""
+        """The vocabulary's words that mean nearly what a row of the model does, with their cosines.
+
+        A number or a code has none: 2019 is very near 2018, and is another thing.
+        """
         vectors, words = self._model.vectors, self._model.words
-        if vectors.is_zero(row) or not len(self._rows):
+        if any(map(str.isdigit, words[row])) or vectors.is_zero(row) or not len(self._rows):
             return []
         rows, cosines = exact.nearest(vectors, vectors.unit(row)[None], MOST_RELATED, self._rows)
         near = zip(rows[0].tolist(), cosines[0].tolist(), strict=True)
