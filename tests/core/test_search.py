@@ -292,6 +292,7 @@ def test_a_damaged_index_never_reaches_faiss(indexed, tmp_path):
 def test_lists_that_the_index_found_hold_their_recall(every_shape, monkeypatch):
     model, units = every_shape
     monkeypatch.setattr(neighbor_lists, "SCANNED_WORK", 0)
+    monkeypatch.setattr(neighbor_lists, "ALWAYS_SCANNED", 0)
     monkeypatch.setattr(self_join, "QUERY_VALUES", 251 * model.dim)
     name = "ivf" if "ivf" in model.space.file else "ivfpq"
     index = INDEXES[name](model.space, model.space.file.section(name))

@@ -17,6 +17,7 @@ from firth.storage.vectors import Vectors
 SECTION = "neighbor_lists"
 DEPTH = 24
 SCANNED_WORK = 20_000_000_000  # up to here, exact scans find all the lists in about a second
+ALWAYS_SCANNED = 200  # the first words are the hardest, and their neighbours are asked for most
 SAMPLE = 256
 RECALL = 0.984  # 0.97 is promised, and the rest allows for the error of the sample
 
@@ -48,11 +49,11 @@ def build_lists(vectors: Vectors, rows: Ints, index: CellIndex | None) -> Sectio
     listed = np.sort(rows).astype(np.uint16 if len(vectors) <= 1 << 16 else np.uint32)
     found = np.full((len(rows), DEPTH), -1)
     if index and len(rows) * exact.work(vectors) > SCANNED_WORK:
-        # The most frequent words are the hardest, so the sample leans to them.
-        sample = rows[(np.linspace(0, 1, SAMPLE, endpoint=False) ** 2 * len(rows)).astype(int)]
+        # The sample leans to the more frequent words, which are harder.
+        sample = rows[(np.linspace(0.08, 1, SAMPLE, endpoint=False) ** 2 * len(rows)).astype(int)]
         gap = index.gap_for(vectors.unit(sample), nearest_others(vectors, sample, DEPTH)[0], RECALL)
         found, _ = _without(listed, *self_join(vectors, index, listed, DEPTH + 1, gap))
-    short = found[:, -1] < 0
+    short = (found[:, -1] < 0) | np.isin(listed, rows[:ALWAYS_SCANNED])
     found[short] = nearest_others(vectors, listed[short], DEPTH)[0]
     return Section({"rows": listed, "nearest": found.astype(listed.dtype)})
 
