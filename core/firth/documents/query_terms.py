@@ -86,7 +86,8 @@ class QueryReader:
                         stems[vocabulary.stem(other)] += RELATED_WEIGHT * cosine * factor
                         # Once "fridge" is read as refrigerator, its letters in "cartridge" say little.
                         lettered[word] = min(lettered[word], (1 - cosine) * factor)
-                        corrected |= {word: spelled} if spelled else {}
+                        if spelled:
+                            corrected[word] = spelled
             for stem in read:
                 stems[ABSENT if stem < 0 else stem] += factor
                 sequence.append((ABSENT if stem < 0 else stem, damping[word]))

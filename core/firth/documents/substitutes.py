@@ -26,7 +26,8 @@ class Substitutes:
 
         It reaches further than the vocabulary's own, since it also goes by sound, as in "headfones".
         """
-        guess = self._model.part(Resolver).estimate(word) if correctable(word) else None
+        resolver = self._model.part(Resolver)
+        guess = resolver.estimate(word) if correctable(word) and resolver.find(word) < 0 else None
         return fold(guess.based_on[0]) if guess and guess.source == "spelling" else None
 
     def related(self, row: int) -> list[tuple[str, float]]:

@@ -91,5 +91,5 @@ def _is_data(cells: list[str]) -> bool:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    """A hashtag is a word."""
+    """Only a lone # starts a comment, since a hashtag is a word."""
     return cells[0].partition(" ")[0] == "#"
