@@ -51,3 +51,13 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "__pycache__").touch()  # a file where the folder would go stops even root
     blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "__pycache__"))
     subprocess.run([sys.executable, tmp_path / "double.py"], env=os.environ | blocked, check=True)
+
+
+def test_a_cached_kernel_runs_without_loading_the_compiler(tmp_path):
+    (tmp_path / "rest.py").write_text(
+        "import sys, numpy\nfrom firth_trainer.compiling import kernel\n"
+        "@kernel\ndef rest(x): return x[1:]\n"
+        "print(len(rest(numpy.ones(3))), 'numba.np.linalg' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, tmp_path / "rest.py"], text=True) for _ in range(2)]
+    assert runs == ["2 True\n", "2 False\n"]

@@ -3,11 +3,14 @@
 import inspect
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from llvmlite import ir
 from numba import njit, types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,10 +27,20 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     # numba notices a change in the kernel's own file only, and names its cache after the function.
     function.__qualname__ += f"_{_stamp_of_imports(function):x}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder is writable
-        return njit(**options)(function)
+    compiled = njit(**options)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = _Cache(function)
+    return compiled
+
+
+class _Cache(FunctionCache):
+    """numba's own cache first imports the whole compiler and scipy, which compiled code does not need."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(AttributeError, OSError):  # A later numba may lack these private names.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
+        return super().load_overload(sig, target_context)
 
 
 def inlined(function: Function) -> Function:

@@ -11,7 +11,6 @@ from firth.tokenization.phrases import stored_phrases
 from firth_trainer.corpus.encoded import Corpus
 from firth_trainer.corpus.inputs import Source
 from firth_trainer.corpus.loading import Needs, read_corpus
-from firth_trainer.items.model import with_fitted_vectors
 from firth_trainer.predictive.checkpoint import Checkpoint, checkpoint_path
 from firth_trainer.predictive.continuing import ContinuingLearner, Start
 from firth_trainer.predictive.documents import DocumentLearner
@@ -47,6 +46,8 @@ def train_predictive(source: Source, output: Path, settings: TrainSettings, thre
     with thread_limit(threads):
         contents = learner.contents(corpus, plan.made() | {"first_loss": losses[0], "last_loss": losses[-1]})
     if corpus.items:
+        from firth_trainer.items.model import with_fitted_vectors  # scipy is slow to import
+
         return with_fitted_vectors(contents, corpus, settings, threads, start.space if start else None)
     return contents
 
