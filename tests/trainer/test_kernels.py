@@ -16,7 +16,7 @@ from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampli
 from firth_trainer.predictive.words import WordLearner, keep_thresholds
 
 WORDS, DIM, RATE = 40, 100, 0.2
-STEP = Step(np.float32(RATE), np.float32(1), 0, 0, 1)
+STEP = Step(np.float32(RATE), np.float32(1), 0, 0, 1, DIM)
 COUNTS = 1000 // np.arange(1, WORDS + 1)
 IDS = np.array([3, 9, 4, 1, 30, END, 7, END, 12, 0, 5, END], np.int32)
 
@@ -160,3 +160,25 @@ def test_outputs_that_point_against_the_inputs_do_not_cancel_them():
     start = learner.inputs.weights - learner.inputs.weights.mean(axis=0)
     learner.outputs[:] = start * np.tile([1, -1], 8) + 3
     np.testing.assert_allclose(learner.contents(corpus, {}).vectors, 1.25 * start, atol=1e-4)
+
+
+def test_cbow_shrinks_the_axes_that_vary_most():
+    corpus = Corpus(Vocabulary([f"w{n}" for n in range(1000)], np.full(1000, 9)), IdFile())
+    learner = WordLearner(Plan("cbow", dim=16), corpus.vocabulary)
+    start = np.random.default_rng(0).normal(size=(1000, 16))
+    axes = np.linalg.svd(start - start.mean(axis=0), full_matrices=False)[0]
+    learner.inputs.weights[:] = axes * [10, *[1] * 14, 0]
+    spreads = learner.contents(corpus, {}).vectors.std(axis=0)
+    assert spreads / spreads[1] == pytest.approx([10**0.7, *[1] * 14, 0], abs=1e-3)
+
+
+def test_the_second_of_two_threads_hands_back_half_its_change_to_the_hot_rows():
+    vocabulary = Vocabulary([f"w{n}" for n in range(WORDS)], 100 * COUNTS)
+    alone, second = (WordLearner(Plan(sample=0), vocabulary) for _ in range(2))
+    for seed in range(2):
+        alone.outputs[:] = second.outputs[:] = start = rows(WORDS, seed)
+        alone.learn(IDS.copy(), RATE, np.random.default_rng(seed))
+        with second._step(RATE, 1):  # The first thread is at work meanwhile.
+            second.learn(IDS.copy(), RATE, np.random.default_rng(seed))
+        assert np.abs(alone.outputs - start).max() > 1e-2
+        np.testing.assert_allclose(second.outputs, (start + alone.outputs) / 2, atol=1e-6)

@@ -18,6 +18,7 @@ from firth_trainer.predictive.rows import (
     add_row,
     add_sum,
     fetch_row,
+    fetch_value,
     score,
     set_row,
     set_sum,
@@ -172,10 +173,13 @@ def _share(ids: Array, at: int, window: int) -> np.float32:
 @inlined
 def _enter(ring: Floats, mask: int, words: Inputs, ids: Array, at: int) -> bool:
     """Compose the word at `at`, if there is one, in the ring. Fetch the rows of a word that comes soon."""
-    coming = ids[at + 2] if at + 2 < len(ids) else -1
-    if coming >= 0:
+    if at + 6 < len(ids):  # Each of these look-ups needs the one before it.
+        fetch_value(words.starts, ids[at + 6])
+        fetch_value(words.parts, words.starts[max(ids[at + 4], 0)])
+        coming = max(ids[at + 2], 0)
         for part in range(words.starts[coming], words.starts[coming + 1]):
             fetch_row(words.weights, words.parts[part])
+            fetch_value(words.plasticity, words.parts[part])
     if at >= len(ids) or ids[at] < 0:
         return False
     _compose(ring, at & mask, words, ids[at])
@@ -218,7 +222,7 @@ def skipgram(
     for at in range(-window, len(ids) + window):
         entering, leaving = at + window, at - window
         if _enter(ring, mask, words, ids, entering):
-            set_row(ring, size + (entering & mask), one, ring, entering & mask)
+            set_row(ring, size + (entering & mask), -one, ring, entering & mask)
 
         if 0 <= at < len(ids) and ids[at] < 0:
             start = at + 1
@@ -233,10 +237,10 @@ def skipgram(
 
         if leaving >= 0 and ids[leaving] >= 0:
             slot, word, share = leaving & mask, ids[leaving], _share(ids, leaving, window)
-            add_row(ring, slot, -one, ring, size + slot)
+            sources[0], sources[1] = slot, size + slot  # The word as it is, and minus what it was.
             for part in range(words.starts[word], words.starts[word + 1]):
                 row = words.parts[part]
-                add_row(words.weights, row, share * words.plasticity[row], ring, slot)
+                add_sum(words.weights, row, share * words.plasticity[row], ring, sources, 2)
     return loss, predictions
 
 

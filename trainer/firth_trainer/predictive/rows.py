@@ -26,6 +26,7 @@ class Step(NamedTuple):
     hot: int  # the output rows below this one have copies,
     copy: int  # and this thread's lie so many rows further on
     measured: int  # the loss is taken at every so many places; a power of two
+    dim: int  # the columns past these are padding
 
 
 def padded(dim: int) -> int:
@@ -49,6 +50,12 @@ def fetch_row(_: Any, matrix: Any, i: Any) -> Any:
             emit_prefetch(code.builder, code.element(matrix, i, column))
 
     return emitted(body, matrix, i)
+
+
+@instruction
+def fetch_value(_: Any, array: Any, i: Any) -> Any:
+    """Start loading array[i]."""
+    return emitted(lambda code, array, i: emit_prefetch(code.builder, code.element(array, i)), array, i)
 
 
 def _combine(adding: bool) -> Callable[..., None]:
@@ -140,27 +147,28 @@ def score(_: Any, inputs: Any, sources: Any, count: Any, outputs: Any, targets: 
         # s σ(−s z) = (s − s² tanh(z / 2)) / 2
         offset = code.times(code.times(code.spread(b.extract_value(step, 0), SLOTS), half), sign)
         slope = b.fneg(code.times(offset, sign))
-        sums = code.element(work, b.sub(b.extract_value(work.shape, 0), count.type(1)))
-        code.store(slots(None), sums, 0)
 
         def block(first: Value, size: int) -> None:
             places = [b.add(first, first.type(n)) for n in range(size)]
             xs = [code.element(inputs, code.pick(sources, c)) for c in places]
             dots = [code.zeros(GROUP) for _ in places]
-            with code.columns(inputs) as column:
+            with code.loop(b.extract_value(step, 5), code.lanes) as column:
                 values = [code.load(x, column) for x in xs]
                 for t, row in enumerate(rows):
                     y = code.load(row, column)
                     for own, x in zip(dots, values, strict=True):
                         code.accumulate(own[t], x, y)
             for c, own in zip(places, dots, strict=True):
-                scores = code.totals(own)
-                steps = code.times_plus(slope, code.tanh(code.times(scores, half)), offset)
-                code.store(scores, code.element(work, c), 0)
-                code.store(steps, code.element(work, c), SLOTS)
-                code.store(b.fadd(code.load(sums, 0, slots), steps), sums, 0)
+                code.store(code.totals(own), code.element(work, c), 0)
 
         code.in_blocks(count, (2, 1), block)  # two inputs share each load of a target
+        (sums,) = code.zeros(1, slots)
+        with code.loop(count) as c:  # In a loop of their own, these long chains of instructions overlap.
+            scores = code.load(code.element(work, c), 0, slots)
+            steps = code.times_plus(slope, code.tanh(code.times(scores, half)), offset)
+            code.store(steps, code.element(work, c), SLOTS)
+            b.store(b.fadd(b.load(sums), steps), sums)
+        code.store(b.load(sums), code.element(work, b.sub(b.extract_value(work.shape, 0), count.type(1))), 0)
 
     return emitted(body, inputs, sources, count, outputs, targets, signs, group, step, work)
 
@@ -181,10 +189,11 @@ def update_one(_: Any, inputs: Any, source: Any, to: Any, kept: Any, outputs: An
         rows, later = (_group(code, outputs, targets, which, step) for which in (group, upcoming))
         gradient = [code.spread(code.pick(work, 0, SLOTS + t)) for t in range(GROUP)]
         share, kept = code.spread(b.extract_value(step, 1)), code.spread(kept)
-        with code.columns(inputs, LINE) as line:
+
+        def line(columns: list[Value]) -> None:
             for row in later:
-                emit_prefetch(b, code.at(row, line))
-            for column in code.vectors_from(line):
+                emit_prefetch(b, code.at(row, columns[0]))
+            for column in columns:
                 x, moved = (
                     code.times(share, code.load(read, column)),
                     code.times(kept, code.load(written, column)),
@@ -196,6 +205,8 @@ def update_one(_: Any, inputs: Any, source: Any, to: Any, kept: Any, outputs: An
                     moved = code.times_plus(g, y, moved)
                     code.store(code.times_plus(g, x, y), row, column)
                 code.store(moved, written, column)
+
+        code.in_lines(b.extract_value(step, 5), line)
 
     return emitted(body, inputs, source, to, kept, outputs, targets, group, upcoming, step, work)
 
@@ -214,10 +225,10 @@ def update_many(_: Any, inputs: Any, sources: Any, count: Any, outputs: Any, cho
              targets: Any, upcoming: Value, step: Value, work: Any) -> None:  # fmt: skip
         b, later = code.builder, _group(code, outputs, targets, upcoming, step)
         rows = [_output_row(code, outputs, b.extract_value(chosen, t), step) for t in range(UPDATED)]
-        with code.columns(inputs, LINE) as line:
+
+        def line(columns: list[Value]) -> None:
             for row in later:
-                emit_prefetch(b, code.at(row, line))
-            columns = code.vectors_from(line)
+                emit_prefetch(b, code.at(row, columns[0]))
             ys = [[code.load(row, column) for row in rows] for column in columns]
             changes = [code.zeros(UPDATED) for _ in columns]
             with code.loop(count) as c:
@@ -234,5 +245,7 @@ def update_many(_: Any, inputs: Any, sources: Any, count: Any, outputs: Any, cho
             for column, sums in zip(columns, changes, strict=True):
                 for row, change in zip(rows, sums, strict=True):  # read again, as a target may be there twice
                     code.store(code.times_plus(share, b.load(change), code.load(row, column)), row, column)
+
+        code.in_lines(b.extract_value(step, 5), line)
 
     return emitted(body, inputs, sources, count, outputs, chosen, slot, targets, upcoming, step, work)

@@ -59,11 +59,12 @@ class Code:
         product = self.builder.fmul(a, b, flags=("contract",))
         return self.builder.fadd(product, c, flags=("contract",))
 
-    def zeros(self, count: int) -> list[Value]:
+    def zeros(self, count: int, kind: Any = None) -> list[Value]:
         """Vector variables."""
-        variables = [cgutils.alloca_once(self.builder, self.vector) for _ in range(count)]
+        kind = kind or self.vector
+        variables = [cgutils.alloca_once(self.builder, kind) for _ in range(count)]
         for variable in variables:
-            self.builder.store(self.vector(None), variable)
+            self.builder.store(kind(None), variable)
         return variables
 
     def accumulate(self, variable: Value, a: Value, b: Value) -> None:
@@ -122,7 +123,13 @@ class Code:
     def columns(self, matrix: Any, step: int | None = None) -> Any:
         return self.loop(self.builder.extract_value(matrix.shape, 1), step or self.lanes)
 
-    def vectors_from(self, column: Value, width: int = LINE) -> list[Value]:
+    def in_lines(self, dim: Value, body: Callable[[list[Value]], None]) -> None:
+        """Emit `body(columns)` for each cache line of a row, less any vector that is all padding."""
+        width = self.builder.add(dim, dim.type(self.lanes - 1))
+        sizes = (LINE, self.lanes) if self.lanes < LINE else (LINE,)
+        self.in_blocks(width, sizes, lambda start, size: body(self.vectors_from(start, size)))
+
+    def vectors_from(self, column: Value, width: int) -> list[Value]:
         """The column of each vector among the next `width` values."""
         return [self.builder.add(column, column.type(offset)) for offset in range(0, width, self.lanes)]
 

@@ -22,6 +22,7 @@ HOT_VISITS, MOST_HOT = 8000, 1024  # an output row is hot if its word occurs thi
 COPIES = 15
 NATURAL_VOCABULARY = 1000  # words, at least
 ANCHORS = 30_000  # the most frequent words, whose input and output rows are aligned
+WHITENING = 0.15  # Of CBOW's vectors: the power of the variance that each axis is divided by. 0.5 is in full.
 MEASURED = 64  # places in each piece, at least, at which the loss is taken
 
 
@@ -57,6 +58,7 @@ class WordLearner:
         self._hot = int(np.count_nonzero(counts[:MOST_HOT] * plan.epochs >= HOT_VISITS))
         self._all_outputs = new_rows(len(counts) + COPIES * self._hot, plan.dim)
         self._free_copies = [*range(len(counts), len(self._all_outputs), self._hot or 1), 0]
+        self._threads = 1  # the most that have been at work together
         self.outputs, self.output_share = self._all_outputs[: len(counts)], 1.0
         randomize(self.inputs.weights[: len(vocabulary)], plan)
         self.thresholds = keep_thresholds(vocabulary.counts, plan.sample)
@@ -95,8 +97,10 @@ class WordLearner:
                 vectors += self.outputs
             else:
                 # More of skip-gram's outputs would help analogies, but lower the scores of rare words.
-                self.outputs *= 1 if self.plan.method == "cbow" else 0.25
+                self.outputs *= 2 if self.plan.method == "cbow" else 0.25
                 _add_aligned(vectors[:, : self.plan.dim], self.outputs[:, : self.plan.dim])
+                if self.plan.method == "cbow":
+                    _whiten(vectors[:, : self.plan.dim])
             if not corpus.items:
                 vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         vectors[self.lonely] = 0
@@ -140,16 +144,23 @@ class WordLearner:
     def _step(self, rate: float, places: int) -> Iterator[Step]:
         """Threads that write one row at once stall each other, so each takes its own copy of the hot outputs.
 
-        Those are seen so often that every copy learns the same, and the copies need never be merged.
+        Afterwards it hands back its share of the change. Every thread moves these rows most of the way to
+        their best values, so the sum of the whole changes would overshoot.
         """
         try:
             copy = self._free_copies.pop()
         except IndexError:
             copy = None  # there are more threads than copies
-        if copy and not self._all_outputs[copy].any():
-            self._all_outputs[copy : copy + self._hot] = self.outputs[: self._hot]
+        self._threads = max(self._threads, COPIES + 1 - len(self._free_copies))
+        if copy:
+            shared, own = self.outputs[: self._hot], self._all_outputs[copy : copy + self._hot]
+            own[:] = before = shared.copy()
         measured = 1 << (places // (2 * MEASURED)).bit_length()
-        yield Step(np.float32(rate), np.float32(self.output_share), self._hot, copy or 0, measured)
+        yield Step(
+            np.float32(rate), np.float32(self.output_share), self._hot, copy or 0, measured, self.plan.dim
+        )
+        if copy:
+            shared += (own - before) / self._threads
         if copy is not None:
             self._free_copies.append(copy)
 
@@ -181,6 +192,16 @@ def _add_aligned(inputs: Floats, outputs: Floats) -> None:
     rotation = u @ vt
     for block in blocks(*inputs.shape):
         inputs[block] += outputs[block] @ rotation
+
+
+def _whiten(vectors: Floats) -> None:
+    """Shrink the principal axes that vary most. CBOW learns them first, and they rule its cosines."""
+    frequent = vectors[:ANCHORS] - vectors[:ANCHORS].mean(axis=0)
+    variances, axes = np.linalg.eigh(frequent.T @ frequent)
+    scales = (variances / variances.mean()).clip(0.01) ** -WHITENING
+    transform = (axes * scales) @ axes.T
+    for block in blocks(*vectors.shape):
+        vectors[block] = vectors[block] @ transform
 
 
 def standing_alone(ids: Array) -> Array:
