@@ -54,6 +54,16 @@ class Estimator:
             return self._corrected(word, readings)
         return composed
 
+    def from_pieces(self, word: str, written: Resolution | None) -> Resolution:
+        """An imported static model's own answer, the sum of the pieces. Only noise and ids are weak.
+
+        `written` is the estimate that another model would give, whose confidence it takes.
+        """
+        confidence = written.confidence if written and written.source != "spelling" else 0
+        found = Resolution.estimated(word, "subword", {}, self._space.part(Pieces).of(word)[0], confidence)
+        found.weak = (written is None or written.weak) and self._is_noise(key_of(word))
+        return found
+
     def _corrected(self, word: str, readings: Readings) -> Resolution:
         """Chances are squared, so that the likeliest word stays nearest when several others agree."""
         vectors, best = self._space.vectors, readings.corrections[0]
@@ -95,14 +105,21 @@ class Estimator:
         if not vector.any():
             return None
         found = Resolution.estimated(word, "subword", {}, vector, 0)
-        letters = _NOT_LETTERS.sub("", key)
-        found.weak = not letters or sum(map(str.isdigit, key)) >= 3
+        found.weak = self._is_noise(key)
         if not found.weak:
+            letters = _NOT_LETTERS.sub("", key)
             wordlike = space.part(CharacterModel).wordlike(letters)
             composed = self._composed(word, compose(space, letters), wordlike)
             found.confidence = composed.confidence if composed else 0
-            found.weak = wordlike < RANDOM_LETTERS and bool(_UNPRONOUNCEABLE.search(letters))
         return found
+
+    def _is_noise(self, key: str) -> bool:
+        """Whether it is an id, or letters that no one could say."""
+        letters = _NOT_LETTERS.sub("", key[:LONGEST_WORD])
+        if not letters or sum(map(str.isdigit, key)) >= 3:
+            return True
+        wordlike = self._space.part(CharacterModel).wordlike(letters)
+        return wordlike < RANDOM_LETTERS and bool(_UNPRONOUNCEABLE.search(letters))
 
     def _from_one_piece(self, word: str) -> Resolution | None:
         """A distilled model's teacher had this word whole, so it is no misspelling."""

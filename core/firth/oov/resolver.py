@@ -9,7 +9,7 @@ from firth.oov.estimator import Estimator
 from firth.oov.forms import Forms
 from firth.oov.guesses import guess
 from firth.oov.multiword import from_parts
-from firth.oov.pieces import Pieces, text_rules
+from firth.oov.pieces import text_rules
 from firth.oov.resolution import Resolution
 from firth.oov.suggestions import spellings
 from firth.space import Space, UnknownPolicy
@@ -47,11 +47,9 @@ class Resolver:
         """For a word that `find` does not find. None for ids, and for weak evidence unless `guessing`."""
         if self._space.items:
             return None
-        found: Resolution | None
-        if text_rules(self._space):  # Such a model's own answer for any string is the sum of its pieces.
-            found = Resolution.estimated(word, "subword", {}, self._space.part(Pieces).of(word)[0], 1)
-        else:
-            found = from_parts(self._space, without_elision(bare(word)))
+        found = from_parts(self._space, without_elision(bare(word)))
+        if text_rules(self._space):
+            found = self._space.part(Estimator).from_pieces(word, found)
         if context:
             found = from_context(self._space, bare(word), context, found)
         if found is None or not found.vector.any():
