@@ -32,7 +32,6 @@ LISTS = {
 }
 RULE_FIRMNESS, KIND_FIRMNESS = 2.0, 0.3
 LEAST_WEIGHT = 0.05
-MISSPELLINGS_FOR_A_WORD = 2.0  # The prior odds that an OOV string is a misspelling.
 
 
 def errors(model):
@@ -88,7 +87,7 @@ def fit_misspelled(models):
     for model, hidden in models:
         listed = list(errors(model))
         weighed = [weight for _, _, weight in listed]
-        drawn = random.Random(0).choices(listed, weighed, k=int(MISSPELLINGS_FOR_A_WORD * len(hidden)))
+        drawn = random.Random(0).choices(listed, weighed, k=int(data.MISSPELLINGS_FOR_A_WORD * len(hidden)))
         others = [*hidden, *data.random_letters(len(hidden) // 5, seed=0)]
         for typed, meant, _ in [*drawn, *((word, None, 1) for word in others)]:
             if (readings := read(model.space, typed)).features:

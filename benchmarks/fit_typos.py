@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import firth
+from firth.oov.dictionary import is_another_word
 from firth.text import typos as corrector
 from inputs import CORPUS
-from oov_data import scored, typos, wikipedia
+from oov_data import MISSPELLINGS_FOR_A_WORD, scored, typos, wikipedia
 
 model = firth.open()
 index = model.space.part(corrector.TypoIndex)
@@ -24,9 +25,16 @@ lists = {
 lists = {name: [pair for pair in pairs if pair[0] not in model] for name, pairs in lists.items()}
 
 typed, meant = zip(*(pair for pairs in lists.values() for pair in pairs if not scored(pair[1])), strict=True)
-found = {(place, row): evidence for place, row, evidence in index.candidates(typed)}
+found = {
+    (place, row): evidence
+    for place, row, evidence in index.candidates(typed)
+    if not is_another_word(model.space, typed[place], row)
+}
 right = [model.space.words[row] == meant[place] for place, row in found]
-fitted = LogisticRegression(C=100, fit_intercept=False, max_iter=1000).fit(list(found.values()), right)
+is_error = np.array(typed) != meant
+weights = np.where(is_error, MISSPELLINGS_FOR_A_WORD * (~is_error).sum() / is_error.sum(), 1)
+fitted = LogisticRegression(C=100, fit_intercept=False, max_iter=1000)
+fitted.fit(list(found.values()), right, weights[[place for place, _ in found]])
 corrector.WEIGHTS = tuple(fitted.coef_[0].round(1).tolist())
 print("WEIGHTS =", corrector.WEIGHTS)
 for name, pairs in lists.items():

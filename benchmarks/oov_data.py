@@ -25,6 +25,8 @@ from firth.oov.error_model import NEXT_KEYS
 from harness import DATA, WORK
 from inputs import made
 
+MISSPELLINGS_FOR_A_WORD = 2.0  # The prior odds that an OOV string is a misspelling.
+
 
 def scored(word):
     return zlib.crc32(word.encode()) % 2 == 1

@@ -69,6 +69,25 @@ def test_a_misspelling_is_read_as_the_word_meant(builtin, typed, meant):
     assert meant not in dict(builtin.neighbors(typed))
 
 
+@pytest.mark.parametrize(
+    "word",
+    ["congruity", "internee", "comportment", "froward", "charwoman", "antonymous", "underdone", "salver"],
+)
+def test_a_rare_word_is_not_taken_for_a_misspelling(builtin, word):
+    assert word not in builtin
+    assert builtin.resolve(word, unknown="guess").source != "spelling"
+    assert "spelling" not in [found.source for found in builtin.ask("encode", [word]).inputs]
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [("quantisation", "quantization"), ("caldron", "cauldron"), ("digitiser", "digitizer")],
+)
+def test_another_spelling_of_a_word_is_that_word(builtin, typed, stored):
+    found = builtin.resolve(typed)
+    assert (found.source, found.based_on, found.confidence) == ("spelling", [stored], 0.9)
+
+
 def test_real_words_are_estimated_and_seldom_rewritten(builtin, lacking):
     model, hidden = lacking
     found = [model.space.part(Resolver).estimate(word, guessing=True) for word in hidden]

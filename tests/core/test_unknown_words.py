@@ -160,6 +160,24 @@ def test_other_scripts(make):
         model.resolve("南京")  # another city, not a slip
 
 
+@pytest.mark.parametrize(
+    ("words", "typed", "is_corrected"),
+    [
+        (["unzuverlässigkeit"], "zuverlässigkeit", False),
+        (["зависимость"], "независимость", False),
+        (["government"], "gogovernment", True),
+        (["compartment"], "comportment", False),
+        (["the", "superboy"], "superbly", False),
+        (["the", "xv"], "xxxv", False),
+        (["the", "can't"], "cant", True),
+        (["le", "langage"], "language", True),
+    ],
+)
+def test_a_prefix_or_the_dictionary_makes_another_word(make_model, words, typed, is_corrected):
+    found = make_model(words, by_frequency=True, index="none").resolve(typed, unknown="guess")
+    assert (found.source == "spelling") == is_corrected
+
+
 def test_the_policy_of_a_query_overrides_the_models(make):
     strict = firth.open(make(FIVE).space.file.path, unknown="error")
     with pytest.raises(firth.UnknownWordError) as refusal:

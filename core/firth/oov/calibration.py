@@ -18,12 +18,13 @@ from firth.space import Space
 from firth.storage.layout import Section
 from firth.tokenization.normal_forms import LONGEST_WORD, is_spelled, key_of
 
-# The share to aim at. The promise is a fifth, and real OOV words are rarer and harder than hidden ones.
+# The share of answers that may be unrelated. It is low because real OOV words are harder than hidden ones.
 UNRELATED_ANSWERS = 0.13
 LOWEST_THRESHOLD, USUAL_THRESHOLD, HIGHEST_THRESHOLD = 0.6, 0.65, 0.75
-# Where fewer of a model's own words than this look like misspellings, the odds of one are raised to match.
-CORRECTED, MOST_LEANING = 0.11, 2.0
-FIRMNESS = 1.0  # Of the weights that were fitted to other models.
+# Where under this share of a model's own words look misspelled, the odds of a misspelling are multiplied
+# by a factor, the leaning, to make up for it.
+CORRECTED, MOST_LEANING = 0.11, 1.5
+FIRMNESS = 1.0  # The precision of the prior, which is centred on weights fitted to other models.
 PIECES_WEIGHTS, USUAL_PIECES = (0, 0.1, 0.2, 0.4, 0.8, 1.6), 0.8
 PIECES_ODDS = 3.0  # What pieces add to the log odds, until a model's own words say otherwise.
 FEWEST_EXAMPLES = 50

@@ -19,7 +19,7 @@ from firth.tokenization.normal_forms import is_ideographic
 KIN = 0.15  # The least likeness that is evidence by itself.
 RELATIVES = 12
 RAREST = 2000
-LETTERS_IN_IDEOGRAPH = 3  # It says about as much as so many letters.
+LETTERS_IN_IDEOGRAPH = 3  # An ideograph carries about as much meaning as so many letters.
 # A relative weighs TRUST * likeness ** 3, beside 1 for knowing only that the word is rare.
 TRUST, NGRAMS = 3.0, 0.5
 

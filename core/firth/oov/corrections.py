@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import OSA
 
+from firth.oov.dictionary import VARIANT_EDITS, is_listed
 from firth.oov.error_model import error_features, sound
 from firth.oov.forms import Forms
 from firth.oov.spelling_candidates import CANDIDATES, SpellingCandidate, SpellingCandidates
@@ -28,7 +29,9 @@ class Correction(NamedTuple):
     chance: float  # That this word was meant, given that one of the corrections was.
     row: int
     score: float
-    features: Features  # Empty where only accents, an apostrophe or drawn-out letters differ.
+    features: (
+        Features  # Empty where there is no error to weigh, as when only accents or an apostrophe differ.
+    )
 
 
 def likely_corrections(typed: str, words: Sequence[str], shares: Sequence[float]) -> list[Correction]:
@@ -78,7 +81,8 @@ class Corrector:
         if (last := self._last)[:3] != (word, count, hidden):
             space, key = self._space, key_of(word)
             alike = [other for other in space.part(SpellingCandidates).of(key, count) if other.row != hidden]
-            meant = self._unstretched(key) or self._contraction(key) or self._weigh(word, alike)
+            meant = self._unstretched(key) or self._contraction(key) or self._respelled(key, alike)
+            meant = meant or self._weigh(word, alike)
             last = self._last = word, count, hidden, meant, alike
         return last[3:]
 
@@ -89,6 +93,15 @@ class Corrector:
         words = list(map(space.words.__getitem__, rows.tolist()))
         found = likely_corrections(word, words, space.frequency.shares(rows).tolist())
         return [correction._replace(row=int(rows[correction.row])) for correction in found]
+
+    def _respelled(self, key: str, alike: list[SpellingCandidate]) -> list[Correction]:
+        """The model's spelling of a word that has several: "economize" for "economise"."""
+        for edits, row, other in alike:
+            if not 0 < edits <= VARIANT_EDITS:  # A word that differs only in its accents comes first.
+                break
+            if is_listed(key) and is_listed(key, other) and not self._space.vectors.is_zero(row):
+                return [Correction(1, row, 0, {})]
+        return []
 
     def _contraction(self, key: str) -> list[Correction]:
         """The frequent word that "dont" or "im" is, with its apostrophe."""
@@ -113,7 +126,6 @@ class Corrector:
             if not space.vectors.is_zero(row)
         ]
         shares = space.frequency.shares(np.array(rows, np.intp))
-        odds = shares * np.array(
-            [4.0 ** len(space.words[row]) for row in rows]
-        )  # "goooood" is good, not god.
+        # The longer word is favoured, so that "goooood" is "good" and not "god".
+        odds = shares * np.array([4.0 ** len(space.words[row]) for row in rows])
         return [Correction(1, rows[odds.argmax()], 0, {})] if rows else []

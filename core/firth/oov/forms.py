@@ -57,7 +57,7 @@ class Forms:
         key = key if key.isascii() else loose_key(key)
         row = self._words.find(key)
         rows = [row] if row >= 0 else []
-        place = bisect_left(self._hashes, wanted := _hash(key))
+        place = bisect_left(self._hashes, wanted := key_hash(key))
         while place < len(self._hashes) and self._hashes[place] == wanted:
             if loose_key(self._words[self._rows[place]]) == key:
                 rows.append(self._rows[place])
@@ -125,7 +125,7 @@ def _keying(space: Space) -> Callable[[str], str]:
     return str if space.items else key_of
 
 
-def _hash(key: str) -> int:
+def key_hash(key: str) -> int:
     return xxh3_64_intdigest(key.encode("utf-8", "surrogatepass")) & 0xFFFFFFFF
 
 
@@ -137,7 +137,7 @@ def _list_forms(space: Space) -> Section:
     words = space.words
     rows = np.flatnonzero(~np.logical_and.reduceat(_OWN_KEY[words.text], words.offsets[:-1].astype(np.intp)))
     signed = ((row, words[row]) for row in rows.tolist())
-    entries = (_hash(key) << 32 | row for row, word in signed if (key := loose_key(word)) != word)
+    entries = (key_hash(key) << 32 | row for row, word in signed if (key := loose_key(word)) != word)
     listed = np.sort(np.fromiter(entries, np.uint64))
     return Section({"hashes": (listed >> 32).astype(np.uint32), "rows": _narrow(listed & 0xFFFFFFFF, space)})
 

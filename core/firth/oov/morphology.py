@@ -82,9 +82,8 @@ class Morphology:
             return ()
         halves = [half.link for pair in pairs for half in pair]
         shares = self._frequency.shares(np.array([link.row for link in halves]))
-        shares /= [
-            5 if link.end - link.start == SHORTEST_STEM else 1 for link in halves
-        ]  # Often an accident.
+        # A very short word is often inside another by accident, so it must be commoner to count.
+        shares /= [5 if link.end - link.start == SHORTEST_STEM else 1 for link in halves]
         rarer = shares.reshape(-1, 2).min(axis=1)
         return pairs[rarer.argmax()] if rarer.max() >= COMMON_WORD or not self._frequency.known else ()
 

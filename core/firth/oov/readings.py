@@ -9,6 +9,7 @@ from firth.numerics.arrays import Array, Floats, unit
 from firth.oov.character_model import CharacterModel
 from firth.oov.composition import Composition, compose
 from firth.oov.corrections import Correction, Corrector
+from firth.oov.dictionary import is_another_word
 from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.weights import Features, chance, fitted, score
 from firth.space import Space
@@ -16,7 +17,8 @@ from firth.tokenization.normal_forms import key_of
 
 RELATED = 0.25  # The least cosine of related words, measured from the centre of the space.
 LEAST_CONFIDENCE = 0.5  # A correction with less is refused by default.
-SURE = 0.9  # The confidence where only accents, an apostrophe or drawn-out letters differ.
+# The confidence where there is no error to weigh: a variant spelling, accents, an apostrophe, "sooo".
+SURE = 0.9
 
 
 class Readings(NamedTuple):
@@ -42,7 +44,7 @@ def read(space: Space, word: str, hidden: int = -1) -> Readings:
     composition, likelihood = compose(space, key), letters.log_probability(key)
     wordlike = likelihood - letters.log_probability_at_random(key)
     corrections, _ = space.part(Corrector).candidates(word, hidden=hidden)
-    if not corrections:
+    if not corrections or is_another_word(space, key, corrections[0].row):
         return Readings(composition, [], {}, 0, wordlike)
     units = space.vectors.unit([correction.row for correction in corrections])
     agreeing = float(np.array([one.chance for one in corrections]) @ are_related(space, units, units[0]))

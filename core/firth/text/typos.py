@@ -13,16 +13,19 @@ from rapidfuzz.distance import OSA
 
 from firth.numerics.arrays import Array, Ints
 from firth.numerics.deletions import deletion_hashes
+from firth.oov.dictionary import is_another_word
+from firth.oov.weights import chance
 from firth.runtime import budget
 from firth.space import Space
 from firth.text.common import first_words
-from firth.tokenization.normal_forms import is_ideographic
+from firth.tokenization.normal_forms import is_ideographic, key_of
 
 LISTED_WORDS = 30_000  # a string near a rarer word is more likely a word itself
 SHORTEST, LONGEST = 3, 20  # letters
 WORD_WORK = 10_000
-# A correction is made where its log odds are positive. benchmarks/fit_typos.py fits these to `features`.
-WEIGHTS = (-10.3, -0.7, 4.6, -2.3, -2.6, -1.9, 1.5, 3.2, 0.7)
+# The log odds that a correction is right. benchmarks/fit_typos.py fits these weights to `features`.
+WEIGHTS = (-11.0, -0.6, 4.7, -2.4, -1.3, -1.8, 1.8, 3.2, 0.8)
+LEAST_CHANCE = 0.35  # It is under a half, since a term that is left alone often adds only noise.
 
 
 class TypoIndex:
@@ -34,7 +37,7 @@ class TypoIndex:
         rows = space.frequency.most_frequent(LISTED_WORDS if ranked else 0)
         budget.spend(WORD_WORK * len(rows))
         self._rows: list[int] = rows[space.vectors.scales[rows] > 0].tolist()
-        self._size, self._ranked = len(space.words), space.frequency.known
+        self._space, self._ranked = space, space.frequency.known
         first = space.part(first_words)
         self._spellings = [_lower(first[row] if row < len(first) else space.words[row]) for row in self._rows]
         hashes, ranks = _shortenings(self._spellings)
@@ -43,11 +46,16 @@ class TypoIndex:
 
     def correct(self, terms: Sequence[str]) -> list[tuple[int, float]]:
         """For each term, the row of the word that it is a misspelling of, or -1, and the chance of that."""
-        rows, best = [-1] * len(terms), [0.0] * len(terms)
+        best: dict[int, tuple[float, int]] = {}
         for place, row, evidence in self.candidates(terms):
-            if (score := sum(map(operator.mul, WEIGHTS, evidence))) > best[place]:
-                rows[place], best[place] = row, score
-        return [(row, round(1 / (1 + math.exp(-score)), 2)) for row, score in zip(rows, best, strict=True)]
+            score = sum(map(operator.mul, WEIGHTS, evidence))
+            if place not in best or score > best[place][0]:
+                best[place] = score, row
+        found = [(-1, 0.0)] * len(terms)
+        for place, (score, row) in best.items():
+            if chance(score) >= LEAST_CHANCE and not is_another_word(self._space, key_of(terms[place]), row):
+                found[place] = row, round(chance(score), 2)
+        return found
 
     def candidates(self, terms: Sequence[str]) -> Iterator[tuple[int, int, tuple[float, ...]]]:
         """A term's place, the row of a word that it may be a misspelling of, and the pair's `features`."""
@@ -57,7 +65,7 @@ class TypoIndex:
         listed = np.flatnonzero(starts < ends)
         for owner, start, end in zip(*(a[listed].tolist() for a in (owners, starts, ends)), strict=True):
             for rank in self._ranks[start : min(end, start + 3)].tolist():
-                share = (rank + 1) / self._size if self._ranked else 0.5
+                share = (rank + 1) / len(self._space.words) if self._ranked else 0.5
                 if evidence := features(typed[owner], self._spellings[rank], share):
                     yield owner, self._rows[rank], evidence
 
