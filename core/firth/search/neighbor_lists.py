@@ -46,7 +46,7 @@ class NeighborLists:
 
 def build_lists(vectors: Vectors, rows: Ints, index: CellIndex | None) -> Section:
     """For `rows`, the most frequent first. Needs more than `DEPTH` vectors that are not zero."""
-    listed = np.sort(rows).astype(np.uint16 if len(vectors) <= 1 << 16 else np.uint32)
+    listed, kind = np.sort(rows), np.uint16 if len(vectors) <= 1 << 16 else np.uint32
     found = np.full((len(rows), DEPTH), -1)
     if index and len(rows) * exact.work(vectors) > SCANNED_WORK:
         # The sample leans to the more frequent words, which are harder.
@@ -55,7 +55,7 @@ def build_lists(vectors: Vectors, rows: Ints, index: CellIndex | None) -> Sectio
         found, _ = _without(listed, *self_join(vectors, index, listed, DEPTH + 1, gap))
     short = (found[:, -1] < 0) | np.isin(listed, rows[:ALWAYS_SCANNED])
     found[short] = nearest_others(vectors, listed[short], DEPTH)[0]
-    return Section({"rows": listed, "nearest": found.astype(listed.dtype)})
+    return Section({"rows": listed.astype(kind), "nearest": found.astype(kind)})
 
 
 def nearest_others(vectors: Vectors, asked: Ints, k: int, among: Ints | None = None) -> tuple[Ints, Floats]:
@@ -68,7 +68,7 @@ def nearest_others(vectors: Vectors, asked: Ints, k: int, among: Ints | None = N
     def fill(block: slice) -> int:
         nearest = exact.nearest(vectors, vectors.unit(asked[block]), k + 1, among)
         found[block], scores[block] = _without(asked[block], *nearest)
-        return block.stop - block.start
+        return len(nearest[0])
 
     with Progress("Finding neighbours", len(asked), "words") as progress, one_blas_thread() as threads:
         for done in in_parallel(fill, blocks(len(asked), 1, 512 if len(asked) > 1024 else 128), threads):
