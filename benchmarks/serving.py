@@ -9,26 +9,24 @@ import re
 import resource
 import shutil
 import signal
-import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
-import httpx
 import numpy as np
 
 import firth
 from firth.tokenization.tokenizer import model_tokenizer
-from harness import FIRTH, HERE, WORK, private_memory, record, seconds
+from harness import WORK, private_memory, record, seconds
 from inputs import large_model, raw_text
+from servers import serving, serving_peer
+from wrk import CONNECTIONS, ROUNDS, SECONDS, median_runs, outcome, requests_file, start_wrk
 
-ROUNDS, SECONDS, CONNECTIONS = 3, 2, 16
 PARAMETERS = {
     "/vector": ["word"],
     "/similarity": ["a", "b"],
@@ -36,25 +34,6 @@ PARAMETERS = {
     "/analogy": ["a", "b", "c"],
 }
 NPY = {"accept": "application/x-npy"}
-SCRIPT = """
-local requests, at = {}, 0
-init = function(args)
-  for line in io.lines(args[1]) do
-    local path, body = line:match("^(%S+) ?(.*)$")
-    requests[#requests + 1] = body == "" and wrk.format("GET", path)
-      or wrk.format("POST", path, {["Content-Type"] = "application/json"}, body)
-  end
-  at = os.time() * 7919 % #requests
-end
-request = function() at = at % #requests + 1; return requests[at] end
-done = function(summary, latency)
-  local e = summary.errors
-  io.write(string.format(
-    '\\n{"requests": %d, "seconds": %f, "refused": %d, "lost": %d, "p50": %f, "p99": %f}',
-    summary.requests, summary.duration / 1e6, e.status, e.connect + e.read + e.write + e.timeout,
-    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3))
-end
-"""
 
 
 def running_text(count=200_000):
@@ -72,69 +51,6 @@ def targets(words, *paths):
         path = paths[turn % len(paths)]
         urls.append(f"{path}?{urlencode({name: next(draw) for name in PARAMETERS.get(path, ['word'])})}")
     return requests_file(urls)
-
-
-def requests_file(lines):
-    """Each line is a URL to GET, or a URL, a space and a body to POST."""
-    (file := WORK / "requests.txt").write_text("\n".join(lines))
-    return file
-
-
-def start_wrk(url, file, duration=SECONDS, connections=CONNECTIONS):
-    (script := file.with_suffix(".lua")).write_text(SCRIPT)
-    options = ["-t1", f"-c{connections}", f"-d{duration}s", "--timeout=30s", f"-s{script}"]
-    return subprocess.Popen(["wrk", *options, url, "--", file], stdout=subprocess.PIPE)
-
-
-def outcome(process):
-    result = json.loads(process.communicate()[0].splitlines()[-1])
-    return result | {"rate": result["requests"] / result["seconds"]}
-
-
-@contextmanager
-def running(*command):
-    """A server on a free port. Its log goes to a file, as in production."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with (
-        tempfile.NamedTemporaryFile() as log,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300) as http,
-    ):
-        began = time.perf_counter()
-        process = subprocess.Popen([*map(str, command), "--port", str(port)], stderr=log)
-        try:
-            while True:
-                if process.poll() is not None:
-                    sys.exit(f"The server ended at its start:\n{Path(log.name).read_text()}")
-                with suppress(httpx.TransportError):
-                    if http.get("/readyz").status_code != 503:
-                        break
-                time.sleep(0.01)
-            http.url, http.pid, http.started_in = str(http.base_url), process.pid, time.perf_counter() - began
-            http.log = Path(log.name)
-            yield http
-        finally:
-            process.terminate()
-            process.wait()
-
-
-def serving(*arguments):
-    return running(*FIRTH, "serve", *arguments)
-
-
-def serving_peer(name):
-    options = ["--app-dir", HERE, "--factory", f"serving_peers:{name}", "--no-access-log"]
-    return running(sys.executable, "-m", "uvicorn", *options)
-
-
-def median_runs(cases):
-    """`cases` has a server and a function that makes its file of requests. Their runs are interleaved."""
-    runs = {name: [] for name in cases}
-    for _ in range(ROUNDS):
-        for name, (server, requests, *connections) in cases.items():
-            runs[name].append(outcome(start_wrk(server.url, requests(), SECONDS, *connections)))
-            time.sleep(CONNECTIONS / max(runs[name][-1]["rate"], 10))  # A peer finishes abandoned requests.
-    return {name: sorted(found, key=lambda run: run["rate"])[ROUNDS // 2] for name, found in runs.items()}
 
 
 def rates(words):
