@@ -1,13 +1,11 @@
-"""`firth distill` beside model2vec's distillation, on a domain's texts, and with a multilingual teacher.
+"""`firth distill` beside model2vec's distillation, with no corpus, a general one, and a domain's own.
 
-The teachers take about ten minutes of one core. What they say is kept in the work folder.
+The teacher takes most of the time, so its vectors are kept in the work folder.
 """
 
 import re
 from pathlib import Path
-
-import numpy as np
-import wordfreq
+from types import SimpleNamespace
 
 import firth
 import firth_trainer
@@ -18,16 +16,14 @@ from harness import WORK, record
 from inputs import made
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-TRANSLATIONS = """dog:hund cat:katze house:haus water:wasser book:buch money:geld tree:baum school:schule
-night:nacht city:stadt doctor:arzt window:fenster food:essen war:krieg church:kirche red:rot
-door:tür king:könig sun:sonne friend:freund"""
 
 
 class Remembering(Transformer):
+    """The three models share the teacher's answers."""
+
     def __init__(self, name):
         super().__init__(name)
-        self._plain = type("Plain", (), {"embed": super().embed})
+        self._plain = SimpleNamespace(embed=super().embed)
 
     def embed(self, texts):
         return teacher_vectors(self._plain, texts, WORK / f"{Path(self.name).name}.checkpoint")
@@ -39,9 +35,9 @@ def wordnet_examples():
     return [example for example in dict.fromkeys(found) if 3 <= len(example.split()) <= 14]
 
 
-def distilled(name, corpus, teacher=TEACHER, **options):
+def distilled(name, corpus):
     def make(path):
-        firth_trainer.distill(Remembering(teacher), corpus, path, precision="int8", index="none", **options)
+        firth_trainer.distill(Remembering(TEACHER), corpus, path, precision="int8", index="none")
 
     return made(f"distilled-{name}.firth", make)
 
@@ -52,7 +48,7 @@ def model2vec_folder():
     return made("model2vec-distilled", lambda path: distill(TEACHER, pca_dims=256).save_pretrained(path))
 
 
-def compare():
+def main():
     from model2vec import StaticModel
 
     folder = model2vec_folder()
@@ -82,21 +78,5 @@ def compare():
     record("distilling", "Distilling", method, rows)
 
 
-def translate():
-    english, german = (wordfreq.top_n_list(language, 3000) for language in ("en", "de"))
-    words = made("english-german.txt", lambda path: path.write_text("\n".join(english + german), "utf-8"))
-    model = firth.open(distilled("multilingual", None, MULTILINGUAL, words=words))
-    pairs = [pair.split(":") for pair in TRANSLATIONS.split()]
-    found = [[other for other, _ in model.neighbors(word, k=5)] for word, _ in pairs]
-    first = np.mean([meant in near for (_, meant), near in zip(pairs, found, strict=True)])
-    rows = [{"Nearest to dog": ", ".join(found[0]), "Translation among the first five": f"{first:.0%}"}]
-    method = (
-        "paraphrase-multilingual-MiniLM-L12-v2, distilled on the 3,000 commonest words of English and of "
-        f"German, and asked for the neighbours of {len(pairs)} English words (model-labelled translations)."
-    )
-    record("distilling-multilingual", "Distilling a multilingual teacher", method, rows)
-
-
 if __name__ == "__main__":
-    compare()
-    translate()
+    main()
