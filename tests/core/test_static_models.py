@@ -26,7 +26,6 @@ ODD = [
     "in New York",
 ]
 TEXTS = [*NEWS[0].split(". "), *NEWS[:5], " ".join(NEWS[:9]), "a " * 700 + "fire", *ODD]
-SHORT = [text for text in TEXTS if len(text) < 500]  # model2vec drops what lies past 512 pieces.
 SPECIAL = ["[UNK]", "[PAD]", "[CLS]"]
 STATIC = [{"path": "", "type": "sentence_transformers.models.StaticEmbedding"}]
 
@@ -89,7 +88,7 @@ def test_a_text_is_the_mean_of_its_pieces(tmp_path, kind):
     assert not model.encode("").any()
 
 
-def test_model2vec_weighs_and_maps_and_skips_the_unknown_piece(tmp_path):
+def test_model2vec_weighs_maps_and_cuts_and_skips_the_unknown_piece(tmp_path):
     tokenizer, chance = trained("wordpiece"), np.random.default_rng(0)
     table, mapping, weights = (
         chance.integers(-127, 127, (40, 32), np.int8),
@@ -97,19 +96,10 @@ def test_model2vec_weighs_and_maps_and_skips_the_unknown_piece(tmp_path):
         chance.random(1500),
     )
     tensors = {"embeddings": table, "mapping": mapping, "weights": weights}
-    model = converted(saved(tmp_path / "static", tokenizer, tensors, config={}))
-    ids = tokenizer.encode("a b c d e f").ids
+    model = converted(saved(tmp_path / "static", tokenizer, tensors, config={"max_length": 6}))
+    ids = tokenizer.encode("a b c d e").ids
     assert least_cosine(model, [weights[ids] @ table[mapping[ids]]], ["a b 👍 c d e f"]) > 0.99999
     assert model.ask("encode", ["a 👍"]).coverage == [0.5]
-
-
-@pytest.mark.parametrize("table", ["embeddings", "embedding.weight"])
-def test_a_long_text_is_read_to_its_end(tmp_path, table):
-    tokenizer, rows, text = trained("wordpiece"), random_rows(1500), "the " * 1000 + "fire " * 1000
-    expected = rows[tokenizer.encode(text).ids].sum(axis=0)
-    tokenizer.enable_truncation(512)
-    model = converted(saved(tmp_path / "static", tokenizer, {table: rows}, config={"max_length": 512}))
-    assert least_cosine(model, [expected], [text]) > 0.99999
 
 
 def test_noise_is_refused_and_has_no_confidence(folder):
@@ -143,6 +133,7 @@ def test_a_copy_of_the_file_reads_texts_alike(folder, tmp_path):
         ("modules.json", '[{"type": "sentence_transformers.models.Transformer"}]', "is a transformer"),
         ("modules.json", json.dumps([*STATIC, {"type": "x.Dense"}]), "further layers"),
         ("modules.json", json.dumps([STATIC[0] | {"path": "../other"}]), "damaged modules.json"),
+        ("config.json", '{"max_length": "many"}', "damaged config.json"),
         ("config.json", "[", "damaged config.json"),
         ("tokenizer.json", "{}", "damaged tokenizer.json"),
         ("tokenizer.json", None, "has no tokenizer.json"),
@@ -249,7 +240,7 @@ def test_wordllama_as_model2vec_saves_it(wordllama, tmp_path, precision):
     theirs = quantize_model(wordllama, quantize_to=precision)
     theirs.save_pretrained(tmp_path / "static")
     model = converted(tmp_path / "static")
-    assert least_cosine(model, theirs.encode(SHORT), SHORT) > 0.9999
+    assert least_cosine(model, theirs.encode(TEXTS)) > 0.9999
     assert "government" in model
     assert not {"gover", "ke", "<s>", "<0x41>"} & set(model)
 
@@ -275,7 +266,7 @@ def test_a_distillation_as_both_makers_save_it(tmp_path, vocabulary, clusters):
     theirs = distill_from_model(teacher, tokenizer, device="cpu", pca_dims=32, vocabulary=vocabulary)
     theirs = quantize_model(theirs, vocabulary_quantization=clusters)
     theirs.save_pretrained(tmp_path / "static")
-    assert least_cosine(converted(tmp_path / "static"), theirs.encode(SHORT), SHORT) > 0.9999
+    assert least_cosine(converted(tmp_path / "static"), theirs.encode(TEXTS)) > 0.9999
     other = SentenceTransformer(str(tmp_path / "static"), device="cpu")
     other.save(str(tmp_path / "other"), create_model_card=False)
-    assert least_cosine(converted(tmp_path / "other"), other.encode(SHORT), SHORT) > 0.9999
+    assert least_cosine(converted(tmp_path / "other"), other.encode(TEXTS)) > 0.9999

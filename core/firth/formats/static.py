@@ -3,8 +3,9 @@
 Such a model is a tokeniser and a row for each of its pieces. A text is the mean of its pieces' rows.
 """
 
+import statistics
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
@@ -22,18 +23,25 @@ if TYPE_CHECKING:
 
 MODEL2VEC, STATIC_EMBEDDING = "model2vec", "StaticEmbedding"
 TABLES = {"embeddings": MODEL2VEC, "embedding.weight": STATIC_EMBEDDING}  # each maker's name for the rows
+MODEL2VEC_TOKENS = 512  # where its config.json gives no max_length
 
 
 def read_static(path: Path, precision: Precision, limit: int | None = None) -> tuple[Contents, str]:
     """The model and its format's name. Its words are the pieces that are whole words, up to `limit`."""
     files = StaticFiles(path)
-    folder = _embedding_folder(files)
+    config = files.json("config.json", {})
+    folder = _embedding_folder(files, config)
     tokenizer = _tokenizer(files, files.require(f"{folder}{TOKENIZER}"))
     maker, table, mapping, weights = _tensors(files, files.require(f"{folder}{WEIGHTS}"), tokenizer)
-    tokenizer.no_truncation()  # A sum has no positions to run out of, so no part of a text is dropped.
+    most_tokens, most_characters = (tokenizer.truncation or {}).get("max_length"), None
+    tokenizer.no_truncation()
     tokenizer.no_padding()
     if maker == MODEL2VEC:
         weights[_unknown_ids(tokenizer)] = 0
+        if (most_tokens := config.get("max_length", MODEL2VEC_TOKENS)) is not None:
+            if type(most_tokens) is not int or most_tokens < 1:
+                raise files.damaged("config.json")
+            most_characters = most_tokens * int(statistics.median(map(len, tokenizer.get_vocab())))
     else:
         table = table[:, : _kept_dimensions(files)]
 
@@ -45,16 +53,16 @@ def read_static(path: Path, precision: Precision, limit: int | None = None) -> t
     if not found:
         raise files.error("has no piece that is a whole word. Convert a model with a larger vocabulary.")
     words, ids, dim = list(found)[:limit], np.array(list(found.values())[:limit]), table.shape[1]
-    rules = TextRules(reads_by_word(tokenizer, list(found)))
+    rules = TextRules(most_tokens, most_characters, reads_by_word(tokenizer, list(found)))
     pieces = pieces_section(tokenizer.to_str(), Computed((len(mapping), dim), rows), precision, rules)
     made = [{"step": "convert", "from": files.name, "format": maker}]
     vectors = Computed((len(words), dim), lambda block: rows(ids[block]))
     return Contents(words, vectors, sections={PIECES: pieces}, made=made), maker
 
 
-def _embedding_folder(files: StaticFiles) -> str:
+def _embedding_folder(files: StaticFiles, config: dict[str, Any]) -> str:
     """Where the rows and the tokeniser are. A model that does more than add up rows is refused."""
-    config, modules = files.json("config.json", {}), files.json("modules.json", [])
+    modules = files.json("modules.json", [])
     if not all(isinstance(module, dict) for module in modules):
         raise files.damaged("modules.json")
     kinds = [str(module.get("type")).rpartition(".")[2] for module in modules]

@@ -29,9 +29,7 @@ class Correction(NamedTuple):
     chance: float  # That this word was meant, given that one of the corrections was.
     row: int
     score: float
-    features: (
-        Features  # Empty where there is no error to weigh, as when only accents or an apostrophe differ.
-    )
+    features: Features  # Empty where there is no error to weigh, as when only accents differ.
 
 
 def likely_corrections(typed: str, words: Sequence[str], shares: Sequence[float]) -> list[Correction]:

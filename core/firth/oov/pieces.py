@@ -25,6 +25,8 @@ PIECE_WORK, CHARACTER_WORK = 30_000, 10_000  # to load a piece, and to tokenise 
 class TextRules(NamedTuple):
     """How the maker of a static model reads a text."""
 
+    most_tokens: int | None
+    most_characters: int | None
     by_word: bool  # whether words with one space between them have the pieces that each has alone
 
 
@@ -59,7 +61,7 @@ def text_rules(space: Space) -> TextRules | None:
     if PIECES not in space.file:
         return None
     rules = space.file.section(PIECES, verify=False).settings.get("texts")
-    return TextRules(rules["by_word"]) if rules else None
+    return TextRules(**rules) if rules else None
 
 
 class Pieces:

@@ -43,6 +43,8 @@ class TermCache:
             tokens, sizes = _spread(list(map(self._chunk_codes.__getitem__, chunks.distinct)), chunks)
         else:
             codes = self._join(list(map(self.vocabulary.split, texts)))
+            if most := self.vocabulary.most_tokens:
+                codes = [text[: 8 * most] for text in codes]
             tokens, sizes = np.frombuffer(b"".join(codes), CODE), np.array([len(text) >> 3 for text in codes])
         if self._looked_up < len(self.terms):
             self._look_up_new_terms()

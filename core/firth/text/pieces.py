@@ -17,12 +17,14 @@ class PieceVocabulary:
 
     def __init__(self, space: Space, rules: TextRules) -> None:
         self._pieces, self._rules = space.part(Pieces), rules
+        self.most_tokens = rules.most_tokens
         self.rarest = float(np.percentile(self._pieces.rows.norms, 90))
         # The spaces around an added token, such as "<s>", are read in a way of their own.
         added = self._pieces.tokenizer.get_added_tokens_decoder().values()
         self._added = {token.content[:2] for token in added} | {"▁"}
 
     def split(self, text: str) -> list[str]:
+        text = text[: self._rules.most_characters]
         if self._rules.by_word and " ".join(words := text.split()) == text:
             for beginning in self._added:
                 if beginning in text:

@@ -38,6 +38,7 @@ class Vocabulary(Protocol):
 
     stored_as_read: bool  # whether a token that is a stored word always adds that word's weighted vector
     damped: bool  # whether a term that occurs n times counts √n times, not n
+    most_tokens: int | None  # the rest of a longer text is ignored
     rarest: float  # the weight of the rarest term
 
     def split(self, text: str, /) -> list[str]:

@@ -24,6 +24,8 @@ SIGNATURE_SHARE = 0.5
 
 
 class WordVocabulary:
+    most_tokens: int | None = None
+
     def __init__(self, space: Space) -> None:
         self._space, self._weighting = space, space.part(weighting_of)
         self.damped, self.rarest = FOLDING not in space.file, self._weighting.rarest
