@@ -155,6 +155,15 @@ def test_the_model_supplies_words_even_among_product_codes(catalogue, text, mean
     assert [(read.source, read.based_on) for read in answer.inputs] == [("spelling", [meant])] * bool(meant)
 
 
+def test_a_real_word_that_the_model_lacks_is_not_reported_as_a_misspelling(tmp_path, builtin):
+    texts = {"box": "a box with one compartment", "cup": "a cup with one handle"}
+    found = collection(tmp_path / "x.firth", builtin, texts.items())
+    assert "comportment" not in builtin
+    assert [read.based_on for read in found.ask("search", "compartmnet").inputs] == [["compartment"]]
+    assert "spelling" not in [read.source for read in found.ask("search", "comportment").inputs]
+    assert dict(found.expand("comportment")[0].terms)["compartment"] < 0.5
+
+
 @pytest.mark.parametrize(
     ("text", "coverage"),
     [

@@ -14,6 +14,7 @@ from firth.documents.released import POSTINGS, released_vocabulary
 from firth.documents.substitutes import FIND_WORK, Substitutes
 from firth.documents.vocabulary import Vocabulary, vocabulary_of
 from firth.numerics.arrays import Ints
+from firth.oov.dictionary import is_listed
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
 from firth.space import Space
@@ -109,7 +110,7 @@ class Expander:
             meant = [(word, 1.0)] if self.vocabulary.stem(word) >= 0 else []
         if not meant and (parts := self.vocabulary.split(token)):
             meant = [(" ".join(parts), 0.5)]
-        trust = DOUBTFUL if row >= 0 else 1
+        trust = DOUBTFUL if row >= 0 or is_listed(token) else 1
         return [(word, trust * p) for word, p in meant[:MOST_CORRECTIONS] if p >= LEAST_PROBABILITY]
 
 

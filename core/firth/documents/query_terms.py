@@ -11,12 +11,13 @@ from firth.documents.analysis import END, FIRST_NGRAM
 from firth.documents.substitutes import Substitutes
 from firth.documents.vocabulary import Vocabulary
 from firth.numerics.arrays import Array, Ints
+from firth.oov.dictionary import is_listed
 from firth.runtime import budget
 from firth.space import Space
 
 NGRAM_WEIGHT, PAIR_WEIGHT = 0.4, 0.35  # beside a stem's 1
 MOST_CORRECTIONS, MOST_CORRECTED = 3, 100  # for each word, and words for each text
-DOUBTFUL = 0.4  # the weight of a correction where the word as typed is a word of the model
+DOUBTFUL = 0.4  # the weight of a correction where the word as typed is a real word too
 # A related word that stands in for an absent one brings no n-grams, so it weighs this times their cosine.
 RELATED_WEIGHT = 2.0
 MOST_SUBSTITUTED = 10  # words for each text
@@ -59,12 +60,12 @@ class QueryReader:
         lettered = dict(damping)  # the factor for each word's n-grams
         stems, doubtful = defaultdict[int, float](float), defaultdict[int, float](float)
         sequence, corrected, tries = list[tuple[int, float]](), dict[str, str](), itertools.count()
-        unmatched, substituted = 0.0, itertools.count(0 if native else MOST_SUBSTITUTED)
+        unmatched, substituted = 0.0, itertools.count()
         for word in words:
             read, factor = [vocabulary.stem(word)], damping[word]
             suspect = read[0] < 0 or (rows[word] < 0 and vocabulary.count(word) <= RARE)
             meant = vocabulary.corrections(word) if suspect and next(tries) < MOST_CORRECTED else None
-            if rows[word] >= 0:
+            if rows[word] >= 0 or (native and is_listed(word)):
                 unmatched += factor * (read[0] < 0)
                 for other, probability in (meant or [])[:MOST_CORRECTIONS]:
                     doubtful[vocabulary.stem(other)] += DOUBTFUL * probability * factor
@@ -77,7 +78,7 @@ class QueryReader:
                 corrected[word], read, factor = meant[0][0], [vocabulary.stem(meant[0][0])], 0
             elif meant is not None and (parts := vocabulary.split(word)):
                 corrected[word], read = " ".join(parts), list(map(vocabulary.stem, parts))
-            if read[0] < 0 and next(substituted) < MOST_SUBSTITUTED:
+            if native and read[0] < 0 and next(substituted) < MOST_SUBSTITUTED:
                 spelled = None if rows[word] >= 0 else self._substitutes.spelling(word)
                 if spelled and (stem := vocabulary.stem(spelled)) >= 0:
                     corrected[word], read = spelled, [stem]
