@@ -225,9 +225,9 @@ def test_a_label_cannot_be_edited_away(topics, tmp_path):
     path, output = topics[0].space.file.path, tmp_path / "x.firth"
     with pytest.raises(firth.InputError, match="is a classifier"):
         editing.add(path, output, remove=["food"])
-    with pytest.raises(firth.InputError, match="classifier"):
+    with pytest.raises(firth.InputError, match="is a classifier"):
         convert(path, output, limit=1)
-        firth.open(output).classify("soup")
+    assert not output.exists()
 
 
 def test_reading_examples(tmp_path):

@@ -14,9 +14,8 @@ from firth.build.writing import WriteSettings, save
 from firth.editing.sources import AnyPath, name_of, rows_in
 from firth.errors import InputError, quoted
 from firth.formats.importing import read_vectors
-from firth.formats.selection import Computed, refuse_collection
+from firth.formats.selection import Computed, refuse_fixed_rows
 from firth.io.atomic import check_model_output
-from firth.labels.classifier import CLASSIFIER
 from firth.numerics.arrays import Array
 from firth.space import Space
 from firth.storage.vectors import Precision
@@ -53,11 +52,7 @@ def add(
     if vectors is None and not unwanted:
         raise InputError("There is nothing to change. Give vectors to add, or words to remove.")
     old = Contents.of(space)
-    refuse_collection(old)
-    if CLASSIFIER in old.sections:
-        raise InputError(
-            "This model is a classifier, whose labels are learnt. Change the examples, and train again."
-        )
+    refuse_fixed_rows(old)
     words, values = _given(vectors, space, output)
     if both := sorted(set(unwanted).intersection(words)):
         raise InputError(f"{quoted(both[0])} is both to be added and to be removed. Choose one.")

@@ -14,7 +14,7 @@ from firth.build.writing import WriteSettings, save
 from firth.documents.collection import DOCUMENTS
 from firth.editing.sources import AnyPath, carried, name_of, rows_in
 from firth.errors import InputError, option
-from firth.formats.selection import Computed, refuse_collection
+from firth.formats.selection import Computed, refuse_fixed_rows
 from firth.io.atomic import check_model_output
 from firth.numerics.arrays import Array
 from firth.space import Space
@@ -102,7 +102,7 @@ def _sections(parts: list[Contents], drop: Collection[str]) -> dict[str, Section
     sections: dict[str, Section] = {}
     untrue = {COLUMNS, DOCUMENTS}
     for part in parts:
-        refuse_collection(part)
+        refuse_fixed_rows(part)
         for name, section in part.sections.items():
             earlier = sections.setdefault(name, section)
             if section.spatial or not _same(earlier, section):

@@ -8,6 +8,7 @@ import numpy as np
 from firth.build.contents import Contents
 from firth.documents.collection import DOCUMENTS
 from firth.errors import InputError
+from firth.labels.classifier import CLASSIFIER
 from firth.numerics.arrays import Array, Ints
 
 STRETCH = 1024
@@ -26,7 +27,7 @@ class Computed:
 
 def keep_rows(contents: Contents, rows: Ints) -> Contents:
     """`rows` must rise."""
-    refuse_collection(contents)
+    refuse_fixed_rows(contents)
 
     def vectors(block: slice) -> Array:
         wanted, parts = rows[block], []
@@ -43,10 +44,14 @@ def keep_rows(contents: Contents, rows: Ints) -> Contents:
     )
 
 
-def refuse_collection(contents: Contents) -> None:
-    """Its texts and its term index go by row, and a removed document's text would stay in the file."""
+def refuse_fixed_rows(contents: Contents) -> None:
+    """A collection's texts and terms go by row, as do a classifier's weights."""
     if contents.items and DOCUMENTS in contents.sections:
         raise InputError(
             "This model is a collection of documents, whose rows cannot be changed one by one. "
             "Change the documents, and build it again."
+        )
+    if CLASSIFIER in contents.sections:
+        raise InputError(
+            "This model is a classifier, whose labels are learnt. Change the examples, and train again."
         )

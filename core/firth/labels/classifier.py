@@ -118,12 +118,10 @@ def classifier_of(space: Space) -> Classifier:
         )
     section, terms = space.file.section(CLASSIFIER), space.file.section(TERMS).arrays
     arrays, settings = section.arrays, section.settings
-    if (labels := list(Words(arrays))) != list(space.words):
-        raise InputError("This classifier's labels were edited after training. Run firth classify again.")
     budget.spend(10 * arrays["examples"].size)
     examples = dequantize(arrays["examples"]), arrays["starts"].astype(np.intp)
     scorer = Scorer(network_in(arrays), *examples, settings["temperature"], settings["least_confidence"])
-    return Classifier(word_encoder(space), labels, scorer, Words(terms), terms["tuned"])
+    return Classifier(word_encoder(space), list(Words(arrays)), scorer, Words(terms), terms["tuned"])
 
 
 def word_encoder(space: Space) -> TextEncoder:
