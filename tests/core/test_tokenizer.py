@@ -1,10 +1,13 @@
+import random
 import subprocess
 import sys
+import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from firth.tokenization import normal_forms
 from firth.tokenization.letter_case import InAnyCase
 from firth.tokenization.tokenizer import TOKENIZERS, model_tokenizer
 
@@ -113,3 +116,15 @@ def test_a_text_reads_as_its_chunks_do(name, text):
 def test_ascii_text_is_split_as_it_is_beside_other_letters(text):
     for tokenizer in TOKENIZERS.values():
         assert [*tokenizer(text), "é"] == tokenizer(f"{text} é")
+
+
+def test_letters_that_are_their_own_key_stay_so_in_any_company():
+    own = [letter for letter in map(chr, range(0x10000)) if normal_forms._is_own_key(letter)]
+    assert {*"жλ中한"} < {*own}
+    text = "".join(random.Random(0).sample(own, len(own)))
+    assert normal_forms._loosened(text) == text
+    # No two of them are the parts of one character.
+    parts = (unicodedata.decomposition(chr(code)).split() for code in range(0x10000))
+    pairs = [{chr(int(part, 16)) for part in pair} for pair in parts if len(pair) == 2 and "<" not in pair[0]]
+    assert not any(map({*own}.issuperset, pairs))
+    assert normal_forms.loose_key("한\u1100\u1161") == "한가"

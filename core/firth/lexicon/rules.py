@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from firth.io.atomic import OutputKind
 
@@ -32,6 +33,7 @@ def term_of(word: str, is_id: bool) -> str | None:
     return term if len(term) <= LONGEST and all(map(_TOKEN.fullmatch, shapes)) else None
 
 
+@lru_cache(maxsize=1 << 14)
 def _category(character: str) -> str:
     """An engine's version of Unicode is unknown, so only what has held since 3.2 counts. Lucene drops 〆."""
     category = unicodedata.category(character)

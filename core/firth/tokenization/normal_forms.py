@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import regex
 
@@ -89,7 +90,18 @@ def loose_key(word: str) -> str:
     """A key that all forms of a word share, as do words that differ only in their accents."""
     if word.isascii():
         return key_of(word)
+    return word if all(map(_is_own_key, word)) else _loosened(word)
+
+
+def _loosened(word: str) -> str:
     return unpointed(standard(key_of(word.replace("´", "'")))).translate(_LIKE_ACCENTS)
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_own_key(letter: str) -> bool:
+    """Whatever stands beside it. Korean jamo, and a few letters of newer scripts, join their neighbours."""
+    joins = "\u1100" <= letter <= "\u11ff" or letter > "\uffff"
+    return not joins and unicodedata.category(letter) in ("Ll", "Lo") and _loosened(letter) == letter
 
 
 def is_spelled(key: str) -> bool:
