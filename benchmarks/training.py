@@ -2,7 +2,7 @@
 
     python benchmarks/training.py [MILLIONS_OF_WORDS]
 
-The default, 7, takes about five minutes on two cores. With more words (up to 17), start-up counts for less.
+The default, 7, takes about seven minutes on two cores. With more words (up to 17), start-up counts for less.
 """
 
 import subprocess

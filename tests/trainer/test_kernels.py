@@ -134,6 +134,15 @@ def test_false_words_follow_the_noise_distribution_and_are_never_the_true_one():
     assert (targets.signs[:, 1:GROUP] == np.where(noise == 0, 0, -1)).all()
 
 
+@pytest.mark.parametrize("reuse", [4, 16])
+def test_each_draw_serves_so_many_places_that_lie_apart(reuse):
+    sampling = NegativeSampling(np.ones(10_000), 5, reuse)
+    noise = sampling(np.zeros(512, np.int32), np.random.default_rng(0)).rows[:, 1:]
+    _, draws = np.unique(noise, axis=0, return_inverse=True)
+    for draw in range(draws.max() + 1):
+        assert np.diff(np.flatnonzero(draws == draw)).tolist() == [16] * (reuse - 1)
+
+
 def test_hierarchical_softmax_is_a_distribution_with_huffmans_code_lengths():
     targets = HierarchicalSoftmax(COUNTS)(np.arange(WORDS), None)
     scores = np.random.default_rng(0).normal(size=WORDS)

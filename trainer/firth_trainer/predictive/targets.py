@@ -10,7 +10,7 @@ from firth_trainer.predictive.rows import GROUP
 from firth_trainer.predictive.simd import SLOTS
 
 NOISE_POWER = 0.75  # Mikolov et al. 2013
-REUSE, APART = 4, 16  # places
+APART = 16  # places
 
 
 class Targets(NamedTuple):
@@ -29,23 +29,23 @@ class Objective(Protocol):
 class NegativeSampling:
     """Yes to the word, and no to `negative` words drawn in proportion to count^0.75.
 
-    Each draw serves REUSE places, while its row is still in the core's own cache. They are APART from each
+    Each draw serves `reuse` places, while its row is still in the core's own cache. They are APART from each
     other, so that no word meets the same draw twice in a window.
     """
 
-    def __init__(self, counts: Array, negative: int) -> None:
-        self._negative, self._aliases = negative, alias_table(counts**NOISE_POWER)
+    def __init__(self, counts: Array, negative: int, reuse: int = 4) -> None:
+        self._negative, self._reuse, self._aliases = negative, reuse, alias_table(counts**NOISE_POWER)
         slots = np.arange(1 + negative)
         self._signs = np.zeros((1 + negative // GROUP, SLOTS), np.int8)
         self._signs[slots // GROUP, slots % GROUP] = np.where(slots, -1, 1)
 
     def __call__(self, ids: Array, random: np.random.Generator) -> Targets:
         groups = len(self._signs)
-        noise = np.empty((len(ids) // REUSE + APART, self._negative), np.int32)
+        noise = np.empty((len(ids) // self._reuse + APART, self._negative), np.int32)
         _draw(random.bit_generator.random_raw(noise.size), self._aliases, noise.reshape(-1))
         rows = np.empty((len(ids), groups * GROUP), np.int32)
         signs = np.tile(self._signs.reshape(-1).view(np.int64), (len(ids), 1)).view(np.int8)
-        _deal(ids, noise, rows, signs)
+        _deal(ids, noise, self._reuse, rows, signs)
         bounds = np.arange(0, groups * len(ids) + 1, groups, dtype=np.int32)
         return Targets(rows.reshape(-1, GROUP), signs.reshape(-1, SLOTS), bounds[:-1], bounds[1:])
 
@@ -75,11 +75,11 @@ def _draw(bits: Array, aliases: Array, noise: Array) -> None:
 
 
 @kernel
-def _deal(ids: Array, noise: Array, rows: Array, signs: Array) -> None:
+def _deal(ids: Array, noise: Array, reuse: int, rows: Array, signs: Array) -> None:
     """A row of `rows` and `signs` for each place, with all its groups side by side."""
-    negative = noise.shape[1]
+    negative, span = noise.shape[1], np.uint32(APART * reuse)
     for at in range(len(ids)):
-        word, hand = max(ids[at], 0), at // (APART * REUSE) * APART + at % APART
+        word, hand = max(ids[at], 0), np.int64(np.uint32(at) // span) * APART + at % APART
         rows[at, 0] = word
         for slot in range(negative):
             rows[at, 1 + slot] = noise[hand, slot]

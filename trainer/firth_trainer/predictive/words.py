@@ -20,7 +20,7 @@ from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampli
 
 HOT_VISITS, MOST_HOT = 8000, 1024  # an output row is hot if its word occurs this often in all the epochs
 COPIES = 15
-NATURAL_VOCABULARY = 1000  # words, at least
+NATURAL_VOCABULARY, LARGE_VOCABULARY = 1000, 30_000  # words, at least
 ANCHORS = 30_000  # the most frequent words, whose input and output rows are aligned
 WHITENING = 0.15  # Of CBOW's vectors: the power of the variance that each axis is divided by. 0.5 is in full.
 MEASURED = 64  # places in each piece, at least, at which the loss is taken
@@ -67,7 +67,9 @@ class WordLearner:
         if plan.loss == "hierarchical":
             self.objective, decisions = HierarchicalSoftmax(counts), math.log2(len(counts))
         else:
-            self.objective, decisions = NegativeSampling(counts, plan.negative), plan.negative + 1
+            # A draw from a large vocabulary misses the cache, so it is used for longer.
+            reuse = 16 if len(counts) >= LARGE_VOCABULARY and plan.method in ("skipgram", "cbow") else 4
+            self.objective, decisions = NegativeSampling(counts, plan.negative, reuse), plan.negative + 1
         # Updating only some of the negative samples adds noise, which a small vocabulary cannot spare.
         self.sampled = (
             plan.loss == "negative" and plan.negative >= UPDATED and len(counts) >= NATURAL_VOCABULARY
