@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 from llvmlite import ir
 from numba import njit, types
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,7 +29,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     compiled = njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable
-        compiled._cache = _Cache(function)
+        compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return compiled
 
 
@@ -39,8 +39,8 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with suppress(AttributeError, OSError):  # A later numba may lack these private names.
             rtsys.initialize(target_context)
-            return self._load_overload(sig, target_context)
-        return super().load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def inlined(function: Function) -> Function:
