@@ -25,6 +25,7 @@ JOBS = {
     "Skip-gram, 300 dimensions": {"method": "skipgram", "dim": 300, "epochs": 3},
     "CBOW, 100 dimensions": {"method": "cbow", "dim": 100, "epochs": 5},
 }
+PAIRS = ("wordsim-353", "men-3000", "simlex-999", "rare-words-2034")
 GENSIM_NAMES = {"dim": "vector_size", "rate": "alpha", "threads": "workers"}
 
 
@@ -47,7 +48,7 @@ def scores(path):
         sections = [s for s in analogies.sections if s.section.startswith("gram") == syntactic and s.covered]
         right = sum(section.accuracy * section.covered for section in sections)
         values.append(right / max(1, sum(section.covered for section in sections)))
-    values += [pairs.spearman for pairs in evaluate(model, tests / "wordsim-353.txt", tests / "men-3000.txt")]
+    values += [pairs.spearman for pairs in evaluate(model, *(tests / f"{name}.txt" for name in PAIRS))]
     return ", ".join(f"{value:.3f}" for value in values)
 
 
@@ -102,7 +103,8 @@ def main(millions):
         "With `--index none` it writes only the vectors, as gensim does; by default it also builds the index "
         "and the tables for unknown words and texts. gensim gets tokens through `corpus_file=`, and its "
         "start-up is not counted. The scores are Google's semantic and syntactic analogies among the 30,000 "
-        "most frequent words, WordSim-353 and MEN.",
+        "most frequent words, then WordSim-353, MEN, SimLex-999 and Rare Words on the pairs that the corpus "
+        "has. The way firth combines its weights into vectors was chosen on this corpus and these sets.",
         rows,
     )
 

@@ -37,10 +37,8 @@ class _Cache(FunctionCache):
     """numba's own cache first imports the whole compiler and scipy, which compiled code does not need."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(AttributeError, OSError):  # A later numba may lack these private names.
-            rtsys.initialize(target_context)
-            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
-        return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def inlined(function: Function) -> Function:
