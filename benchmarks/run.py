@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 
-from harness import HERE, RESULTS
+from harness import HERE, RESULTS, seconds
 
 SCRIPTS = [
     "builtin",
@@ -77,7 +77,8 @@ def main(names):
     # These two hold OpenBLAS to an older processor, which would slow the peers.
     environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
     for name in [] if names == ["--write"] else names or SCRIPTS:
-        subprocess.run([sys.executable, HERE / f"{name}.py"], env=environment, check=True)
+        took, _ = seconds(subprocess.run, [sys.executable, HERE / f"{name}.py"], env=environment, check=True)
+        print(f"{name}.py took {took:.0f} s.", flush=True)
     found = tables()
     machines = "; ".join(sorted({table["machine"] for table in found}))
     head = f"{MARK}\n\nMeasured on: {machines}.\n"

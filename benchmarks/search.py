@@ -113,18 +113,16 @@ def quality():
     method = (
         "nDCG@10 on every second query; the constants were chosen on the others. BM25 is bm25s with the "
         "language's stemmer and stop words, or pairs of characters for Chinese. firth has no options and the "
-        "built-in model. A query with typos has one letter dropped or two swapped."
+        "built-in model. With `expand`, each group counts by its best term. A query with typos has one "
+        "letter dropped or two swapped."
     )
-    for name, title, other, note in (
-        ("search", "Searching documents", "firth", ""),
-        ("search_expansion", "Query expansion", "BM25 with expand", " Each group counts by its best term."),
-    ):
-        columns = [(system, kind) for kind in ("clean", "typos") for system in ("BM25", other)]
-        rows = [
-            {"Collection": collection} | {", ".join(key): f"{row[key]:.3f}" for key in columns}
-            for collection, row in scores.items()
-        ]
-        record(name, title, method + note, rows)
+    systems = ("BM25", "BM25 with expand", "firth")
+    columns = [(system, kind) for kind in ("clean", "typos") for system in systems]
+    rows = [
+        {"Collection": collection} | {", ".join(key): f"{row[key]:.3f}" for key in columns}
+        for collection, row in scores.items()
+    ]
+    record("search", "Searching documents, and query expansion", method, rows)
 
 
 def wikipedia(count, least_words, most_words):

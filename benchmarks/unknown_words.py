@@ -24,13 +24,21 @@ from inputs import large_model, made
 
 SIZE, HIDDEN, MOST = 50_000, 3000, 1000  # The model's words, hidden words, and errors from one list.
 RELATED = 0.25
-METHOD = (
-    "Skip-gram on Wikipedia, scored on the half of each list that the weights were not fitted to. An answer "
-    f"is related at a cosine of {RELATED} with the hidden word's vector, once the model's mean is taken "
-    "away. Rarer words were seen so seldom that their own vectors are noisy. A misspelling counts where the "
-    "intended word is nearest to the answer, and a refusal is a miss. Times are medians; spelling only scans "
-    "all words."
-)
+# By table, its title and its method.
+TABLES = {
+    "misspellings": (
+        "Misspellings",
+        "The same model, on the half of each list that the weights were not fitted to. An answer is right "
+        "where the intended word is nearest to it, and a refusal is a miss. Times are medians.",
+    ),
+    "hidden": (
+        "Real words out of vocabulary",
+        "Skip-gram on Wikipedia, with words hidden from it that the weights were not fitted to. An answer is "
+        f"related at a cosine of {RELATED} with the hidden word's vector, once the model's mean is taken "
+        "away. Rarer words were seen so seldom that their own vectors are noisy. Spelling only scans all "
+        "words.",
+    ),
+}
 
 
 def with_firth(model, unknown):
@@ -161,14 +169,12 @@ def main():
     }
     results = {name: measure(model, groups, estimate) for name, estimate in methods.items()}
     size = f"{len(model):,} words × {model.dim}"
-    for place, (name, title) in enumerate(
-        {"misspellings": "Misspellings", "hidden": "Real words out of vocabulary"}.items()
-    ):
+    for place, (name, (title, described)) in enumerate(TABLES.items()):
         rows = [{"Estimate": method, **tables[place]} for method, tables in results.items()]
-        record(f"unknown_words_{name}", f"{title}, {size}", METHOD, rows)
+        record(f"unknown_words_{name}", f"{title}, {size}", described, rows)
     method = "The hidden words of the model's own range of frequency, by the confidence of their guess."
     record(
-        "unknown_words_confidence",
+        "unknown_words_hidden_confidence",
         f"Confidence, {size}",
         method,
         list(reliability(model, groups["Hidden words"])),
