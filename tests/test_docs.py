@@ -16,21 +16,12 @@ from gensim.test.utils import datapath
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
+QUICK = ("queries", "format", "migrating", "texts")
+SLOW = ("shop-search", "similar-items", "training", "classifying")  # These guides train several models.
 RUNNABLE = [
     "README.md",
-    *(
-        f"docs/{n}.md"
-        for n in (
-            "queries",
-            "format",
-            "migrating",
-            "shop-search",
-            "similar-items",
-            "training",
-            "texts",
-            "classifying",
-        )
-    ),
+    *(f"docs/{name}.md" for name in QUICK),
+    *(pytest.param(f"docs/{name}.md", marks=pytest.mark.system) for name in SLOW),
 ]
 WAIT = "curl -sf --retry 60 --retry-all-errors --retry-delay 1 localhost:8000/readyz"
 

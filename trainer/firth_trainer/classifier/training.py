@@ -57,9 +57,8 @@ def train_classifier(
     """From (text, label) pairs. After it is measured, the network is trained afresh on them all."""
     examples = list(examples)
     for place, (_, label) in enumerate(examples, 1):
-        if (
-            label in (None, "") or label != label
-        ):  # Only NaN, as in a gap of a data frame, differs from itself.
+        # Only NaN, as in a gap of a data frame, differs from itself.
+        if label in (None, "") or label != label:
             raise InputError(f"Example {place:,} has no label. Give it one, or leave it out.")
     names = sorted({label for _, label in examples})
     if len(names) > MOST_LABELS:
