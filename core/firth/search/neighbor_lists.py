@@ -18,8 +18,8 @@ SECTION = "neighbor_lists"
 DEPTH = 24
 SCANNED_WORK = 20_000_000_000  # up to here, exact scans find all the lists in about a second
 ALWAYS_SCANNED = 200  # the first words are the hardest, and their neighbours are asked for most
-SAMPLE = 256
-RECALL = 0.984  # 0.97 is promised, and the rest allows for the error of the sample
+SAMPLE = 384
+RECALL = 0.987  # 0.97 is promised, and the rest allows for the error of the sample
 
 
 class NeighborLists:
