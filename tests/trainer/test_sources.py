@@ -23,7 +23,7 @@ def counts(path, **settings):
     [
         ("a.txt", b"\xef\xbb\xbf" + TEXT.replace(b"\n", b"\r\n"), None),
         ("a.txt", TEXT.replace(b"\n", b"\r").strip(), None),
-        ("a.txt.gz", gzip.compress(TEXT), None),
+        ("a.txt.gz", gzip.compress(TEXT, mtime=0), None),
         ("a.bz2", bz2.compress(TEXT), None),
         ("a.xz", lzma.compress(TEXT), None),
         ("a.zst", None, None),
@@ -64,7 +64,7 @@ def test_a_damaged_line_is_dropped_and_reported(tmp_path, caplog):
         ("a.txt", "plain text".encode("utf-16"), "not UTF-8"),
         ("a.txt", b'{"text": "a b"}\n', "field="),
         ("a.csv", b"n,body\n1,a b\n", '"body".*field='),
-        ("a.gz", gzip.compress(TEXT)[:-9], "cut short"),
+        ("a.gz", gzip.compress(TEXT, mtime=0)[:-9], "cut short"),
     ],
 )
 def test_a_file_that_would_be_misread_is_refused(tmp_path, name, data, message):
