@@ -3,7 +3,6 @@
 import time
 
 import faiss
-import numpy as np
 import rabitqlib
 
 CELLS = 1024
@@ -58,7 +57,7 @@ class Rabitqlib:
 
 
 def quickest(peer, queries, k, recall_of, least):
-    """Seconds a query and the recall, at the quickest settings that reach `least`, or else the best."""
+    """The recall and the search with the quickest settings that reach `least`, or else with the best."""
     results = []
     for ladder in peer.ladders():
         low, high, tried = 0, len(ladder) - 1, {}
@@ -66,7 +65,7 @@ def quickest(peer, queries, k, recall_of, least):
             middle = (low + high) // 2
             start = time.thread_time()
             found = [ladder[middle](query, k) for query in queries]
-            tried[middle] = (time.thread_time() - start) / len(queries), recall_of(found)
+            tried[middle] = time.thread_time() - start, recall_of(found), ladder[middle]
             low, high = (low, middle - 1) if tried[middle][1] >= least else (middle + 1, high)
         results += tried.values()
-    return min((r for r in results if r[1] >= least), default=max(results, key=lambda r: np.round(r[1], 3)))
+    return min(results, key=lambda r: (max(0, least - r[1]), r[0]))[1:]

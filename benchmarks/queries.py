@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 from gensim.models import KeyedVectors
@@ -13,7 +14,7 @@ from firth.runtime.threads import one_faiss_thread
 from harness import DATA, WORK, record, seconds
 from inputs import large_model
 
-K, COUNT, FREQUENT = 10, 150, 30_000
+K, COUNT, FREQUENT, ROUNDS = 10, 300, 30_000, 5
 random = np.random.default_rng(1)
 
 
@@ -50,6 +51,15 @@ def each(ask, model, asked, **options):
     return took / len(asked), [[word for word, _ in answer] for answer in answers]
 
 
+def in_turns(jobs):
+    """Each job's median seconds. They take turns, so that a slow moment of the machine favours none."""
+    return np.median([[seconds(job)[0] for job in jobs] for _ in range(ROUNDS)], axis=0)
+
+
+def search_all(search, queries, k):
+    return [search(query, k) for query in queries]
+
+
 def recall(found, truth):
     return np.mean([len({*a} & {*b}) / K for a, b in zip(found, truth, strict=True)])
 
@@ -79,7 +89,7 @@ def beside_peers(model):
     for asked in questions(model).values():
         each(ask_firth, model, as_words(model, asked))
     for label, asked in questions(model).items():
-        ours, found = each(ask_firth, model, as_words(model, asked))
+        ask_all = partial(each, ask_firth, model, as_words(model, asked))
         theirs, truth = each(KeyedVectors.most_similar, gensim, as_words(model, asked))
         queries = unit(
             np.array([units[plus].sum(axis=0) - units[minus].sum(axis=0) for plus, minus in asked])
@@ -88,18 +98,21 @@ def beside_peers(model):
         def recall_of(found, truth=truth):
             return recall([[words[row] for row in rows] for rows in found], truth)
 
-        held, k = recall(found, truth), K + sum(map(len, asked[0]))
+        held, k = recall(ask_all()[1], truth), K + sum(map(len, asked[0]))
         with one_faiss_thread():
-            best = {n: shown(*quickest(p, queries, k, recall_of, held - 0.005)) for n, p in peers.items()}
+            tuned = [quickest(peer, queries, k, recall_of, held - 0.005) for peer in peers.values()]
+            jobs = [ask_all, *(partial(search_all, search, queries, k) for _, search in tuned)]
+            ours, *times = in_turns(jobs) / len(asked)
+        best = {n: shown(took, found) for n, took, (found, _) in zip(peers, times, tuned, strict=True)}
         add(label, ours, theirs, held, **best)
 
     asked = as_words(model, questions(model)["Neighbours of any word"])
     theirs, truth = each(KeyedVectors.most_similar, gensim, asked[:100])
     ours, found = each(ask_firth, model, asked[:100], exact=True)
     add("One exact query", ours, theirs, recall(found, truth))
-    took, answers = seconds(model.batch, "neighbors", [{"word": q[0][0], "exact": True} for q in asked * 5])
+    took, answers = seconds(model.batch, "neighbors", [{"word": q[0][0], "exact": True} for q in asked * 3])
     found = [[hit.word for hit in answer.results] for answer in answers[: len(truth)]]
-    add("1,000 exact queries as a batch", took / len(answers), theirs, recall(found, truth))
+    add(f"{len(answers):,} exact queries as a batch", took / len(answers), theirs, recall(found, truth))
     many = [q[0][0] for q in asked] * 250
     ours, theirs = (
         seconds(lambda f=f: all(f(w) is not None for w in many))[0]
@@ -119,7 +132,8 @@ def beside_peers(model):
         "uses one core except for exact scans. gensim's `most_similar` uses every core and gives the true "
         "answers. FAISS (IVF with PQ or RaBitQ FastScan, whichever is quicker) and rabitqlib (IVF) take "
         "vectors, return rows, and keep float32 copies to rescore. For each kind of question they get the "
-        "quickest settings that come within 0.005 of firth's recall, chosen on the same questions."
+        "quickest settings that come within 0.005 of firth's recall, chosen on the same questions. "
+        f"The times of firth and these two are medians of {ROUNDS} rounds, taken in turns."
     )
     record("queries", "Queries in Python", method, rows)
 

@@ -13,7 +13,7 @@ from firth.tokenization.tokenizer import DEFAULT, TOKENIZERS
 from harness import record
 from inputs import CORPUS, large_model, made
 
-PAIRS, SENTENCES = 200, 20  # The constants were chosen on the even pairs. The odd ones are reported.
+PAIRS, SENTENCES = 200, 20
 RELATED = 0.3  # the mean cosine between a word and a sense's words at which the sense is that word's
 tokenize = TOKENIZERS[DEFAULT]
 
@@ -70,23 +70,24 @@ def main():
     pairs = choose_pairs(reference)
     merged = {word: "x".join(pair) for pair in pairs for word in pair}
     model = merged_model(merged)
-    both, right, took = measure(model, reference, pairs[1::2], held_out(merged))
-    row = {
-        "Both meanings found": f"{both:.0%}",
-        "Right sense for a sentence": f"{right:.0%}",
-        "With one vector for a word": "50%",
-        "Time": f"{took * 1e3:.1f} ms",
-    }
+    sentences, rows = held_out(merged), []
+    for name, half in (("Held out", pairs[1::2]), ("Tuned on", pairs[::2])):
+        both, right, took = measure(model, reference, half, sentences)
+        rows.append(
+            {
+                "Pairs": name,
+                "Both meanings found": f"{both:.0%}",
+                "Right sense for a sentence": f"{right:.0%}",
+                "Time": f"{took * 1e3:.1f} ms",
+            }
+        )
     method = (
         f"{PAIRS} pairs of unrelated words of like frequency are merged into pseudo-words in half of the "
-        "corpus, "
-        "and a model is trained with default settings. "
-        "The constants were chosen on half of the pairs; this is "
-        "the other half. Sentences are from another part of the corpus. "
-        "A model of the unmerged corpus judges "
-        "which word a sense stands for."
+        "corpus, and a model is trained with default settings. The constants were chosen on half of the "
+        "pairs. Sentences are from another part of the corpus. A model of the unmerged corpus judges which "
+        "word a sense stands for. Guessing between the two words would be right for 50% of the sentences."
     )
-    record("senses", "Word senses", method, [row])
+    record("senses", "Word senses", method, rows)
 
 
 if __name__ == "__main__":

@@ -141,7 +141,7 @@ def overload(words):
     for name, urls, counts in [("Slow", slow, (16, 200, 1000)), ("Quick", quick, (16, 200, 2000))]:
         with serving(large_model(), "--preload") as server:
             for connections in counts:
-                run = outcome(start_wrk(server.url, requests_file(urls), 4, connections))
+                run = outcome(start_wrk(server.url, requests_file(urls), 10, connections))
                 good = (run["requests"] - run["refused"]) / run["seconds"]
                 if connections == counts[0]:
                     usual = good
@@ -153,7 +153,7 @@ def overload(words):
                 rows.append(row | {"200s a second": f"{good:,.0f}", "Of the usual": f"{good / usual:.0%}"})
                 time.sleep(1)
     method = (
-        "Every connection asks one worker again as soon as it has a reply, even a 429, for 4 s. The quick "
+        "Every connection asks one worker again as soon as it has a reply, even a 429, for 10 s. The quick "
         "query is /analogy, on the event loop. The slow one adds method=3cosmul and k=1000, on the threads."
     )
     record("serving-overload", "Overload", method, rows)
