@@ -139,6 +139,16 @@ def catalogue(tmp_path_factory, builtin):
     return collection(tmp_path_factory.mktemp("codes") / "x.firth", builtin, zip(things, texts, strict=True))
 
 
+def test_a_rare_name_is_read_as_the_common_word_that_it_resembles(tmp_path, builtin):
+    things = ["digital camera", "large green sofa", "portable radio", "silver spoon"]
+    shop = collection(tmp_path / "x.firth", builtin, zip(things, things, strict=True))
+    for typed, meant, key in [("camra", "camera", 0), ("lage", "large", 1), ("gren", "green", 1)]:
+        answer = shop.ask("search", typed)
+        assert typed in builtin
+        assert (ids(answer.results), answer.inputs[0].based_on) == ([things[key]], [meant])
+    assert shop.search("potable") == shop.search("sliver") == []
+
+
 @pytest.mark.parametrize(
     ("text", "meant", "key"),
     [

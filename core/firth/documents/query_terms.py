@@ -22,6 +22,7 @@ DOUBTFUL = 0.4  # the weight of a correction where the word as typed is a real w
 RELATED_WEIGHT = 2.0
 MOST_SUBSTITUTED = 10  # words for each text
 RARE = 5  # occurrences; a word that the model lacks and the documents have so seldom may be misspelled
+OUTNUMBERED = 200  # times, in the model, by the word that a rare name is taken to be a misspelling of
 HALVING_SHARE = 0.0015  # of running text; see `_damping`
 LEAST_WORDS = 1000  # In a smaller model every word has a large share.
 ABSENT = FIRST_NGRAM - 1  # No stem has this key.
@@ -65,6 +66,8 @@ class QueryReader:
             read, factor = [vocabulary.stem(word)], damping[word]
             suspect = read[0] < 0 or (rows[word] < 0 and vocabulary.count(word) <= RARE)
             meant = vocabulary.corrections(word) if suspect and next(tries) < MOST_CORRECTED else None
+            if native and meant and self._is_outnumbered(word, meant[0][0]):
+                rows[word] = -1
             if rows[word] >= 0 or (native and is_listed(word)):
                 unmatched += factor * (read[0] < 0)
                 for other, probability in (meant or [])[:MOST_CORRECTIONS]:
@@ -108,6 +111,14 @@ class QueryReader:
         return QueryTerms(
             keys, factors, len(stems), slice(len(own), None), chunks, real, unmatched, corrected
         )
+
+    def _is_outnumbered(self, word: str, meant: str) -> bool:
+        """A model has rare names too, but "camra" is more often a misspelling of "camera" than that name."""
+        rows = np.array([self._model.words.find(word), self._model.words.find(meant)])
+        if rows.min() < 0 or is_listed(word) or not knows_shares(self._model):
+            return False
+        typed, other = self._model.frequency.shares(rows)
+        return bool(other > OUTNUMBERED * typed)
 
     def _damping(self, rows: dict[str, int]) -> dict[str, float]:
         """Words such as "what" and "how" may be rare in the documents, and still say nothing of the subject.
