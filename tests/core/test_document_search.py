@@ -347,3 +347,10 @@ def test_a_folder_that_does_not_fit_is_refused(news, shop, judged):
     (folder / "qrels" / "test.tsv").unlink()
     with pytest.raises(firth.InputError, match=r"has no qrels/test\.tsv"):
         evaluate(news, folder)
+
+
+def test_letters_and_digits_match_as_another_keyboard_types_them(tmp_path, builtin):
+    meant = {"oeufs": "Boîte de 12 œufs", "boeuf": "Rôti de bœuf", "lodz": "Łódź", "1234": "طلب رقم ١٢٣٤"}
+    meant |= {"smorrebrod": "Smørrebrød", "کتاب": "الكتاب"}
+    found = collection(tmp_path / "x.firth", builtin, meant.items())
+    assert {typed: ids(found.search(typed))[:1] for typed in meant} == {typed: [typed] for typed in meant}

@@ -13,6 +13,7 @@ import numpy as np
 import regex
 
 from firth.numerics.arrays import Array, Ints
+from firth.tokenization.normal_forms import LIKE_ACCENTS, on_one_keyboard
 
 # The three kinds of term share one table. A stem's key is its number, and the others are hashes.
 FIRST_NGRAM, FIRST_PAIR = 1 << 30, 1 << 31
@@ -28,6 +29,7 @@ _WORD = regex.compile(r"\n|\p{L}{2,}+(?=\d\d)|\d{2,}+(?=\p{L}\p{L})|[\p{L}\p{N}\
 _NOT_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}\n]+")
 _INVISIBLE = re.compile("[\u00ad\u200d\u2060\ufe00-\ufe0f\ufeff™℠]")  # NFKC would turn ™ into letters
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0655]+")  # with Hebrew and Arabic vowels
+_PLAIN_LETTERS = LIKE_ACCENTS | str.maketrans({"œ": "oe", "æ": "ae", "ð": "d", "þ": "th", "ک": "ك", "ی": "ي"})
 # From each code point on, how long an n-gram is. The more that a script's characters say, the shorter.
 _SCRIPTS, _SIZES = np.array(
     [(0, 4), (0x590, 3), (0x900, 4), (0xE00, 3), (0x1E00, 4), (0x3000, 2), (0x3400, 1), (0xA000, 2)],
@@ -44,10 +46,11 @@ def fold(text: str) -> str:
 
 
 def unaccented(folded: str) -> str:
+    """As someone might type it on another keyboard."""
     if folded.isascii():
         return folded
     bare = _ACCENTS.sub("", unicodedata.normalize("NFD", folded.casefold()))
-    return unicodedata.normalize("NFC", bare).replace("ı", "i")
+    return on_one_keyboard(unicodedata.normalize("NFC", bare)).translate(_PLAIN_LETTERS)
 
 
 def lines(chunks: Sequence[str]) -> str:

@@ -37,7 +37,7 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 _OTHER_DIGIT = regex.compile(r"(?![0-9])\p{Nd}")
 # Arabic and Hebrew are written with or without their vowel points.
 _POINTS = regex.compile(r"[\u064b-\u0652\u0670]|(?=\p{Mn})\p{Hebrew}")
-_LIKE_ACCENTS = str.maketrans("ıłøđأإآٱة", "ilodااااه")
+LIKE_ACCENTS = str.maketrans("ıłøđأإآٱة", "ilodااااه")
 
 
 def bare(word: str) -> str:
@@ -68,8 +68,13 @@ def standard(word: str) -> str:
     """Plain, and with one choice among the characters that keyboards give interchangeably."""
     if word.isascii():
         return plain(word)
-    word = _INVISIBLE.sub("", plain(word.replace("´", "'"))).translate(_KEYBOARDS)
-    return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], digit[0])), word)
+    return on_one_keyboard(_INVISIBLE.sub("", plain(word.replace("´", "'"))))
+
+
+def on_one_keyboard(text: str) -> str:
+    """With ASCII digits, and one choice among the letters that stand for each other."""
+    text = text.translate(_KEYBOARDS)
+    return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], digit[0])), text)
 
 
 def unpointed(word: str) -> str:
@@ -94,7 +99,7 @@ def loose_key(word: str) -> str:
 
 
 def _loosened(word: str) -> str:
-    return unpointed(standard(key_of(word.replace("´", "'")))).translate(_LIKE_ACCENTS)
+    return unpointed(standard(key_of(word.replace("´", "'")))).translate(LIKE_ACCENTS)
 
 
 @lru_cache(maxsize=1 << 14)
