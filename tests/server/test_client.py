@@ -221,3 +221,10 @@ def test_a_client_has_a_models_size_version_and_indexing(server, builtin):
         assert [word in client for word in ("cat", "Cat", "missispi", "", None)] == [True] + [False] * 4
         for key in ("cat", ["cat", "dog"], []):
             np.testing.assert_array_equal(client[key], builtin[key], strict=True)
+
+
+def test_a_list_of_integers_is_ids_or_a_vector_as_for_a_local_model(serve, make_model, tmp_path):
+    local = make_model(list(range(40)), dim=8, items=True)
+    with firth.connect(serve(tmp_path / "model.firth").url) as client:
+        for name, values in [("positive", [1, 2]), ("positive", [*range(8)]), ("vector", [1] + [0] * 7)]:
+            assert client.neighbors(values) == local.neighbors(values) == local.neighbors(**{name: values})

@@ -63,17 +63,24 @@ class Query(Generic[P, V]):
     def parameters(self) -> type[BaseModel]:
         return parameters_model(f"{self.name.title().replace('_', '')}Query", self.function, self.signature)
 
-    def bind(
-        self, args: Sequence[Any], kwargs: Mapping[str, Any], item_dim: int | None = None
-    ) -> dict[str, Any]:
+    def named(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """A Python call's arguments, by name."""
         given = dict(zip(self._positional, args, strict=False))
         given.update(kwargs)
         if len(given) != len(args) + len(kwargs):
             raise TypeError(f"{self.name}() takes {', '.join(self._positional)} by position, each once")
+        return given
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any], item_dim: int | None) -> dict[str, Any]:
+        """`named`, with shorthands written out. `item_dim` is the model's dimensions, if it holds items."""
+        given = self.named(args, kwargs)
         if self.prepare:
             self.prepare(given, item_dim)
         return given
+
+    def needs_item_dim(self, given: Mapping[str, Any]) -> bool:
+        """Whether `bind` reads these arguments in another way for a model of items."""
+        return bool(self.prepare) and self.bind((), given, None).keys() != self.bind((), given, 0).keys()
 
     def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter, checked and with its default."""

@@ -30,6 +30,7 @@ from firth.search.request import Search
 from firth.space import Space
 from firth.tokenization.letter_case import InAnyCase
 
+LEAST_DISTINCT_IDS = 8
 MinScore = Annotated[float | None, Field(description="Leave out results that score less.")]
 MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out words seen fewer times.")]
 Exclude = Annotated[Members, Field(description="Leave out these words.")]
@@ -38,7 +39,11 @@ Exclude = Annotated[Members, Field(description="Leave out these words.")]
 def _list_for_word(given: dict[str, Any], item_dim: int | None) -> None:
     """A list in the word's place holds words or ids to add up, or else is a vector."""
     if isinstance(values := given.get("word"), np.ndarray | list | tuple):
-        ids = item_dim not in (None, len(values)) and all(isinstance(v, int | np.integer) for v in values)
+        ids = item_dim is not None and all(isinstance(value, int | np.integer) for value in values)
+        if (
+            ids and len(values) == item_dim
+        ):  # A vector of whole numbers has negative ones, or few that differ.
+            ids = min(values, default=0) >= 0 and len(set(values)) >= LEAST_DISTINCT_IDS
         name = "positive" if ids or any(isinstance(value, str) for value in values) else "vector"
         if name not in given:
             given[name] = given.pop("word")

@@ -55,7 +55,7 @@ class _Remote(Queries):
     def _ask(
         self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> Exchange[Answer[Any]]:
-        (outcome,) = yield from self._batch(query, [query.bind(args, kwargs)])
+        (outcome,) = yield from self._batch(query, [query.named(args, kwargs)])
         if isinstance(outcome, FirthError):
             raise outcome
         return outcome
@@ -77,7 +77,11 @@ class _Remote(Queries):
     ) -> Exchange[list[Answer[Any] | Refusal]]:
         """Requests that share one `pinned` target are all answered by the version that answered the first."""
         target = self._target if pinned is None else pinned
-        checked = [self._check(query, given) for given in queries]
+        queries, item_dim = list(queries), None
+        if any(isinstance(given, Mapping) and query.needs_item_dim(given) for given in queries):
+            described = yield from self._info()
+            item_dim = described.dim if described.items else None
+        checked = [self._check(query, given, item_dim) for given in queries]
         # Always a POST: a query string has no empty or nested list, and ends up in proxies' logs.
         body = to_json({**target, "queries": [valid for valid in checked if isinstance(valid, dict)]})
         reply = yield from self._fetch("POST", query.path, content=body)
@@ -89,9 +93,9 @@ class _Remote(Queries):
         except (KeyError, TypeError, StopIteration):
             raise self._not_firth() from None
 
-    def _check(self, query: Query[..., Any], given: Any) -> dict[str, Any] | InputError:
+    def _check(self, query: Query[..., Any], given: Any, item_dim: int | None) -> dict[str, Any] | InputError:
         try:
-            given = query.bind((), given) if isinstance(given, Mapping) else given
+            given = query.bind((), given, item_dim) if isinstance(given, Mapping) else given
             valid = query.validate(given)
         except InputError as error:
             return error
