@@ -42,3 +42,15 @@ def test_a_released_classifier_labels_with_its_own_model(shell):
     using = "--using", RELEASED / "topics.npz"
     done = shell("classify", "-", *using, "-m", RELEASED / "words.firth", input="I like basketball\n")
     assert done.stdout.split()[4:7] == ["1", "sport", "0.8279"]
+
+
+def test_a_row_with_no_text_keeps_its_place(shell, topics, tmp_path):
+    (tmp_path / "new.csv").write_text("id,text\n1,rice soup\n2,\n3,golf rugby\n")
+    found = json.loads(shell("classify", tmp_path / "new.csv", "--using", topics, "--json").stdout)["results"]
+    assert [(row["id"], row["label"]) for row in found] == [("1", "food"), ("2", None), ("3", "sport")]
+
+
+def test_evaluate_joins_fields_as_classify_does(shell, topics, tmp_path):
+    (tmp_path / "test.csv").write_text("subject,body,label\nrice soup,,food\n,golf rugby,sport\n")
+    done = shell("evaluate", topics, tmp_path / "test.csv", "--field", "subject", "--field", "body", "--json")
+    assert json.loads(done.stdout)["scores"][0]["scores"]["firth"]["accuracy"] == 1

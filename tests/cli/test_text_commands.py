@@ -39,7 +39,7 @@ def test_fields_are_joined_and_duplicates_wait_to_be_asked_for(shell, tmp_path):
 def test_a_beir_folder_is_indexed_and_scored_with_no_flags(shell, tmp_path):
     (tmp_path / "qrels").mkdir()
     rows = [
-        {"_id": "a", "title": "Kettles", "text": "They boil."},
+        {"_id": "a", "id": 5, "title": "Kettles", "text": "They boil."},
         {"_id": "b", "title": "Sofas", "text": ""},
     ]
     (tmp_path / "corpus.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -51,6 +51,10 @@ def test_a_beir_folder_is_indexed_and_scored_with_no_flags(shell, tmp_path):
         line.split()[:2] for line in shell("evaluate", tmp_path / "docs.firth", tmp_path).stdout.splitlines()
     ]
     assert table[1:3] == [["firth", "1.0000"], ["bm25", "0.0000"]]
+    (tmp_path / "queries.jsonl").write_text('{"_id": "q", "text": "ketle"}\n{"_id": "q", "text": "sofa"}')
+    assert (
+        'line 2: the id "q" is taken' in shell("evaluate", tmp_path / "docs.firth", tmp_path, code=1).stderr
+    )
 
 
 def test_train_then_label(shell, tmp_path):
@@ -69,3 +73,10 @@ def test_train_then_label(shell, tmp_path):
 
 def test_expand_prints_each_term_with_its_weight(shell):
     assert shell("expand", "lamps").stdout.splitlines() == ["token  terms", "lamps  lamps (1), lamp (0.9)"]
+
+
+def test_a_spreadsheet_saved_as_text_is_a_table(shell, tmp_path):
+    docs, output = tmp_path / "docs.txt", tmp_path / "docs.firth"
+    docs.write_bytes(b"\xef\xbb\xbfID\tTitle\tText\r\nk\tKettle\tIt boils\r\nb\t\t\r\ns\tSofa\tSoft\r\n")
+    assert json.loads(shell("index", docs, "-o", output, "--json").stdout)["left_out"] == 1
+    assert list(firth.open(output)) == ["k", "s"]

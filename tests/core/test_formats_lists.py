@@ -96,6 +96,8 @@ def test_each_vector_keeps_its_token(saved, converted, tmp_path, heading, layout
         ("", "noun,{},{},{}"),
         ("", "p{n}\t{}\t{}\t{}\tsome note"),
         ("", "news\t2012\t{2}\t{0}\t{1}"),
+        ("word1,word2,value,score_sd\n", "{},{},{},0.{n}"),
+        ("Mot 1;Mot 2;Note\n", "{};{};{}"),
         ("pair_id,word1,word2,raters,score,note\n", "{n},{},{},13,{},fine"),
     ],
 )
@@ -160,3 +162,36 @@ def test_floret_is_refused_by_name(converted, tmp_path, data):
     (tmp_path / "v").write_bytes(data)
     with pytest.raises(InputError, match=r"floret.*\.vec"):
         converted(tmp_path / "v", skip_bad_rows=True)
+
+
+@pytest.mark.parametrize(
+    ("heading", "layout"),
+    [
+        ("movieId,title,d0,d1\n", "10{n},{},{},{}"),
+        ("word,n,V1,V2\n", "{},9{n},{},{}"),
+        ("Wort;d1;d0;Cluster7\n", "{0};{2};{1};{n}"),
+    ],
+)
+def test_a_column_beside_a_series_is_no_dimension(saved, converted, caplog, heading, layout):
+    model = converted(saved(heading, layout, [("heat", 1, 0), ("up", 0, -1)]))
+    assert model[["heat", "up"]].tolist() == [[1, 0], [0, -1]]
+    assert "Left out" in caplog.text
+
+
+@pytest.mark.parametrize("heading", ["word,x,y,z,w", "word,a1,a2,b1,b2", "word,X,X.1,X.2,X.3"])
+def test_dimensions_need_not_be_one_series(saved, converted, heading):
+    assert converted(saved(f"{heading}\ncat,0.5,0,1,2\ndog,0.5,1,0,3\n")).dim == 4
+
+
+@pytest.mark.parametrize(
+    "text", ["cat 0.15, 0.52, 0.33\ndog -0.61, 0.83, 0.12\n", "cat 0,15 0,52 0,33\ndog -0,61 0,83 0,12\n"]
+)
+def test_a_first_value_is_not_taken_into_the_word(saved, converted, text):
+    with pytest.raises(InputError, match="both spaces and commas"):
+        converted(saved(text))
+    assert list(converted(saved("item 1,0.5,0.25\nitem 2,0.25,0.5\n"))) == ["item 1", "item 2"]
+
+
+def test_a_line_without_its_arrow_is_refused(saved):
+    with pytest.raises(InputError, match="line 4: this is not a misspelling"):
+        read_test_set(saved("Typos\nteh->the\nwich->which\nrecieve receive\nadn->and\n"))

@@ -179,3 +179,20 @@ def test_block_lists(saved, text):
 def test_a_block_list_on_one_line_is_refused(saved):
     with pytest.raises(InputError, match="line 1: there are 3 words"):
         list(read_blocked(saved("apple, pear, plum\n")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "adjective,antonym\nhot,cold\n",
+        "Wort;Antonym\nhot;cold\n",
+        "word,opposite\nhot,cold\n",
+        "word,antonym,note\nhot,cold,checked\n",
+        "similar,different,antonym\nhot,cold,antonym\n",
+    ],
+)
+def test_a_heading_names_the_relation_whatever_else_it_says(tmp_path, text):
+    (tmp_path / "pairs.csv").write_text(text)
+    links = list(read_pairs(tmp_path / "pairs.csv"))
+    assert links[-2:] == [("hot", "antonyms", "cold"), ("cold", "antonyms", "hot")]
+    assert len(links) == (4 if text.startswith("similar") else 2)

@@ -1,5 +1,6 @@
 import csv
 import io
+import zipfile
 
 import pytest
 from hypothesis import given
@@ -89,3 +90,54 @@ def test_a_stray_first_line_of_json_lines_is_named(tmp_path):
     (tmp_path / "t.jsonl").write_text('// exported today\n{"text": "a"}\n')
     with pytest.raises(InputError, match="line 1: this is not JSON"):
         list(read_columns(tmp_path / "t.jsonl", ["text"]))
+
+
+@pytest.mark.parametrize(
+    "text", ["Hello,\n\tI cannot log in\nThanks", "line\n" * 300 + "end", "Dear all\n\nitem\tprice\n\nBye"]
+)
+@pytest.mark.parametrize("before", [[], ["subject"]])
+def test_a_quoted_cell_between_tabs_keeps_its_lines(saved, text, before):
+    out = io.StringIO()
+    csv.writer(out, "excel-tab").writerows([["id", *before, "text"], [1, *before, text], [2, *before, "b"]])
+    rows = read_columns(saved(out.getvalue()), ["id", "text"])
+    assert [row.cells for row in rows] == [["1", text], ["2", "b"]]
+
+
+def test_stray_quotes_far_apart_swallow_no_row(saved):
+    texts = ['"open', *["plain"] * 300, "", *["plain"] * 300, 'closed"']
+    table = "id\ttext\n" + "".join(f"{n}\t{text}".strip() + "\n" for n, text in enumerate(texts))
+    assert [row.cells[0] for row in read_columns(saved(table), ["text"])] == texts
+
+
+def test_json_numbers_stay_as_written(saved):
+    numbers = ["123456789012345678901", "1.10", "7", "1e3"]
+    rows = read_columns(saved("".join(f'{{"id": {number}}}\n' for number in numbers)), ["id"])
+    assert [row.cells[0] for row in rows] == numbers
+
+
+def test_a_negative_number_is_no_formula(tmp_path):
+    write_csv(tmp_path / "r.csv", [["-1", "-2.5", "-2+3", "-A1"]])
+    assert (tmp_path / "r.csv").read_text("utf-8-sig") == "-1,-2.5,'-2+3,'-A1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.csv", 'Word\nsofa\n"a ""b"""\n', ["sofa", 'a "b"']),
+        ("a.txt", "word\nsofa\n", ["word", "sofa"]),
+        ("a.txt", '"sofa"\n"dog"\n', ["sofa", "dog"]),
+        ("a.txt", '"sofa"\ndog\n', ['"sofa"', "dog"]),
+        ("a.txt", "sku,name\n1,chair\n2,table\n", ["1", "2"]),
+    ],
+)
+def test_a_word_list_from_a_spreadsheet(tmp_path, name, text, words):
+    (tmp_path / name).write_text(text)
+    assert read_words(tmp_path / name) == words
+
+
+def test_a_workbook_is_refused_with_the_way_to_save_it(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as workbook:
+        workbook.writestr("[Content_Types].xml", "")
+        workbook.writestr("xl/workbook.xml", "")
+    with pytest.raises(InputError, match="Save it as CSV"):
+        read_words(tmp_path / "a.xlsx")

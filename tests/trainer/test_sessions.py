@@ -27,6 +27,7 @@ def test_ids_stay_verbatim(tmp_path, name, text, session, field):
         ("whole milk,rye bread,eggs\nwhole milk\neggs,jam\n", ["whole milk", "rye bread", "eggs"]),
         ("whole milk, eggs\njam, tea\n", ["whole milk", "eggs"]),
         ("whole milk;eggs\njam;tea\n", ["whole milk", "eggs"]),
+        ("whole milk,eggs\ntea\nwhole milk\nbrown bread\neggs,tea\n", ["whole milk", "eggs"]),
         ("a,b\nc,d\n", ["a", "b"]),
         ("a, b,\nc, d,\n", ["a", "b"]),
         ("4,2 7,1\n7,1 0,3\n", ["4,2", "7,1"]),
@@ -37,6 +38,13 @@ def test_ids_stay_verbatim(tmp_path, name, text, session, field):
 def test_the_separator_of_a_line_of_ids_is_found(tmp_path, text, first):
     (tmp_path / "a.txt").write_text(text)
     assert next(read_sessions([tmp_path / "a.txt"], None, None)) == first
+
+
+@pytest.mark.parametrize("columns", [(None, None), ("user", "prodct")])
+def test_a_log_with_other_columns_lists_them(tmp_path, columns):
+    (tmp_path / "log.txt").write_text("user,product\nu1,a\nu1,b\n")
+    with pytest.raises(InputError, match='only "user", "product"'):
+        list(read_sessions([tmp_path / "log.txt"], *columns))
 
 
 def test_a_rare_item_is_kept_and_placed(learn, topical, purity, tmp_path):

@@ -48,6 +48,8 @@ def index(
 
     Then: firth search "some words" -m OUTPUT
     """
+    if not source.id_field and all(map(is_beir, documents)):
+        source = source.model_copy(update={"id_field": "_id"})
     documents = [(is_beir(path) and beir_file(path, "corpus")) or path for path in documents]
     check_model_output(output, *documents, model or BUILTIN)
     check_output(duplicates, report_kind(*COLUMNS), output, *documents)

@@ -26,7 +26,9 @@ def evaluate(
     session: Annotated[
         str | None, Field(description="For sessions in a table: the column of sessions.")
     ] = None,
-    field: Annotated[str | None, Field(description="The column of items, or of texts.")] = None,
+    field: Annotated[
+        list[str] | None, Field(description="The column of items, or of texts. Repeat it to join texts.")
+    ] = None,
     label_field: Annotated[str | None, Field(description="For a classifier: the column of labels.")] = None,
     as_json: Json = False,
 ) -> None:

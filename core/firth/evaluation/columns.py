@@ -16,10 +16,10 @@ NO_RATING = re.compile(r"nan|[-+]?inf(inity)?|n/?a|null|none|#[a-z/0]+[!?]?|[-+]
 COLUMN_NAME = re.compile(
     r"(word|w|term|text|sentence)[ _]?[1-4a-d]|[a-d]\W?|target|answer|missp.*|typo|correct(ion)?|wrong|right"
 )
-NOTE = re.compile(
-    r"(.*[ _])?id|index|category|section|relation|type|pos ?\d?|notes?|comments?|source\d?|genre"
-)
-RATING = re.compile(r"(.*[^a-z])?(score|rating|similarity|relatedness|mean|average|gold)([^a-z].*)?")
+TAG = re.compile(r"(.*[ _])?id|index|category|section|relation|type|pos ?\d?|source\d?|genre")
+NOTE = re.compile(rf"{TAG.pattern}|notes?|comments?")  # Above numbers, "note" is French or German for rating.
+SPREAD = re.compile(r"(.*[^a-z])?(sd|std|st\.? ?dev|deviation|var|variance|se|error|count)([^a-z].*)?")
+RATING = re.compile(r"(.*[^a-z])?(score|rating|sim|similarity|relatedness|mean|average|gold)([^a-z].*)?")
 FEW = 10  # distinct values, as in a column of parts of speech or of categories
 
 
@@ -66,7 +66,9 @@ class Table:
 
     def rating(self, words: list[int]) -> int | None:
         """The column that is named so, or the first of numbers after the words, or the last before them."""
-        columns = [c for c in self._numeric if c not in words and c not in self.named(NOTE, [c])]
+        columns = [
+            c for c in self._numeric if c not in words + self.named(TAG, [c]) + self.named(SPREAD, [c])
+        ]
         after = [c for c in columns if c > max(words, default=0)]
         before = [c for c in columns if c not in after and not is_numbering(self._column(c))]
         return next(iter([*self.named(RATING, columns), *after, *before[::-1]]), None)

@@ -1,7 +1,7 @@
 """Tells each test set's kind from its shape and from the model, and has it scored."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def evaluate(
     case_sensitive: bool = False,
     estimate: bool = False,
     session: str | None = None,
-    field: str | None = None,
+    field: str | Sequence[str] | None = None,
     label_field: str | None = None,
 ) -> list[Score | Comparison]:
     """Score `model` on each test set. Search, sessions and labels give a `Comparison` with baselines.
@@ -32,16 +32,19 @@ def evaluate(
     through their estimates, instead of leaving them out. The other options name a table's columns.
     """
     space, used = model.space, set[str]()
+    fields = [field] if isinstance(field, str) else list(field or ())
 
     def job(path: Path) -> Callable[[], Comparison] | None:
         if CLASSIFIER in space.file:
             used.update(("field", "label_field"))
-            return partial(score_labels, model, path, field, label_field)
+            return partial(score_labels, model, path, fields, label_field)
         if path.is_dir() and (DOCUMENTS in space.file or not space.items):
             return partial(score_search, model, path)
         if space.items and DOCUMENTS not in space.file and (session or field or holds_sessions(path)):
             used.update(("session", "field"))
-            return partial(score_sessions, model, path, session, field)
+            if len(fields) > 1:
+                raise InputError(f"{option('field')} names several columns, but items have one. Keep one.")
+            return partial(score_sessions, model, path, session, next(iter(fields), None))
         used.update(("limit", "case_sensitive", "estimate"))
         return None
 

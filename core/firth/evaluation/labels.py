@@ -16,7 +16,7 @@ FIRTH, FORCED, COMMONEST = "firth", "firth, never abstaining", "commonest label"
 
 
 def score_labels(
-    model: Model, path: Path, field: str | Sequence[str] | None = None, label_field: str | None = None
+    model: Model, path: Path, fields: Sequence[str] = (), label_field: str | None = None
 ) -> Comparison:
     """A text with no label, or with one that the classifier lacks, is out of scope.
 
@@ -25,7 +25,7 @@ def score_labels(
     """
     classifier = model.space.part(classifier_of)
     own = {label_key(label): label for label in classifier.labels}
-    rows = list(labelled_rows(path, [field] if isinstance(field, str) else field or (), label_field))
+    rows = list(labelled_rows(path, fields, label_field))
     due = [own.get(label_key(label)) for _, _, label in rows]
     if not (outside := due.count(None)) < len(due):
         raise InputError(

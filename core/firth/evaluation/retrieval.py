@@ -99,7 +99,10 @@ def _read(folder: Path) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
             f"{label_of(folder)} has no {'qrels/test.tsv' if asked else 'queries.jsonl'}. Name a folder in "
             "BEIR's layout, with corpus.jsonl, queries.jsonl and qrels/test.tsv."
         )
-    queries = {key: text for _, (key, text) in read_columns(asked, ["_id", "text"])}
+    queries: dict[str, str] = {}
+    for line, (key, text) in read_columns(asked, ["_id", "text"]):
+        if queries.setdefault(key, text) != text:
+            raise at(asked, line, f"the id {quoted(key)} is taken. Give each query its own.")
     judged: dict[str, dict[str, float]] = {}
     for line, cells in read_rows(qrels, _is_judgement, ("query-id", "corpus-id", "score")):
         if len(cells) not in (3, 4) or (grade := number(cells[-1])) is None:

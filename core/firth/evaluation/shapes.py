@@ -57,10 +57,7 @@ def read_test_set(path: Path) -> Analogies | RatedPairs | Misspellings:
     if any(text.startswith("$") for text in filled[:10]) and most(ONE_WORD.fullmatch):
         return _under_headwords(filled)
     if most(lambda text: "->" in text):
-        cut = (text.partition("->") for text in filled if "->" in text)
-        return Misspellings(
-            [(wrong.strip(), re.split("[,;\t]", right.strip())[0].strip()) for wrong, _, right in cut]
-        )
+        return _with_arrows(path, lines)
     sectioned = any(text.lstrip('"').startswith(": ") for text in filled[:10])
     sample = [text for text in filled if not _is_section([text.lstrip('"')])][:SAMPLE_LINES]
     readings = []
@@ -172,6 +169,19 @@ def _corrections(table: Table) -> Misspellings:
         if len(cells) <= max(wrong, right) or not cells[wrong] or (table.spaced and len(cells) > table.width):
             raise at(table.path, line, "this is not a misspelling and its correction. Fix or drop the line.")
     return Misspellings([(row.cells[wrong], row.cells[right]) for row in table.rows])
+
+
+def _with_arrows(path: Path, lines: list[str]) -> Misspellings:
+    """Wikipedia's layout, which may have titles above it. Of several corrections, the first counts."""
+    pairs: list[tuple[str, str]] = []
+    for line, text in enumerate(lines, 1):
+        wrong, arrow, right = map(str.strip, text.partition("->"))
+        if wrong.startswith("#") or not (arrow or (pairs and wrong)):
+            continue
+        if not (wrong and right):
+            raise at(path, line, "this is not a misspelling, -> and its correction. Fix or drop the line.")
+        pairs.append((wrong, re.split("[,;\t]", right)[0].strip()))
+    return Misspellings(pairs)
 
 
 def _under_headwords(lines: list[str]) -> Misspellings:

@@ -1,6 +1,8 @@
 """Which columns of a table hold the words, their counts and the vectors."""
 
+import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +12,7 @@ from firth.formats.ingest import Source
 from firth.io import tables
 from firth.io.tables import COUNT_NAMES
 
+log = logging.getLogger(__name__)
 Kind = Literal["text", "number", "list", "other"]
 INDEX_NAMES = ("index", "", "unnamed: 0", "__index_level_0__")  # as pandas writes its index
 WORD_NAMES = (*tables.WORD_NAMES, *INDEX_NAMES)
@@ -45,6 +48,14 @@ def choose_columns(source: Source, header: Sequence[str], kinds: Sequence[Kind])
         )
     numbered = {c: re.fullmatch(r"(.*?)([0-9]{1,9})", names[c]) for c in values}
     places = {c: (match[1], int(match[2])) for c, match in numbered.items() if match}
-    if len(places) == len(values) and len({stem for stem, _ in places.values()}) == 1:
+    # Beside a series such as d0, d1, …, a column with another name is an id or a count, and no dimension.
+    stems = Counter(stem for stem, _ in places.values())
+    series = [c for c in values if (stems[places[c][0]] > 1 if c in places else stems[f"{names[c]}."])]
+    if len(values) > len(series) > len(values) / 2:
+        others = ", ".join(quoted(header[c]) for c in sorted({*values} - {*series}))
+        message = "%s: the words are in the column %s. Left out, as no part of the vectors: %s."
+        log.warning(message, source.stream.label, quoted(header[word]), others)
+        values = series
+    if len({places[c][0] if c in places else c for c in values}) == 1 and values[0] in places:
         values.sort(key=places.__getitem__)  # some tools sort columns as text: d1, d10, d2
     return Columns(word, values, next((c for c in numbers if names[c] in COUNT_NAMES), None))

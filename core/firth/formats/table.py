@@ -22,6 +22,7 @@ from firth.numerics.arrays import blocks
 
 BETWEEN_VALUES = re.compile(r"[\s,;]+")
 IN_QUOTES = re.compile(r'^"(.+)"$')
+LAST_NUMBER = re.compile(r".*\S\s+-?[0-9]+(\.[0-9]+)?")
 JOINT = "\0"  # no line holds it
 CSV = OutputKind.starting_with("a table of vectors as firth writes it", rb"word,d0[,\r\n]")
 PROJECTOR = OutputKind.starting_with(
@@ -59,6 +60,11 @@ def read(source: Source) -> RowBatches:
     else:
         word = kinds.index("text") if kinds.count("text") == 1 else 0
         columns = Columns(word, [c for c in range(width) if c != word and any(table[c])], None)
+        if _end_in_values(table[word], halves="list" in kinds and len(columns.values) > 1):
+            raise source.error(
+                "both spaces and commas stand between the values. Keep one separator, and write decimals "
+                "with a point. If the words really end in numbers, add a row of headings."
+            )
     lists = bool(columns.values) and kinds[columns.values[0]] == "list"
     padded = any(cell != cell.strip() for column in columns.values for cell in table[column])
 
@@ -90,6 +96,12 @@ def read(source: Source) -> RowBatches:
         yield RowBatch(words, vectors, [row.line for row in some], problems, counts)
     if listed and next(listed, None):
         raise source.error("the word list has more words than there are vectors. Give one for each row.")
+
+
+def _end_in_values(words: Sequence[str], halves: bool) -> bool:
+    """As in "cat 0.1, 0.5". `halves` says that decimal commas may have cut them, as in "cat 0,1 0,5"."""
+    found = [LAST_NUMBER.fullmatch(word) for word in words]
+    return all(found) and (halves or 2 * sum(bool(match and match[1]) for match in found) > len(found))
 
 
 def _no_numbers(source: Source) -> InputError:

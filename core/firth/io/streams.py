@@ -87,6 +87,8 @@ def open_bytes(path: Path, member: str | None = None) -> Iterator[Stream]:
 def _choose(archive: zipfile.ZipFile, member: str | None, label: str) -> str:
     paths = {name: PurePosixPath(name) for name in archive.namelist() if not name.endswith("/")}
     names = [n for n, path in paths.items() if not path.name.startswith(".") and "__MACOSX" not in path.parts]
+    if member is None and ("[Content_Types].xml" in paths or "content.xml" in paths):
+        raise InputError(f"{label} is a spreadsheet or a document. Save it as CSV or as text, in UTF-8.")
     if member is not None:
         chosen = [member] if member in paths else [name for name in names if paths[name].name == member]
     else:

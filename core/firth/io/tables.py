@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import json
 import logging
 import re
 from collections import Counter, deque
@@ -22,11 +23,16 @@ SAMPLE_LINES = 200
 MOST_TITLE_ROWS = 10
 PADDING = " \t\r\n"  # other white space can be part of a word
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+QUOTED_CELL = re.compile(r'"(?:[^"]|"")++"')
 JSON_START = re.compile(r"\s*(\[\s*)?\{")
 # The headings of a column of words. The likelier to hold them, the earlier.
 WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "item", "name", "id", "label")
-LIST_NAMES = (*WORD_NAMES[:-3], "phrase", "sku", "item id", "product id", "id", "name", "label")
+ID_NAMES = ("sku", "item id", "product id")  # These are no row numbers, even where they run 1, 2, 3.
+LIST_NAMES = (*WORD_NAMES[:-3], "phrase", *ID_NAMES, "id", "name", "label")
 COUNT_NAMES = ("count", "counts")
+# This reads JSON with its numbers as they are written, however long.
+decode_as_written = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
 class WordTable(NamedTuple):
@@ -48,7 +54,15 @@ def read_words(path: Path) -> list[str]:
     """A word list: a word on each line, or a table with a column of words."""
     lines = [line for line in read_lines(path) if line.strip(PADDING)]
     table = word_table(lines, label_of(path))
-    return [word for cell in (table.words if table else lines) if (word := cell.strip(PADDING))]
+    words = [word for cell in (table.words if table else lines) if (word := cell.strip(PADDING))]
+    if table:
+        return words
+    is_column = suffix_of(path) in (".csv", ".tsv")
+    if is_column or all(map(QUOTED_CELL.fullmatch, words)):
+        words = [word[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(word) else word for word in words]
+    if is_column and _names_words(words[:1]):
+        log.warning("%s: read as a heading, not as data: %s.", label_of(path), quoted(words.pop(0)))
+    return words
 
 
 def word_table(lines: list[str], label: str, headed: bool = False) -> WordTable | None:
@@ -68,7 +82,7 @@ def word_table(lines: list[str], label: str, headed: bool = False) -> WordTable 
     names = [_plain(column[start - 1]) if start else "" for column in columns]
     columns = [column[start:] for column in columns]
     named = [names.index(name) for name in LIST_NAMES if name in names]
-    named = [c for c in named if not is_numbering(columns[c])] or named[:1]
+    named = [c for c in named if names[c] in ID_NAMES or not is_numbering(columns[c])] or named[:1]
     texts = [c for c in range(width) if c not in numeric and any(columns[c])]
     numbered = (start and not names[0]) or is_numbering(columns[0])
     words = columns[named[0] if named else texts[0] if texts and numbered else 0]
@@ -221,9 +235,12 @@ def write_csv(path: Path, rows: Iterable[Sequence[str | float | None]]) -> None:
         writer = csv.writer(file, "excel-tab" if path.suffix.lower() == ".tsv" else "excel")
         for row in itertools.chain([header], rows):
             writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
-                for cell in row
+                f"'{cell}" if isinstance(cell, str) and _is_formula(cell) else cell for cell in row
             )
+
+
+def _is_formula(cell: str) -> bool:
+    return cell.lstrip().startswith(tuple("=+-@")) and not NEGATIVE_NUMBER.fullmatch(cell)
 
 
 def choose_separator(sample: Sequence[str], fits: Callable[[list[str]], bool]) -> str:
@@ -243,6 +260,7 @@ def split_rows(lines: Iterable[str], separator: str, label: str) -> Iterator[Row
     numbered = enumerate(lines, 1)
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
+    width = 0  # of the last row that had columns
 
     def following() -> Iterator[str]:
         while entry := again.popleft() if again else next(numbered, None):
@@ -256,10 +274,10 @@ def split_rows(lines: Iterable[str], separator: str, label: str) -> Iterator[Row
         elif '"' in text:
             tabs = separator == "\t"
             # Most programs write tab-separated text unquoted, and there a quote is a character like another.
-            source = itertools.chain([text], itertools.islice(following(), 100 if tabs else None))
+            source = itertools.chain([text], following())
             try:
                 parsed = next(csv.reader(source, delimiter=separator, strict=True, skipinitialspace=True))
-                if not (tabs and taken and any("\t" in cell for cell in parsed)):
+                if not (tabs and _swallows_rows(parsed, [later for _, later in taken], width)):
                     cells = parsed
                     taken.clear()
             except csv.Error:
@@ -270,7 +288,17 @@ def split_rows(lines: Iterable[str], separator: str, label: str) -> Iterator[Row
                     ) from None
             again.extendleft(reversed(taken))
             taken.clear()
+        if len(cells) > 1:
+            width = len(cells)
         yield Row(line, cells)
+
+
+def _swallows_rows(cells: list[str], later: list[str], width: int) -> bool:
+    """Whether two stray quotes in a tab-separated table made one row of `cells` out of several."""
+    if not (later and any("\t" in cell for cell in cells)):
+        return False
+    rows = [text.count("\t") + 1 == width and text[0] != "\t" for text in later if not text.isspace()]
+    return len(cells) != width or 2 * sum(rows) > len(rows)
 
 
 def tidy(rows: Iterable[Row]) -> Iterator[Row]:
@@ -335,6 +363,8 @@ def _json_rows(
             value = None if place is None else record[keys[place]]
             if isinstance(value, dict | list):
                 raise at(path, line, f"{quoted(name)} holds a list or an object. Name a field of text.")
+            if isinstance(value, float) and place is not None:  # orjson also rounds long integers to floats
+                value = decode_as_written(text)[keys[place]]
             cells.append(
                 "" if value is None else value if type(value) is str else orjson.dumps(value).decode()
             )

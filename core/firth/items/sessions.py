@@ -1,7 +1,6 @@
 """Sessions of item ids: from lines, from JSON Lines, or from a table of session and item."""
 
 import itertools
-import json
 import re
 from array import array
 from collections import defaultdict
@@ -12,13 +11,16 @@ import numpy as np
 
 from firth.errors import InputError, option, quoted
 from firth.io.streams import STDIN, read_lines, suffix_of
-from firth.io.tables import PADDING, SAMPLE_LINES, at, has_header, read_columns
+from firth.io.tables import PADDING, SAMPLE_LINES, at, decode_as_written, has_header, read_columns
 
 SESSION_COLUMNS, ITEM_COLUMNS = ["session", "session_id"], ["item", "item_id"]
+# A first line with one of each is a table's heading, whatever the file is called.
+LIKE_COLUMNS = [
+    [name + ending for name in names.split() for ending in ("", "_id", "id")]
+    for names in ("session user customer visitor order basket cart invoice transaction", "item product sku")
+]
 JSON_ARRAY = re.compile(r'\s*\[\s*("|[-0-9]+\s*[,\]]|\])')
 SPACES_PER_MARK = 10  # Where commas are rarer than one to so many spaces, they are parts of ids.
-# Numbers stay as they are written, however long.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
 def read_sessions(paths: Sequence[Path], session: str | None, field: str | None) -> Iterator[list[str]]:
@@ -32,7 +34,8 @@ def read_sessions(paths: Sequence[Path], session: str | None, field: str | None)
         sample = list(itertools.islice(lines, SAMPLE_LINES))
         start, lines = "".join(sample), itertools.chain(sample, lines)
         is_json = suffix in (".json", ".jsonl", ".ndjson") or JSON_ARRAY.match(start) or start[:2] == '{"'
-        if not is_json and has_header(sample, SESSION_COLUMNS, [field] if field else ITEM_COLUMNS):
+        headed = has_header(sample, SESSION_COLUMNS, [field] if field else ITEM_COLUMNS)
+        if not is_json and (headed or has_header(sample[:1], *LIKE_COLUMNS)):
             tables.append((path, None if path != STDIN and path.is_file() else lines))
         elif is_json or field:
             yield from _json_sessions(path, lines, field)
@@ -56,7 +59,9 @@ def _separator(sample: list[str]) -> str:
     spaced = [line for line in sample if " " in line.strip()]
     for mark in ",;":
         marked = sum(mark in line for line in sample)
-        usual = marked > sum(mark not in line for line in spaced)
+        # A line such as "whole milk" is one id if another line has it between marks.
+        cells = {cell.strip() for line in sample if mark in line for cell in line.split(mark)}
+        usual = marked > sum(mark not in line and line.strip() not in cells for line in spaced)
         # Ids of one pattern, as in "4,2 7,1", each hold the same number of marks.
         inside = {cell.strip(mark).count(mark) for cell in text.split()}
         in_ids = bool(spaced) and len(inside) == 1 and inside != {0}
@@ -70,7 +75,7 @@ def _json_sessions(path: Path, lines: Iterable[str], field: str | None) -> Itera
         if line.isspace():
             continue
         try:
-            record = _decode(line)
+            record = decode_as_written(line)
         except (ValueError, RecursionError):
             raise at(path, number, 'this is not JSON. Write one session a line: ["a", "b"].') from None
         items = record.get(field) if isinstance(record, dict) else None if field else record
@@ -91,10 +96,11 @@ def _events(
     path: Path, session: str | None, field: str | None, lines: Iterator[str] | None = None
 ) -> Iterator[tuple[str, str]]:
     sessions = [session] if session else SESSION_COLUMNS
-    items = [field] if field else ITEM_COLUMNS
+    items, named = [field] if field else ITEM_COLUMNS, list(filter(None, (session, field)))
     advice = f"Name the two columns with {option('session')} and {option('field')}."
     try:
-        for line, cells in read_columns(path, [], sessions + items, lines):
+        for line, cells in read_columns(path, named, sessions + items, lines):
+            del cells[: len(named)]
             key, item = cells[0] or cells[len(sessions) - 1], cells[len(sessions)] or cells[-1]
             if not (key and item):
                 missing = quoted(items[0] if key else sessions[0])
@@ -103,7 +109,9 @@ def _events(
     except InputError as error:
         if "there is no column" not in str(error):
             raise
-        raise InputError(f"{error} {advice}") from None
+        problem = str(error).removesuffix(" Name one of those.")
+        by_line = "" if named else " If each line is a session, give the file a name that ends in .txt."
+        raise InputError(f"{problem} {advice}{by_line}") from None
 
 
 def _grouped(events: Iterable[tuple[str, str]]) -> Iterator[list[str]]:

@@ -44,10 +44,14 @@ def read_pairs(path: Path) -> Iterator[Link]:
 
     A heading such as `word, antonym` says it for the whole file.
     """
-    usual = BOTH_WAYS["synonym"]
+    usual, width = BOTH_WAYS["synonym"], 3  # Later columns are the user's own notes.
     rows = (row for row in read_rows(path, _is_data) if not _is_comment(row.cells))
     for place, (line, cells) in enumerate(rows):
-        first, second, named = [*cells, "", ""][:3]  # later columns are the user's own notes
+        first, second, named = [*cells[:width], "", ""][:3]
+        if place == 0 and (heading := _heading(first, second, named)):
+            log.warning("%s: read as a heading, not as data: %s.", path, quoted(", ".join(cells)))
+            usual, width = heading, 2 if named else 3
+            continue
         if not first or not second or (named and not _relation(named)):
             problem = f"{quoted(named)} is not a relation" if first and second else "this is not a pair"
             raise at(
@@ -56,10 +60,6 @@ def read_pairs(path: Path) -> Iterator[Link]:
                 f"{problem}. Write two words on each line, and after them nothing or "
                 f"one of: {', '.join(BOTH_WAYS)}. Separate them with commas or tabs if they hold spaces.",
             )
-        if place == 0 and not named and all(_relation(c) or _HEADING.fullmatch(c) for c in cells):
-            log.warning("%s: read as a heading, not as data: %s.", path, quoted(", ".join(cells)))
-            usual = _relation(second) or (_relation(first) or usual)[::-1]
-            continue
         forward, backward = _relation(named) or usual
         yield first, forward, second
         yield second, backward, first
@@ -83,6 +83,17 @@ def read_blocked(path: Path) -> Iterator[list[str]]:
 
 def _relation(name: str) -> tuple[Relation, Relation] | None:
     return BOTH_WAYS.get(name.casefold().removesuffix("s"))
+
+
+def _heading(first: str, second: str, named: str) -> tuple[Relation, Relation] | None:
+    """The relation that a first row gives to the whole file, or None if the row is data."""
+    names = [name.casefold().replace("opposite", "antonym") for name in (first, second)]
+    # A pair may hold "similar" or "opposite", but hardly a word such as "antonym".
+    technical = any(_relation(cell) and "nym" in cell.casefold() for cell in (first, second))
+    usual = not named and all(_relation(name) or _HEADING.fullmatch(name) for name in names)
+    if not second or _relation(named) or not (technical or usual):
+        return None
+    return _relation(names[1]) or (_relation(names[0]) or BOTH_WAYS["synonym"])[::-1]
 
 
 def _is_data(cells: list[str]) -> bool:

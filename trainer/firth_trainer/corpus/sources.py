@@ -22,6 +22,8 @@ NOT_TEXT = re.compile(r"image/|audio/|video/|font/|application/(pdf|msword|vnd\.
 OWN_SUFFIXES = (".firth", ".checkpoint")
 UNDECODABLE = re.compile("^.*[\0\udc80-\udcff].*$", re.MULTILINE)
 JSON_RECORD = re.compile(r'\s*\{\s*"[^"\n]*"\s*:.*\}\s*$', re.MULTILINE)
+# Spreadsheets save a table with tabs as .txt.
+TAB_HEADING = re.compile(rb'(?:\xef\xbb\xbf)?(?=.*\t)([^\t]{0,40}\t)*"?(text|_?id)"?(\t[^\t]{0,40})*', re.I)
 FRAGMENT = 1 << 20  # characters
 
 
@@ -72,11 +74,14 @@ def _files_under(folder: Path) -> list[Path]:
 def read_documents(
     paths: Iterable[str | os.PathLike[str]], settings: SourceSettings | None = None, *, titles: bool = False
 ) -> Iterator[Document]:
-    """Each document that is not blank, under a key of its own. A line that is not UTF-8 is an error.
+    """Each document under a key of its own. A line that is not UTF-8 is an error.
 
+    Blank lines are left out, but a table's row with no text is given, so that the caller can account for it.
     With `titles`, a table's `title` goes before its `text`, unless the settings name the fields.
     """
-    return SourceReader(find_files(paths), settings or SourceSettings(), None, titles=titles).documents()
+    return SourceReader(find_files(paths), settings or SourceSettings(), None, titles=titles).documents(
+        blank_rows=True
+    )
 
 
 class SourceReader:
@@ -96,6 +101,8 @@ class SourceReader:
         self._tables = {file for file in files if suffix_of(file.path) in TABLE_SUFFIXES}
         if not self._tables and (settings.field or settings.id_field):
             self._tables = set(files)
+        elif not settings.document:
+            self._tables |= {file for file in files if _has_tab_heading(file.path)}
         if settings.document and len(self._tables) == len(files):
             raise InputError(
                 f"{option('document')} is for plain text: in a table, each row is one. Leave it out."
@@ -109,9 +116,9 @@ class SourceReader:
             else:
                 yield from self._plain(file.path)
 
-    def documents(self) -> Iterator[Document]:
+    def documents(self, blank_rows: bool = False) -> Iterator[Document]:
         """A key is the id; or the line number, after the file's name if there are several; or that name."""
-        seen: set[str] = set()
+        seen, numbered = set[str](), False
         for file in self._files:
             prefix = f"{file.name}:" if self._several else ""
             if file in self._tables:
@@ -122,11 +129,17 @@ class SourceReader:
                 rows = ((line, "", text) for line, text in enumerate(self._lines(file.path), 1))
             for line, key, text in rows:
                 if not text or text.isspace():
+                    if blank_rows and file in self._tables:
+                        yield Document(key or f"{prefix}{line}", "")
                     continue
                 if self._settings.id_field and file in self._tables and not key:
                     raise at(file.path, line, "the id is empty. Give each document one.")
+                numbered = numbered or not key
                 if (key := key or f"{prefix}{line}") in seen:
-                    raise at(file.path, line, f"the id {quoted(key)} is taken. Give each document its own.")
+                    cause = ", since a row with no id gets its line number" * (numbered and key.isdecimal())
+                    raise at(
+                        file.path, line, f"the id {quoted(key)} is taken{cause}. Give each document its own."
+                    )
                 seen.add(key)
                 yield Document(key, text)
 
@@ -140,7 +153,7 @@ class SourceReader:
                 title, key = cells.pop() if titled else "", cells.pop()
                 yield line, key, " ".join(filter(None, (title, *cells)))
         except InputError as error:
-            if fields or "there is no column" not in str(error):
+            if fields or 'there is no column "text"' not in str(error):
                 raise
             raise InputError(f"{error} {option('field')} names the one with the text.") from None
 
@@ -184,6 +197,13 @@ class SourceReader:
 
 def one_line(text: str) -> str:
     return text.replace("\n", " ") + "\n"
+
+
+def _has_tab_heading(path: Path) -> bool:
+    if suffix_of(path) != ".txt" or not path.is_file():  # A pipe cannot be read twice.
+        return False
+    with open_bytes(path) as stream:
+        return TAB_HEADING.fullmatch(b"".join(stream.read(2000).splitlines()[:1])) is not None
 
 
 def _is_text(fragment: str) -> bool:
