@@ -12,7 +12,7 @@ import firth
 from firth import InputError
 from firth.evaluation.shapes import Misspellings, RatedPairs, read_test_set
 from firth.formats import convert
-from firth.io.tables import read_words
+from firth.io.word_lists import read_words
 
 PAIRS = [("tiger", "cat", 7.5), ("book", "paper", 7.25), ("king", "cabbage", 0.5), ("cup", "food", 5.0)]
 QUESTIONS = [["man", "king", "woman", "queen"], ["go", "went", "see", "saw"], ["a", "an", "big", "bigger"]]

@@ -14,7 +14,7 @@ import firth
 from firth import InputError
 from firth.formats import convert
 from firth.io.atomic import MODEL, replacing
-from firth.io.tables import write_csv
+from firth.io.reports import write_csv
 
 SUFFIXES = ["firth", "vec", "txt.gz", "bin", "glove", "csv", "parquet", "npz", "tsv"]
 

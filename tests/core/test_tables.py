@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth import InputError
-from firth.io.tables import read_columns, read_rows, read_words, write_csv
+from firth.io.reports import write_csv
+from firth.io.tables import read_columns, read_rows
+from firth.io.word_lists import read_words
 
 
 @pytest.fixture
@@ -124,6 +126,9 @@ def test_a_negative_number_is_no_formula(tmp_path):
     ("name", "text", "words"),
     [
         ("a.csv", 'Word\nsofa\n"a ""b"""\n', ["sofa", 'a "b"']),
+        ("a.csv", "My list\nItem ID\nsofa\n", ["sofa"]),
+        ("a.csv", "word,\nsofa,\ndog,\n", ["sofa", "dog"]),
+        ("a.csv", "word,count\nname,1\nsofa,5\n", ["name", "sofa"]),
         ("a.txt", "word\nsofa\n", ["word", "sofa"]),
         ("a.txt", '"sofa"\n"dog"\n', ["sofa", "dog"]),
         ("a.txt", '"sofa"\ndog\n', ['"sofa"', "dog"]),

@@ -10,7 +10,7 @@ import pytest
 import firth
 from firth.evaluation import evaluate
 from firth.formats.conversion import convert
-from firth.io.tables import read_words
+from firth.io.word_lists import read_words
 from firth.items.sessions import read_sessions
 
 SESSIONS = [["a", "b", "c"], ["b", "a"]]

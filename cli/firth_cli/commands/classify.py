@@ -12,7 +12,7 @@ import firth
 from firth.build.contents import history
 from firth.errors import InputError, option, quoted
 from firth.io.atomic import MODEL, OutputKind, check_output
-from firth.io.tables import report_kind, write_csv
+from firth.io.reports import report_kind, write_csv
 from firth.labels.classifier import CLASSIFIER, Classifier, Labelled, classifier_of
 from firth.labels.examples import read_examples
 from firth.labels.npz import NPZ, read_npz

@@ -10,7 +10,7 @@ from firth.documents.duplicates import DUPLICATE_SCORE
 from firth.documents.indexing import IndexSettings, index_documents
 from firth.evaluation.retrieval import beir_file, is_beir
 from firth.io.atomic import check_model_output, check_output
-from firth.io.tables import report_kind, write_csv
+from firth.io.reports import report_kind, write_csv
 from firth.model import BUILTIN
 from firth_cli.arguments import Json, ModelPath, Output
 from firth_cli.output import show

@@ -6,7 +6,7 @@ from pydantic import Field
 from firth import editing
 from firth.build.writing import WriteSettings
 from firth.editing.comparison import DiffSettings
-from firth.io.tables import read_words
+from firth.io.word_lists import read_words
 from firth_cli.arguments import Json, Output
 from firth_cli.output import show
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 import firth
-from firth.io.tables import read_words
+from firth.io.word_lists import read_words
 from firth.queries.parameters import WordList
 from firth_cli.arguments import ModelPath
 from firth_cli.output import show_inputs

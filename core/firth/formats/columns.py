@@ -9,13 +9,13 @@ from typing import Literal
 
 from firth.errors import quoted
 from firth.formats.ingest import Source
-from firth.io import tables
-from firth.io.tables import COUNT_NAMES
+from firth.io import word_lists
+from firth.io.word_lists import COUNT_NAMES
 
 log = logging.getLogger(__name__)
 Kind = Literal["text", "number", "list", "other"]
 INDEX_NAMES = ("index", "", "unnamed: 0", "__index_level_0__")  # as pandas writes its index
-WORD_NAMES = (*tables.WORD_NAMES, *INDEX_NAMES)
+WORD_NAMES = (*word_lists.WORD_NAMES, *INDEX_NAMES)
 OTHER_NAMES = ("frequency", "freq", "rank", "norm")
 
 

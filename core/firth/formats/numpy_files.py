@@ -14,7 +14,7 @@ from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.word_list import word_list
 from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, Stream, open_bytes, unpacking
-from firth.io.tables import COUNT_NAMES
+from firth.io.word_lists import COUNT_NAMES
 from firth.numerics.arrays import Array, blocks
 
 SIGNATURE = b"\x93NUMPY"

@@ -9,7 +9,8 @@ import numpy as np
 from firth.errors import option
 from firth.formats.ingest import Source
 from firth.io.streams import bare_name, label_of, read_lines
-from firth.io.tables import PADDING, word_table
+from firth.io.tables import PADDING
+from firth.io.word_lists import word_table
 from firth.numerics.arrays import Array
 
 log = logging.getLogger(__name__)

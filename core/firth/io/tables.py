@@ -1,4 +1,4 @@
-"""Users' tables and word lists, as people and spreadsheets save them."""
+"""Users' tables, as people and spreadsheets save them."""
 
 import csv
 import itertools
@@ -13,7 +13,6 @@ from typing import NamedTuple
 import orjson
 
 from firth.errors import InputError, quoted
-from firth.io.atomic import OutputKind, replacing
 from firth.io.streams import LONGEST_LINE, label_of, read_lines, suffix_of
 
 log = logging.getLogger(__name__)
@@ -23,21 +22,9 @@ SAMPLE_LINES = 200
 MOST_TITLE_ROWS = 10
 PADDING = " \t\r\n"  # other white space can be part of a word
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
-NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
-QUOTED_CELL = re.compile(r'"(?:[^"]|"")++"')
 JSON_START = re.compile(r"\s*(\[\s*)?\{")
-# The headings of a column of words. The likelier to hold them, the earlier.
-WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "item", "name", "id", "label")
-ID_NAMES = ("sku", "item id", "product id")  # These are no row numbers, even where they run 1, 2, 3.
-LIST_NAMES = (*WORD_NAMES[:-3], "phrase", *ID_NAMES, "id", "name", "label")
-COUNT_NAMES = ("count", "counts")
 # This reads JSON with its numbers as they are written, however long.
 decode_as_written = json.JSONDecoder(parse_int=str, parse_float=str).decode
-
-
-class WordTable(NamedTuple):
-    words: list[str]  # as written, with any padding
-    counts: list[str] | None
 
 
 class Row(NamedTuple):
@@ -48,79 +35,6 @@ class Row(NamedTuple):
 def at(path: Path, line: int, problem: str) -> InputError:
     """An error that names its place."""
     return InputError(f"{label_of(path)}, line {line}: {problem}")
-
-
-def read_words(path: Path) -> list[str]:
-    """A word list: a word on each line, or a table with a column of words."""
-    lines = [line for line in read_lines(path) if line.strip(PADDING)]
-    table = word_table(lines, label_of(path))
-    words = [word for cell in (table.words if table else lines) if (word := cell.strip(PADDING))]
-    if table:
-        return words
-    is_column = suffix_of(path) in (".csv", ".tsv")
-    if is_column or all(map(QUOTED_CELL.fullmatch, words)):
-        words = [word[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(word) else word for word in words]
-    if is_column and _names_words(words[:1]):
-        log.warning("%s: read as a heading, not as data: %s.", label_of(path), quoted(words.pop(0)))
-    return words
-
-
-def word_table(lines: list[str], label: str, headed: bool = False) -> WordTable | None:
-    """The columns of a word list that has several. With `headed`, tabs alone promise a heading."""
-    sample = lines[:SAMPLE_LINES]
-    if not (possible := [s for s in SEPARATORS[:-1] if _has_columns(sample, s)]):
-        return None
-    separator = next((s for s in possible if _has_heading(sample, s)), possible[0])
-    rows = [row.cells for row in split_rows(lines, separator, label) if "".join(row.cells).strip(PADDING)]
-    width = max(map(len, rows[:SAMPLE_LINES]), default=1)
-    columns = [[cells[c] if c < len(cells) else "" for cells in rows] for c in range(width)]
-    numeric = [c for c in range(width) if are_numbers(columns[c][1:SAMPLE_LINES])]
-
-    start = _heading_rows(rows[:MOST_TITLE_ROWS], numeric) or int(
-        headed and separator == "\t" and not numeric
-    )
-    names = [_plain(column[start - 1]) if start else "" for column in columns]
-    columns = [column[start:] for column in columns]
-    named = [names.index(name) for name in LIST_NAMES if name in names]
-    named = [c for c in named if names[c] in ID_NAMES or not is_numbering(columns[c])] or named[:1]
-    texts = [c for c in range(width) if c not in numeric and any(columns[c])]
-    numbered = (start and not names[0]) or is_numbering(columns[0])
-    words = columns[named[0] if named else texts[0] if texts and numbered else 0]
-    counts = next((columns[c] for c in numeric if names[c] in COUNT_NAMES), None)
-    return WordTable(words, counts)
-
-
-def _has_columns(sample: list[str], separator: str) -> bool:
-    """Words can hold commas and bars ("1,000", "Smith, John", "duck|NOUN"), so those need evidence."""
-    if separator == "\t":
-        return any("\t" in line.strip(PADDING) for line in sample)
-    if _has_heading(sample, separator):
-        return True
-    rows = sample_rows(sample, separator)
-    lines = [text for line in sample if (text := line.strip(PADDING))]
-    divided = re.compile(rf"{separator}(\S|$| +[0-9.]+$)")
-    return separator != "|" and len(rows) > 1 and all(divided.search(x) and number(x) is None for x in lines)
-
-
-def _has_heading(sample: list[str], separator: str) -> bool:
-    rows = sample_rows(sample, separator)[:MOST_TITLE_ROWS]
-    # In a row that tabs divide, a word such as "name,first" only looks like a heading.
-    return any(len(cells) > 1 and _names_words(cells) and "\t" not in "".join(cells) for _, cells in rows)
-
-
-def _names_words(cells: list[str]) -> bool:
-    return any(_plain(cell) in LIST_NAMES for cell in cells)
-
-
-def _heading_rows(rows: list[list[str]], numeric: list[int]) -> int:
-    """How many rows are titles, which fill one cell, or the heading, which has names above numbers."""
-    for place, cells in enumerate(rows):
-        above = [cell.strip() for c, cell in enumerate(cells) if c in numeric and cell.strip()]
-        if any(number(cell) is None for cell in above):
-            return place + 1
-        if sum(bool(cell.strip()) for cell in cells) > 1 or not cells[0].strip():
-            return place + 1 if _names_words(cells) and len(above) != 1 else 0
-    return 0
 
 
 def are_numbers(cells: Sequence[str]) -> bool:
@@ -192,7 +106,11 @@ def read_columns(
     header, separator = min(headers, key=lambda found: (-len(found[0].cells), found[0].line))
     places, width = [_place(header.cells, name) for name in (*names, *optional)], len(header.cells)
     for name in (*names, *optional):
-        if [_plain(cell) for cell in header.cells].count(_plain(name)) > 1 != header.cells.count(name):
+        if (
+            [plain_name(cell) for cell in header.cells].count(plain_name(name))
+            > 1
+            != header.cells.count(name)
+        ):
             raise at(path, header.line, f"several columns are called {quoted(name)}. Rename all but one.")
     for line, cells in tidy(split_rows(lines, separator, label_of(path))):
         if line <= header.line:
@@ -216,31 +134,6 @@ def has_header(sample: Sequence[str], *columns: Sequence[str]) -> bool:
 def number(cell: str) -> float | None:
     """A decimal number written with a point or a comma, or None."""
     return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else None
-
-
-def report_kind(*header: object) -> OutputKind:
-    """The reports whose first three columns have these names, also after a spreadsheet has saved them."""
-    cells = [b'"?%b"?' % re.escape(str(name).encode()) for name in header[:3]]
-    return OutputKind.starting_with("such a report", rb"(\xef\xbb\xbf)?" + rb"[,;\t]".join(cells))
-
-
-def write_csv(path: Path, rows: Iterable[Sequence[str | float | None]]) -> None:
-    """A header and rows, for a spreadsheet. Text that would run as a formula gets a leading apostrophe."""
-    rows = iter(rows)
-    header = next(rows)
-    with (
-        replacing(path, report_kind(*header)) as draft,
-        draft.open("w", encoding="utf-8-sig", newline="") as file,
-    ):
-        writer = csv.writer(file, "excel-tab" if path.suffix.lower() == ".tsv" else "excel")
-        for row in itertools.chain([header], rows):
-            writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and _is_formula(cell) else cell for cell in row
-            )
-
-
-def _is_formula(cell: str) -> bool:
-    return cell.lstrip().startswith(tuple("=+-@")) and not NEGATIVE_NUMBER.fullmatch(cell)
 
 
 def choose_separator(sample: Sequence[str], fits: Callable[[list[str]], bool]) -> str:
@@ -320,14 +213,15 @@ def sample_rows(sample: Sequence[str], separator: str) -> list[Row]:
     return rows
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """What headings are compared by."""
     return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
 def _place(header: Sequence[str], name: str) -> int | None:
     if name in header:
         return header.index(name)
-    return next((place for place, cell in enumerate(header) if _plain(cell) == _plain(name)), None)
+    return next((place for place, cell in enumerate(header) if plain_name(cell) == plain_name(name)), None)
 
 
 def _no_column(path: Path, names: Sequence[str], header: Row | None) -> InputError:

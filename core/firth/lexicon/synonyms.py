@@ -13,7 +13,8 @@ from pydantic import Field
 from firth.documents.stemming import SAMPLE, language_of
 from firth.errors import InputError, option, quoted
 from firth.io.atomic import check_output, replacing
-from firth.io.tables import read_words, report_kind, write_csv
+from firth.io.reports import report_kind, write_csv
+from firth.io.word_lists import read_words
 from firth.lexicon import wordnet
 from firth.lexicon.files import read_blocked, read_lexicon
 from firth.lexicon.filters import Follow, SynonymFilters, follower

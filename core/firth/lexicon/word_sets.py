@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from firth.errors import InputError, ModelFileError, quoted
-from firth.io.tables import read_words
+from firth.io.word_lists import read_words
 from firth.numerics.arrays import Ints, blocks
 from firth.oov.resolver import Resolver
 from firth.runtime import budget

@@ -7,7 +7,7 @@ import numpy as np
 
 from firth.errors import InputError
 from firth.io.streams import label_of
-from firth.io.tables import read_words
+from firth.io.word_lists import read_words
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel

@@ -15,7 +15,8 @@ import xxhash
 from firth.build.contents import Contents
 from firth.errors import InputError, option, quoted
 from firth.io.streams import label_of, read_lines
-from firth.io.tables import PADDING, word_table
+from firth.io.tables import PADDING
+from firth.io.word_lists import word_table
 from firth.numerics.arrays import Array, Floats
 from firth.storage.layout import Section
 from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
