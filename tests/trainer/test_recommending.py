@@ -3,6 +3,8 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import firth
 import firth_trainer
@@ -12,6 +14,7 @@ from firth.evaluation import sessions as scoring
 from firth.formats.selection import keep_rows
 from firth.items.companions import Companions
 from firth_trainer.items import fitting
+from firth_trainer.predictive.words import standing_alone
 
 
 def shop(count, seed):
@@ -191,3 +194,16 @@ def test_the_kernel_takes_the_step_in_its_docstring():
     lists = np.linspace(0, 1, 11), others, np.array([0, 10], np.int32)
     fitting.descend(units, np.ones(size, bool), *lists, np.array([0]), draws, pool, np.float32([0.1]))
     assert units == pytest.approx(expected / np.linalg.norm(expected, axis=1, keepdims=True), abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["skipgram", "glove", "ppmi-svd"])
+def test_an_item_that_only_repeats_itself_tells_nothing(learn, method):
+    log = [["tea", "milk"], ["tea", "sugar"], ["nail", "hammer"]] * 100 + [["solo"], ["twice", "twice"]]
+    model = learn(log, items=True, method=method, dim=4)
+    assert [model.ask("recommend", item).fallback for item in ("solo", "twice", "tea")] == [True, True, False]
+
+
+@given(st.lists(st.lists(st.integers(0, 2), max_size=4)))
+def test_standing_alone_agrees_with_a_plain_loop(texts):
+    ids = np.array([word for text in texts for word in (*text, -1)], np.int32)
+    assert standing_alone(ids).tolist() == [word for text in texts if len(set(text)) == 1 for word in text]

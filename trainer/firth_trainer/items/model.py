@@ -18,7 +18,10 @@ from firth_trainer.settings import TrainSettings
 
 def with_companions(contents: Contents, corpus: Corpus, threads: int) -> Contents:
     """For the counting methods, whose vectors stay as the method defines them."""
-    return _counted(contents, corpus, threads, None)[0]
+    contents, companions, _ = _counted(contents, corpus, threads, None)
+    if isinstance(contents.vectors, np.ndarray):
+        contents.vectors[np.diff(companions.indptr) == 0] = 0  # Such an item has met only itself.
+    return contents
 
 
 def with_fitted_vectors(

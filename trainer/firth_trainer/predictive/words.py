@@ -207,9 +207,13 @@ def _whiten(vectors: Floats) -> None:
 
 
 def standing_alone(ids: Array) -> Array:
-    """The words in a block that are alone in their text."""
-    marks = np.concatenate([[True], ids < 0, [True]])
-    return np.asarray(ids[marks[:-2] & ~marks[1:-1] & marks[2:]])
+    """The occurrences of words in a block whose text holds no other word, though it may repeat this one."""
+    marked = np.concatenate([[-1], ids, [-1]], dtype=ids.dtype)
+    starts = np.flatnonzero(marked[1:] != marked[:-1]) + 1  # of the runs of one id
+    after_mark = np.flatnonzero(marked[starts[:-1] - 1] < 0)
+    first, beyond = starts[after_mark], starts[after_mark + 1]
+    alone = (marked[first] >= 0) & (marked[beyond] < 0)
+    return np.asarray(marked[first[alone]].repeat((beyond - first)[alone]))
 
 
 def lonely_words(corpus: Corpus, alone: Iterable[Array]) -> Array:
