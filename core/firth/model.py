@@ -9,6 +9,7 @@ import numpy as np
 
 from firth.documents.collection import DOCUMENTS, Collection
 from firth.errors import InputError, ModelFileError
+from firth.io.containers import no_table
 from firth.items.companions import COMPANIONS
 from firth.items.recommending import Recommender
 from firth.labels.classifier import CLASSIFIER
@@ -53,7 +54,8 @@ class Model(Queries):
         """A word's vector, or a row for each of several words."""
         if isinstance(words, str) or not isinstance(words, Iterable):
             return self.vector(as_word(words))
-        return np.array([self.vector(as_word(word)) for word in words], np.float32).reshape(-1, self.dim)
+        rows = [self.vector(as_word(word)) for word in no_table(words)]
+        return np.array(rows, np.float32).reshape(-1, self.dim)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the file's path and version, not its vectors."""

@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, Normalizer
 
 import firth
 import firth_trainer
-from firth.editing import diff
+from firth.editing import add, diff
 from firth.formats import convert
 from firth.plotting import plot
 from firth.queries.catalog import QUERIES
@@ -132,3 +132,48 @@ def test_no_call_answers_from_a_file_that_was_overwritten_in_place(make_model, s
     ):
         with pytest.raises(firth.ModelFileError, match="overwritten"):
             call()
+
+
+class Frame:
+    """It iterates as a pandas DataFrame does."""
+
+    columns, ndim = ("101", "102"), 2
+
+    def __iter__(self):
+        return iter(self.columns)
+
+
+def test_a_data_frame_is_not_read_as_its_headings(make_model, tmp_path):
+    model, path = make_model([101, 102, 103], items=True), tmp_path / "out.firth"
+    for call in (
+        lambda: model[Frame()],
+        lambda: model.neighbors(Frame()),
+        lambda: model.neighbors(103, within=Frame()),
+        lambda: model.recommend(Frame()),
+        lambda: firth.write(path, Frame(), np.eye(2)),
+        lambda: add(tmp_path / "model.firth", path, remove=Frame()),
+        lambda: firth_trainer.train(Frame(), path, items=True),
+    ):
+        with pytest.raises(firth.InputError, match="table"):
+            call()
+
+
+def test_a_set_is_refused_only_where_order_counts(make_model):
+    model = make_model(["a", "b", "c"], items=True)
+    assert model.neighbors(positive={"a", "b"})[0].word == "c"
+    for call in (
+        lambda: model.neighbors(positive={"a", "b"}, weights=[1, 0]),
+        lambda: model.recommend({"a"}),
+    ):
+        with pytest.raises(firth.InputError, match="A set has no order"):
+            call()
+
+
+def test_add_takes_the_keys_that_write_takes(make_model, tmp_path):
+    make_model([101, 102, 103], dim=2, items=True)
+    paths = tmp_path / "model.firth", tmp_path / "out.firth"
+    for key in (101.0, None):
+        with pytest.raises(firth.InputError, match="strings or whole numbers"):
+            add(*paths, {key: [1, 0]})
+    add(*paths, {104: [1, 0]}, remove=101)
+    assert list(firth.open(paths[1])) == ["102", "103", "104"]

@@ -82,3 +82,7 @@ def test_the_overview_keeps_topics_together(planted):
     closest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
     assert np.mean([points[a].word[0] == points[b].word[0] for a, b in enumerate(closest)]) > 0.97
     assert planted.overview(5) == planted.overview()[:5]
+
+
+def test_a_context_that_tells_nothing_chooses_no_sense(builtin):
+    assert builtin.neighbors("bank", context="qzxvkj", exact=True) == builtin.neighbors("bank", exact=True)

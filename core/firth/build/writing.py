@@ -16,6 +16,7 @@ from pydantic import Field
 from firth.build.contents import Contents
 from firth.errors import InputError, quoted
 from firth.io.atomic import MODEL, replacing
+from firth.io.containers import no_table
 from firth.numerics.arrays import Array
 from firth.oov.build import oov_sections
 from firth.runtime.settings import Settings
@@ -68,7 +69,7 @@ def write(
     if isinstance(words, str | set | frozenset):
         raise InputError(f"words is a {type(words).__name__}. Pass a list, in the order of the vectors.")
     contents = Contents(
-        [_as_word(word) for word in words],
+        list(map(stored_word, no_table(words))),
         _numbers("vectors", vectors),
         None if counts is None else _numbers("counts", counts),
         by_frequency,
@@ -136,7 +137,8 @@ def _warn_of_zeros(space: Space) -> None:
         )
 
 
-def _as_word(word: object) -> str:
+def stored_word(word: object) -> str:
+    """A caller's word or id, as the file holds it."""
     if isinstance(word, str | int | np.integer) and not isinstance(word, bool):
         return str(word)
     raise InputError(f"The word {word!r} is a {type(word).__name__}. Words are strings or whole numbers.")

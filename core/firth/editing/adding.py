@@ -1,6 +1,7 @@
 """`add`: a model with words added, replaced or removed."""
 
 import logging
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firth.build.contents import Contents
-from firth.build.writing import WriteSettings, save
+from firth.build.writing import WriteSettings, save, stored_word
 from firth.editing.sources import AnyPath, name_of, rows_in
 from firth.errors import InputError, quoted
 from firth.formats.importing import read_vectors
 from firth.formats.selection import Computed, refuse_fixed_rows
 from firth.io.atomic import check_model_output
+from firth.io.containers import no_table
 from firth.numerics.arrays import Array
 from firth.space import Space
 from firth.storage.vectors import Precision
@@ -48,7 +50,8 @@ def add(
     settings = WriteSettings(precision=precision, index=index, threads=threads)
     output, space = Path(output), Space(Path(model))
     check_model_output(output)
-    unwanted = list(dict.fromkeys([remove] if isinstance(remove, str) else map(str, remove)))
+    listed = no_table(remove) if isinstance(remove, Iterable) and not isinstance(remove, str) else [remove]
+    unwanted = list(dict.fromkeys(map(stored_word, listed)))
     if vectors is None and not unwanted:
         raise InputError("There is nothing to change. Give vectors to add, or words to remove.")
     old = Contents.of(space)
@@ -103,7 +106,11 @@ def _given(
                 raise InputError(
                     f"The vector of {quoted(str(word))} is not {dim} numbers, as the model's are."
                 ) from None
-        return list(map(str, vectors or ())), values
+        return list(map(stored_word, vectors or ())), values
+    if not isinstance(vectors, str | os.PathLike):
+        raise InputError(
+            f"vectors is a {type(vectors).__name__}. Pass a path, or a dict from word to vector."
+        )
     found = read_vectors(Path(vectors), output.parent).contents
     if found.vectors.shape[1] != dim:
         raise InputError(

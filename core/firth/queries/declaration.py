@@ -80,7 +80,10 @@ class Query(Generic[P, V]):
 
     def needs_item_dim(self, given: Mapping[str, Any]) -> bool:
         """Whether `bind` reads these arguments in another way for a model of items."""
-        return bool(self.prepare) and self.bind((), given, None).keys() != self.bind((), given, 0).keys()
+        try:
+            return bool(self.prepare) and self.bind((), given, None).keys() != self.bind((), given, 0).keys()
+        except InputError:
+            return False
 
     def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter, checked and with its default."""

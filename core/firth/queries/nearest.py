@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from firth.errors import InputError
+from firth.io.containers import in_order
 from firth.lexicon.word_sets import choose_set, look_up
 from firth.numerics.arrays import ROUNDING, Array, Floats
 from firth.queries.answers import Ranking, Results
@@ -36,9 +37,15 @@ MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out wo
 Exclude = Annotated[Members, Field(description="Leave out these words.")]
 
 
-def _list_for_word(given: dict[str, Any], item_dim: int | None) -> None:
-    """A list in the word's place holds words or ids to add up, or else is a vector."""
-    if isinstance(values := given.get("word"), np.ndarray | list | tuple):
+def _read_shorthands(given: dict[str, Any], item_dim: int | None) -> None:
+    """A list in the word's place holds words or ids to add up, or else is a vector. Weights need order."""
+    if given.get("weights") is not None:
+        for side in ("positive", "negative"):
+            in_order(given.get(side))
+    values: Any = given.get("word")
+    if isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0:
+        if getattr(values, "ndim", 1) > 1:
+            raise InputError("This is a table or a matrix. Pass one column of words, or one row as a vector.")
         ids = item_dim is not None and all(isinstance(value, int | np.integer) for value in values)
         if (
             ids and len(values) == item_dim
@@ -49,7 +56,7 @@ def _list_for_word(given: dict[str, Any], item_dim: int | None) -> None:
             given[name] = given.pop("word")
 
 
-@query("/neighbors", Ranking, prepare=_list_for_word)
+@query("/neighbors", Ranking, prepare=_read_shorthands)
 def neighbors(
     space: Space,
     word: Annotated[

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, GetPydanticSchema
 
+from firth.io.containers import no_table
 from firth.numerics.arrays import Array
 from firth.space import UnknownPolicy
 
@@ -23,7 +24,7 @@ def checked_as(kind: Any) -> GetPydanticSchema:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | np.integer) else value
+    return [value] if isinstance(value, str | int | np.integer) else no_table(value)
 
 
 def as_word(key: Any) -> Any:

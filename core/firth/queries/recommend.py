@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from firth.io.containers import in_order
 from firth.items.recommending import Recommender
 from firth.lexicon.word_sets import MEMBER_WORK, choose_set, look_up
 from firth.queries.answers import Answer, Input, Results, Scored
@@ -44,6 +45,7 @@ def recommend(
     items: Annotated[
         Key | Sequence[Key],
         list_of(Word, MAX_WORDS),
+        BeforeValidator(in_order),
         Field(description="One item, or a basket with its latest item last."),
     ] = (),
     k: K = 10,

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from firth.errors import InputError
 from firth.numerics.arrays import Floats, unit
+from firth.oov.context import context_weights
 from firth.queries.answers import Answer
 from firth.queries.declaration import query
 from firth.queries.parameters import K, Unknown, Word
@@ -59,7 +60,7 @@ def senses(
 def in_context(space: Space, asked: QueryTerms, word: str, vector: Floats, context: str) -> Floats:
     """The unit vector of the sense that `context` uses. `asked` has resolved `word`, and nothing else."""
     (best, _), *others = _ranked(space, asked, word, vector, context)
-    if not others:
+    if not (others and context_weights(space, word, context)):
         return vector
     centre = space.part(SenseInducer).centre
     return unit(centre + best.direction * float((vector - centre) @ (vector - centre)) ** 0.5)

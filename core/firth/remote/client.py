@@ -12,6 +12,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from firth.errors import FirthError, InputError, UnknownWordError
+from firth.io.containers import no_table
 from firth.numerics.arrays import Floats
 from firth.queries.answers import Answer, to_json
 from firth.queries.catalog import Queries, query_named
@@ -191,7 +192,7 @@ class Client(_Remote):
         """A word's vector, or a row for each of several words."""
         if isinstance(words, str) or not isinstance(words, Iterable):
             return self[[words]].reshape(-1)
-        padded: Padded = self.ask("vectors", [list(words)]).value
+        padded: Padded = self.ask("vectors", [list(no_table(words))]).value
         return padded.vectors[0, : padded.lengths[0]]
 
     def __enter__(self) -> Self:

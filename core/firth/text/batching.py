@@ -10,7 +10,8 @@ from firth.errors import InputError
 def batches(texts: Iterable[Any], most_texts: int, most_characters: int) -> Iterator[list[str]]:
     """A text that is longer than `most_characters` is a batch by itself. A missing value is an empty text."""
     if isinstance(texts, bytes | Mapping) or not hasattr(texts, "__iter__") or getattr(texts, "ndim", 1) != 1:
-        raise InputError(f"texts is a {type(texts).__name__}. Pass a string, or a list or column of strings.")
+        kind = "table" if getattr(texts, "ndim", 1) > 1 else type(texts).__name__
+        raise InputError(f"texts is a {kind}. Pass a string, or a list or column of strings.")
     remaining, done = iter(texts), 0
     while taken := list(itertools.islice(remaining, most_texts)):
         if set(map(type, taken)) != {str}:

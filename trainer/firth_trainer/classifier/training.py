@@ -55,6 +55,8 @@ def train_classifier(
     examples: Iterable[tuple[str, str]], model: Model | Space, frozen: bool = False, seed: int = 0
 ) -> tuple[Classifier, Report]:
     """From (text, label) pairs. After it is measured, the network is trained afresh on them all."""
+    if hasattr(examples, "columns"):
+        raise InputError("examples is a whole table. Pass pairs, as zip(table.text, table.label) gives.")
     examples = list(examples)
     for place, (_, label) in enumerate(examples, 1):
         # Only NaN, as in a gap of a data frame, differs from itself.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from firth.errors import InputError, quoted
+from firth.io.containers import no_table
 from firth_trainer.corpus.sources import Document
 
 Source = str | os.PathLike[str] | Iterable[Any] | Mapping[Any, Any]
@@ -30,7 +31,7 @@ def paths_in(source: Source) -> tuple[list[Path] | None, Source]:
         return None, source
     if isinstance(source, bytes) or not isinstance(source, Iterable):
         raise InputError(f"The corpus is a {type(source).__name__}. Pass paths, texts or lists of tokens.")
-    rest, head = iter(source), []
+    rest, head = iter(no_table(source)), []
     for entry in rest:
         head.append(entry)
         if not _is_path(entry):
@@ -80,6 +81,8 @@ def _tokens(key: object, entry: Any) -> list[str]:
 
 
 def _mixed(key: object, entry: object) -> InputError:
+    if entry is None or str(entry) in ("nan", "<NA>"):
+        return InputError(f"Text {quoted(str(key))} is missing. Leave out the empty cells, as dropna() does.")
     return InputError(
         f"Text {quoted(str(key))} is a {type(entry).__name__}. Pass only paths, only strings, "
         "or only lists of tokens."
