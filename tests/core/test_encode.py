@@ -185,3 +185,10 @@ def test_weighted_sums_equal_scipy(count):
     assert weighted_sums(table, matrix.indices, matrix.data, matrix.indptr) == pytest.approx(
         matrix @ table, abs=1e-5
     )
+
+
+@pytest.mark.parametrize("text", ["große maßnahmen", "οδός αθήνας"])
+def test_capitals_that_lose_a_letter_or_an_accent_keep_the_vector(make_model, text):
+    model = make_model(["die", "große", "maßnahmen", "οδός", "αθήνας"])
+    capitals = text.upper().replace("Ό", "Ο").replace("Ή", "Η")
+    assert model.encode(capitals) @ model.encode(text) == pytest.approx(1, abs=1e-5)

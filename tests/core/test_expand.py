@@ -5,6 +5,7 @@ import pytest
 
 import firth
 from firth.documents.indexing import index_documents
+from firth.documents.vocabulary import vocabulary_of
 from firth.queries.answers import to_json
 
 WORDS = ["the", "lamp", "lamps", "jacket", "packet", "trousers", "pants", "coffee", "table", "fable"]
@@ -83,3 +84,15 @@ def test_a_changed_set_is_read_again(words):
 def test_json_names_each_part(words):
     terms = [{"term": "lamps", "weight": 1}, {"term": "lamp", "weight": 0.9}]
     assert json.loads(to_json(words.ask("expand", "lamps")))["groups"] == [{"token": "lamps", "terms": terms}]
+
+
+def test_a_word_that_occurs_only_in_a_phrase_is_not_corrected(make_model):
+    (group,) = make_model(["the", "sera", "yanı_sıra"], by_frequency=True).expand("sıra")
+    assert [term for term, weight in group.terms if weight > 0.7] == ["sıra"]
+
+
+def test_capital_i_is_dotless_in_a_turkish_vocabulary():
+    vocabulary = vocabulary_of(["kış", "kiş", "irak", "ırak", "internet"], np.ones(5, int))
+    assert vocabulary.with_dotless_i("KIŞ") == "KIŞ"
+    vocabulary.language = "turkish"
+    assert vocabulary.with_dotless_i("KIŞ, Irak INTERNET") == "KıŞ, Irak INTERNET"

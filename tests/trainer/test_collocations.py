@@ -22,3 +22,10 @@ def test_listed_phrases_are_kept_however_rare_and_never_span_lines(learn, tmp_pa
     model = learn(texts, phrases_file=tmp_path / "list.txt", min_count=2, epochs=1)
     assert set(model) == {"a", "b", "bank_of_america", "bank_of"}
     assert stored_phrases(model.space) == [("bank", "of", "america"), ("bank", "of")]
+
+
+def test_a_phrase_is_found_as_a_script_without_spaces_types_it(learn, tmp_path):
+    (tmp_path / "phrases.txt").write_text("東京大学\n")
+    model = learn(["私は東京大学の学生です。", "東京は大きい。"] * 20, phrases_file=tmp_path / "phrases.txt")
+    found = model.resolve("東京大学")
+    assert (found.source, found.based_on) == ("normalized", ["東京_大学"])

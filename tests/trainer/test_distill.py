@@ -15,7 +15,7 @@ import firth_trainer
 from firth.errors import InputError
 from firth.numerics.arrays import unit
 from firth_trainer.distillation import fitting, refining
-from firth_trainer.distillation.sources import Sample
+from firth_trainer.distillation.sources import Sample, _read_list
 from firth_trainer.distillation.subwords import Subwords, whole_words
 
 DIM = 24
@@ -326,3 +326,11 @@ def test_the_command_distils_a_plain_bert_from_a_folder(tmp_path, shell):
     done = shell("distill", folder, tmp_path / "corpus.txt", "-o", tmp_path / "m.firth", "--json")
     assert json.loads(done.stdout).items() >= {"teacher": "bert", "dim": 32, "sentences": 300}.items()
     assert firth.open(tmp_path / "m.firth").text_rank("cat", ["bank loan", "cat dog"])[0].text == "cat dog"
+
+
+def test_a_list_with_counts_on_most_lines_is_refused(tmp_path):
+    (path := tmp_path / "words.txt").write_text("ice cream 12\nrefund 5\ndog\n")
+    with pytest.raises(InputError, match='but "dog" does not'):
+        _read_list(path)
+    path.write_text("Windows 11\nrefund\ndog\n")
+    assert list(_read_list(path)) == ["Windows 11", "refund", "dog"]

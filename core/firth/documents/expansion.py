@@ -77,7 +77,7 @@ class Expander:
 
     def groups(self, text: str) -> list[Group]:
         budget.spend(FIND_WORK * len(text))
-        tokens = _tokenize(analysis.fold(text))
+        tokens = _tokenize(analysis.fold(self.vocabulary.with_dotless_i(text)))
         terms = {token: self._terms(token) for token in list(dict.fromkeys(tokens))[:MOST_EXPANDED]}
         return [Group(token, list(terms.get(token, [Term(token, 1.0)]))) for token in tokens]
 
@@ -118,7 +118,7 @@ def _frequent_words(model: Space) -> Vocabulary:
     budget.spend(FIND_WORK * min(MODEL_WORDS, len(model.words)))
     rows: dict[str, int] = {}
     for row in model.frequency.most_frequent(MODEL_WORDS).tolist():
-        if "_" not in (word := analysis.fold(model.words[row])):
+        for word in filter(None, analysis.fold(model.words[row]).split("_")):  # Some occur only in phrases.
             rows.setdefault(word, row)
     return vocabulary_of(list(rows), _counts(model, np.fromiter(rows.values(), np.intp)))
 

@@ -53,7 +53,8 @@ class QueryReader:
     def read(self, text: str, native: bool) -> QueryTerms:
         """`native` says that the model knows the documents' language, so it may supply words."""
         budget.spend(CHARACTER_WORK * len(text))
-        vocabulary, folded = self._vocabulary, analysis.lines(text.split())
+        vocabulary = self._vocabulary
+        folded = analysis.lines(vocabulary.with_dotless_i(text).split())
         chunked = [line.split() for line in " ".join(analysis.words(folded)).split(END)]
         words = list(itertools.chain.from_iterable(chunked))
         rows = {word: self._model.words.find(word) for word in words}

@@ -1,11 +1,12 @@
 """The words that a collection or a catalogue uses: their stems, their other forms and their misspellings."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from firth.documents.analysis import UNSPACED, unaccented
+from firth.documents.analysis import UNSPACED, fold, unaccented
 from firth.documents.postings import MOST_DOCUMENTS, Postings, pack_postings
 from firth.documents.stemming import SAMPLE, language_of, stem
 from firth.numerics.arrays import Array, Ints, blocks
@@ -81,6 +82,16 @@ class Vocabulary:
         if (row := self.words.find(word)) >= 0:
             return int(self._stem_numbers[row])
         return self._stems.find(stem([word], self.language)[0])
+
+    def with_dotless_i(self, text: str) -> str:
+        """In Turkish, I is the capital of ı. `fold` knows no language, and would read KIŞ as kiş."""
+
+        def chosen(match: re.Match[str]) -> str:
+            word, dotless = match[0], match[0].replace("I", "ı")
+            is_name = not word.isupper() and fold(word) in self.words  # The documents' "Irak" is irak here.
+            return dotless if word != dotless and not is_name and self.stem(fold(dotless)) >= 0 else word
+
+        return re.sub(r"\w+", chosen, text) if self.language == "turkish" and "I" in text else text
 
     def forms(self, word: str) -> list[str]:
         """The words that have its stem, the most frequent first."""

@@ -14,6 +14,8 @@ from firth.oov.resolution import Resolution
 from firth.oov.suggestions import spellings
 from firth.space import Space, UnknownPolicy
 from firth.tokenization.normal_forms import bare, without_elision
+from firth.tokenization.phrases import PHRASES, unspaced_phrases
+from firth.tokenization.segmentation import UNSPACED_RUN
 
 SUGGESTIONS = 5
 
@@ -37,9 +39,12 @@ class Resolver:
 
     def find(self, word: str) -> int:
         """The row of the word as typed or normalised, or -1. It never estimates."""
-        if self._space.items:
-            return self._space.words.find(word)
-        return self._space.part(Forms).find(word) if (row := self._space.words.find(word)) < 0 else row
+        space = self._space
+        if (row := space.words.find(word)) >= 0 or space.items:
+            return row
+        if (row := space.part(Forms).find(word)) < 0 and PHRASES in space.file and UNSPACED_RUN.search(word):
+            return space.words.find(space.part(unspaced_phrases).get(bare(word).lower(), word))
+        return row
 
     def estimate(
         self, word: str, context: Sequence[str] = (), *, guessing: bool = False

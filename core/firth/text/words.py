@@ -1,5 +1,6 @@
 """Reads a text as the words of a model."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -21,6 +22,8 @@ CHUNK_WORK, TERM_WORK = 30_000, 50_000
 LEAST_FOR_ARROW = 30_000  # characters; Python has split fewer before Arrow's calls have paid for themselves
 # An estimate from a word's parts gets this share of the stand-in too, since words with the same parts differ.
 SIGNATURE_SHARE = 0.5
+# Capitals drop ß and Greek accents, and lowering them does not bring those back.
+LOSSY_CAPITALS = re.compile("ss|[α-ω]")
 
 
 class WordVocabulary:
@@ -92,4 +95,6 @@ class WordVocabulary:
             for row in self._forms.rows(key_of(term)):
                 if self._fold(words[row]) == term:
                     return row
-        return row if (row := words.find(term)) >= 0 else self._forms.find(term)
+        if (row := words.find(term)) < 0 and (row := self._forms.find(term)) < 0:
+            return self._forms.find(term.upper()) if self._lowers and LOSSY_CAPITALS.search(term) else -1
+        return row

@@ -10,6 +10,7 @@ from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
+from firth.tokenization.segmentation import UNSPACED_RUN
 
 PHRASES = "phrases"  # the section: a table of strings, each a phrase's tokens with spaces between them
 GLUE = "_"
@@ -68,6 +69,12 @@ def stored_phrases(space: Space) -> list[Phrase]:
         return []
     budget.spend(3000 * space.file.bytes_in(PHRASES))
     return [tuple(phrase.split(" ")) for phrase in Words(space.file.section(PHRASES).arrays)]
+
+
+def unspaced_phrases(space: Space) -> dict[str, str]:
+    """The stored form of each phrase that is typed with no spaces, as in Chinese: 博物馆 gives 博物_馆."""
+    typed = (("".join(phrase), phrase) for phrase in stored_phrases(space))
+    return {text: GLUE.join(phrase) for text, phrase in typed if UNSPACED_RUN.search(text)}
 
 
 class Phrases:

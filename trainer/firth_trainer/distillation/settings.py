@@ -20,7 +20,7 @@ class DistillSettings(Settings):
     ] = None
     words: Annotated[
         Path | None,
-        Field(description="Words to store besides the corpus's: one a line, each with or without a count."),
+        Field(description="Words to store besides the corpus's: one a line, all with counts or all without."),
     ] = None
     min_count: Annotated[
         int | None,

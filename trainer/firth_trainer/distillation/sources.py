@@ -138,6 +138,11 @@ def _read_list(path: Path) -> dict[str, int]:
         entries = [(match[1].strip('"'), match[2]) for match in matches if match]
     elif table := word_table(lines, label_of(path)):
         entries = list(zip(table.words, table.counts or ["0"] * len(table.words), strict=True))
+    elif 2 * sum(map(bool, matches)) > len(lines):
+        raise InputError(
+            f"{path}: most lines end in a count, but {quoted(lines[matches.index(None)])} does not. "
+            "Give every line a count. If the numbers are parts of the words, add a count of 1 after each."
+        )
     else:
         entries = [(line, "0") for line in lines]
     for word, count in entries:
