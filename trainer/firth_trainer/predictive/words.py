@@ -209,11 +209,10 @@ def _whiten(vectors: Floats) -> None:
 def standing_alone(ids: Array) -> Array:
     """The occurrences of words in a block whose text holds no other word, though it may repeat this one."""
     marked = np.concatenate([[-1], ids, [-1]], dtype=ids.dtype)
-    starts = np.flatnonzero(marked[1:] != marked[:-1]) + 1  # of the runs of one id
-    after_mark = np.flatnonzero(marked[starts[:-1] - 1] < 0)
-    first, beyond = starts[after_mark], starts[after_mark + 1]
-    alone = (marked[first] >= 0) & (marked[beyond] < 0)
-    return np.asarray(marked[first[alone]].repeat((beyond - first)[alone]))
+    marks, repeats = np.flatnonzero(marked < 0), np.flatnonzero(marked[1:] == marked[:-1])
+    first, last = marks[:-1] + 1, marks[1:] - 1
+    alone = repeats.searchsorted(last) - repeats.searchsorted(first) == last - first
+    return np.asarray(marked[first[alone]].repeat((last + 1 - first)[alone]))
 
 
 def lonely_words(corpus: Corpus, alone: Iterable[Array]) -> Array:
