@@ -1,16 +1,14 @@
 """Which rows of a test set are headings, and which of its columns hold the words and the ratings."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from firth.errors import InputError, quoted
+from firth.errors import InputError
 from firth.io.streams import label_of
-from firth.io.tables import MOST_TITLE_ROWS, Row, are_numbers, is_numbering, number
+from firth.io.tables import MOST_TITLE_ROWS, Row, are_numbers, is_numbering, number, warn_of_headings
 
-log = logging.getLogger(__name__)
 # No column has such a name, so a first row that holds one is faulty data, and not a heading.
 NO_RATING = re.compile(r"nan|[-+]?inf(inity)?|n/?a|null|none|#[a-z/0]+[!?]?|[-+]?\d+[.,]\d+", re.I)
 COLUMN_NAME = re.compile(
@@ -38,8 +36,7 @@ class Table:
         start = self._heading_rows()
         self.rows, self.names = rows[start:], []
         if start:
-            shown = ", ".join(quoted(" ".join(row.cells)) for row in rows[:start])
-            log.warning("%s: read as headings, not as data: %s.", label_of(path), shown)
+            warn_of_headings(path, (" ".join(row.cells) for row in rows[:start]))
             names = [cell.casefold() for cell in rows[start - 1].cells]
             self.names = names if len(names) == self.width or (len(names) > 1 and not spaced) else []
 

@@ -1,4 +1,4 @@
-"""Refuses the Python containers that would be misread if they were simply iterated."""
+"""The Python containers and cells that would be misread if they were taken as they come."""
 
 from typing import TypeVar
 
@@ -12,6 +12,11 @@ def no_table(value: T) -> T:
     if hasattr(value, "columns"):
         raise InputError(f"A {type(value).__name__} is a whole table. Pass the column that you mean.")
     return value
+
+
+def is_missing(cell: object) -> bool:
+    """Whether a cell that is no string is an empty one, as pandas gives it."""
+    return cell is None or str(cell) in ("nan", "<NA>")
 
 
 def in_order(value: T) -> T:

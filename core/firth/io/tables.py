@@ -37,6 +37,10 @@ def at(path: Path, line: int, problem: str) -> InputError:
     return InputError(f"{label_of(path)}, line {line}: {problem}")
 
 
+def warn_of_headings(path: Path, headings: Iterable[str]) -> None:
+    log.warning("%s: read as headings, not as data: %s.", label_of(path), ", ".join(map(quoted, headings)))
+
+
 def are_numbers(cells: Sequence[str]) -> bool:
     """Whether most of the cells are."""
     return 2 * sum(number(cell.strip()) is not None for cell in cells) > len(cells)
@@ -70,8 +74,7 @@ def read_rows(
         if len(titles) > MOST_TITLE_ROWS:
             start = 0
         else:
-            shown = ", ".join(quoted(separator.join(row.cells)) for row in titles)
-            log.warning("%s: read as headings, not as data: %s.", label, shown)
+            warn_of_headings(path, (separator.join(row.cells) for row in titles))
     yield from itertools.chain(head[start:], rows)
 
 

@@ -1,12 +1,9 @@
 """Users' word lists: a word on each line, or a column of a table."""
 
-import itertools
-import logging
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from firth.errors import quoted
 from firth.io.streams import label_of, read_lines, suffix_of
 from firth.io.tables import (
     MOST_TITLE_ROWS,
@@ -19,11 +16,11 @@ from firth.io.tables import (
     plain_name,
     sample_rows,
     split_rows,
+    warn_of_headings,
 )
 
-log = logging.getLogger(__name__)
-QUOTED_CELL = re.compile(r'"(?:[^"]|"")++"')
-TITLE = re.compile(r'^(?!item id$|product id$).* |^sep=|^""$', re.I)  # above a single column
+QUOTED_CELL = re.compile(r'"(?:[^"]|"")+"')
+TITLE = re.compile(r' |^sep=|^""$', re.I)  # above a single column
 # The headings of a column of words. The likelier to hold them, the earlier.
 WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "item", "name", "id", "label")
 ID_NAMES = ("sku", "item id", "product id")  # These are no row numbers, even where they run 1, 2, 3.
@@ -44,11 +41,20 @@ def read_words(path: Path) -> list[str]:
     is_column = suffix_of(path) in (".csv", ".tsv") and len(table.words if table else lines) == len(lines)
     if not table and (is_column or all(map(QUOTED_CELL.fullmatch, words))):
         words = [word[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(word) else word for word in words]
-    titles = len(list(itertools.takewhile(TITLE.search, words[:MOST_TITLE_ROWS])))
-    if is_column and _names_words(words[titles : titles + 1]):
-        shown, words = ", ".join(map(quoted, words[: titles + 1])), words[titles + 1 :]
-        log.warning("%s: read as headings, not as data: %s.", label_of(path), shown)
+    if is_column and (start := _heading_cells(words)):
+        warn_of_headings(path, words[:start])
+        return words[start:]
     return words
+
+
+def _heading_cells(column: list[str]) -> int:
+    """How many cells of a single column are its heading and any titles above that."""
+    for place, cell in enumerate(column[: MOST_TITLE_ROWS + 1]):
+        if _names_words([cell]):
+            return place + 1
+        if not TITLE.search(cell):
+            break
+    return 0
 
 
 def word_table(lines: list[str], label: str, headed: bool = False) -> WordTable | None:

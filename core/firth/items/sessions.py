@@ -34,8 +34,8 @@ def read_sessions(paths: Sequence[Path], session: str | None, field: str | None)
         sample = list(itertools.islice(lines, SAMPLE_LINES))
         start, lines = "".join(sample), itertools.chain(sample, lines)
         is_json = suffix in (".json", ".jsonl", ".ndjson") or JSON_ARRAY.match(start) or start[:2] == '{"'
-        headed = has_header(sample, SESSION_COLUMNS, [field] if field else ITEM_COLUMNS)
-        if not is_json and (headed or has_header(sample[:1], *LIKE_COLUMNS)):
+        columns = SESSION_COLUMNS, [field] if field else ITEM_COLUMNS
+        if not is_json and (has_header(sample, *columns) or has_header(sample[:1], *LIKE_COLUMNS)):
             tables.append((path, None if path != STDIN and path.is_file() else lines))
         elif is_json or field:
             yield from _json_sessions(path, lines, field)

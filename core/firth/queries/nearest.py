@@ -47,9 +47,8 @@ def _read_shorthands(given: dict[str, Any], item_dim: int | None) -> None:
         if getattr(values, "ndim", 1) > 1:
             raise InputError("This is a table or a matrix. Pass one column of words, or one row as a vector.")
         ids = item_dim is not None and all(isinstance(value, int | np.integer) for value in values)
-        if (
-            ids and len(values) == item_dim
-        ):  # A vector of whole numbers has negative ones, or few that differ.
+        if ids and len(values) == item_dim:
+            # A vector of whole numbers has negative ones, or few that differ.
             ids = min(values, default=0) >= 0 and len(set(values)) >= LEAST_DISTINCT_IDS
         name = "positive" if ids or any(isinstance(value, str) for value in values) else "vector"
         if name not in given:

@@ -12,6 +12,7 @@ from firth.queries.answers import Answer
 from firth.queries.declaration import query
 from firth.queries.parameters import K, Unknown, Word
 from firth.queries.terms import QueryTerms
+from firth.runtime import budget
 from firth.senses.disambiguation import probabilities
 from firth.senses.induction import Cluster, SenseInducer
 from firth.space import Space
@@ -50,7 +51,8 @@ def senses(
 ) -> Senses:
     """A word's meanings, with their nearest words. The largest is first, or the one that context uses."""
     asked = QueryTerms(space, unknown)
-    found = _ranked(space, asked, word, asked.unit(word), context)
+    vector = asked.unit(word)
+    found = _ranked(space, asked, vector, None if context is None else _weights(space, word, context))
     listed = [
         Sense([space.words[row] for row in c.rows[:k].tolist()], round(c.share, 4), p) for c, p in found
     ]
@@ -59,20 +61,27 @@ def senses(
 
 def in_context(space: Space, asked: QueryTerms, word: str, vector: Floats, context: str) -> Floats:
     """The unit vector of the sense that `context` uses. `asked` has resolved `word`, and nothing else."""
-    (best, _), *others = _ranked(space, asked, word, vector, context)
-    if not (others and context_weights(space, word, context)):
+    if not (weights := _weights(space, word, context)):
+        return vector
+    (best, _), *others = _ranked(space, asked, vector, weights)
+    if not others:
         return vector
     centre = space.part(SenseInducer).centre
     return unit(centre + best.direction * float((vector - centre) @ (vector - centre)) ** 0.5)
 
 
-def _ranked(
-    space: Space, asked: QueryTerms, word: str, vector: Floats, context: str | None
-) -> list[tuple[Cluster, float | None]]:
-    if context is not None and space.items:
+def _weights(space: Space, word: str, context: str) -> dict[int, float]:
+    if space.items:
         raise InputError("This model's keys are ids, so it cannot read a sentence. Leave out context.")
+    budget.spend(10_000 * len(context))
+    return context_weights(space, word, context)
+
+
+def _ranked(
+    space: Space, asked: QueryTerms, vector: Floats, weights: dict[int, float] | None
+) -> list[tuple[Cluster, float | None]]:
     found = space.part(SenseInducer).induce(vector, asked.rows())
-    if context is None:
+    if weights is None:
         return [(cluster, None) for cluster in found]
-    chances = probabilities(space, word, found, context)
+    chances = probabilities(space, found, weights)
     return [(found[place], round(float(chances[place]), 4)) for place in (-chances).argsort().tolist()]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from firth.errors import InputError
+from firth.io.containers import is_missing
 
 
 def batches(texts: Iterable[Any], most_texts: int, most_characters: int) -> Iterator[list[str]]:
@@ -31,6 +32,6 @@ def _as_text(value: Any, place: int) -> str:
         value = value.as_py()
     if isinstance(value, str):
         return str.__str__(value)
-    if value is None or str(value) in ("nan", "<NA>"):  # an empty cell, as pandas gives it
+    if is_missing(value):
         return ""
     raise InputError(f"texts[{place}] is of type {type(value).__name__}, not a string. Convert it first.")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from firth.errors import InputError, quoted
-from firth.io.containers import no_table
+from firth.io.containers import is_missing, no_table
 from firth_trainer.corpus.sources import Document
 
 Source = str | os.PathLike[str] | Iterable[Any] | Mapping[Any, Any]
@@ -81,7 +81,7 @@ def _tokens(key: object, entry: Any) -> list[str]:
 
 
 def _mixed(key: object, entry: object) -> InputError:
-    if entry is None or str(entry) in ("nan", "<NA>"):
+    if is_missing(entry):
         return InputError(f"Text {quoted(str(key))} is missing. Leave out the empty cells, as dropna() does.")
     return InputError(
         f"Text {quoted(str(key))} is a {type(entry).__name__}. Pass only paths, only strings, "
