@@ -67,7 +67,7 @@ COMMANDS = {
 }
 MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
 EXTRAS = {"matplotlib": "plot", "pyspark": "spark", "py4j": "spark"}
-EXTRAS |= dict.fromkeys(("llvmlite", "numba", "psutil", "scipy", "sklearn"), "train")
+EXTRAS |= dict.fromkeys(("psutil", "scipy", "sklearn"), "train")
 EXTRAS |= dict.fromkeys(("sentence_transformers", "torch", "transformers"), "distill")
 INTRODUCTION = """\
 usage: firth COMMAND ...    (firth COMMAND --help tells more)

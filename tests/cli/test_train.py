@@ -45,7 +45,7 @@ def test_help_needs_no_numba(shell):
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "double.py").write_text(
-        "from firth_trainer.compiling import kernel\n@kernel\ndef double(x): return 2 * x\n"
+        "from firth.runtime.compiling import kernel\n@kernel\ndef double(x): return 2 * x\n"
         "assert double(2) == 4 and double.stats.cache_path is None"
     )
     (tmp_path / "__pycache__").touch()  # a file where the folder would go stops even root
@@ -55,7 +55,7 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
 
 def test_a_cached_kernel_runs_without_loading_the_compiler(tmp_path):
     (tmp_path / "rest.py").write_text(
-        "import sys, numpy\nfrom firth_trainer.compiling import kernel\n"
+        "import sys, numpy\nfrom firth.runtime.compiling import kernel\n"
         "@kernel\ndef rest(x): return x[1:]\n"
         "print(len(rest(numpy.ones(3))), 'numba.np.linalg' in sys.modules)"
     )

@@ -84,7 +84,7 @@ class NamedSets:
                     return self._read[name][1]
             if last and budget.limited():
                 return last[1]
-            budget.spend(sys.maxsize)  # An event loop must not sleep.
+            budget.block()
             time.sleep(0.05)
         raise ModelFileError(f"{path} is still being written. Ask again once it is complete and closed.")
 

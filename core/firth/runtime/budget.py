@@ -1,9 +1,15 @@
 """Queries announce their work, so that a server can move it off its event loop, or stop it."""
 
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 
-MILLISECOND = 10_000_000  # A unit of work is about one multiply-add.
+# A unit of work is one multiply-add in a matrix product, about 0.1 ns. Other costs fall in these classes.
+ELEMENT = 100  # An array element that numpy sorts or gathers, or a byte that a kernel reads.
+CHARACTER = 2_000  # A character that Python tokenises, or a number that is written as JSON.
+OBJECT = 20_000  # A word, hit or row that Python code handles.
+MILLISECOND = 10_000_000
+
 # Set by a caller that must not block.
 allowance: ContextVar[int | None] = ContextVar("allowance", default=None)
 # Set by a caller that may want long work stopped. It is called before each step, and raises to stop it.
@@ -25,6 +31,11 @@ def spend(work: int) -> None:
         allowance.set(left - work)
     elif check := checkpoint.get():
         check()
+
+
+def block() -> None:
+    """Call before a step that an event loop must never take, such as compiling or sleeping."""
+    spend(sys.maxsize)
 
 
 def foresee(work: int) -> None:

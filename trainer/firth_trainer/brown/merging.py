@@ -24,8 +24,8 @@ from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from firth.numerics.arrays import Array
+from firth.runtime.compiling import inlined, kernel
 from firth.runtime.progress import Progress
-from firth_trainer.compiling import inlined, kernel
 
 TABLE = 1 << 20  # f is looked up below this, and computed from there on.
 WORK_AT_ONCE = 50_000  # Steps × slots in one compiled call, during which Ctrl-C and the progress bar wait.

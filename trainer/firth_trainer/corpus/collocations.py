@@ -9,11 +9,11 @@ from firth.errors import InputError
 from firth.io.streams import label_of
 from firth.io.word_lists import read_words
 from firth.numerics.arrays import Array
+from firth.runtime.compiling import kernel
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel
 from firth.tokenization.phrases import GLUE, Phrase, build_trie, join_ids
 from firth.tokenization.tokenizer import Tokenizer
-from firth_trainer.compiling import kernel
 from firth_trainer.corpus.encoded import IdFile
 from firth_trainer.corpus.encoder import count_ids
 

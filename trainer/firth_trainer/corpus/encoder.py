@@ -13,9 +13,9 @@ import regex
 
 from firth.errors import InputError, option
 from firth.numerics.arrays import Array
+from firth.runtime.compiling import inlined, kernel, prefetch
 from firth.runtime.threads import in_parallel
 from firth.tokenization.tokenizer import TOKENIZERS
-from firth_trainer.compiling import inlined, kernel, prefetch
 from firth_trainer.corpus.encoded import DROP, END, MARKERS, STOP
 
 BLOCK = 1 << 21  # bytes

@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 
 from firth.errors import option
 from firth.numerics.arrays import Array, Floats, blocks
+from firth.runtime.compiling import kernel, prefetch
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel
-from firth_trainer.compiling import kernel, prefetch
 from firth_trainer.counting.settings import Recipe
 from firth_trainer.predictive.rows import fetch_row, new_rows
 

@@ -5,7 +5,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.sparse import csr_array
 
 from firth.numerics.arrays import Array
-from firth_trainer.compiling import kernel, prefetch
+from firth.runtime.compiling import kernel, prefetch
 from firth_trainer.counting.settings import Distance
 from firth_trainer.counting.summing import Part, Rows, Tally
 

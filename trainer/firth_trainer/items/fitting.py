@@ -13,9 +13,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from firth.numerics.arrays import Array, Floats, blocks, unit
+from firth.runtime.compiling import kernel
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel
-from firth_trainer.compiling import kernel
 from firth_trainer.items.counting import owners
 
 SHARPNESS, POPULARITY, SCALE = 2.0, 0.6, 14.0

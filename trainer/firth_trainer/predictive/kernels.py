@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.numerics.arrays import Array, Floats
-from firth_trainer.compiling import inlined, kernel
+from firth.runtime.compiling import inlined, kernel
 from firth_trainer.predictive.rows import (
     GROUP,
     UPDATED,

@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 
 from firth.numerics.arrays import Floats
-from firth_trainer.compiling import emit_prefetch, instruction
+from firth.runtime.compiling import emit_prefetch, instruction
 from firth_trainer.predictive.simd import LINE, SLOTS, Code, Value, emitted
 
 GROUP = 6  # targets that are scored together, which is a word and its five negative samples by default

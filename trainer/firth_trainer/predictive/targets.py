@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from firth.numerics.arrays import Array
-from firth_trainer.compiling import kernel
+from firth.runtime.compiling import kernel
 from firth_trainer.predictive.rows import GROUP
 from firth_trainer.predictive.simd import SLOTS
 

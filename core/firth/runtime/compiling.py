@@ -1,4 +1,8 @@
-"""How every kernel is compiled: without the GIL, and cached on disk where a folder is writable."""
+"""How every kernel is compiled: without the GIL, and cached on disk where a folder is writable.
+
+Importing numba takes a large part of a second. So a query's kernels have a module of their own, which the
+part that needs them imports when it is made, after `budget.block()`.
+"""
 
 import inspect
 import zlib
@@ -12,6 +16,8 @@ from numba import njit, types
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic, is_jitted
+
+from firth.runtime import budget
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,6 +36,13 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     compiled = njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
+    compile_for = compiled._compile_for_args
+
+    def compile_off_the_event_loop(*arguments: Any) -> Any:
+        budget.block()
+        return compile_for(*arguments)
+
+    compiled._compile_for_args = compile_off_the_event_loop
     return compiled
 
 
