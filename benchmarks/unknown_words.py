@@ -17,8 +17,8 @@ from scipy.stats import spearmanr
 
 import firth
 import oov_data as data
+from firth.nearest.exact import nearest
 from firth.numerics.arrays import unit
-from firth.search.exact import nearest
 from harness import DATA, record, seconds
 from inputs import large_model, made
 

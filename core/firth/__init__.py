@@ -12,6 +12,7 @@ from firth.errors import (
     ZeroVectorError,
 )
 from firth.model import Model, open
+from firth.nearest.request import Hit
 from firth.queries.answers import Answer, Input, Results
 from firth.queries.classify import Classification
 from firth.queries.contexts import WeightedContext
@@ -32,7 +33,6 @@ from firth.remote.problems import (
     UnknownModelError,
     VersionError,
 )
-from firth.search.request import Hit
 
 __all__ = [
     "Answer",

@@ -13,6 +13,7 @@ from firth.io.containers import no_table
 from firth.items.companions import COMPANIONS
 from firth.items.recommending import Recommender
 from firth.labels.classifier import CLASSIFIER
+from firth.nearest.searcher import Searcher
 from firth.numerics.arrays import Floats
 from firth.oov.resolver import Resolver
 from firth.queries.answers import Answer
@@ -20,7 +21,6 @@ from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
 from firth.queries.description import Description, describe
 from firth.queries.parameters import Key, as_word
-from firth.search.searcher import Searcher
 from firth.space import Space, UnknownPolicy, check_policy
 from firth.text.encoder import TextEncoder
 

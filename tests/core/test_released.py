@@ -9,8 +9,8 @@ import pytest
 import firth
 import firth_trainer
 from firth.formats import convert
+from firth.nearest.searcher import INDEXES
 from firth.queries.answers import to_json
-from firth.search.searcher import INDEXES
 from firth.storage.layout import FORMAT_VERSION
 
 FOLDERS = [Path(__file__).with_name("released") / f"format-{n}" for n in range(1, FORMAT_VERSION + 1)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firth.search import searcher
+from firth.nearest import searcher
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.text.encoder import READER

@@ -17,11 +17,11 @@ from firth.build.contents import Contents
 from firth.errors import InputError, quoted
 from firth.io.atomic import MODEL, replacing
 from firth.io.containers import no_table
+from firth.nearest.build import search_sections
 from firth.numerics.arrays import Array
 from firth.oov.build import oov_sections
 from firth.runtime.settings import Settings
 from firth.runtime.threads import thread_limit
-from firth.search.build import search_sections
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Precision, write_vectors

@@ -13,9 +13,9 @@ from firth.documents.inverting import TERMS
 from firth.documents.ranking import Hybrid, Question, Scored
 from firth.documents.released import WholeWords
 from firth.errors import InputError
+from firth.nearest import exact
 from firth.numerics.arrays import Array, Matrix, blocks, unit
 from firth.runtime import budget
-from firth.search import exact
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Vectors, quantize

@@ -7,10 +7,10 @@ import faiss
 import numpy as np
 
 from firth.documents.matching import Matches, TermIndex
+from firth.nearest import exact
 from firth.numerics.arrays import Array, Floats, Ints, blocks, unit
 from firth.runtime import budget
 from firth.runtime.threads import one_faiss_thread
-from firth.search import exact
 from firth.space import Space, UnknownPolicy
 from firth.storage.layout import Section
 from firth.storage.vectors import Vectors

@@ -5,10 +5,10 @@ import numpy as np
 from firth.documents.postings import ENTRY_WORK, LEVELS, idf
 from firth.documents.ranking import Question, Scored, cosines_of, highest
 from firth.documents.vocabulary import Vocabulary, vocabulary_of
+from firth.nearest.request import Search
+from firth.nearest.searcher import Searcher
 from firth.numerics.arrays import Floats
 from firth.runtime import budget
-from firth.search.request import Search
-from firth.search.searcher import Searcher
 from firth.space import Space
 from firth.storage.words import Words
 from firth.text.encoder import TextEncoder

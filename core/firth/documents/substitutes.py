@@ -6,10 +6,10 @@ import numpy as np
 
 from firth.documents.analysis import fold
 from firth.documents.vocabulary import Vocabulary, correctable
+from firth.nearest import exact
 from firth.numerics.arrays import Ints
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
-from firth.search import exact
 from firth.space import Space
 
 RELATED_WORDS = 20_000  # Related words are sought among this many of the vocabulary's most frequent.

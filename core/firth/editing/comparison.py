@@ -9,9 +9,9 @@ from pydantic import Field
 
 from firth.editing.alignment import LARGEST_DIM, best_rotation, covariance
 from firth.editing.sources import AnyPath, rows_in, shared_rows, verified
+from firth.nearest.neighbor_lists import nearest_others
 from firth.numerics.arrays import Ints, blocks, unit
 from firth.runtime.settings import Settings, keywords_of
-from firth.search.neighbor_lists import nearest_others
 from firth.space import Space
 
 BAND_ENDS = (100, 1_000, 10_000, 100_000)

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from firth.evaluation.vocabulary import Vocabulary
+from firth.nearest.exact import scan
 from firth.numerics.arrays import Array, Floats, Ints, blocks
 from firth.runtime.progress import Progress
-from firth.search.exact import scan
 from firth.storage.vectors import Vectors
 
 WORDS_AT_ONCE = 2048

@@ -13,8 +13,8 @@ from firth.evaluation.analogies import solved
 from firth.evaluation.shapes import Analogies, Misspellings, RatedPairs, read_test_set
 from firth.evaluation.vocabulary import Vocabulary
 from firth.model import Model
+from firth.nearest.exact import nearest
 from firth.numerics.arrays import Array, Floats, unit
-from firth.search.exact import nearest
 
 
 @dataclass

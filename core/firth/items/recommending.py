@@ -12,10 +12,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from firth.items.companions import ROW_WORK, Companions
+from firth.nearest.request import Hit, Search
+from firth.nearest.searcher import Searcher
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints
 from firth.runtime import budget
-from firth.search.request import Hit, Search
-from firth.search.searcher import Searcher
 from firth.space import Space
 
 PRIOR, POPULARITY, SIMILARITY, TREND = 0.002, 0.25, 2.5, 0.45

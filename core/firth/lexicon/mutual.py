@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firth.nearest.neighbor_lists import nearest_others
 from firth.numerics.arrays import Floats, Ints
-from firth.search.neighbor_lists import nearest_others
 from firth.storage.vectors import Vectors
 
 SAMPLE = 2000  # words; a percentile from this many is within about a point

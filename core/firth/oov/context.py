@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from firth.nearest.request import Search
+from firth.nearest.searcher import Searcher
 from firth.numerics.arrays import Floats, blocks, unit
 from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Forms
@@ -13,8 +15,6 @@ from firth.oov.hidden_words import FEW_WORDS
 from firth.oov.resolution import Resolution
 from firth.oov.weights import Features, chance, fitted, score
 from firth.runtime import budget
-from firth.search.request import Search
-from firth.search.searcher import Searcher
 from firth.space import Space
 from firth.tokenization.normal_forms import bare, key_of
 from firth.tokenization.tokenizer import model_tokenizer

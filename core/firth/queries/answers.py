@@ -8,8 +8,8 @@ import numpy as np
 import orjson
 from pydantic import AfterValidator, GetPydanticSchema
 
+from firth.nearest.request import Hit
 from firth.numerics.arrays import Floats
-from firth.search.request import Hit
 
 V_co = TypeVar("V_co", covariant=True)
 

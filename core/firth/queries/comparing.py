@@ -7,6 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from firth.errors import InputError, LimitError
+from firth.nearest.exact import scan
+from firth.nearest.request import Hit
 from firth.numerics.arrays import ROUNDING, Floats
 from firth.numerics.metrics import Metric, compare
 from firth.queries.answers import Answer, Scored, Table
@@ -14,8 +16,6 @@ from firth.queries.declaration import query
 from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word
 from firth.queries.terms import QueryTerms, direction
 from firth.runtime import budget
-from firth.search.exact import scan
-from firth.search.request import Hit
 from firth.space import Space
 from firth.storage.layout import COLUMNS
 

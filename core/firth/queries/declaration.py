@@ -10,10 +10,10 @@ from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, get_
 from pydantic import BaseModel, ValidationError
 
 from firth.errors import InputError, UnknownWordError
+from firth.nearest.request import Hit, Search
+from firth.nearest.searcher import Searcher
 from firth.queries.answers import Answer
 from firth.runtime.settings import documented, explain, parameters_model
-from firth.search.request import Hit, Search
-from firth.search.searcher import Searcher
 from firth.space import Space
 
 P = ParamSpec("P")

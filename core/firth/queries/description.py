@@ -7,7 +7,7 @@ from typing import Any, Literal
 from firth.build.contents import history
 from firth.documents.collection import DOCUMENTS
 from firth.labels.classifier import CLASSIFIER
-from firth.search.searcher import describe_search
+from firth.nearest.searcher import describe_search
 from firth.space import Space
 
 Kind = Literal["words", "items", "documents", "classifier"]

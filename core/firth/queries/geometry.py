@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from firth.errors import InputError, LimitError
+from firth.nearest.exact import scan
 from firth.numerics.arrays import ROUNDING, Array, Ints, percentiles
 from firth.numerics.layout import neighbor_layout
 from firth.numerics.pca import principal_components
@@ -16,7 +17,6 @@ from firth.queries.declaration import query
 from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word, list_of
 from firth.queries.terms import QueryTerms
 from firth.runtime import budget
-from firth.search.exact import scan
 from firth.space import Space
 
 MOST_POINTS = 2000

@@ -9,6 +9,7 @@ from pydantic import Field
 from firth.errors import InputError
 from firth.io.containers import in_order
 from firth.lexicon.word_sets import choose_set, look_up
+from firth.nearest.request import Search
 from firth.numerics.arrays import ROUNDING, Array, Floats
 from firth.queries.answers import Ranking, Results
 from firth.queries.declaration import PendingSearch, query
@@ -27,7 +28,6 @@ from firth.queries.parameters import (
 )
 from firth.queries.senses import Context, in_context
 from firth.queries.terms import QueryTerms, direction
-from firth.search.request import Search
 from firth.space import Space
 from firth.tokenization.letter_case import InAnyCase
 

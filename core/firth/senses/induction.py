@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from firth.nearest.exact import candidates
 from firth.numerics.arrays import Floats, Ints, unit
 from firth.runtime import budget
-from firth.search.exact import candidates
 from firth.space import Space
 
 VOCABULARY = 30_000  # Only the most frequent words describe a sense, since rare ones have noisy vectors.

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from firth.errors import FirthError, InputError, LimitError, UnknownWordError
+from firth.nearest.exact import QUERIES_AT_ONCE
 from firth.queries.answers import Answer, to_json
 from firth.queries.declaration import Query
 from firth.remote.problems import to_problem
 from firth.runtime import budget
 from firth.runtime.settings import Settings
-from firth.search.exact import QUERIES_AT_ONCE
 from firth_server.http.responses import as_json, as_npy
 from firth_server.models.registry import Registry, Served
 from firth_server.settings import AppSettings

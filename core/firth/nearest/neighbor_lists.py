@@ -4,12 +4,12 @@ from bisect import bisect_left
 
 import numpy as np
 
+from firth.nearest import exact
+from firth.nearest.cells import CellIndex
+from firth.nearest.self_join import self_join
 from firth.numerics.arrays import Floats, Ints, blocks
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel, one_blas_thread
-from firth.search import exact
-from firth.search.cells import CellIndex
-from firth.search.self_join import self_join
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Vectors

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from firth.search import flat, index, neighbor_lists
-from firth.search.calibration import calibrate
-from firth.search.cells import CellIndex
-from firth.search.encoding import encode_cells, encode_index
+from firth.nearest import flat, index, neighbor_lists
+from firth.nearest.calibration import calibrate
+from firth.nearest.cells import CellIndex
+from firth.nearest.encoding import encode_cells, encode_index
 from firth.space import Space
 from firth.storage.layout import Section
 

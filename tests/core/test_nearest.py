@@ -13,11 +13,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import firth
 from firth.build import writing
 from firth.build.contents import Contents
+from firth.nearest import exact, neighbor_lists, self_join
+from firth.nearest.inverted_lists import InvertedLists, join_cells, pack_cell
+from firth.nearest.searcher import INDEXES
 from firth.runtime import budget
 from firth.runtime.threads import allowed_threads
-from firth.search import exact, neighbor_lists, self_join
-from firth.search.inverted_lists import InvertedLists, join_cells, pack_cell
-from firth.search.searcher import INDEXES
 from firth.storage.layout import HEADER_BYTES, Section
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from firth.nearest import exact, flat, index, neighbor_lists
+from firth.nearest.cells import CellIndex
+from firth.nearest.cosmul import cosmul, cosmul_candidates
+from firth.nearest.request import SPARE, Hit, Search
 from firth.numerics.arrays import Ints
 from firth.runtime import budget
-from firth.search import exact, flat, index, neighbor_lists
-from firth.search.cells import CellIndex
-from firth.search.cosmul import cosmul, cosmul_candidates
-from firth.search.request import SPARE, Hit, Search
 from firth.space import Space
 
 INDEXES: dict[str, type[CellIndex]] = {index.SECTION: index.Index, flat.SECTION: flat.FlatIndex}

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from firth.nearest import exact
+from firth.nearest.cells import FEWEST, WITNESSES, CellIndex, Estimates
 from firth.numerics.arrays import Array, Floats, Ints
 from firth.runtime import budget
-from firth.search import exact
-from firth.search.cells import FEWEST, WITNESSES, CellIndex, Estimates
 
 SECTION = "ivf"
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from firth.nearest.cells import CellIndex
 from firth.numerics.arrays import Array, Floats, Ints, unit
-from firth.search.cells import CellIndex
 from firth.storage.vectors import Vectors
 
 # The gradient of log(3CosMul) in the cosines with a, b and c, at a usual answer's: 0.15, 0.4 and 0.4.

@@ -12,12 +12,12 @@ from functools import partial
 
 import numpy as np
 
+from firth.nearest import exact
+from firth.nearest.cells import FEWEST, SLACK, CellIndex, Estimates, have_kinds
+from firth.nearest.inverted_lists import CODEWORDS, InvertedLists, lists_fit
+from firth.nearest.rotation import rotate
 from firth.numerics.arrays import Array, Floats, Ints
 from firth.runtime import budget
-from firth.search import exact
-from firth.search.cells import FEWEST, SLACK, CellIndex, Estimates, have_kinds
-from firth.search.inverted_lists import CODEWORDS, InvertedLists, lists_fit
-from firth.search.rotation import rotate
 
 SECTION = "ivfpq"
 POOL = 6  # estimates kept for each row that is wanted

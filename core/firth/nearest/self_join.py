@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from firth.nearest.cells import CellIndex
+from firth.nearest.exact import Heaps
 from firth.numerics.arrays import Array, Floats, Ints, blocks
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel, one_blas_thread
-from firth.search.cells import CellIndex
-from firth.search.exact import Heaps
 from firth.storage.vectors import Vectors
 
 QUERY_VALUES = 10_000_000  # held in memory at once

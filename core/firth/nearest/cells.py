@@ -16,8 +16,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from firth.nearest import exact
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints
-from firth.search import exact
 from firth.space import Space
 from firth.storage.layout import Section
 

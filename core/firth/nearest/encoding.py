@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import faiss
 import numpy as np
 
+from firth.nearest.inverted_lists import BLOCK, CODEWORDS, join_cells, pack_cell
+from firth.nearest.kmeans import cluster
+from firth.nearest.rotation import random_phases, rotate
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.progress import Progress
 from firth.runtime.threads import allowed_threads, in_parallel, one_faiss_thread
-from firth.search.inverted_lists import BLOCK, CODEWORDS, join_cells, pack_cell
-from firth.search.kmeans import cluster
-from firth.search.rotation import random_phases, rotate
 from firth.storage.vectors import Vectors, quantize
 
 MOST_CELLS = 4096  # past this, clustering would grow faster than the model

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firth.nearest import exact
+from firth.nearest.cells import CellIndex, Margins
+from firth.nearest.request import SPARE
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel, one_blas_thread
-from firth.search import exact
-from firth.search.cells import CellIndex, Margins
-from firth.search.request import SPARE
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Vectors
