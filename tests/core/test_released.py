@@ -13,8 +13,10 @@ from firth.nearest.searcher import INDEXES
 from firth.queries.answers import to_json
 from firth.storage.layout import FORMAT_VERSION
 
-FOLDERS = [Path(__file__).with_name("released") / f"format-{n}" for n in range(1, FORMAT_VERSION + 1)]
-pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+RELEASED = Path(__file__).with_name("released")
+FIRST, SECOND = RELEASED / "format-1", RELEASED / "release-0.2.0"
+FOLDERS = [*(RELEASED / f"format-{n}" for n in range(1, FORMAT_VERSION + 1)), SECOND]
+each_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 
 def without_new_fields(now, then):
@@ -25,6 +27,7 @@ def without_new_fields(now, then):
     return now
 
 
+@each_folder
 def test_they_give_the_same_answers(folder):
     for line in (folder / "answers.jsonl").read_text().splitlines():
         line = line.replace('["character n-grams"]', "[]")  # based_on now holds only the model's words.
@@ -34,6 +37,7 @@ def test_they_give_the_same_answers(folder):
         assert without_new_fields(answer, case["answer"]) == case["answer"]
 
 
+@each_folder
 def test_they_verify_and_keep_every_source_section_when_rewritten(folder, tmp_path):
     paths = sorted(folder.glob("*.firth"))
     assert len(paths) >= 6
@@ -48,8 +52,8 @@ def test_they_verify_and_keep_every_source_section_when_rewritten(folder, tmp_pa
 
 
 @pytest.mark.parametrize("name", INDEXES)
-def test_their_index_still_finds_the_neighbours(folder, name):
-    space = firth.open(folder / f"{name}.firth").space
+def test_their_index_still_finds_the_neighbours(name):
+    space = firth.open(FIRST / f"{name}.firth").space
     index, units = INDEXES[name](space, space.file.section(name)), space.vectors.unit(slice(None))
     proposed = [(index.candidates(query, 10), np.argsort(units @ query)[-10:]) for query in units[::100]]
     found = [np.isin(best, rows) for rows, best in proposed if rows is not None]
@@ -57,18 +61,47 @@ def test_their_index_still_finds_the_neighbours(folder, name):
     assert np.mean(found) >= 0.97
 
 
-def test_their_derived_sections_are_still_read(folder):
-    model = firth.open(folder / "words.firth")
+def test_their_derived_sections_are_still_read():
+    model = firth.open(FIRST / "words.firth")
     assert "firth convert" in model.info().search["note"]
     assert model.resolve("governmnet").based_on[0] == "government"
     assert model.text_similarity("New York", "new_york") == pytest.approx(1)
 
 
-def test_doc2vec_infers_as_it_did(folder):
-    (vector,) = firth_trainer.infer(folder / "doc2vec.firth", ["the river"])
+def test_doc2vec_infers_as_it_did():
+    (vector,) = firth_trainer.infer(FIRST / "doc2vec.firth", ["the river"])
     assert vector == pytest.approx([0.02361, -0.02114, 0.12482, -0.05924], abs=1e-3)
 
 
-def test_their_items_can_be_recommended_from(folder):
-    offers = firth.open(folder / "items.firth").recommend("SKU-01-03", k=4)
+def test_their_items_can_be_recommended_from():
+    offers = firth.open(FIRST / "items.firth").recommend("SKU-01-03", k=4)
     assert [item[:6] for item, _ in offers] == ["SKU-01"] * 4
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("sofas", "P0"),
+        ("ketle", "P1"),
+        ("xk4410", "P1"),
+        ("coffeetable", "P2"),
+        ("headfones", "P3"),
+        ("fridge", "P4"),
+        ("cafe creme", "P6"),
+    ],
+)
+def test_a_collection_of_0_2_0_finds_what_it_found(text, found):
+    assert firth.open(SECOND / "collection.firth").search(text)[0].id == found
+
+
+def test_a_classifier_of_0_2_0_labels_as_it_did():
+    topics = firth.open(SECOND / "classifier.firth")
+    texts = ["can you check my invoice?", "my parcel never came", "I forgot my password", "zzqx"]
+    assert [topics.classify(text).label for text in texts] == ["billing", "delivery", "account", None]
+    assert topics.classify(texts[0]).probability == pytest.approx(0.9643, abs=0.01)
+
+
+def test_models_of_0_2_0_still_answer_unknown_words():
+    assert firth.open(SECOND / "words.firth").resolve("goverment").based_on == ["government"]
+    for name in ("subwords", "distilled", "static"):
+        assert firth.open(SECOND / f"{name}.firth").vector("parcelbox").any()
