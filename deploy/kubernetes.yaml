@@ -23,7 +23,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: server
-          image: firth:0.1.0
+          image: firth:0.3.0
           args: [serve, /models, --preload, --drain, "5"]
           env:
             - name: FIRTH_API_KEYS

@@ -66,6 +66,9 @@ COMMANDS = {
     },
 }
 MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
+# Near twins of other commands, and queries that few ask from a shell. The reference has them.
+UNLISTED = {"vectors", "similarities", "suggest", "text-vector", "text-rank", "overview", "project"}
+UNLISTED |= {"axis", "contexts", "infer", "odd-one-out", "rank", "relations"}
 EXTRAS = {"matplotlib": "plot", "pyspark": "spark", "py4j": "spark"}
 EXTRAS |= dict.fromkeys(("psutil", "scipy", "sklearn"), "train")
 EXTRAS |= dict.fromkeys(("sentence_transformers", "torch", "transformers"), "distill")
@@ -80,7 +83,7 @@ Start here. Without -m MODEL, firth uses its built-in English model.
   firth index docs.csv -o docs.firth          make documents searchable
   firth search "red sofa" -m docs.firth       search them
 
-All commands:"""
+The main commands (docs/reference.md has them all):"""
 REFUSED, INTERRUPTED = 1, 130
 
 
@@ -122,7 +125,7 @@ def _dispatch(name: str = "--help", *arguments: str) -> int:
 def overview() -> str:
     lines = [INTRODUCTION]
     for title, group in COMMANDS.items():
-        listed = f"  {title:<17}{', '.join(group)}"
+        listed = f"  {title:<17}{', '.join(name for name in group if name not in UNLISTED)}"
         lines += textwrap.wrap(listed, 80, subsequent_indent=" " * 19, break_on_hyphens=False)
     return "\n".join(lines)
 

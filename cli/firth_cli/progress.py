@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -10,26 +9,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-LOG_INTERVAL = 5.0  # seconds between lines of progress where there is no terminal to redraw
-
 
 class _Handler(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self._last = time.monotonic()
         self._bar: Progress | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
         text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        if not getattr(record, "finished", True):
-            if sys.stderr.isatty():
-                return self._draw(text, getattr(record, "share", None))
-            if time.monotonic() - self._last < LOG_INTERVAL:
-                return None
-        self.clear()
-        self._last = time.monotonic()
-        print(text, file=sys.stderr, flush=True)
-        return None
+        if not getattr(record, "finished", True) and sys.stderr.isatty():
+            self._draw(text, getattr(record, "share", None))
+        else:
+            self.clear()
+            print(text, file=sys.stderr, flush=True)
 
     def clear(self) -> None:
         if self._bar:
@@ -58,6 +50,7 @@ def showing_progress() -> Iterator[None]:
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.INFO)
+    logging.getLogger("firth.progress").setLevel(logging.DEBUG if sys.stderr.isatty() else logging.INFO)
     try:
         yield
     finally:

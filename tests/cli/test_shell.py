@@ -13,6 +13,8 @@ def test_help_fits_a_screen_and_loads_no_library():
     lines = overview().splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
+    listed = set(overview().partition("The main commands")[2].replace(",", " ").split()) & set(MODULES)
+    assert 20 <= len(listed) <= 28
     code = "import sys, firth_cli.main; print({'numpy', 'pydantic', 'firth'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
@@ -73,7 +75,7 @@ def test_words_and_numbers_may_begin_with_a_hyphen(shell, make_model):
     assert "Name the model with -m" in shell("neighbors", path, "b", code=2).stderr
 
 
-@pytest.mark.parametrize("missing", ["llvmlite", "numba"])
+@pytest.mark.parametrize("missing", ["psutil"])
 def test_a_missing_extra_names_its_install_command(missing, tmp_path):
     code = f"import sys; sys.modules[{missing!r}] = None; from firth_cli.main import main; main()"
     command = [sys.executable, "-c", code, "train", __file__, "-o", tmp_path / "x.firth"]

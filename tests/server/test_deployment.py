@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import httpx
@@ -74,6 +75,8 @@ def test_the_kubernetes_manifests_command_and_probes(serve, tmp_path, publish, e
 
     deployment, _ = yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text())
     (container,) = deployment["spec"]["template"]["spec"]["containers"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert container["image"] == f"firth:{project['version']}"
     publish(tmp_path / "model.firth")
     arguments = [tmp_path if argument == "/models" else argument for argument in container["args"][1:]]
     server = serve(*arguments, env={variable["name"]: "secret" for variable in container["env"]})

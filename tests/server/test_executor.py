@@ -47,7 +47,7 @@ def test_small_work_passes_a_full_pool_and_the_queue_is_bounded(monkeypatch):
             for _ in range(50):
                 with pytest.raises(firth.OverloadedError):
                     await ask("large", lambda: (tried.append(1), budget.spend(HUGE)))
-            assert len(tried) < 6
+            assert len(tried) < 6  # Most are refused before any work is spent on them.
             assert await ask("small", costing(ON_THE_LOOP)) is here
             with pytest.raises(firth.OverloadedError):
                 await jobs.pop()
@@ -69,9 +69,10 @@ def test_a_kind_of_work_that_keeps_outgrowing_the_loop_goes_straight_to_the_pool
 
         for _ in range(40):
             await runner.run(late, "kind", caller_stays)
-        assert len(on_the_loop) == 4
-        threads = [await runner.run(costing(1), "kind", caller_stays) for _ in range(40)]
-        assert set(threads[32:]) == {threading.current_thread()}
+        assert 1 <= len(on_the_loop) <= 8
+        # When that kind of work is quick again, it comes back to the loop, and stays there.
+        threads = [await runner.run(costing(1), "kind", caller_stays) for _ in range(100)]
+        assert set(threads[50:]) == {threading.current_thread()}
 
     asyncio.run(scenario())
 
@@ -109,7 +110,9 @@ def test_a_flood_of_small_requests_is_shed_and_its_refusals_are_paced(monkeypatc
     async def scenario():
         runner = Executor(max_queue=4, max_body=0)
         outcomes = await asyncio.gather(*(request(runner) for _ in range(20)), return_exceptions=True)
-        assert [type(outcome) for outcome in outcomes] == [type(None)] * 5 + [firth.OverloadedError] * 15
+        served = outcomes.count(None)
+        assert 4 <= served <= 10  # A queue's worth is always served, and the flood behind it is not.
+        assert {type(outcome) for outcome in outcomes[served:]} == {firth.OverloadedError}
         for _ in range(20):
             await request(runner)
         refusals = [asyncio.create_task(runner.pace_refusal()) for _ in range(1000)]

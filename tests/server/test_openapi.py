@@ -38,6 +38,17 @@ def before_call(context, case, kwargs):
 """
 
 
+def test_no_optional_field_of_a_body_has_a_default_which_generators_take_for_required(server):
+    document = server.get("/openapi.json").json()
+    schemas = document["components"]["schemas"]
+    bodies = [schema for name, schema in schemas.items() if name.endswith(("Query", "Request"))]
+    assert len(bodies) > 20
+    assert [name for body in bodies for name, field in body["properties"].items() if "default" in field] == []
+    assert schemas["NeighborsQuery"]["properties"]["k"]["description"].endswith("Default: 10.")
+    (k,) = (one for one in document["paths"]["/neighbors"]["get"]["parameters"] if one["name"] == "k")
+    assert (k["required"], k["schema"]["default"]) == (False, 10)
+
+
 @pytest.mark.system
 def test_schemathesis_finds_no_500_and_no_mismatch(serve, tmp_path, monkeypatch):
     server = serve("--root-path", "/words", "--max-batch", 20, env={"FIRTH_API_KEYS": "secret"})

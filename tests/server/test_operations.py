@@ -147,6 +147,24 @@ def test_metrics_count_requests_and_words(server, builtin):
     assert server.metric("firth_model_info", model="builtin", version=builtin.version) == 1
 
 
+def test_the_age_is_the_served_files_until_a_good_one_replaces_it(serve, tmp_path, publish, eventually):
+    publish(path := tmp_path / "nightly.firth")
+    os.utime(path, (0, time.time() - 90_000))
+    server = serve(tmp_path)
+
+    def age():
+        return server.metric("firth_model_age_seconds", model="nightly")
+
+    assert age() == pytest.approx(90_000, abs=100)
+    server.get("/info").raise_for_status()
+    path.write_bytes(b"half a file")
+    eventually(lambda: server.metric("firth_model_rejected"))
+    assert age() == pytest.approx(90_000, abs=100)
+    path.unlink()
+    publish(path, seed=1)
+    eventually(lambda: 0 < age() < 100)
+
+
 def test_sigterm_drains_and_a_crash_is_tidied_up_after(serve, tmp_path, publish, eventually):
     publish(tmp_path / "small.firth")
     options = [tmp_path, "--cache", shared := tmp_path / "cache"]

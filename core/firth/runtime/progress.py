@@ -1,4 +1,7 @@
-"""Progress of long work, as INFO records on the `firth.progress` logger. The shell draws them."""
+"""Progress of long work, on the `firth.progress` logger.
+
+A step logs a few INFO records, ever further apart. The DEBUG records between them are for drawing a bar.
+"""
 
 import logging
 import threading
@@ -11,6 +14,7 @@ from typing import Self, TypeVar
 T = TypeVar("T")
 log = logging.getLogger("firth.progress")
 INTERVAL = 0.25  # seconds between records; work that ends sooner reports nothing
+FIRST_LINE, LINE_SPACING = 5.0, 3  # An INFO record comes after 5 seconds, then after 15, 45 and so on.
 
 
 class Progress:
@@ -19,7 +23,7 @@ class Progress:
     def __init__(self, label: str, total: float | None = None, unit: str = "") -> None:
         self.label, self.total, self.unit = label, total, unit
         self.done = 0.0
-        self._note = ""
+        self._note, self._next_line = "", FIRST_LINE
         self._started = self._reported = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -47,7 +51,10 @@ class Progress:
             f"{elapsed / share - elapsed:,.0f} s left" if share and not finished else f"{elapsed:,.1f} s",
         ]
         state = {"finished": finished, "share": share if self.total else None}
-        log.info("%s: %s", self.label, ", ".join(filter(None, facts)), extra=state)
+        if due := elapsed >= self._next_line:
+            self._next_line = LINE_SPACING * elapsed
+        level = logging.INFO if finished or due else logging.DEBUG
+        log.log(level, "%s: %s", self.label, ", ".join(filter(None, facts)), extra=state)
 
 
 def wait_for(label: str, work: Callable[[], T]) -> T:

@@ -18,7 +18,6 @@ from firth_server.http.responses import as_json, as_npy
 from firth_server.models.registry import Registry, Served
 from firth_server.settings import AppSettings
 
-QUERY_WORK = 100_000  # to check and write one query of a batch, in the units of `budget`
 MOST_BYTES = 1 << 28  # in the answer to a batch
 HITS_AT_ONCE = 20_000  # more live objects than this make the garbage collector's pauses felt
 MOST_UNKNOWN_MODELS = 32  # Each such name makes the server look through its folders.
@@ -66,11 +65,11 @@ class Batch:
 
     def answer(self, array: str, binary: bool) -> tuple[list[bytes], Counter[tuple[str, str]]]:
         """The reply's body, and how many words each model found in each way."""
-        budget.foresee(QUERY_WORK * len(self._queries))
+        budget.foresee(5 * budget.OBJECT * len(self._queries))
         answers: list[Any] = [None] * len(self._queries)
         sources, size = [], 0
         for place, served, outcome in self._outcomes():
-            budget.spend(QUERY_WORK)
+            budget.spend(5 * budget.OBJECT)
             comma = b"," if place else b""
             if isinstance(outcome, FirthError):
                 if binary:  # An array has no room for an error, so the first one fails the batch.

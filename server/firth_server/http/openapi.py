@@ -74,6 +74,8 @@ def _document(app: FastAPI, settings: AppSettings) -> Schema:
         summary = f"Many of {query.path} at once, with an answer or an error for each, in order."
         post = _operation("Batches", f"{query.name}_batch", summary, answers, binary, batch)
         paths[query.path] = {"get": get, "post": post}
+        _describe_defaults(given)
+    _describe_defaults(defined[openai.EmbeddingsRequest])
     vector = {"anyOf": [_array(NUMBER), STRING]}
     item = _object(object=STRING, index=INTEGER, embedding=vector, coverage=NUMBER)
     usage = _object(prompt_tokens=INTEGER, total_tokens=INTEGER)
@@ -115,6 +117,14 @@ def _parameters(parameters: Schema) -> list[Schema]:
         where = {"name": name, "in": "query", "required": name in parameters.get("required", ())}
         listed.append(where | {"description": plain.pop("description", ""), "schema": plain})
     return listed
+
+
+def _describe_defaults(body: Schema) -> None:
+    """Move a body's defaults into its descriptions. Client generators take a field with one as required."""
+    for name, schema in body["properties"].items():
+        body["properties"][name] = schema = dict(schema)
+        if (default := schema.pop("default", None)) not in (None, []):
+            schema["description"] = f"{schema.get('description', '')} Default: {to_json(default).decode()}."
 
 
 def _object(**properties: Schema) -> Schema:

@@ -12,6 +12,7 @@ from firth.remote.problems import UnavailableError
 from firth.storage.peek import peek
 from firth_server.http.batches import Target
 from firth_server.models.registry import Entry
+from firth_server.models.snapshots import modified_at
 from firth_server.service import Service
 
 PROBES = ("/healthz", "/readyz")
@@ -65,9 +66,19 @@ def add_routes(app: FastAPI, service: Service) -> None:
     @get("/metrics", name="metrics", response_class=PlainTextResponse)
     def report() -> PlainTextResponse:
         """Prometheus metrics, summed over the workers."""
-        described = (_describe(entry, None) for entry in registry.entries.values())
-        text = service.metrics.report((model.name, model.version, model.rejected) for model in described)
+        described = ((_describe(entry, None), _modified_at(entry)) for entry in registry.entries.values())
+        text = service.metrics.report((m.name, m.version, m.rejected, modified) for m, modified in described)
         return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
+
+
+def _modified_at(entry: Entry) -> float | None:
+    """Of the file that a query would get now, so a rejected newer one does not hide a stalled job."""
+    if served := entry.served:
+        return modified_at(served.stamp)
+    last_good = entry.snapshots.last_good()
+    return modified_at(
+        last_good.stem if last_good and (entry.rejected() or not entry.outline) else entry.stamp
+    )
 
 
 def _describe(entry: Entry, default: str | None) -> ServedModel:

@@ -64,6 +64,11 @@ def stamp_of(path: Path) -> str:
     return "missing"
 
 
+def modified_at(stamp: str) -> float | None:
+    """When the file in that state was last written, in seconds since the epoch."""
+    return None if stamp == "missing" else int(stamp.split("-", 2)[2].rpartition("-")[0]) / 1e9
+
+
 def _clone(source: Path, target: Path) -> None:
     with source.open("rb") as original, target.open("wb") as copy, suppress(OSError):
         fcntl.ioctl(copy, FICLONE, original.fileno())

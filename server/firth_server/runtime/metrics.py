@@ -49,24 +49,27 @@ class Metrics:
                 draft.replace(self._file)
                 self._written = counts
 
-    def report(self, models: Iterable[tuple[str, str | None, bool]]) -> bytes:
-        """`models` has each one's name, its version, and whether its file was rejected."""
+    def report(self, models: Iterable[tuple[str, str | None, bool, float | None]]) -> bytes:
+        """`models` has each one's name, version, whether its file was rejected, and when it was written."""
         times = core.HistogramMetricFamily(REQUESTS, "Time to answer.", labels=["route", "method", "status"])
         words = core.CounterMetricFamily(WORDS, "Words asked.", labels=["model", "route", "source"])
         loads = core.CounterMetricFamily(LOADS, "Model files that were tried.", labels=["model", "outcome"])
         info = core.GaugeMetricFamily("firth_model_info", "The version served.", labels=["model", "version"])
         rejected = core.GaugeMetricFamily("firth_model_rejected", "1 if its file is bad.", labels=["model"])
+        age = core.GaugeMetricFamily("firth_model_age_seconds", "The served file's age.", labels=["model"])
         for (name, *labels), values in self._totals().items():
             if name == REQUESTS:
                 buckets = zip([*map(str, BUCKETS), "+Inf"], accumulate(values[:-1]), strict=True)
                 times.add_metric([*map(str, labels)], list(buckets), values[-1])
             else:
                 (words if name == WORDS else loads).add_metric(labels, values[0])
-        for name, version, bad in models:
+        for name, version, bad, modified in models:
             rejected.add_metric([name], bad)
             if version:
                 info.add_metric([name, version], 1)
-        return generate_latest(SimpleNamespace(collect=lambda: [times, words, loads, info, rejected]))
+            if version and modified is not None:
+                age.add_metric([name], time.time() - modified)
+        return generate_latest(SimpleNamespace(collect=lambda: [times, words, loads, info, rejected, age]))
 
     def _totals(self) -> dict[Any, list[float]]:
         totals = self._series.copy()
