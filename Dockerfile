@@ -7,14 +7,8 @@ COPY . .
 RUN python -m venv --without-pip /opt/firth
 ENV PIP_PYTHON=/opt/firth/bin/python PIP_CONSTRAINT=/src/constraints.txt PIP_NO_CACHE_DIR=1
 
-# Left out are the trainer, and what only the client, the shell's tables and `firth convert` import.
-# tokenizers is installed alone, because it would bring the client of the Hugging Face hub.
 FROM source AS serving-packages
-RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
-    | grep -vE '^(httpx|huggingface-hub|rich|safetensors|tokenizers)\b' > serving.txt \
- && pip install --requirement serving.txt \
- && pip install --no-deps tokenizers . \
- && rm -r /opt/firth/lib/*/site-packages/firth_trainer
+RUN pip install .
 
 FROM source AS training-packages
 RUN pip install ".[train]"
@@ -40,6 +34,7 @@ CMD ["train", "--help"]
 FROM base AS server
 COPY --from=serving-packages /opt/firth /opt/firth
 ENV FIRTH_HOST=0.0.0.0 FIRTH_PORT=8000 FIRTH_CACHE=/var/cache/firth FIRTH_MODELS=/models
+ENV NUMBA_CACHE_DIR=/var/cache/firth/kernels
 USER 10001
 VOLUME /var/cache/firth
 EXPOSE 8000
