@@ -21,10 +21,8 @@ from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
 from firth.queries.description import Description, describe
 from firth.queries.parameters import Key, as_word
-from firth.space import Space, UnknownPolicy, check_policy
+from firth.space import BUILTIN, Space, UnknownPolicy, check_policy
 from firth.text.encoder import TextEncoder
-
-BUILTIN = Path(__file__).with_name("builtin.firth")
 
 
 class Model(Queries):
@@ -39,16 +37,16 @@ class Model(Queries):
         self._path = space.file.path.absolute()
 
     def __len__(self) -> int:
-        return len(self.space.words)
+        return self.space.words.key_count
 
     def __contains__(self, word: object) -> bool:
         self._check_file()
         return as_word(word) in self.space.words
 
     def __iter__(self) -> Iterator[str]:
-        for row in range(len(self)):
+        for number in range(len(self)):
             self._check_file()
-            yield self.space.words[row]
+            yield self.space.words.key(number)
 
     def __getitem__(self, words: Key | Iterable[Key]) -> Floats:
         """A word's vector, or a row for each of several words."""

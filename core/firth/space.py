@@ -12,6 +12,13 @@ from firth.storage.words import Words
 
 T = TypeVar("T")
 UnknownPolicy = Literal["estimate", "guess", "error"]
+ALIASES = "aliases"  # The section of the keys that share another word's row.
+BUILTIN = Path(__file__).with_name("builtin.firth")
+
+
+def model_path(path: Path) -> Path:
+    """The name `builtin` stands for the built-in model, unless a file has it."""
+    return BUILTIN if path.parts == ("builtin",) and not path.is_file() else path
 
 
 def check_policy(unknown: object) -> None:
@@ -23,7 +30,7 @@ class Space:
     def __init__(
         self, path: Path | ModelFile, unknown: UnknownPolicy = "estimate", sets: Path | None = None
     ) -> None:
-        self.file = path if isinstance(path, ModelFile) else ModelFile(path)
+        self.file = path if isinstance(path, ModelFile) else ModelFile(model_path(path))
         self.unknown = unknown
         self.sets = sets or self.file.path.absolute().with_suffix(".sets")
         self._parts: dict[object, Any] = {}
@@ -32,7 +39,8 @@ class Space:
             *words.settings
         }:
             raise self.file.damaged("its words and vectors do not fit together")
-        self.words, self.vectors = Words(words.arrays), Vectors(vectors)
+        aliases = self.file.section(ALIASES, verify=False).arrays if ALIASES in self.file else None
+        self.words, self.vectors = Words(words.arrays, aliases), Vectors(vectors)
         self.frequency = Frequency(
             len(self.words), words.arrays.get("counts"), words.settings["by_frequency"]
         )

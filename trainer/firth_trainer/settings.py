@@ -1,16 +1,13 @@
 """The settings of `firth train` and `firth_trainer.train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from firth.errors import option
 from firth_trainer.corpus.settings import CorpusSettings
 from firth_trainer.counting.settings import PRESETS, CountingSettings
-
-if TYPE_CHECKING:
-    from firth_trainer.predictive.plan import Plan
 
 Method = Literal[
     "skipgram", "cbow", "fasttext", "doc2vec", "nplm", "ppmi-svd", "lsa", "coals", "hellinger-pca", "glove"
@@ -101,7 +98,7 @@ class MethodSettings(CorpusSettings):
 class TrainSettings(CountingSettings, MethodSettings):
     @model_validator(mode="after")
     def _refuse_idle_options(self) -> Self:
-        for name, why in idle_options(self).items():
+        for name, why in idle_options(self.method, self.loss, self.context, self.paragraph).items():
             self.refuse([name], why)
         if self.spark is None:
             self.refuse(["partitions"], f"without {option('spark')}")
@@ -122,14 +119,14 @@ class TrainSettings(CountingSettings, MethodSettings):
         return self
 
 
-def idle_options(choices: "TrainSettings | Plan") -> dict[str, str]:
+def idle_options(method: str, loss: str | None, context: str | None, paragraph: str | None) -> dict[str, str]:
     """The options that have no effect beside these choices, each with the choice that makes it so."""
-    others = sorted(set().union(*OPTIONS.values()) - OPTIONS[choices.method])
-    idle = dict.fromkeys(others, f"with {option('method', choices.method)}")
-    if choices.loss == "hierarchical":
+    others = sorted(set().union(*OPTIONS.values()) - OPTIONS[method])
+    idle = dict.fromkeys(others, f"with {option('method', method)}")
+    if loss == "hierarchical":
         idle.setdefault("negative", f"with {option('loss', 'hierarchical')}")
-    if choices.context == "dependency" and choices.method not in PRESETS:
+    if context == "dependency" and method not in PRESETS:
         idle = dict.fromkeys(("window", "init"), f"with {option('context', 'dependency')}") | idle
-    if choices.method == "doc2vec" and choices.paragraph != "dm":
+    if method == "doc2vec" and paragraph != "dm":
         idle["window"] = f"without {option('paragraph', 'dm')}"
     return idle

@@ -16,8 +16,8 @@ from firth.io.reports import report_kind, write_csv
 from firth.labels.classifier import CLASSIFIER, Classifier, Labelled, classifier_of
 from firth.labels.examples import read_examples
 from firth.labels.npz import NPZ, read_npz
-from firth.model import BUILTIN
 from firth.queries.catalog import QUERIES
+from firth.space import BUILTIN
 from firth_cli.arguments import Json
 from firth_cli.commands import query
 from firth_cli.output import show, show_inputs

@@ -11,7 +11,7 @@ from firth_cli.output import show
 def convert(
     source: Annotated[
         Path,
-        Field(description="The file or folder as you have it, hf://owner/name, or - for standard input."),
+        Field(description="The file or folder, hf://owner/name, builtin, or - for standard input."),
     ],
     output: Output,
     *,
@@ -21,8 +21,8 @@ def convert(
     """Convert vectors from any format to any.
 
     Reads, by content: .firth, word2vec text and binary, GloVe, fastText .vec and .bin, Magnitude,
-    CSV, TSV, Parquet, .npy and .npz; plain, or as gz, bz2, xz, zst or zip. A folder, or hf://owner/name,
-    is read as a model2vec or StaticEmbedding model, with its tokeniser.
+    CSV, TSV, Parquet, .npy and .npz; plain, or as gz, bz2, xz, zst or zip. A folder is read as a spaCy
+    pipeline or vocabulary, or like hf://owner/name, as a model2vec or StaticEmbedding model.
 
     Writes, by extension: .firth, .vec or .txt (word2vec text), .bin (word2vec binary), .glove, .csv,
     .parquet, .npz, and .tsv (TensorBoard's projector, with NAME.metadata.tsv beside it).

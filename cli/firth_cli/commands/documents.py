@@ -11,7 +11,7 @@ from firth.documents.indexing import IndexSettings, index_documents
 from firth.evaluation.retrieval import beir_file, is_beir
 from firth.io.atomic import check_model_output, check_output
 from firth.io.reports import report_kind, write_csv
-from firth.model import BUILTIN
+from firth.space import BUILTIN
 from firth_cli.arguments import Json, ModelPath, Output
 from firth_cli.output import show
 from firth_trainer.corpus.settings import SourceSettings

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import orjson
 
-from firth.numerics.arrays import Array, Matrix
-from firth.space import Space
+from firth.numerics.arrays import Array, Ints, Matrix
+from firth.space import ALIASES, Space
 from firth.storage.layout import Section
 from firth.tokenization.tokenizer import IMPORTED
 
-OWN_SECTIONS = ("words", "vectors", "made")
+OWN_SECTIONS = ("words", "vectors", ALIASES, "made")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,14 @@ class Contents:
     tokenizer: str = IMPORTED
     sections: dict[str, Section] = field(default_factory=dict)  # phrases, trained n-grams, a lexicon
     made: list[dict[str, Any]] = field(default_factory=list)  # the steps that made it, oldest first
+    aliases: dict[str, int] = field(default_factory=dict)  # further keys, each with the row that it shares
+
+    def all_keys(self) -> list[str]:
+        return [*self.words, *self.aliases]
+
+    def key_rows(self) -> Ints:
+        """The row of each of `all_keys`."""
+        return np.append(np.arange(len(self.words)), np.fromiter(self.aliases.values(), np.int64))
 
     @classmethod
     def of(cls, space: Space) -> "Contents":
@@ -39,7 +48,22 @@ class Contents:
             space.tokenizer,
             {name: space.file.section(name) for name in others},
             history(space),
+            dict(zip(space.words.aliases or (), space.words.alias_rows.tolist(), strict=True)),
         )
+
+
+def share_rows(keys: Sequence[str], origins: Ints) -> tuple[list[str], Ints, dict[str, int]]:
+    """One row for all the keys whose vectors have one origin. The first of them is the row's word.
+
+    Gives the words, the origin of each, and the aliases in the order of their rows.
+    """
+    _, firsts, groups = np.unique(origins, return_index=True, return_inverse=True)
+    named = np.sort(firsts)
+    rows = named.searchsorted(firsts)[groups]
+    others = np.delete(np.arange(len(keys)), named)
+    others = others[np.argsort(rows[others], kind="stable")]
+    aliases = dict(zip(map(keys.__getitem__, others.tolist()), rows[others].tolist(), strict=True))
+    return [keys[place] for place in named.tolist()], origins[named], aliases
 
 
 def history(space: Space) -> list[dict[str, Any]]:

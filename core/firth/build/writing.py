@@ -22,7 +22,7 @@ from firth.numerics.arrays import Array
 from firth.oov.build import oov_sections
 from firth.runtime.settings import Settings
 from firth.runtime.threads import thread_limit
-from firth.space import Space
+from firth.space import ALIASES, Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Precision, write_vectors
 from firth.storage.words import pack_words
@@ -91,6 +91,9 @@ def save(path: Path, contents: Contents, settings: WriteSettings) -> None:
     with thread_limit(settings.threads), replacing(path, MODEL) as draft, draft.open("wb") as file:
         writer = Writer(file)
         writer.add("words", _words_section(contents))
+        if aliases := contents.aliases:
+            rows = np.fromiter(aliases.values(), np.uint32)
+            writer.add(ALIASES, Section(pack_words(list(aliases)) | {"rows": rows}))
         write_vectors(writer, contents.words, contents.vectors, settings.precision or "float16")
         writer.add("made", Section({"json": np.frombuffer(orjson.dumps(contents.made), np.uint8)}))
         for name, section in contents.sections.items():

@@ -10,15 +10,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firth.build.contents import Contents
+from firth.build.contents import Contents, share_rows
 from firth.build.writing import WriteSettings, save, stored_word
-from firth.editing.sources import AnyPath, name_of, rows_in
+from firth.editing.sources import AnyPath, name_of
 from firth.errors import InputError, quoted
 from firth.formats.importing import read_vectors
 from firth.formats.selection import Computed, refuse_fixed_rows
 from firth.io.atomic import check_model_output
 from firth.io.containers import no_table
-from firth.numerics.arrays import Array
+from firth.numerics.arrays import Array, Ints
 from firth.space import Space
 from firth.storage.vectors import Precision
 
@@ -56,10 +56,12 @@ def add(
         raise InputError("There is nothing to change. Give vectors to add, or words to remove.")
     old = Contents.of(space)
     refuse_fixed_rows(old)
-    words, values = _given(vectors, space, output)
+    words, sources, values = _given(vectors, space, output)
     if both := sorted(set(unwanted).intersection(words)):
         raise InputError(f"{quoted(both[0])} is both to be added and to be removed. Choose one.")
-    size, gone, known = len(old.words), rows_in(space, unwanted), rows_in(space, words)
+    keys, size = old.all_keys(), len(old.words)
+    places = {key: place for place, key in enumerate(keys)}
+    gone, known = (np.array([places.get(word, -1) for word in some], np.intp) for some in (unwanted, words))
     if (absent := np.flatnonzero(gone < 0)).size:
         example = quoted(unwanted[absent[0]])
         problem = f"{name_of(space)} lacks {absent.size:,} of the words to remove, such as {example}"
@@ -67,11 +69,15 @@ def add(
             raise InputError(f"{problem}, so nothing would change. Spell them as the model does.")
         log.warning("%s.", problem)
 
-    # Where each output row comes from: a row of the model, or `size` + a row of the new vectors.
-    fresh, origins = np.flatnonzero(known < 0), np.arange(size)
-    origins[known[known >= 0]] = size + np.flatnonzero(known >= 0)
-    kept = np.delete(np.arange(size), gone[gone >= 0])
-    origins = np.concatenate([origins[kept], size + fresh])
+    # Where each key's vector comes from: a row of the model, or `size` + a row of the new vectors.
+    fresh, origins = np.flatnonzero(known < 0), old.key_rows()
+    origins[known[known >= 0]] = size + sources[known >= 0]
+    kept = np.delete(np.arange(len(keys)), gone[gone >= 0])
+    result = Added(len(kept) + len(fresh), len(fresh), len(words) - len(fresh), len(keys) - len(kept))
+    named, origins, aliases = share_rows(
+        [keys[place] for place in kept.tolist()] + [words[row] for row in fresh.tolist()],
+        np.concatenate([origins[kept], size + sources[fresh]]),
+    )
 
     def rows(block: slice) -> Array:
         wanted = origins[block]
@@ -79,13 +85,15 @@ def add(
         found[new] = values[wanted[new] - size]
         return found
 
-    result = Added(len(origins), len(fresh), len(words) - len(fresh), size - len(kept))
+    counted = [min(places.get(word, size), size) for word in named]  # New words and aliases have no count.
+    counts = None if old.counts is None else np.pad(old.counts, (0, 1))[counted]
     step = {"step": "add", "added": result.added, "replaced": result.replaced, "removed": result.removed}
     contents = replace(
         old,
-        words=[old.words[row] for row in kept.tolist()] + [words[row] for row in fresh.tolist()],
+        words=named,
+        aliases=aliases,
         vectors=Computed((len(origins), space.vectors.dim), rows),
-        counts=None if old.counts is None else np.pad(old.counts[kept], (0, len(fresh))),
+        counts=counts,
         made=[*old.made, step],
     )
     save(output, contents, settings.like(space))
@@ -94,8 +102,8 @@ def add(
 
 def _given(
     vectors: AnyPath | Mapping[str, ArrayLike] | None, space: Space, output: Path
-) -> tuple[list[str], Any]:
-    """The words, and rows that take an array as their index."""
+) -> tuple[list[str], Ints, Any]:
+    """The words, the row of each, and rows that take an array as their index."""
     dim = space.vectors.dim
     if vectors is None or isinstance(vectors, Mapping):
         values = np.empty((len(vectors or ()), dim), np.float32)
@@ -106,7 +114,7 @@ def _given(
                 raise InputError(
                     f"The vector of {quoted(str(word))} is not {dim} numbers, as the model's are."
                 ) from None
-        return list(map(stored_word, vectors or ())), values
+        return list(map(stored_word, vectors or ())), np.arange(len(values)), values
     if not isinstance(vectors, str | os.PathLike):
         raise InputError(
             f"vectors is a {type(vectors).__name__}. Pass a path, or a dict from word to vector."
@@ -123,4 +131,4 @@ def _given(
             vectors,
             ", ".join(map(quoted, found.sections)),
         )
-    return list(found.words), found.vectors
+    return found.all_keys(), found.key_rows(), found.vectors

@@ -15,6 +15,7 @@ from firth.formats.selection import Computed
 from firth.io.atomic import check_model_output
 from firth.io.tables import at, read_rows
 from firth.numerics.arrays import Array, Floats, Ints, blocks
+from firth.numerics.pca import best_rotation
 from firth.oov.resolver import Resolver
 from firth.runtime.progress import Progress
 from firth.space import Space
@@ -102,12 +103,6 @@ def covariance(a: Space, rows_a: Ints, b: Space, rows_b: Ints) -> Array:
             total += a.vectors.unit(rows_a[block]).T @ b.vectors.unit(rows_b[block])
             progress.advance(block.stop - block.start)
     return total
-
-
-def best_rotation(covariance: Array) -> Floats:
-    """The orthogonal R that brings AR nearest to B: UVᵀ, where AᵀB = USVᵀ."""
-    u, _, vt = np.linalg.svd(covariance, full_matrices=False)
-    return np.asarray(u @ vt, np.float32)
 
 
 def _translations(new: Space, old: Space, path: Path) -> tuple[Ints, Ints]:

@@ -7,10 +7,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from firth.editing.alignment import LARGEST_DIM, best_rotation, covariance
+from firth.editing.alignment import LARGEST_DIM, covariance
 from firth.editing.sources import AnyPath, rows_in, shared_rows, verified
 from firth.nearest.neighbor_lists import nearest_others
 from firth.numerics.arrays import Ints, blocks, unit
+from firth.numerics.pca import best_rotation
 from firth.runtime.settings import Settings, keywords_of
 from firth.space import Space
 
@@ -71,12 +72,12 @@ def diff(old: AnyPath, new: AnyPath, settings: DiffSettings) -> Difference:
     before, after = verified(old), verified(new)
     gained, lost = _only_in(after, before), _only_in(before, after)
     result = Difference(
-        len(before.words),
-        len(after.words),
+        before.words.key_count,
+        after.words.key_count,
         len(gained),
         len(lost),
-        [after.words[row] for row in gained[: settings.top].tolist()],
-        [before.words[row] for row in lost[: settings.top].tolist()],
+        [after.words.key(place) for place in gained[: settings.top].tolist()],
+        [before.words.key(place) for place in lost[: settings.top].tolist()],
     )
     old_rows, new_rows = shared_rows(before, after)
     if len(old_rows) > 1:
@@ -94,8 +95,10 @@ def diff(old: AnyPath, new: AnyPath, settings: DiffSettings) -> Difference:
 
 
 def _only_in(space: Space, other: Space) -> Ints:
-    order = space.frequency.most_frequent(len(space.words))
-    return order[rows_in(other, space.words)[order] < 0]
+    """The places of the keys that `other` lacks, the most frequent first."""
+    size = len(space.words)
+    order = np.append(space.frequency.most_frequent(size), np.arange(size, space.words.key_count))
+    return order.compress(rows_in(other, space.words.keys())[order] < 0)
 
 
 def _compare(
@@ -118,19 +121,22 @@ def _compare(
         result.cosine = float(np.trace(products) / size) if old.vectors.dim == new.vectors.dim else None
     asked = np.concatenate([*samples, moved])
     were, are = _neighbors(old, old_rows, asked, k), _neighbors(new, new_rows, asked, k)
-    overlaps = np.array([len({*a} & {*b}) / k for a, b in zip(were, are, strict=True)])
+    # A row's word may be only an alias in the other model, so the lists are compared by the new rows.
+    renamed = dict(zip(old_rows.tolist(), new_rows.tolist(), strict=True))
+    overlaps = np.array([len({*map(renamed.get, a)} & {*b}) / k for a, b in zip(were, are, strict=True)])
     *by_band, of_moved = np.split(overlaps, np.cumsum([len(sample) for sample in samples]))
     result.overlap = float(np.concatenate(by_band).mean())
     for (start, stop), band in zip(bands, by_band, strict=True):
         result.by_frequency.append(Band(f"{start + 1}-{stop}", len(band), float(band.mean())))
     # A whole cluster can drift with its neighbours intact, so a word counts as moved by both measures.
     for at in np.argsort(cosines[moved] + of_moved, kind="stable")[: settings.top].tolist():
-        place, lists = moved[at], (were[at - len(moved)][:3], are[at - len(moved)][:3])
+        place, sides = moved[at], ((old, were), (new, are))
+        lists = ([space.words[row] for row in found[at - len(moved)][:3]] for space, found in sides)
         word = old.words[int(old_rows[place])]
         result.moved.append(Moved(word, float(cosines[place]), float(of_moved[at]), *lists))
 
 
-def _neighbors(space: Space, rows: Ints, asked: Ints, k: int) -> list[list[str]]:
+def _neighbors(space: Space, rows: Ints, asked: Ints, k: int) -> list[list[int]]:
     """Of the words `rows[asked]`, among `rows`."""
     found, _ = nearest_others(space.vectors, rows[asked], k, rows)
-    return [[space.words[row] for row in others if row >= 0] for others in found.tolist()]
+    return [[row for row in others if row >= 0] for others in found.tolist()]

@@ -1,5 +1,6 @@
 """`concat`: models side by side, as one that can be searched."""
 
+import itertools
 import logging
 import math
 from collections.abc import Collection, Sequence
@@ -9,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from firth.build.contents import Contents, history
+from firth.build.contents import Contents, history, share_rows
 from firth.build.writing import WriteSettings, save
 from firth.documents.collection import DOCUMENTS
 from firth.editing.sources import AnyPath, carried, name_of, rows_in
@@ -17,9 +18,13 @@ from firth.errors import InputError, option
 from firth.formats.selection import Computed, refuse_fixed_rows
 from firth.io.atomic import check_model_output
 from firth.numerics.arrays import Array
+from firth.oov.pieces import PIECES
 from firth.space import Space
 from firth.storage.layout import COLUMNS, Section
 from firth.storage.vectors import Precision
+from firth.storage.words import Words, pack_words
+from firth.text.fitting import POOLING
+from firth.tokenization.phrases import PHRASES
 
 log = logging.getLogger(__name__)
 
@@ -60,14 +65,17 @@ def concat(
     first, sections = parts[0], _sections(parts, drop)
     if any(part.tokenizer != first.tokenizer for part in parts):
         log.warning("The models split text differently. The first one's way is kept: %s.", first.tokenizer)
-    words = list(dict.fromkeys(word for part in parts for word in part.words))
+    words = list(dict.fromkeys(word for part in parts for word in part.all_keys()))
     rows = np.array([rows_in(space, words) for space in spaces])
     chosen = np.flatnonzero((rows >= 0).all(axis=0) | (keep == "all"))
     if not chosen.size:
         raise InputError(
             f"No word is in all of the models. Pass {option('keep', 'all')} to fill the gaps with zeros."
         )
-    rows = rows[:, chosen]
+    # Keys go on sharing a row if they do so in every model.
+    distinct, shared = np.unique(rows[:, chosen], axis=1, return_inverse=True)
+    named, origins, aliases = share_rows([words[place] for place in chosen.tolist()], shared)
+    rows = distinct[:, origins]
     result = Joined(len(chosen), sum(space.vectors.dim for space in spaces), len(words) - len(chosen))
     if result.left_out:
         log.warning(
@@ -85,14 +93,15 @@ def concat(
 
     joined = [{"file": name_of(space), "version": space.file.version} for space in spaces]
     contents = Contents(
-        [words[row] for row in chosen.tolist()],
-        Computed((result.words, result.dim), side_by_side),
+        named,
+        Computed((len(named), result.dim), side_by_side),
         None if first.counts is None else first.counts[rows[0]] * (rows[0] >= 0),
         first.by_frequency,
         any(part.items for part in parts),
         first.tokenizer,
         sections,
         [*history(spaces[0]), {"step": "concat", "models": joined, "weights": list(map(float, weights))}],
+        aliases,
     )
     save(output, contents, settings.like(max(spaces, key=lambda space: space.vectors.directions.itemsize)))
     return result
@@ -107,6 +116,12 @@ def _sections(parts: list[Contents], drop: Collection[str]) -> dict[str, Section
             earlier = sections.setdefault(name, section)
             if section.spatial or not _same(earlier, section):
                 untrue.add(name)
+    if PHRASES in untrue:
+        untrue.remove(PHRASES)
+        tables = [Words(part.sections[PHRASES].arrays) for part in parts if PHRASES in part.sections]
+        sections[PHRASES] = Section(pack_words(list(dict.fromkeys(itertools.chain(*tables)))))
+    # These only refine how one model reads texts and unknown words. Without them, it is read as any model is.
+    drop = [*drop, *untrue.intersection(sections, (POOLING, PIECES))]
     return carried(sections, untrue, drop, "it lies in one model's dimensions, or differs between the models")
 
 

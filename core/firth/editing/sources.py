@@ -36,9 +36,14 @@ def with_direction(a: Space, rows_a: Ints, b: Space, rows_b: Ints) -> tuple[Ints
 
 
 def shared_rows(a: Space, b: Space) -> tuple[Ints, Ints]:
-    """The rows in each of the words that both have, those most frequent in `a` first."""
+    """The rows in each of the words that both have, those most frequent in `a` first. No row comes twice."""
     order = a.frequency.most_frequent(len(a.words))
-    return with_direction(a, order, b, rows_in(b, a.words)[order])
+    theirs = rows_in(b, a.words)
+    for alias, row in zip(a.words.aliases or (), a.words.alias_rows.tolist(), strict=True):
+        if theirs[row] < 0:
+            theirs[row] = b.words.find(alias)
+    order = order[np.sort(np.unique(theirs[order], return_index=True)[1])]
+    return with_direction(a, order, b, theirs[order])
 
 
 def carried(

@@ -13,6 +13,7 @@ from firth.errors import InputError, option
 from firth.formats.export import Target, export, kind_of, target_of, writable
 from firth.formats.importing import Imported, read_vectors
 from firth.formats.ingest import ReadSettings
+from firth.formats.selection import without_aliases
 from firth.io.atomic import check_output, destination, is_same_file
 from firth.runtime.settings import keywords_of
 from firth.runtime.threads import thread_limit
@@ -65,11 +66,11 @@ def convert(
         contents = replace(contents, items=contents.items or settings.items)
         save(output, contents, settings.like(found.space) if found.space else settings)
     else:
-        contents = writable(contents, target, settings.replace_with, settings.skip_bad_rows)
+        contents = writable(without_aliases(contents), target, settings.replace_with, settings.skip_bad_rows)
         export(output, contents, target)
-    count, dim = contents.vectors.shape
-    skipped = found.skipped + len(found.contents.words) - count
-    return Converted(found.format, target, count, dim, skipped, found.duplicates)
+    read, count = (len(each.words) + len(each.aliases) for each in (found.contents, contents))
+    skipped = found.skipped + read - count
+    return Converted(found.format, target, count, contents.vectors.shape[1], skipped, found.duplicates)
 
 
 def _loses_something(found: Imported, settings: ConvertSettings) -> bool:

@@ -13,11 +13,12 @@ from firth.formats.detection import NPZ, reader_for
 from firth.formats.ingest import Ingest, ReadSettings, Source
 from firth.formats.numpy_files import members_of_npz
 from firth.formats.selection import keep_rows
+from firth.formats.spacy import read_spacy, vocab_folder
 from firth.formats.static import read_static
 from firth.formats.static_files import is_static_model
 from firth.io.streams import label_of, open_bytes
 from firth.runtime.progress import Progress
-from firth.space import Space
+from firth.space import Space, model_path
 from firth.storage.reader import SIGNATURE
 from firth.storage.vectors import Precision
 
@@ -38,8 +39,11 @@ def read_vectors(
     settings = settings or ReadSettings()
     if is_static_model(path):
         if idle := [name for name in ("words", "encoding", "member") if getattr(settings, name)]:
-            raise InputError(f"{option(idle[0])} has no effect on a static model. Leave it out.")
+            raise InputError(f"{option(idle[0])} has no effect on a model's folder. Leave it out.")
+        if folder := vocab_folder(path):
+            return Imported(_first_rows(read_spacy(folder), settings.limit), "spaCy")
         return Imported(*read_static(path, precision or "float16", settings.limit))
+    path = model_path(path)
     arrays = [] if settings.member else members_of_npz(path)
     with open_bytes(path, arrays[0] if arrays else settings.member) as stream:
         stream.label = label_of(path) if arrays else stream.label
@@ -80,8 +84,14 @@ def _read_model(source: Source) -> Imported:
         )
     with source.on_disk() as path:
         space = Space(path)
-    contents = Contents.of(space)
-    if settings.limit and settings.limit < len(contents.words):
-        contents = keep_rows(contents, np.arange(settings.limit))
-        contents = replace(contents, made=[*contents.made, {"step": "convert", "limit": settings.limit}])
-    return Imported(contents, "firth", space=space)
+    return Imported(_first_rows(Contents.of(space), settings.limit), "firth", space=space)
+
+
+def _first_rows(contents: Contents, limit: int | None) -> Contents:
+    if not limit or limit >= len(contents.words):
+        return contents
+    return replace(
+        keep_rows(contents, np.arange(limit)),
+        aliases={alias: row for alias, row in contents.aliases.items() if row < limit},
+        made=[*contents.made, {"step": "convert", "limit": limit}],
+    )

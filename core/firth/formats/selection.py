@@ -26,14 +26,14 @@ class Computed:
 
 
 def keep_rows(contents: Contents, rows: Ints) -> Contents:
-    """`rows` must rise."""
+    """Those rows, without aliases. They are read quickly as long as they mostly rise."""
     refuse_fixed_rows(contents)
 
     def vectors(block: slice) -> Array:
         wanted, parts = rows[block], []
         # One slice for each stretch of the source, so that sparse rows do not load all between them.
         for near in np.split(wanted, np.flatnonzero(np.diff(wanted // STRETCH)) + 1):
-            parts.append(contents.vectors[near[0] : near[-1] + 1][near - near[0]])
+            parts.append(contents.vectors[near.min() : near.max() + 1][near - near.min()])
         return np.concatenate(parts)
 
     return replace(
@@ -41,7 +41,15 @@ def keep_rows(contents: Contents, rows: Ints) -> Contents:
         words=[contents.words[row] for row in rows.tolist()],
         vectors=Computed((len(rows), contents.vectors.shape[1]), vectors),
         counts=None if contents.counts is None else contents.counts[rows],
+        aliases={},
     )
+
+
+def without_aliases(contents: Contents) -> Contents:
+    """With a copy of its row for each alias, as other programs' formats need."""
+    if not contents.aliases:
+        return contents
+    return replace(keep_rows(contents, contents.key_rows()), words=contents.all_keys())
 
 
 def refuse_fixed_rows(contents: Contents) -> None:

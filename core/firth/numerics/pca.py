@@ -30,3 +30,9 @@ def principal_subspace(centred: Array, size: int, iterations: int) -> Floats:
     for _ in range(iterations):
         basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
     return basis
+
+
+def best_rotation(covariance: Array) -> Floats:
+    """Orthogonal Procrustes: the rotation R that brings AR nearest to B is UVᵀ, where AᵀB = USVᵀ."""
+    u, _, vt = np.linalg.svd(covariance, full_matrices=False)
+    return np.asarray(u @ vt, np.float32)

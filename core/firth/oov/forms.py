@@ -64,7 +64,7 @@ class Forms:
             place += 1
         if len(rows) > 1:
             counts = self._frequency.counts
-            rows.sort(key=lambda row: (0 if counts is None else -int(counts[row]), row))
+            rows = sorted(set(rows), key=lambda row: (0 if counts is None else -int(counts[row]), row))
         return rows
 
     def find(self, word: str) -> int:

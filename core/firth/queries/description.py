@@ -37,7 +37,7 @@ def describe(space: Space) -> Description:
     file, frequency = space.file, space.frequency
     return Description(
         version=file.version,
-        words=len(space.words),
+        words=space.words.key_count,
         dim=space.vectors.dim,
         precision=space.vectors.directions.dtype.name,
         items=space.items,

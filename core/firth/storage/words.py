@@ -11,9 +11,14 @@ from firth.numerics.arrays import Array, blocks
 
 
 class Words:
-    """Reads what `pack_words` made. Any section that needs a table of strings can use the pair."""
+    """Reads what `pack_words` made. Any section that needs a table of strings can use the pair.
 
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
+    Each row has one word. An alias is a further key of a row: it is found, but is never a result.
+    """
+
+    def __init__(self, arrays: Mapping[str, Array], aliases: Mapping[str, Array] | None = None) -> None:
+        self.aliases = None if aliases is None else Words(aliases)
+        self.alias_rows = np.empty(0, np.uint32) if aliases is None else aliases["rows"]
         self.text, self.offsets = arrays["text"], arrays["offsets"]
         # Indexing a memoryview costs a third of indexing an array.
         self._text, self._offsets, self._table = self.text.data, self.offsets.data, arrays["table"].data
@@ -34,8 +39,22 @@ class Words:
     def __contains__(self, word: object) -> bool:
         return isinstance(word, str) and self.find(word) >= 0
 
+    def keys(self) -> Iterator[str]:
+        """The rows' words, and then the aliases."""
+        return itertools.chain(self, self.aliases or ())
+
+    def key(self, number: int) -> str:
+        """One of `keys`, by its place among them."""
+        return (
+            self[number] if self.aliases is None or number < len(self) else self.aliases[number - len(self)]
+        )
+
+    @property
+    def key_count(self) -> int:
+        return len(self) + len(self.alias_rows)
+
     def find(self, word: str) -> int:
-        """The word's row, or -1."""
+        """The row of a word or an alias, or -1."""
         key = word.encode("utf-8", "surrogatepass")
         table, offsets = self._table, self._offsets
         slot = first = xxh3_64_intdigest(key) % self._slots
@@ -48,7 +67,11 @@ class Words:
                     raise _damaged()
         except IndexError as error:
             raise _damaged() from error
-        return -1
+        if self.aliases is None or (alias := self.aliases.find(word)) < 0:
+            return -1
+        if alias >= len(self.alias_rows) or (row := int(self.alias_rows[alias])) >= len(self):
+            raise _damaged()
+        return row
 
 
 def pack_words(words: Sequence[str]) -> dict[str, Array]:

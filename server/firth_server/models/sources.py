@@ -6,7 +6,8 @@ from pathlib import Path
 
 import firth
 from firth.errors import InputError, quoted
-from firth.model import BUILTIN, model_name
+from firth.model import model_name
+from firth.space import BUILTIN, model_path
 from firth.storage.peek import peek
 from firth_server.settings import AppSettings
 
@@ -15,7 +16,8 @@ class Sources:
     """Made before the server starts, to refuse a command line that could never serve."""
 
     def __init__(self, settings: AppSettings) -> None:
-        paths = list(dict.fromkeys(path.absolute() for path in settings.models or [BUILTIN]))
+        named = (path if path.is_dir() else model_path(path) for path in settings.models or [BUILTIN])
+        paths = list(dict.fromkeys(path.absolute() for path in named))
         for path in paths:
             if not (path.is_dir() or path.is_file()):
                 raise InputError(f"There is no file or folder {path}. Name a .firth file or its folder.")

@@ -20,7 +20,7 @@ from firth_trainer.predictive.words import WordLearner
 from firth_trainer.settings import TrainSettings
 
 LENGTH = 3.5  # of a typical vector that skip-gram learns; the rate suits this scale
-FIRMNESS = 1000  # an old word that occurs this often in the new text takes half of its changes
+HALF_RATE_COUNT = 1000  # An old word that occurs this often in the new text learns at half the rate.
 NOT_WORDS = {"inference": "doc2vec", "documents": "a collection of documents", COLUMNS: "unreduced counts"}
 
 
@@ -59,7 +59,10 @@ class ContinuingLearner(WordLearner):
     def __init__(self, plan: Plan, vocabulary: Vocabulary, start: Start) -> None:
         super().__init__(plan, vocabulary)
         self._start = start
-        self._rows = np.array([start.rows.get(word, -1) for word in vocabulary.words])
+        own = np.array([start.rows.get(word, -1) for word in vocabulary.words])
+        self._rows = np.where(own >= 0, own, list(map(start.space.words.find, vocabulary.words)))
+        # An alias starts from the row that it shares, and gets a row of its own if it learns.
+        self._new = (self._rows if plan.freeze else own) < 0
         self._old = old = self._rows >= 0
         if not old.any():
             raise InputError(
@@ -74,14 +77,14 @@ class ContinuingLearner(WordLearner):
         self._scale = LENGTH / (float(np.median(np.linalg.norm(vectors, axis=1))) or LENGTH)
         vectors *= self._scale
         self.inputs.weights[: len(old), : plan.dim][old] = vectors
-        self.inputs.plasticity[old] = 0 if plan.freeze else counts / (counts + FIRMNESS)
+        self.inputs.plasticity[old] = 0 if plan.freeze else counts / (counts + HALF_RATE_COUNT)
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
-        before, vocabulary, new = self._start.contents, corpus.vocabulary, ~self._old
+        before, vocabulary, new = self._start.contents, corpus.vocabulary, self._new.copy()
         self.inputs.weights[self.lonely[new[self.lonely]]] = 0
         new[self.lonely] &= before.items  # without a vector, such a word can still be estimated
         added = [vocabulary.words[word] for word in np.flatnonzero(new)]
-        rows = self._rows.copy()
+        rows = np.where(self._new, -1, self._rows)
         rows[new] = len(before.words) + np.arange(len(added))
         kept, counts = rows >= 0, None
         if before.counts is not None:
@@ -90,6 +93,7 @@ class ContinuingLearner(WordLearner):
         learnt = np.flatnonzero(kept & (self.inputs.plasticity > 0))
         learnt = learnt[np.argsort(rows[learnt])]
         vectors = self.inputs.weights[learnt, : self.plan.dim] / np.float32(self._scale)
+        taken = set(added)
         return replace(
             before,
             words=[*before.words, *added],
@@ -97,6 +101,7 @@ class ContinuingLearner(WordLearner):
                 before.vectors, rows[learnt], vectors, (len(before.words) + len(added), self.plan.dim)
             ),
             counts=counts,
+            aliases={alias: row for alias, row in before.aliases.items() if alias not in taken},
             tokenizer=self._start.tokenizer,
             sections=before.sections | corpus.sections,
             made=[

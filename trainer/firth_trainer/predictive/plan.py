@@ -27,7 +27,8 @@ class Plan:
 
     def made(self) -> dict[str, Any]:
         """The choices that have an effect."""
-        idle = {*idle_options(self), *(["context"] if self.context == "window" else [])}
+        idle = [*idle_options(self.method, self.loss, self.context, self.paragraph)]
+        idle += ["context"] if self.context == "window" else []
         return {name: value for name, value in vars(self).items() if name not in idle and value is not False}
 
 

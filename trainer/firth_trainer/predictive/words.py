@@ -10,6 +10,7 @@ import numpy as np
 from firth.build.contents import Contents
 from firth.errors import InputError, option
 from firth.numerics.arrays import Array, Floats, blocks
+from firth.numerics.pca import best_rotation
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, cbow, pair, skipgram, subsample
@@ -190,8 +191,7 @@ def _add_aligned(inputs: Floats, outputs: Floats) -> None:
     point opposite ways. A plain sum would cancel those directions, and lose the syntactic analogies.
     """
     frequent = [rows[:ANCHORS] - rows.mean(axis=0) for rows in (outputs, inputs)]
-    u, _, vt = np.linalg.svd(frequent[0].T @ frequent[1])
-    rotation = u @ vt
+    rotation = best_rotation(frequent[0].T @ frequent[1])
     for block in blocks(*inputs.shape):
         inputs[block] += outputs[block] @ rotation
 
