@@ -1,10 +1,10 @@
 """Misspellings, hidden words and models, for fitting the OOV weights and for scoring them.
 
-Every list is cut in two by the CRC-32 of the word that was meant. The even half is for fitting, and the odd
-half for scoring.
+Every list is cut by the CRC-32 of the word that was meant. A quarter is scored, and the rest is fitted.
 """
 
 import csv
+import itertools
 import random
 import re
 import string
@@ -21,15 +21,21 @@ import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.oov.build import oov_sections
-from firth.oov.error_model import NEXT_KEYS
 from harness import DATA, WORK
 from inputs import made
 
 MISSPELLINGS_FOR_A_WORD = 2.0  # The prior odds that an OOV string is a misspelling.
+KEYBOARD = (
+    "qwertyuiop asdfghjkl zxcvbnm qaz wsx edc rfv tgb yhn ujm ik ol aw se dr ft gy hu ji ko lp "
+    "zs xd cf vg bh nj mk"
+)
+NEXT_KEYS = {
+    pair for row in KEYBOARD.split() for a, b in itertools.pairwise(row) for pair in ((a, b), (b, a))
+}
 
 
 def scored(word):
-    return zlib.crc32(word.encode()) % 2 == 1
+    return zlib.crc32(word.encode()) % 4 == 1
 
 
 def wikipedia():
@@ -97,6 +103,16 @@ def typos(words, seed=0):
 def random_letters(count, seed):
     draw = random.Random(seed)
     return ["".join(draw.choices(string.ascii_lowercase, k=draw.randint(5, 12))) for _ in range(count)]
+
+
+def made_up_words(count, seed):
+    """Strings of two or three syllables that could be English, such as "storgob"."""
+    draw = random.Random(seed)
+    onsets = (
+        "b bl br ch cl cr d dr f fl fr g gl gr h j k l m n p pl pr qu r s sh sk sl sn sp st t th tr v w z"
+    )
+    parts = onsets.split(), [*"aeiou" * 3, "oo", "ee"], [*"bdfgklmnprstx", "nk", "mp", "sh", "nd", *[""] * 6]
+    return ["".join(map(draw.choice, parts * draw.choice([2, 2, 3]))) for _ in range(count)]
 
 
 def without_some_words(source, size, count, name):

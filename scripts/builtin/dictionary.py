@@ -1,4 +1,4 @@
-"""Writes core/firth/oov/dictionary.npy, the English words that are not to be taken for misspellings.
+"""Writes core/firth/spelling/dictionary.npy, the English words that are not to be taken for misspellings.
 
 apt install wordnet-base scowl
 uv run python scripts/builtin/dictionary.py
@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 from rapidfuzz.distance import OSA
 
-from firth.oov.dictionary import PATH, VARIANT_EDITS
-from firth.oov.forms import key_hash
+from firth.spelling.dictionary import PATH, entry_hashes
 from firth.tokenization.normal_forms import key_of
 from wordnet import read_senses
 
 SCOWL, WORDNET = Path("/usr/share/dict/scowl"), Path("/usr/share/wordnet")
 SCOWL_SIZE = 70  # Its larger lists hold rare words that are far more often mistakes.
+VARIANT_EDITS = 2  # The most by which two spellings of a word differ.
 NATIONS = ("american", "australian", "british", "british_z", "canadian")
 RESPELLINGS = {
     "(?<=[iy])s": "z",
@@ -60,8 +60,7 @@ def main() -> None:
         # A word that looks like it and has every one of its senses: caldron and cauldron.
         shared = set.intersection(*(set(sense.words) for sense in found)) - {word}
         pairs |= {(word, other) for other in shared if OSA.distance(word, other) <= VARIANT_EDITS}
-    hashes = [key_hash(entry) for entry in (*words, *map(" ".join, pairs))]
-    np.save(PATH, np.unique(np.array(hashes, "<u4")))
+    np.save(PATH, np.unique(entry_hashes([*words, *map(" ".join, pairs)])))
     print(f"{len(words):,} words, and {len(pairs):,} other spellings")
 
 

@@ -15,7 +15,7 @@ from firth.oov.forms import Forms, key_hash
 from firth.space import Space
 from firth.tokenization.normal_forms import key_of
 
-PATH = Path(__file__).with_name("dictionary.npy")
+PATH = Path(__file__).parents[1] / "spelling/dictionary.npy"
 VARIANT_EDITS = 2  # The most by which two listed spellings of a word differ.
 SHORTEST_PREFIX = 2
 ENGLISH = 0.005  # A model is English where "the" is this share of its text, a tenth of the usual.

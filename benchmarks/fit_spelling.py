@@ -1,0 +1,235 @@
+"""Fits the speller: core/firth/spelling/costs.npz, and its models in weights.json.
+
+It is one softmax regression. Each string chooses among its candidates and being a word of its own, in
+vocabularies of many sizes. Edits are found with the costs so far, so the fit is repeated a few times.
+It never sees the scored quarter of any list (see oov_data.py).
+"""
+
+import json
+import random
+from collections import defaultdict
+
+import numpy as np
+from numba import njit
+from scipy import optimize, sparse
+
+import firth
+import oov_data as data
+from firth.spelling import kernels, weights
+from firth.spelling.dictionary import are_listed
+from firth.spelling.index import SKETCH_FEATURES
+from firth.spelling.kernels import ADD, COST_UNIT, OMIT, ROOM, SWAP
+from firth.spelling.letters import (
+    DOUBLED,
+    SEPARATOR,
+    SOUNDS,
+    STRETCHED,
+    SWAPPED,
+    classes_of,
+    pack,
+    spelled_keys,
+)
+from firth.spelling.speller import Speller, word_features
+from inputs import large_model
+
+# How many errors to take from each list, and what one of them weighs.
+LISTS = {
+    "birkbeck": (600, 3),
+    "learners": (30_000, 1),
+    "wikipedia": (2000, 1.5),
+    "codespell": (12_000, 0.3),
+    "typos": (10_000, 0.6),
+    "informal": (600, 1),
+}
+WIDTH, ROUNDS, MOST_EDITS = 10, 3, 8
+RULE_PENALTY, KIND_PENALTY = 3.0, 0.3  # L2 penalties, chosen on the learners' list.
+VOWELS = set(classes_of("aeiouy"))
+LIKE_SOUNDS = [set(classes_of(g)) for g in ("ckq", "csz", "st", "gj", "mn", "bp", "dt", "fv", "vw", "xs")]
+NEXT_KEYS = {tuple(classes_of(a + b)) for a, b in data.NEXT_KEYS}
+
+
+def informal(words):
+    """Words without their apostrophe, and words that are drawn out."""
+    draw = random.Random(0)
+    yield from ((word.replace("'", ""), word) for word in words[:20_000] if "'" in word[1:-1])
+    for word in words[:3000:8]:
+        at = draw.choice([len(word) - 1, *(at for at, letter in enumerate(word) if letter in "aeiou")])
+        yield word[:at] + word[at] * draw.randint(2, 6) + word[at:], word
+
+
+def examples(words, others, amount, has_dictionary):
+    """(typed, meant or None, weight). `others` are real words that the vocabulary lacks."""
+    draw, known = random.Random(len(words)), set(spelled_keys(words))
+    # People type frequent words more often, but misspell rare ones more readily.
+    long = [word for word in words if word.isalpha() and len(word) > 3]
+    chosen = draw.choices(long, [(rank + 100) ** -0.7 for rank in range(len(long))], k=20_000)
+    made, found = {"typos": data.typos(chosen), "informal": informal(words)}, []
+    for name, (count, weight) in LISTS.items():
+        pairs = made.get(name) or getattr(data, name)()
+        usable = sorted({(a, b) for a, b in pairs if b in known and a not in known and not data.scored(b)})
+        found += [(a, b, weight) for a, b in draw.sample(usable, min(len(usable), int(count * amount)))]
+    count = int(sum(weight for *_, weight in found) / data.MISSPELLINGS_FOR_A_WORD)
+    others = [word for word in others if word.isalpha() and len(word) > 2 and not data.scored(word)]
+    others = draw.sample(others, min(len(others), count))
+    others += data.made_up_words(count // 10, 0) + data.random_letters(count // 20, 0)
+    found += [(word, None, 1) for word in spelled_keys(others) if word and word not in known]
+    listed = are_listed([typed for typed, *_ in found]) & has_dictionary
+    return [example for example, skipped in zip(found, listed, strict=True) if not skipped]
+
+
+def vocabularies():
+    """The built-in model's, and cuts of Wikipedia's that lack one word in ten."""
+    spaces = firth.open().space, firth.open(large_model()).space
+    (general, general_counts), (wiki, counts) = ((list(s.words), s.frequency.counts) for s in spaces)
+    yield general, general_counts, examples(general, wiki[:300_000], 1, True), True
+    for size, amount, has_dictionary in (50_000, 0.4, True), (50_000, 0.2, False), (5000, 0.15, False):
+        kept = [row for row in range(size) if row < 1000 or row % 10]
+        words, others = [wiki[row] for row in kept], wiki[1000:size:10] * 4 + wiki[size : 2 * size]
+        yield words, counts[kept], examples(words, others, amount, has_dictionary), has_dictionary
+    for step in 20, 100, 1000:  # The vocabularies of a few documents.
+        words = wiki[4:20_000:step]
+        yield words, counts[4:20_000:step] ** 0.5, examples(words, wiki[:50_000], 0.3, False), False
+
+
+@njit
+def compare(index, costs, typed, starts, terms, rows):
+    """For each pair of a term and a row, the sketch features and the cells of the cheapest edits."""
+    features, cells = np.zeros((len(rows), 4)), np.full((len(rows), MOST_EDITS, 4), -1)
+    table, sketch, hashes = (
+        np.empty((ROOM, ROOM), np.int32),
+        np.empty(3, np.int64),
+        np.empty(3 * ROOM, np.int64),
+    )
+    for at, (term, row) in enumerate(zip(terms, rows)):  # noqa: B905 (numba has no strict zip)
+        first, last = int(starts[term]), starts[term + 1] - 1
+        kernels.describe(typed, first, last, SOUNDS, sketch, hashes)
+        features[at] = kernels.sketch_features(sketch, index.sketches[row])
+        start, end, count = int(index.starts[row]), index.starts[row + 1] - 1, 0
+        start, first, i, j = kernels.align(index.letters, start, end, typed, first, last, costs, table)
+        while (i or j) and count < MOST_EDITS:
+            edit = table[i, j] & 3
+            if edit or index.letters[start + i - 1] != typed[first + j - 1]:
+                cells[at, count] = kernels.edit_cells(edit, index.letters, start + i, typed, first + j)
+                count += 1
+            i, j = i - (edit != ADD) - (edit == SWAP), j - (edit != OMIT) - (edit == SWAP)
+    return features, cells.reshape(len(rows), -1)
+
+
+def sort_of(letter):
+    special = {0: "none", SEPARATOR: "separator", DOUBLED: "doubled", STRETCHED: "stretched", SWAPPED: "swap"}
+    return special.get(letter, "vowel" if letter in VOWELS else "consonant")
+
+
+def rules_of(right, wrong, side, neighbor):
+    """The parameters that add up to one cell of the costs. Rare edits rest on the broad ones."""
+    kind = sort_of(right), sort_of(wrong)
+    yield "kind", "edit"
+    yield "kind", kind
+    yield "kind", kind, side, sort_of(neighbor)
+    if right == wrong or any({right, wrong} <= group for group in LIKE_SOUNDS):
+        yield "kind", "like sound"
+    if (right or neighbor, wrong) in NEXT_KEYS:
+        yield "kind", "next key", bool(right)
+    if neighbor and neighbor in (right, wrong):
+        yield "kind", "same as neighbour", kind, side, neighbor == right
+    yield "pair", right, wrong
+    yield "rule", right, wrong, side, sort_of(neighbor)
+    yield "rule", kind, side, neighbor
+    yield "rule", right, wrong, side, neighbor
+
+
+def cost_design():
+    """The matrix from parameters to cells, and each parameter's penalty."""
+    columns, entries = defaultdict(lambda: len(columns)), []
+    for cell, place in enumerate(np.ndindex(32, 32, 4, 32)):
+        # An edit has four cells, so what they all share counts a quarter in each.
+        entries += [
+            (1 if place[2] in rule[2:4] and len(rule) > 3 else 0.25, cell, columns[rule])
+            for rule in rules_of(*place)
+        ]
+    values, rows, places = zip(*entries, strict=True)
+    penalties = [
+        KIND_PENALTY if rule[0] == "kind" else RULE_PENALTY / (4 if rule[0] == "pair" else 1)
+        for rule in columns
+    ]
+    return sparse.csr_array((values, (rows, places))), np.array(penalties)
+
+
+def choices(words, counts, listed, has_dictionary):
+    """Each example's options, "a word of its own" first: their features and edits, and the answer."""
+    speller = Speller(words, counts)
+    speller.is_english, index = has_dictionary, speller.index.arrays
+    keys = spelled_keys([words[row] for row in speller.rows[:-1]])
+    typed, meant, weight = zip(*listed, strict=True)
+    letters, starts = pack(spelled_keys(typed))
+    _, rows, _ = speller.index.rank(letters, starts, WIDTH, 9.0)
+    places = {key: place for place, key in enumerate(keys)}
+    wanted = np.array([places.get(word, -2) for word in meant])
+    is_right = np.column_stack([wanted == -2, rows == wanted[:, None]])
+    present = np.column_stack([np.ones(len(rows), bool), rows >= 0]) & is_right.any(axis=1)[:, None]
+    terms, options = present.nonzero()
+    own, rows = options == 0, rows[terms, options - 1].clip(0)
+    sketches, cells = compare(index, weights.edit_costs(), letters, starts, terms, rows)
+    named = {("exact", name): column * ~own for name, column in zip(SKETCH_FEATURES, sketches.T, strict=True)}
+    named |= {
+        ("word", name): column[rows] * ~own for name, column in word_features(keys, index.log_shares).items()
+    }
+    for name, column in speller.own_features(letters, starts).items():
+        named["own word", name] = np.broadcast_to(column, len(typed))[terms] * own
+    used = (cells >= 0) & ~own[:, None]
+    edits = sparse.csr_array((-np.ones(used.sum()), (used.nonzero()[0], cells[used])), (len(rows), 1 << 17))
+    return named, edits, own, is_right[present], np.array(weight)[terms]
+
+
+def softmax_regression(design, offsets, firsts, right, counts, penalties, start):
+    starts = np.flatnonzero(firsts)
+    sizes, transposed = np.diff(starts, append=len(firsts)), design.T.tocsr()
+    # Rare parameters have far less curvature than common ones, which slows L-BFGS unless they are scaled.
+    scales = 1 / np.sqrt(penalties + 0.02 * (transposed.multiply(transposed) @ counts))
+
+    def loss(scaled):
+        found = scaled * scales
+        scores = design @ found + offsets
+        tops = np.maximum.reduceat(scores, starts)
+        odds = np.exp(scores - tops.repeat(sizes))
+        totals = np.add.reduceat(odds, starts)
+        value = counts[starts] @ (np.log(totals) + tops - scores[right]) + penalties @ found**2 / 2
+        return value, (
+            transposed @ ((odds / totals.repeat(sizes) - right) * counts) + penalties * found
+        ) * scales
+
+    options = {"maxiter": 80, "maxcor": 10}
+    return optimize.minimize(loss, start / scales, jac=True, method="L-BFGS-B", options=options).x * scales
+
+
+def fit_spelling():
+    fitted, sets, (to_cells, penalties), found = weights.fitted(), list(vocabularies()), cost_design(), None
+    for _ in range(ROUNDS):
+        named, edits, *rest = zip(*(choices(*one) for one in sets), strict=True)
+        names, (own, right, counts) = list(named[0]), map(np.concatenate, rest)
+        dense = np.concatenate([np.column_stack(list(one.values())) for one in named]).astype(float)
+        rules = sparse.vstack(edits) @ to_cells
+        seen = np.flatnonzero(rules.count_nonzero(axis=0))
+        found = np.zeros(len(names) + len(penalties)) if found is None else found
+        used = np.append(np.arange(len(names)), len(names) + seen)
+        design = sparse.hstack([dense, rules[:, seen]], format="csr")
+        every = np.append(np.full(len(names), KIND_PENALTY), penalties)
+        found[used] = softmax_regression(design, 0, own, right, counts, every[used], found[used])
+        for (model, name), weight in zip(names, found.round(3).tolist(), strict=False):
+            fitted[model][name] = weight
+        weights.edit_costs()[:] = np.rint(to_cells @ found[len(names) :] / COST_UNIT).clip(-127, 127)
+        # The rough score ranks the same candidates by their sketches alone.
+        groups = own.cumsum()
+        kept = ~own & ~np.isin(groups, groups[own & right])
+        priors = dense[kept][:, 4:] @ found[4 : len(names)]
+        firsts, sketches = np.diff(groups[kept], prepend=0) > 0, sparse.csr_array(dense[kept, :4])
+        rough = softmax_regression(
+            sketches, priors, firsts, right[kept], counts[kept], np.ones(4), np.zeros(4)
+        )
+        fitted["rough"] = dict(zip(SKETCH_FEATURES, rough.round(3).tolist(), strict=True))
+    np.savez_compressed(weights.COSTS, costs=weights.edit_costs())
+    weights.WEIGHTS.write_text(json.dumps(fitted, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    fit_spelling()

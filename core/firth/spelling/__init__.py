@@ -1,0 +1,1 @@
+"""Spelling correction and compound splitting, against any vocabulary."""

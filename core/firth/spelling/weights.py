@@ -1,0 +1,39 @@
+"""Linear models whose features are named, and whose weights `benchmarks/fit_oov.py` fits."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from firth.numerics.arrays import Array
+
+WEIGHTS, COSTS = Path(__file__).with_name("weights.json"), Path(__file__).with_name("costs.npz")
+Features = Mapping[str, Any]  # Each value is a number, or an array with one for each example.
+
+
+@cache
+def fitted() -> dict[str, dict[str, float]]:
+    weights: dict[str, dict[str, float]] = orjson.loads(WEIGHTS.read_bytes())
+    return weights
+
+
+@cache
+def edit_costs() -> Array:
+    with np.load(COSTS) as arrays:
+        costs: Array = arrays["costs"]
+    return costs
+
+
+def score(model: str, features: Features) -> Any:
+    """The weighted sum. A feature that was renamed would lose its weight, so the names must match exactly."""
+    weights = fitted()[model]
+    if odd := weights.keys() ^ features.keys():
+        raise KeyError(f"The features and the weights of {model!r} differ in {sorted(odd)}. Fit them again.")
+    return sum([weights[name] * value for name, value in features.items()])
+
+
+def probability(model: str, features: Features) -> float:
+    return float(1 + np.tanh(score(model, features) / 2)) / 2
