@@ -14,11 +14,11 @@ from firth.documents.ranking import Hybrid, Question, Scored
 from firth.documents.released import WholeWords
 from firth.errors import InputError
 from firth.nearest import exact
-from firth.numerics.arrays import Array, Matrix, blocks, unit
+from firth.numerics.arrays import Array, Matrix, top_k
 from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
-from firth.storage.vectors import Vectors, quantize
+from firth.storage.vectors import Vectors, pack_vectors
 from firth.storage.words import Words, pack_words
 from firth.text.encoder import TextEncoder
 from firth.text.fitting import FOLDING
@@ -58,7 +58,7 @@ class Collection:
 
     def best(self, scored: Scored, k: int, min_score: float | None) -> list[DocumentHit]:
         budget.spend(100 * len(scored.rows) + HIT_WORK * k)
-        order = np.lexsort((scored.rows, -scored.scores))[:k]
+        order = top_k(scored.scores, k, scored.rows)
         hits = []
         for row, score in zip(scored.rows[order].tolist(), scored.scores[order].tolist(), strict=True):
             score = min(1.0, max(-1.0, score))
@@ -118,17 +118,10 @@ def lsa_sections(
     vectors: Matrix,
 ) -> dict[str, Section]:
     """What lets an LSA model fold a text in and search its documents, which have `ids` and `vectors`."""
-    directions, scales = np.empty(vectors.shape, np.float16), np.empty(len(ids), np.float32)
-    norms = np.empty_like(scales)
-    for block in blocks(*vectors.shape):
-        rows = np.asarray(vectors[block], np.float32)
-        norms[block] = np.sqrt(np.vecdot(rows, rows))
-        directions[block], scales[block] = quantize(unit(rows), "float16")
     excerpts = Excerpts()
     for _, text in zip(ids, [""] * len(ids) if texts is None else texts, strict=True):
         excerpts.add(text)
-    arrays = excerpts.arrays(ids)
-    arrays.update(directions=directions, scales=scales, norms=norms)
+    arrays = excerpts.arrays(ids) | pack_vectors(vectors, "float16")
     return {
         FOLDING: folding_section(words, weights, singular_values),
         DOCUMENTS: Section(arrays, spatial=("directions",)),

@@ -14,7 +14,7 @@ import numpy as np
 from firth.items.companions import ROW_WORK, Companions
 from firth.nearest.request import Hit, Search
 from firth.nearest.searcher import Searcher
-from firth.numerics.arrays import ROUNDING, Array, Floats, Ints
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, top_k
 from firth.runtime import budget
 from firth.space import Space
 
@@ -58,7 +58,7 @@ class Recommender:
         budget.spend(len(rows) * len(centre))
         closeness = np.exp(SIMILARITY * (self._space.vectors.scores(centre, rows) - 1))
         scores = (shares + self._priors[rows]) * closeness * self._boosts[rows]
-        best = np.lexsort((rows, -scores))[:k]
+        best = top_k(scores, k, rows)
         return self._hits(rows[best], scores[best])
 
     def popular(self, k: int, excluded: Ints, within: Ints | None) -> list[Hit]:
@@ -86,7 +86,7 @@ class Recommender:
             rows = self._most_popular[: k + len(excluded)]
         else:
             budget.spend(10 * ROW_WORK * len(within))
-            rows = within[np.argsort(-self._lately[within], kind="stable")[: k + len(excluded)]]
+            rows = within[top_k(self._lately[within], k + len(excluded))]
         return rows[_allowed(rows, excluded, None)][:k]
 
     def _hits(self, rows: Ints, scores: Array) -> list[Hit]:

@@ -134,9 +134,8 @@ class _Quantizer:
 
 def _residuals(points: Floats) -> tuple[Array, float, Floats]:
     """The mean of `points` as int8 and its scale, and what each point differs from that by."""
-    mean = points.mean(axis=0, keepdims=True)
-    stored, to_unit = quantize(unit(mean), "int8")
-    scale = float(to_unit[0] * np.linalg.norm(mean))
+    stored, to_unit, length = quantize(points.mean(axis=0, keepdims=True), "int8")
+    scale = float(to_unit[0] * length[0])
     return stored[0], scale, points - stored.astype(np.float32) * np.float32(scale)
 
 

@@ -33,6 +33,15 @@ def unit(vectors: Array) -> Floats:
     return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
 
 
+def top_k(scores: Array, k: int, rows: Ints | None = None) -> Ints:
+    """The places of the `k` highest scores, best first. Of equal ones, the lower row or else place wins."""
+    if len(scores) > k > 0:
+        places = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
+    else:
+        places = np.arange(len(scores))
+    return places[np.lexsort((places if rows is None else rows[places], -scores[places]))[:k]]
+
+
 def percentiles(scores: Floats, among: Floats) -> list[float]:
     """The share of `among`, NaN aside, that each score exceeds, from 0 to 100. A tie counts as half."""
     ordered = np.sort(among[~np.isnan(among)])

@@ -1,4 +1,4 @@
-"""Principal component analysis."""
+"""Principal component analysis, and whitening."""
 
 import numpy as np
 
@@ -36,3 +36,16 @@ def best_rotation(covariance: Array) -> Floats:
     """Orthogonal Procrustes: the rotation R that brings AR nearest to B is UVᵀ, where AᵀB = USVᵀ."""
     u, _, vt = np.linalg.svd(covariance, full_matrices=False)
     return np.asarray(u @ vt, np.float32)
+
+
+def whitening(
+    covariance: Array, power: float, *, floor: float = 0, ridge: float = 0, dim: int = 0
+) -> tuple[Array, Array]:
+    """The principal axes as columns, all or the `dim` strongest, and a gain for each: its variance ** -power.
+
+    Variances count as multiples of their mean, raised by `ridge` and to at least `floor`, so that noise is
+    not amplified. A power of 0.5 whitens in full, and `(axes * gains) @ axes.T` does it without rotating.
+    """
+    variances, axes = np.linalg.eigh(covariance)
+    relative = variances[-dim:] / (variances[-dim:].mean() or 1)
+    return axes[:, -dim:], np.maximum(relative + ridge, floor) ** -power

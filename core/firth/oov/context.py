@@ -8,7 +8,8 @@ import numpy as np
 
 from firth.nearest.request import Search
 from firth.nearest.searcher import Searcher
-from firth.numerics.arrays import Floats, blocks, unit
+from firth.numerics.arrays import Floats, blocks, top_k, unit
+from firth.numerics.pca import whitening
 from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Forms
 from firth.oov.hidden_words import FEW_WORDS
@@ -44,8 +45,8 @@ class Whitening:
         for part in parts:
             offsets = (space.vectors.unit(rows[part]) - self._centre) * shares[part, None] ** 0.25
             covariance += offsets.T @ offsets
-        ridge = RIDGE * covariance.trace() / dim or 1
-        self._inverse = np.linalg.inv(covariance + ridge * np.eye(dim)).astype(np.float32)
+        axes, gains = whitening(covariance, 1, ridge=RIDGE)
+        self._inverse = ((axes * gains) @ axes.T).astype(np.float32)
 
     def __call__(self, units: Floats) -> Floats:
         return unit((units - self._centre) @ self._inverse)
@@ -116,4 +117,4 @@ def _fillers(space: Space, direct: Floats, topics: Floats, used: set[str]) -> Fl
         return direct
     cosines = space.vectors.cosines(topics, rows)
     fit = (cosines.mean(axis=0) + cosines.min(axis=0)) / 2 + FREQUENCY * np.log(space.frequency.shares(rows))
-    return unit(space.vectors.unit(rows[np.argsort(-fit, kind="stable")[:FILLERS]]).sum(axis=0))
+    return unit(space.vectors.unit(rows[top_k(fit, FILLERS)]).sum(axis=0))

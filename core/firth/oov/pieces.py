@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from firth.numerics.arrays import Array, Floats, Matrix, blocks, unit
+from firth.numerics.arrays import Array, Floats, Matrix
 from firth.numerics.sums import each_times, weighted_sums
 from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
-from firth.storage.vectors import Precision, Vectors, dequantize, quantize
+from firth.storage.vectors import Precision, Vectors, dequantize, pack_vectors
 
 PIECES = "pieces"
 PIECE_WORK, CHARACTER_WORK = 30_000, 10_000  # to load a piece, and to tokenise a character
@@ -37,21 +37,12 @@ def pieces_section(
 
     With `rules`, a text's vector is the sum of its pieces, not of its words.
     """
-    count, dim = vectors.shape
-    directions = np.empty((count, dim), precision)
-    scales, norms = np.empty((2, count), np.float32)
-    for block in blocks(count, dim):
-        rows = np.asarray(vectors[block], np.float32)
-        norms[block] = np.linalg.norm(rows, axis=1)
-        directions[block], scales[block] = quantize(unit(rows), precision)
     tokenizer = orjson.loads(tokenizer_json) | {"padding": None, "truncation": None}
     arrays = {
         "tokenizer": np.frombuffer(zlib.compress(orjson.dumps(tokenizer)), np.uint8),
-        "directions": directions,
-        "scales": scales,
-        "norms": norms,
+        **pack_vectors(vectors, precision),
         # The rows keep their own basis, so that turning the model's space rewrites one small matrix.
-        "basis": np.eye(dim, dtype=np.float32),
+        "basis": np.eye(vectors.shape[1], dtype=np.float32),
     }
     return Section(arrays, {"texts": rules._asdict()} if rules else {}, ("basis",))
 

@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 
+from firth.numerics.arrays import top_k
 from firth.oov.corrections import Corrector
 from firth.oov.forms import Alphabetical, Forms
 from firth.oov.spelling_candidates import CANDIDATES
@@ -29,7 +30,6 @@ def completions(space: Space, prefix: str, k: int) -> list[str]:
     if space.frequency.known:
         budget.spend(50 * len(rows) + 10_000 * k)
         counts = space.frequency.counts
-        rarity = rows if counts is None or space.frequency.by_frequency else -counts[rows].astype(np.int64)
-        best = np.argpartition(rarity, k)[:k] if len(rows) > k else np.arange(len(rows))
-        rows = rows[best[np.lexsort((rows[best], rarity[best]))]]
+        frequency = -rows.astype(np.int64) if counts is None else counts[rows].astype(np.int64)
+        rows = rows[top_k(frequency, k, rows)]
     return [space.words[row] for row in rows[:k].tolist()]

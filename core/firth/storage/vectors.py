@@ -125,16 +125,30 @@ def _cast(values: Array, kind: Literal["float16", "float32"]) -> Array:
     return cast
 
 
-def quantize(units: Floats, precision: Precision) -> tuple[Array, Floats]:
-    """Unit rows in `precision`, and the factors that bring the stored rows back to length 1."""
-    if precision == "int8":
-        peaks = np.abs(units).max(axis=1, keepdims=True)
-        stored = np.rint(units * (127 / np.where(peaks > 0, peaks, 1))).astype(np.int8)
-    else:
-        stored = _cast(units.astype(np.float32, copy=False), precision)
+def quantize(vectors: Array, precision: Precision) -> tuple[Array, Floats, Floats]:
+    """Each row's direction in `precision`, the factor that brings that to length 1, and the row's length."""
+    values = np.array(vectors, np.float64)  # The squares of float32 values overflow and underflow.
+    with np.errstate(over="ignore", invalid="ignore"):
+        lengths = np.sqrt(np.vecdot(values, values))
+        norms = lengths.astype(np.float32)
+        values *= np.divide(1, lengths, out=np.zeros_like(lengths), where=norms > 0)[:, None]
+        units = values.astype(np.float32)
+        if precision == "int8":
+            peaks = np.abs(units).max(axis=1, keepdims=True)
+            stored = np.rint(units * (127 / np.where(peaks > 0, peaks, 1))).astype(np.int8)
+        else:
+            stored = _cast(units, precision)
     wide = dequantize(stored)
-    lengths = np.sqrt(np.vecdot(wide, wide))
-    return stored, np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+    kept = np.sqrt(np.vecdot(wide, wide))
+    return stored, np.divide(1, kept, out=np.zeros_like(kept), where=kept > 0), norms
+
+
+def pack_vectors(vectors: Matrix, precision: Precision) -> dict[str, Array]:
+    """The arrays `directions`, `scales` and `norms`, for any section that `Vectors` is to read."""
+    directions, (scales, norms) = np.empty(vectors.shape, precision), np.empty((2, vectors.shape[0]), "f")
+    for block in blocks(*vectors.shape):
+        directions[block], scales[block], norms[block] = quantize(vectors[block], precision)
+    return {"directions": directions, "scales": scales, "norms": norms}
 
 
 def write_vectors(writer: Writer, words: Sequence[str], vectors: Matrix, precision: Precision) -> None:
@@ -143,18 +157,13 @@ def write_vectors(writer: Writer, words: Sequence[str], vectors: Matrix, precisi
 
     def directions(progress: Progress) -> Iterator[Array]:
         for block in blocks(count, dim, 1 << 17):
-            values = np.array(vectors[block], np.float64)  # squares of float32 overflow and underflow
-            with np.errstate(over="ignore", invalid="ignore"):
-                lengths = np.sqrt(np.vecdot(values, values))
-                norms[block] = lengths
+            stored, scales[block], norms[block] = quantize(vectors[block], precision)
             if not (finite := np.isfinite(norms[block])).all():
                 row = block.start + int(finite.argmin())
                 raise InputError(
                     f"The vector of {quoted(words[row])} (row {row + 1}) holds NaN, infinity or a value "
                     "too large for float32. Fix or drop that row."
                 )
-            values *= np.divide(1, lengths, out=np.zeros_like(lengths), where=norms[block] > 0)[:, None]
-            stored, scales[block] = quantize(values.astype(np.float32), precision)
             progress.advance(len(stored))
             yield stored
 

@@ -10,7 +10,7 @@ import numpy as np
 from firth.build.contents import Contents
 from firth.errors import InputError, option
 from firth.numerics.arrays import Array, Floats, blocks
-from firth.numerics.pca import best_rotation
+from firth.numerics.pca import best_rotation, whitening
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, cbow, pair, skipgram, subsample
@@ -199,9 +199,8 @@ def _add_aligned(inputs: Floats, outputs: Floats) -> None:
 def _whiten(vectors: Floats) -> None:
     """Shrink the principal axes that vary most. CBOW learns them first, and they rule its cosines."""
     frequent = vectors[:ANCHORS] - vectors[:ANCHORS].mean(axis=0)
-    variances, axes = np.linalg.eigh(frequent.T @ frequent)
-    scales = (variances / variances.mean()).clip(0.01) ** -WHITENING
-    transform = (axes * scales) @ axes.T
+    axes, gains = whitening(frequent.T @ frequent, WHITENING, floor=0.01)
+    transform = (axes * gains) @ axes.T
     for block in blocks(*vectors.shape):
         vectors[block] = vectors[block] @ transform
 
