@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import firth
-from firth.lexicon import word_sets
+from firth.io import watching
 from firth.lexicon.word_sets import choose_set
 from firth.runtime import budget
 
@@ -35,7 +35,7 @@ def test_a_named_sets_unknown_members_are_counted_and_a_lists_are_all_named(spac
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs leases")
 def test_a_set_that_is_open_for_writing_is_not_read_however_slow_its_writer(space, monkeypatch):
-    monkeypatch.setattr(word_sets, "SETTLE", 0.01)
+    monkeypatch.setattr(watching, "SETTLE", 0.01)
     (path := space.sets / "shop.txt").write_text("w1\nw2\n")
     assert as_a_server(space) == [1, 2]
     with path.open("w", buffering=1) as file:

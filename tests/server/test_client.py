@@ -226,5 +226,7 @@ def test_a_client_has_a_models_size_version_and_indexing(server, builtin):
 def test_a_list_of_integers_is_ids_or_a_vector_as_for_a_local_model(serve, make_model, tmp_path):
     local = make_model(list(range(40)), dim=8, items=True)
     with firth.connect(serve(tmp_path / "model.firth").url) as client:
-        for name, values in [("positive", [1, 2]), ("positive", [*range(8)]), ("vector", [1] + [0] * 7)]:
+        for name, values in [("positive", [1, 2]), ("vector", [1.0] + [0] * 7)]:
             assert client.neighbors(values) == local.neighbors(values) == local.neighbors(**{name: values})
+        with pytest.raises(firth.InputError, match="ids or a vector"):
+            client.neighbors([*range(8)])

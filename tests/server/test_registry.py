@@ -12,6 +12,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import firth
+from firth.io import watching
 from firth_server import create_app
 from firth_server.models import registry
 
@@ -215,7 +216,7 @@ def test_a_removed_cache_is_made_again(live, folder, publish, eventually):
 def test_a_cache_that_cannot_be_written_raises_the_alert_until_it_can(
     tmp_path, publish, eventually, monkeypatch
 ):
-    monkeypatch.setattr(registry, "SETTLE", 0.05)
+    monkeypatch.setattr(watching, "SETTLE", 0.05)
     monkeypatch.setattr(registry, "RETRY", 0.05)
     old = publish(path := tmp_path / "a.firth")
     with TestClient(create_app(path, cache=(cache := tmp_path / "cache"), poll=0.01)) as client:

@@ -6,7 +6,6 @@
 import itertools
 import json
 import logging
-import statistics
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -68,7 +67,10 @@ def read_spacy(folder: Path) -> Contents:
         raise _damaged(folder / "strings.json")
     if len(named) < len(keys):
         log.warning("%s: left out %d keys that have no text in strings.json.", folder, len(keys) - len(named))
-    words, rows, aliases = share_rows(list(named), np.array(list(named.values())))
+    ordered = list(named)
+    ranked = _ranked(ordered)
+    ordered[ranked:] = _lower_case_first(ordered[ranked:])
+    words, rows, aliases = share_rows(ordered, np.array([named[key] for key in ordered]))
 
     def vectors(block: slice) -> Array:
         values = np.asarray(table[rows[block]], np.float32)
@@ -81,15 +83,33 @@ def read_spacy(folder: Path) -> Contents:
     return Contents(
         words,
         Computed((len(words), table.shape[1]), vectors),
-        by_frequency=_start_short(words),
+        by_frequency=2 * ranked > len(ordered),
         aliases=aliases,
         made=[{"step": "convert", "from": printable(source.name), "format": "spaCy"}],
     )
 
 
-def _start_short(words: Sequence[str]) -> bool:
-    """Frequent words are short. In en_core_web_lg the first have half the mean length; in md, all of it."""
-    return statistics.fmean(map(len, words[:200])) < 0.8 * statistics.fmean(map(len, words))
+def _ranked(keys: Sequence[str]) -> int:
+    """How many keys are in order of frequency. en_core_web_lg shuffles its last quarter, and md them all.
+
+    A word too long to be an acronym seldom ranks higher in capitals than in lower case, but in a shuffle half
+    of them do. The order ends where that share rises above a third, if enough words show it.
+    """
+    places = {key: place for place, key in enumerate(keys)}
+    capitals = (key for key in keys if len(key) > 5 and key.isupper() and key.lower() in places)
+    pairs = sorted(((places[key.lower()], places[key]) for key in capitals), key=min)
+    small, capital = np.array([(0, 0), *pairs]).T
+    evidence = np.cumsum(1 / 3 - (capital < small))
+    end = int(evidence.argmax())
+    return int(min(small[end], capital[end])) if evidence[end] - evidence[-1] > 20 else len(keys)
+
+
+def _lower_case_first(keys: Sequence[str]) -> list[str]:
+    """The spellings of each word together, at the place of the first."""
+    firsts: dict[str, int] = {}
+    return sorted(
+        keys, key=lambda key: (firsts.setdefault(key.lower(), len(firsts)), sum(map(str.isupper, key)))
+    )
 
 
 def _json(path: Path) -> Any:

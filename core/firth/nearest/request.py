@@ -1,6 +1,6 @@
 """What a search asks, and what it finds."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ class Search:
     query: Floats  # a unit vector; for 3CosMul, the three rows a, b and c
     k: int
     row: int = -1  # set where the query is this row's own vector
+    seeds: Sequence[int] = ()  # the rows of the stored words that the query is made from, and lies near
     analogy: bool = False  # whether the query is b - a + c
     raw: bool = False  # whether the query holds a vector that the caller gave
     exact: bool = False

@@ -1,5 +1,6 @@
 """The forms of one word (letter case, Unicode form, separators), and the words in alphabetical order."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
@@ -21,8 +22,12 @@ from firth.tokenization.normal_forms import (
     unpointed,
     without_elision,
 )
+from firth.tokenization.phrases import GLUE, PHRASES
+from firth.tokenization.tokenizer import TOKENIZERS
 
 _GREEK_ACCENTS = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
+# A sign between two digits, as in 1.5, is part of the number.
+_BETWEEN_PARTS = re.compile(r"(?<=[^\W\d])[./]?_|(?<=[^\W\d])[./](?=\w)|(?<=\w)[_./](?=[^\W\d])")
 _OWN_KEY = np.isin(np.arange(256), list(b"abcdefghijklmnopqrstuvwxyz0123456789'"))  # By byte.
 
 
@@ -48,7 +53,7 @@ class Forms:
     SECTION = "variants"
 
     def __init__(self, space: Space) -> None:
-        self._words, self._frequency, self._casing = space.words, space.frequency, space.part(casing_of)
+        self._space, self._words, self._casing = space, space.words, space.part(casing_of)
         self.section = space.part(Derived).section(self.SECTION, _list_forms)
         self._hashes, self._rows = self.section.arrays["hashes"].data, self.section.arrays["rows"].data
 
@@ -62,10 +67,7 @@ class Forms:
             if loose_key(self._words[self._rows[place]]) == key:
                 rows.append(self._rows[place])
             place += 1
-        if len(rows) > 1:
-            counts = self._frequency.counts
-            rows = sorted(set(rows), key=lambda row: (0 if counts is None else -int(counts[row]), row))
-        return rows
+        return self._commonest_first(rows) if len(rows) > 1 else rows
 
     def find(self, word: str) -> int:
         """The row of the word in any form, or -1. The least change wins, and then frequency."""
@@ -78,10 +80,30 @@ class Forms:
                 break
         return row
 
+    def find_term(self, term: str) -> int:
+        """Like `find`, whatever stands between the words: "CI/CD" finds ci_cd. The commonest form wins."""
+        row = self.find(term)
+        if term.isalnum() or (row >= 0 and bare(self._words[row]).casefold() == bare(term).casefold()):
+            return row
+        parts = _BETWEEN_PARTS.split(plain(bare(term)))
+        rows = [row, *(self._find(sign.join(parts)) for sign in "-/." if len(parts) > 1)]
+        tokenize = TOKENIZERS.get(self._space.tokenizer, str.split)
+        if PHRASES in self._space.file and len(tokens := tokenize(term)) > 1:
+            rows.append(self._words.find(GLUE.join(tokens)))
+        if max(rows) >= 0 and len(term.split()) == 1 and max(map(len, parts)) > 1:  # "U.S" is not "us".
+            rows.append(self._find("".join(parts)))
+        return next((row for row in self._commonest_first(rows) if row >= 0), -1)
+
+    def _commonest_first(self, rows: list[int]) -> list[int]:
+        counts = self._space.frequency.counts
+        return sorted(set(rows), key=lambda row: (0 if counts is None else -int(counts[row]), row))
+
     def _find(self, word: str) -> int:
+        lower, upper = self._casing
+        alias = self._words.find(lower(word)) if self._words.aliases else -1
         if not (rows := self.rows(loose_key(word))):
-            return -1
-        stored, (lower, upper) = [self._words[row] for row in rows], self._casing
+            return alias
+        stored = [self._words[row] for row in rows]
 
         def small(text: str) -> str:
             return standard(lower(plain(text))).replace("ς", "σ")
@@ -94,7 +116,7 @@ class Forms:
                 return row
             if other.isupper() and _capitalises(other, word, upper):
                 return row
-        return -1
+        return alias
 
 
 def _capitalises(capital: str, word: str, upper: Callable[[str], str]) -> bool:

@@ -42,7 +42,11 @@ class Resolver:
         space = self._space
         if (row := space.words.find(word)) >= 0 or space.items:
             return row
-        if (row := space.part(Forms).find(word)) < 0 and PHRASES in space.file and UNSPACED_RUN.search(word):
+        if (
+            (row := space.part(Forms).find_term(word)) < 0
+            and PHRASES in space.file
+            and UNSPACED_RUN.search(word)
+        ):
             return space.words.find(space.part(unspaced_phrases).get(bare(word).lower(), word))
         return row
 

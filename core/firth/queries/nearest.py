@@ -27,14 +27,17 @@ from firth.queries.parameters import (
     checked_as,
 )
 from firth.queries.senses import Context, in_context
+from firth.queries.shortlist import Shortlist
 from firth.queries.terms import QueryTerms, direction
 from firth.space import Space
 from firth.tokenization.letter_case import InAnyCase
 
-LEAST_DISTINCT_IDS = 8
 MinScore = Annotated[float | None, Field(description="Leave out results that score less.")]
 MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out words seen fewer times.")]
 Exclude = Annotated[Members, Field(description="Leave out these words.")]
+Distinct = Annotated[
+    bool, Field(description="Give one form of each word, such as king or kings, and none of an asked word.")
+]
 
 
 def _read_shorthands(given: dict[str, Any], item_dim: int | None) -> None:
@@ -48,8 +51,10 @@ def _read_shorthands(given: dict[str, Any], item_dim: int | None) -> None:
             raise InputError("This is a table or a matrix. Pass one column of words, or one row as a vector.")
         ids = item_dim is not None and all(isinstance(value, int | np.integer) for value in values)
         if ids and len(values) == item_dim:
-            # A vector of whole numbers has negative ones, or few that differ.
-            ids = min(values, default=0) >= 0 and len(set(values)) >= LEAST_DISTINCT_IDS
+            raise InputError(
+                f"These {item_dim} whole numbers could be ids or a vector. "
+                "Pass them as positive=… if they are ids, or else as vector=…"
+            )
         name = "positive" if ids or any(isinstance(value, str) for value in values) else "vector"
         if name not in given:
             given[name] = given.pop("word")
@@ -65,6 +70,7 @@ def neighbors(
     ] = None,
     k: K = 10,
     *,
+    distinct: Distinct = False,
     context: Context = None,
     vector: Annotated[Numbers | None, Field(description="A raw vector, with or instead of words.")] = None,
     positive: Annotated[WordList, Field(description="Words to add.")] = (),
@@ -89,7 +95,8 @@ def neighbors(
             raise InputError("context chooses a sense of one word. Give that word too.")
         terms = [in_context(space, asked, word, terms[0], context)]
     if terms and context is None and vector is None and weights is None and not positive and not negative:
-        search = Search(terms[0], k, row=asked.resolutions[0].row)
+        row = asked.resolutions[0].row
+        search = Search(terms[0], k, row, (row,) if row >= 0 else asked.seeds([0]))
     else:
         if vector is not None:
             terms.append(_given_vector(space, vector))
@@ -98,7 +105,8 @@ def neighbors(
     if closer_than is not None:
         floor = float(search.query @ asked.unit(closer_than)) + ROUNDING
         min_score, exact = floor if min_score is None else max(floor, min_score), True
-    return _plan(space, asked, search, "cosine", min_score, min_count, exclude, within, within_set, exact)
+    search.min_score, search.min_count, search.exact = min_score, min_count, exact
+    return _plan(space, asked, search, exclude, within, within_set, distinct)
 
 
 @query("/analogy", Ranking)
@@ -109,6 +117,7 @@ def analogy(
     c: Annotated[Word, Field(description="… c is to the answer.")],
     k: K = 10,
     *,
+    distinct: Distinct = False,
     method: Annotated[
         Literal["3cosadd", "3cosmul"],
         Field(description="Add the three cosines, or multiply them (Levy and Goldberg 2014)."),
@@ -124,12 +133,12 @@ def analogy(
     """a is to b as c is to what?"""
     asked = QueryTerms(space, unknown)
     terms = asked.units((a, b, c))
-    if method == "3cosmul":
-        search, metric = Search(terms, k), "3cosmul"
-    else:
-        target = direction(terms[1] - terms[0] + terms[2], "b - a + c", ROUNDING)
-        search, metric = Search(target, k, analogy=True), "cosine"
-    return _plan(space, asked, search, metric, min_score, min_count, exclude, within, within_set, exact)
+    target = (
+        terms if method == "3cosmul" else direction(terms[1] - terms[0] + terms[2], "b - a + c", ROUNDING)
+    )
+    search = Search(target, k, seeds=asked.seeds((1, 2)), analogy=method != "3cosmul")
+    search.min_score, search.min_count, search.exact = min_score, min_count, exact
+    return _plan(space, asked, search, exclude, within, within_set, distinct)
 
 
 def _given_vector(space: Space, vector: Sequence[float] | Array) -> Floats:
@@ -156,32 +165,35 @@ def _sum_of(
     factors = signs if weights is None else signs * weights
     total = sum(terms, factors @ asked.units([*positive, *negative]))
     target = direction(total, "The sum of these words", ROUNDING * np.abs(factors).max(initial=0))
-    return Search(target, k)
+    added = [True] * (len(asked.resolutions) - len(factors)) + (factors > 0).tolist()
+    return Search(target, k, seeds=asked.seeds(np.flatnonzero(added).tolist()))
 
 
 def _plan(
     space: Space,
     asked: QueryTerms,
     search: Search,
-    metric: str,
-    min_score: float | None,
-    min_count: int | None,
     exclude: Sequence[str],
     within: Sequence[str] | None,
     within_set: str | None,
-    exact: bool,
+    distinct: bool,
 ) -> PendingSearch[Results]:
-    if min_count and space.frequency.counts is None:
+    if search.min_count and space.frequency.counts is None:
         raise InputError("min_count needs word counts, and this model has none. Use within instead.")
-    search.min_score, search.min_count, search.exact = min_score, min_count, exact or within is not None
-    words = asked.words()
+    chosen = choose_set(space, within, within_set)
+    # Among given candidates, "nurse" may be the very answer that is wanted for "registered nurse".
+    words = asked.words(parts=chosen is None)
+    shortlist = Shortlist(space, search, chosen, words, exclude, distinct)
     if not space.items:
         search.excluded_in_any_case = InAnyCase(space, words)
     if exclude:
-        words.update(map(space.words.__getitem__, look_up(space, exclude).rows.tolist()))
-    search.excluded = words
+        words = words.union(map(space.words.__getitem__, look_up(space, exclude).rows.tolist()))
+    search.excluded, metric = words, "cosine" if search.query.ndim == 1 else "3cosmul"
     missing: list[str] = []
     missing_count = 0
-    if chosen := choose_set(space, within, within_set):
+    if chosen:
         search.within, missing, missing_count = chosen.rows, list(chosen.missing), chosen.missing_count
-    return PendingSearch(search, lambda hits: Ranking(asked.inputs, hits, metric, missing, missing_count))
+        search.exact |= within is not None
+    return PendingSearch(
+        search, lambda hits: Ranking(asked.inputs, shortlist.best(hits), metric, missing, missing_count)
+    )

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from firth.io.containers import in_order
 from firth.items.recommending import Recommender
-from firth.lexicon.word_sets import MEMBER_WORK, choose_set, look_up
+from firth.lexicon.word_sets import choose_set, look_up
 from firth.queries.answers import Answer, Input, Results, Scored
 from firth.queries.declaration import query
 from firth.queries.parameters import MAX_WORDS, K, Key, Members, Within, WithinSet, Word, list_of
@@ -59,7 +59,7 @@ def recommend(
     Unknown items are skipped. If none is left, the answer is the popular items, and `fallback` is true.
     """
     given: Sequence[str] = items  # type: ignore[assignment]  # validation has made it a list of strings
-    budget.spend(MEMBER_WORK * len(given))
+    budget.spend(budget.OBJECT * len(given))
     recommender, rows = space.part(Recommender), {item: space.words.find(item) for item in given}
     known = {item: row for item, row in rows.items() if row >= 0}
     basket = [known[item] for item in given if item in known and recommender.informative[known[item]]]

@@ -8,6 +8,7 @@ import numpy as np
 from firth.errors import ZeroVectorError, quoted
 from firth.numerics.arrays import Floats
 from firth.oov.forms import Forms
+from firth.oov.multiword import parts_of
 from firth.oov.resolution import Resolution
 from firth.oov.resolver import Resolver
 from firth.queries.answers import Input
@@ -15,8 +16,6 @@ from firth.runtime import budget
 from firth.space import Space, UnknownPolicy
 from firth.tokenization.letter_case import InAnyCase
 from firth.tokenization.normal_forms import loose_key
-
-LOOKUP_WORK = 40_000
 
 
 class QueryTerms:
@@ -26,7 +25,7 @@ class QueryTerms:
         self.inputs: list[Input] = []
 
     def resolve(self, word: str) -> Resolution:
-        budget.spend(LOOKUP_WORK)
+        budget.spend(2 * budget.OBJECT)
         found = self._space.part(Resolver).resolve(word, self._unknown)
         self.resolutions.append(found)
         self.inputs.append(Input(word, found.source, found.based_on, found.confidence))
@@ -42,16 +41,28 @@ class QueryTerms:
     def units(self, words: Iterable[str]) -> Floats:
         return np.array([self.unit(word) for word in words], np.float32).reshape(-1, self._space.vectors.dim)
 
-    def words(self) -> set[str]:
-        """The words asked, as typed and as resolved."""
-        words = {found.word for found in self.resolutions}
+    def words(self, *, parts: bool = True) -> set[str]:
+        """The words asked, as typed and as resolved, with the `parts` of those that are terms."""
+        space, words = self._space, set()
         for found in self.resolutions:
-            if found.source != "exact" and found.matched_row >= 0:
-                words.add(self._space.words[found.matched_row])
+            words.add(found.word)
+            if found.matched_row >= 0 and (found.source != "exact" or space.words.aliases is not None):
+                words.add(space.words[found.matched_row])
+            elif parts and found.source == "phrase":
+                words.update(found.based_on)
+        if parts and not space.items and not "".join(words).isalnum():
+            words.update([part for word in words for part in parts_of(word)])
         return words
 
+    def seeds(self, places: Iterable[int]) -> list[int]:
+        """The rows of the stored words that these of the asked words are, or were estimated from."""
+        rows: list[int] = []
+        for found in map(self.resolutions.__getitem__, places):
+            rows += [found.row] if found.row >= 0 else map(self._space.words.find, found.based_on)
+        return [row for row in rows if row >= 0]
+
     def rows(self) -> list[int]:
-        """The rows of those words in any letter case, which are nobody's answer to this query."""
+        """The rows of `words` in any letter case, which are nobody's answer to this query."""
         space, words = self._space, self.words()
         if space.items:
             return [row for row in map(space.words.find, words) if row >= 0]

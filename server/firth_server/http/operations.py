@@ -7,12 +7,12 @@ from typing import Literal
 from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse
 
+from firth.io.watching import modified_at
 from firth.queries.description import Description
 from firth.remote.problems import UnavailableError
 from firth.storage.peek import peek
 from firth_server.http.batches import Target
 from firth_server.models.registry import Entry
-from firth_server.models.snapshots import modified_at
 from firth_server.service import Service
 
 PROBES = ("/healthz", "/readyz")

@@ -18,18 +18,18 @@ from anyio import to_thread
 
 import firth
 from firth.errors import InputError, quoted
+from firth.io.watching import MISSING, WatchedFile, stamp_of
 from firth.remote.problems import UnavailableError, UnknownModelError, VersionError
 from firth.runtime import budget
 from firth.storage.peek import Outline, peek
 from firth.text.encoder import TextEncoder
-from firth_server.models.snapshots import Snapshots, stamp_of
+from firth_server.models.snapshots import Snapshots
 from firth_server.models.sources import Sources
 from firth_server.runtime import logs
 from firth_server.runtime.cache import Cache
 from firth_server.runtime.metrics import LOADS, Metrics
 from firth_server.settings import AppSettings
 
-SETTLE = 1.0  # seconds for which a file must stay damaged or missing before it counts as such
 PATIENCE = 30.0  # seconds for which a first request waits for a file that is being written
 RETRY = 5.0  # seconds until a file is tried again that failed through no fault in its bytes
 BRIEF_WARMING = 500 * budget.MILLISECOND
@@ -61,15 +61,13 @@ class Entry:
         self.served: Served | None = None
         self.outline: Outline | None = None
         self.opening: asyncio.Future[None] | None = None
-        self.stamp, self._changed_at, self._failed_stamp, self._retry_at = "", 0.0, "", 0.0
+        self.file, self.stamp, self._failed_stamp, self._retry_at = WatchedFile(source), "", "", 0.0
         self.check_file()
 
     def check_file(self) -> None:
-        if (stamp := stamp_of(self.source)) != self.stamp:
-            self.outline, self._changed_at, self.stamp = peek(self.source), time.monotonic(), stamp
-
-    def settled(self) -> bool:
-        return time.monotonic() - self._changed_at >= SETTLE
+        self.file.changed()
+        if (stamp := self.file.stamp) != self.stamp:  # Another thread may have noticed the change first.
+            self.outline, self.stamp = peek(self.source), stamp
 
     def verified(self) -> bool:
         return bool(self.served or self.snapshots.last_good())
@@ -91,7 +89,7 @@ class Entry:
         """Move to the last good state of the file. False if there is none yet, but there may soon be."""
         with self._lock:
             self.check_file()
-            stamp, settled = self.stamp, self.settled()
+            stamp, settled = self.stamp, self.file.settled()
             if self.served and self.served.stamp == stamp:
                 return True
             due = stamp != self._failed_stamp or time.monotonic() > self._retry_at
@@ -180,8 +178,8 @@ class Registry:
                 entry.check_file()
                 # A file keeps its name even if another folder gains one of that name. It may also be
                 # missing only between `rm` and `cp`.
-                listed = found.get(name) == entry.source if entry.stamp == "missing" else name in found
-                if not listed and entry.settled():
+                listed = found.get(name) == entry.source if entry.stamp == MISSING else name in found
+                if not listed and entry.file.settled():
                     shutil.rmtree(entries.pop(name).snapshots.folder, ignore_errors=True)
                     logs.event(logging.INFO, "model removed", model=name)
             for name in found.keys() - entries.keys():

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import firth
+from firth.io.watching import stamp_of
 from firth_server.runtime.cache import Cache, locked
 
 FICLONE = 0x40049409  # Linux's request for a reflink
@@ -54,19 +55,6 @@ class Snapshots:
         with suppress(OSError):  # The worker that met the fault still raises the alert.
             self._cache.hold(self.folder)
             (self.folder / f"{stamp}.bad").touch()
-
-
-def stamp_of(path: Path) -> str:
-    """A name for a file's state. It changes with the file, even if its size and its mtime are kept."""
-    with suppress(OSError):
-        status = path.stat()
-        return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-    return "missing"
-
-
-def modified_at(stamp: str) -> float | None:
-    """When the file in that state was last written, in seconds since the epoch."""
-    return None if stamp == "missing" else int(stamp.split("-", 2)[2].rpartition("-")[0]) / 1e9
 
 
 def _clone(source: Path, target: Path) -> None:
