@@ -20,10 +20,10 @@ QUESTIONS = [["man", "king", "woman", "queen"], ["go", "went", "see", "saw"], ["
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(heading, layout="", rows=()):
+    def save(heading, layout="", rows=(), name="list"):
         text = heading + "".join(layout.format(*row, n=n) + "\n" for n, row in enumerate(rows, 1))
-        (tmp_path / "list").write_bytes(text.encode())
-        return tmp_path / "list"
+        (tmp_path / name).write_bytes(text.encode())
+        return tmp_path / name
 
     return save
 
@@ -41,10 +41,8 @@ def converted(tmp_path):
     ("heading", "layout"),
     [
         ("", "{}\t12"),
-        ("", "{},noun,0.5"),
         ("", "{}, 12"),
         ("", '"{}";;'),
-        ("", "{n}\t{}"),
         ("Begriff\tAnzahl\n", "{}\t3"),
         ("word,2023,2024\n", "{},3,4"),
         ("My 3 words,\n,\nnote,Word\n", "fine,{}"),
@@ -54,7 +52,7 @@ def converted(tmp_path):
 )
 def test_a_word_list_may_have_other_columns(saved, heading, layout):
     words = ["cat", "new york", "word"]
-    assert read_words(saved(heading, layout, zip(words))) == words
+    assert read_words(saved(heading, layout, zip(words), "list.csv")) == words
 
 
 @pytest.mark.parametrize(
@@ -93,9 +91,6 @@ def test_each_vector_keeps_its_token(saved, converted, tmp_path, heading, layout
         ("Word 1 Word 2 Human (mean)\n", "{} {} {}"),
         ("Similarity ratings 2024\n", "{} {} {}"),
         ("Set 2 of 3,,\n", "{},{},{}"),
-        ("", "noun,{},{},{}"),
-        ("", "p{n}\t{}\t{}\t{}\tsome note"),
-        ("", "news\t2012\t{2}\t{0}\t{1}"),
         ("word1,word2,value,score_sd\n", "{},{},{},0.{n}"),
         ("Mot 1;Mot 2;Note\n", "{};{};{}"),
         ("pair_id,word1,word2,raters,score,note\n", "{n},{},{},13,{},fine"),
@@ -111,10 +106,7 @@ def test_rated_pairs_with_other_columns_and_headings(saved, heading, layout):
     [
         ("a,b,c,d\n", "{},{},{},{}", ""),
         (",category,word1,word2,word3,target\n", "{n},mixed,{},{},{},{}", "mixed"),
-        ("", "{n} {} {} {} {}", ""),
-        ("", "{}\t{}\t{}\t{}\t0.5", ""),
-        ("", "mixed\t{}\t{}\t{}\t{}", ""),
-        ("Analogies of 2024\n: first part\n", "{}\t{}\t{}\t{}\tnote {n}", "first part"),
+        ("Analogies of 2024\n: first part\n", "{}\t{}\t{}\t{}", "first part"),
     ],
 )
 def test_analogies_with_other_columns_and_headings(saved, heading, layout, section):
@@ -122,16 +114,26 @@ def test_analogies_with_other_columns_and_headings(saved, heading, layout, secti
     assert (found.questions, found.sections) == (QUESTIONS, [section] * 3)
 
 
-def test_five_columns_that_could_all_be_words_are_refused(saved):
-    with pytest.raises(InputError, match="not clear which 4 of the 5 columns"):
-        read_test_set(saved("", "{}\t{}\t{}\t{}\t{}", [[*words, words[0]] for words in QUESTIONS]))
+@pytest.mark.parametrize(
+    ("layout", "rows"),
+    [
+        ("noun,{},{},{}", PAIRS),
+        ("p{n}\t{}\t{}\t{}\tsome note", PAIRS),
+        ("news\t2012\t{2}\t{0}\t{1}", PAIRS),
+        ("{n} {} {} {} {}", QUESTIONS),
+        ("{}\t{}\t{}\t{}\t0.5", QUESTIONS),
+        ("mixed\t{}\t{}\t{}\t{}", QUESTIONS),
+    ],
+)
+def test_more_columns_of_text_need_a_heading(saved, layout, rows):
+    with pytest.raises(InputError, match="add the headings"):
+        read_test_set(saved("", layout, rows))
 
 
 @pytest.mark.parametrize(
     ("heading", "layout"),
     [
         ("correct,misspelling,count\n", "{1},{0},{n}"),
-        ("", "{}\t{}\tseen in a letter"),
         ("", "{}->{}\t12"),
         ("", "${1}\n{0} {n}"),
     ],

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from firth import InputError
 from firth.io.reports import write_csv
-from firth.io.tables import read_columns, read_rows
+from firth.io.tables import Column, read_columns, read_rows
 from firth.io.word_lists import read_words
+
+ID, LABEL, TEXT = (Column([name]) for name in ("id", "label", "text"))
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def saved(tmp_path):
     "text",
     [
         'label,text\n1,"red, green"\n2,blue\n',
-        '\ufeffText , LABEL\r\n"red, green", 1\r\n\r\n,\r\nblue, 2',
+        '\ufeffText , LABEL\r\n"red, green", 1\r\n\r\nblue, 2\r\n,\r\n',
         "My export;;\n;;\nlabel;text;\n1;red, green;\n2;blue;\n",
         "sep=|\nlabel|text\r1|red, green\r2|blue\r",
         "id\ttext\tlabel\na\tred, green\t1\nb\tblue\t2\n",
@@ -33,8 +35,8 @@ def saved(tmp_path):
     ],
 )
 def test_columns_are_found_however_the_table_was_saved(saved, text):
-    rows = read_columns(saved(text), ["label", "text"], optional=["note"])
-    assert [row.cells for row in rows] == [["1", "red, green", ""], ["2", "blue", ""]]
+    rows = read_columns(saved(text), LABEL, TEXT, Column(["note"], required=False))
+    assert [row[1] for row in rows] == [["1", "red, green", ""], ["2", "blue", ""]]
 
 
 @pytest.mark.parametrize(
@@ -45,24 +47,20 @@ def test_columns_are_found_however_the_table_was_saved(saved, text):
         ('label,text\n1,a\n2,"open\n3,b\n', "line 3: a cell's quotes"),
         ("label,text,text\n1,a,b\n", "several columns"),
         ('{"label": 1, "text": "a"}\n{"label": 1\n', "line 2: this is not JSON"),
-        ('[\n {"label": 1, "text": "a"}\n]', "line 1: this is a JSON array"),
-        ('[{"label": 1, "text": "a"}]', "line 1: this is a JSON array"),
+        ('[\n {"label": 1, "text": "a"}\n]', "line 1: .* array of records"),
+        ('[{"label": 1, "text": "a"}]', "line 1: .* array of records"),
         ("\n\n", "is empty"),
     ],
 )
 def test_ambiguous_tables_are_refused(saved, text, message):
     with pytest.raises(InputError, match=message):
-        list(read_columns(saved(text), ["label", "text"]))
+        list(read_columns(saved(text), LABEL, TEXT))
 
 
 def test_a_stray_quote_in_tab_separated_text_swallows_no_row(saved):
-    rows = read_rows(saved('a\t"open\nb\tplain\nc\tclosed"\nd\t"Hi" she said\n'))
-    assert list(rows) == [
-        (1, ["a", '"open']),
-        (2, ["b", "plain"]),
-        (3, ["c", 'closed"']),
-        (4, ["d", '"Hi" she said']),
-    ]
+    cells = ['"Hi" she said', '"open', *["plain"] * 300, 'closed"']
+    rows = read_rows(saved("".join(f"{n}\t{cell}\n" for n, cell in enumerate(cells))), bool)
+    assert list(rows) == [(n + 1, [str(n), cell]) for n, cell in enumerate(cells)]
 
 
 def test_rows_by_position_report_what_they_take_for_a_heading(saved, caplog):
@@ -76,7 +74,7 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, texts, separa
     out, path = io.StringIO(), tmp_path_factory.getbasetemp() / "written.csv"
     csv.writer(out, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
     path.write_bytes(out.getvalue().encode())
-    assert [row.cells[1] for row in read_columns(path, ["id", "text"])] == texts
+    assert [row[1][1] for row in read_columns(path, ID, TEXT)] == texts
 
 
 def test_a_word_list_keeps_unicode_spaces(saved):
@@ -91,7 +89,7 @@ def test_a_report_holds_no_formula(tmp_path):
 def test_a_stray_first_line_of_json_lines_is_named(tmp_path):
     (tmp_path / "t.jsonl").write_text('// exported today\n{"text": "a"}\n')
     with pytest.raises(InputError, match="line 1: this is not JSON"):
-        list(read_columns(tmp_path / "t.jsonl", ["text"]))
+        list(read_columns(tmp_path / "t.jsonl", TEXT))
 
 
 @pytest.mark.parametrize(
@@ -101,20 +99,21 @@ def test_a_stray_first_line_of_json_lines_is_named(tmp_path):
 def test_a_quoted_cell_between_tabs_keeps_its_lines(saved, text, before):
     out = io.StringIO()
     csv.writer(out, "excel-tab").writerows([["id", *before, "text"], [1, *before, text], [2, *before, "b"]])
-    rows = read_columns(saved(out.getvalue()), ["id", "text"])
-    assert [row.cells for row in rows] == [["1", text], ["2", "b"]]
+    rows = read_columns(saved(out.getvalue()), ID, TEXT)
+    assert [row[1] for row in rows] == [["1", text], ["2", "b"]]
 
 
-def test_stray_quotes_far_apart_swallow_no_row(saved):
-    texts = ['"open', *["plain"] * 300, "", *["plain"] * 300, 'closed"']
-    table = "id\ttext\n" + "".join(f"{n}\t{text}".strip() + "\n" for n, text in enumerate(texts))
-    assert [row.cells[0] for row in read_columns(saved(table), ["text"])] == texts
+def test_a_quoted_cell_whose_lines_could_be_rows_is_refused(saved):
+    out = io.StringIO()
+    csv.writer(out, "excel-tab").writerows([("id", "text"), (1, "Prices\n2\tlamp\n3\tsofa"), (4, "b")])
+    with pytest.raises(InputError, match="lines 2 to 4: these may be one row"):
+        list(read_columns(saved(out.getvalue()), ID, TEXT))
 
 
 def test_json_numbers_stay_as_written(saved):
     numbers = ["123456789012345678901", "1.10", "7", "1e3"]
-    rows = read_columns(saved("".join(f'{{"id": {number}}}\n' for number in numbers)), ["id"])
-    assert [row.cells[0] for row in rows] == numbers
+    rows = read_columns(saved("".join(f'{{"id": {number}}}\n' for number in numbers)), ID)
+    assert [row[1][0] for row in rows] == numbers
 
 
 def test_a_negative_number_is_no_formula(tmp_path):
@@ -130,14 +129,33 @@ def test_a_negative_number_is_no_formula(tmp_path):
         ("a.csv", "word,\nsofa,\ndog,\n", ["sofa", "dog"]),
         ("a.csv", "word,count\nname,1\nsofa,5\n", ["name", "sofa"]),
         ("a.txt", "word\nsofa\n", ["word", "sofa"]),
-        ("a.txt", '"sofa"\n"dog"\n', ["sofa", "dog"]),
+        ("a.txt", "Portland,OR\nPortland,ME\n", ["Portland,OR", "Portland,ME"]),
+        ("a.txt", "Route 66\nArea 51\n", ["Route 66", "Area 51"]),
+        ("a.csv", "name,8\nsofa,5\n", ["name", "sofa"]),
+        ("a.csv", "sofa\nname\ndog\n", ["sofa", "name", "dog"]),
+        ("a.jsonl", '{"word": "sofa"}\n{"word": 7}\n', ["sofa", "7"]),
         ("a.txt", '"sofa"\ndog\n', ['"sofa"', "dog"]),
-        ("a.txt", "sku,name\n1,chair\n2,table\n", ["1", "2"]),
+        ("a.csv", "sku,name\n1,chair\n2,table\n", ["1", "2"]),
     ],
 )
 def test_a_word_list_from_a_spreadsheet(tmp_path, name, text, words):
     (tmp_path / name).write_text(text)
     assert read_words(tmp_path / name) == words
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "sku,name\n1,chair\n"),
+        ("a.txt", "Portland\tOR\nPortland\tME\n"),
+        ("a.csv", "Portland,OR\nPortland,ME\n"),
+        ("a.csv", "id,name\n7,chair\n"),
+    ],
+)
+def test_a_list_that_can_be_read_in_two_ways_is_refused(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match='the heading "word"'):
+        read_words(tmp_path / name)
 
 
 def test_a_workbook_is_refused_with_the_way_to_save_it(tmp_path):

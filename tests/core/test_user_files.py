@@ -75,8 +75,8 @@ def test_a_word_with_a_comma_is_no_heading(tmp_path):
 def test_a_log_with_a_bad_first_row_is_not_scored_as_rated_pairs(tmp_path):
     firth.write(tmp_path / "items.firth", list("abc"), np.eye(3) + 0.1, items=True)
     (path := tmp_path / "later.csv").write_text("session,item,time\ns1,,1\ns1,a,2\ns1,b,3\ns1,c,4\n")
-    with pytest.raises(firth.InputError, match='line 2: the row has no "item"'):
-        evaluate(firth.open(tmp_path / "items.firth"), path)
+    (scored,) = evaluate(firth.open(tmp_path / "items.firth"), path)
+    assert (scored.kind, scored.total) == ("sessions", 2)
 
 
 def test_the_header_of_beir_judgements_gives_no_warning(tmp_path, builtin, caplog):

@@ -40,11 +40,10 @@ def test_the_separator_of_a_line_of_ids_is_found(tmp_path, text, first):
     assert next(read_sessions([tmp_path / "a.txt"], None, None)) == first
 
 
-@pytest.mark.parametrize("columns", [(None, None), ("user", "prodct")])
-def test_a_log_with_other_columns_lists_them(tmp_path, columns):
+def test_a_log_with_other_columns_lists_them(tmp_path):
     (tmp_path / "log.txt").write_text("user,product\nu1,a\nu1,b\n")
     with pytest.raises(InputError, match='only "user", "product"'):
-        list(read_sessions([tmp_path / "log.txt"], *columns))
+        list(read_sessions([tmp_path / "log.txt"], "user", "prodct"))
 
 
 def test_a_rare_item_is_kept_and_placed(learn, topical, purity, tmp_path):
@@ -64,9 +63,8 @@ def test_an_item_that_is_always_alone_has_no_direction(learn):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "user,sku\n1,a\n", "session= and field="),
-        ("a.csv", "session,item\n1,a\n1,\n", 'line 3: the row has no "item"'),
-        ("a.jsonl", '["a", null]', "line 1: an id is empty"),
+        ("a.csv", "who,what\n1,a\n", "session= and field="),
+        ("a.jsonl", '["a", ["b"]]', "line 1: .* holds a list"),
         ("a.jsonl", '{"ids": ["a"]}', "field="),
         ("a.txt", "a/b/c\nd/e\n", "spaces or tabs"),
     ],

@@ -62,7 +62,7 @@ def test_a_damaged_line_is_dropped_and_reported(tmp_path, caplog):
     [
         ("a.txt", ("déjà vu\n" * 9).encode("latin-1"), "line 1: this is not UTF-8"),
         ("a.txt", "plain text".encode("utf-16"), "not UTF-8"),
-        ("a.txt", b'{"text": "a b"}\n', "field="),
+        ("a.txt", b'{"body": "a b"}\n', '"body".*field='),
         ("a.csv", b"n,body\n1,a b\n", '"body".*field='),
         ("a.gz", gzip.compress(TEXT, mtime=0)[:-9], "cut short"),
     ],

@@ -119,7 +119,7 @@ def _given(
         raise InputError(
             f"vectors is a {type(vectors).__name__}. Pass a path, or a dict from word to vector."
         )
-    found = read_vectors(Path(vectors), output.parent).contents
+    found = read_vectors(Path(vectors), output.parent, items=space.items).contents
     if found.vectors.shape[1] != dim:
         raise InputError(
             f"{vectors} has {found.vectors.shape[1]} dimensions, but {name_of(space)} has {dim}. "

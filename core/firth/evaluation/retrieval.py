@@ -19,7 +19,7 @@ from firth.documents.ranking import highest
 from firth.errors import InputError, quoted
 from firth.evaluation.comparison import Comparison
 from firth.io.streams import label_of
-from firth.io.tables import at, number, read_columns, read_rows
+from firth.io.tables import Column, at, number, read_columns, read_rows
 from firth.model import Model
 from firth.numerics.arrays import Floats
 from firth.runtime.progress import Progress
@@ -100,11 +100,13 @@ def _read(folder: Path) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
             "BEIR's layout, with corpus.jsonl, queries.jsonl and qrels/test.tsv."
         )
     queries: dict[str, str] = {}
-    for line, (key, text) in read_columns(asked, ["_id", "text"]):
+    for line, (key, text) in read_columns(asked, Column(["_id"]), Column(["text"])):
         if queries.setdefault(key, text) != text:
             raise at(asked, line, f"the id {quoted(key)} is taken. Give each query its own.")
     judged: dict[str, dict[str, float]] = {}
-    for line, cells in read_rows(qrels, _is_judgement, ("query-id", "corpus-id", "score")):
+    for line, cells in read_rows(
+        qrels, _is_judgement, *(Column([name]) for name in ("query-id", "corpus-id", "score"))
+    ):
         if len(cells) not in (3, 4) or (grade := number(cells[-1])) is None:
             raise at(qrels, line, "a judgement is a query's id, a document's id and a number. Fix the row.")
         if cells[0] not in queries:
@@ -144,7 +146,7 @@ def _collection(space: Space, folder: Path) -> Iterator[Space]:
         raise InputError(
             f"{label_of(folder)} has no corpus.jsonl. Add it, or name a collection from firth index."
         )
-    rows = read_columns(corpus, ["_id", "text"], ["title"])
+    rows = read_columns(corpus, Column(["_id"]), Column(["text"]), Column(["title"], required=False))
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "corpus.firth")
         index_documents(((key, f"{title} {text}") for _, (key, text, title) in rows), space, path)

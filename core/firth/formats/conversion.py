@@ -53,7 +53,9 @@ def convert(
     check_output(output, kind_of(target), settings.words, None if target == "firth" else source)
     try:
         with thread_limit(settings.threads):
-            found = read_vectors(source, destination(output).parent, settings, settings.precision)
+            found = read_vectors(
+                source, destination(output).parent, settings, settings.precision, settings.items
+            )
     except OSError as error:  # reading raises InputError, so this is the spool's
         error.filename = output
         raise

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from firth.errors import InputError
 from firth.formats import fasttext, magnitude, numpy_files, parquet, table, text, word2vec_binary
 from firth.formats.ingest import RowBatches, Source
+from firth.io.delimited import IN_QUOTES
 from firth.io.streams import not_utf8, suffix_of
 
 
@@ -26,6 +27,7 @@ SIGNED = {
     parquet.SIGNATURE: FormatReader("Parquet", parquet.read),
 }
 FLORET_HEADER = struct.Struct("<52x2i4xd3i")
+JSON_RECORDS = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^\n]*\}\s*\n\s*\{')
 # What people have in place of vectors.
 MISTAKES = {
     rb"\x80[\x02-\x05]": "is a Python pickle, which could run code when loaded, so firth never opens one. "
@@ -33,7 +35,7 @@ MISTAKES = {
     rb"version https://git-lfs": "is a Git LFS pointer, not the model itself. Run git lfs pull.",
     rb"(?i)\s*(<!doctype html|<\?xml|<(html|head)[^\n]*[<>]\s*<)": "is an HTML page, not vectors. "
     "The download probably failed: open it in a browser to see why.",
-    rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "is JSON, which firth does not convert. "
+    rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "is JSON, which firth converts only with one word a line. "
     "Load it in Python, and call firth.write(path, words, vectors).",
     rb'(?s).{4}\0{4}\{"': "is a safetensors file that firth did not write. "
     "Load it in Python, and call firth.write(path, words, vectors).",
@@ -58,6 +60,8 @@ def reader_for(source: Source) -> FormatReader:
         )
     if fasttext.recognises(head):
         return FormatReader("fastText", fasttext.read, True)
+    if JSON_RECORDS.match(head):
+        return TABLE
     for pattern, message in MISTAKES.items():
         if re.match(pattern, head.removeprefix(codecs.BOM_UTF8)[:1000]):
             raise InputError(f"{stream.label} {message}")
@@ -103,7 +107,7 @@ def _is_table(lines: list[bytes]) -> bool:
     rows = [re.split("\t" if b"\t" in line else " +", line.decode(errors="replace")) for line in lines]
     firsts = [cells[0] for cells in rows]
     return (
-        (b"\t" in lines[-1] and table.is_heading(rows[0], rows[-1]))
-        or all(map(table.IN_QUOTES.match, firsts))
+        (b"\t" in lines[-1] and table.is_heading(rows[0], b"." in lines[-1]))
+        or all(map(IN_QUOTES.match, firsts))
         or table.are_values(firsts)
     )

@@ -33,12 +33,16 @@ class Imported:
 
 
 def read_vectors(
-    path: Path, scratch: Path, settings: ReadSettings | None = None, precision: Precision | None = None
+    path: Path,
+    scratch: Path,
+    settings: ReadSettings | None = None,
+    precision: Precision | None = None,
+    items: bool = False,
 ) -> Imported:
     """The vectors wait in a nameless file in the folder `scratch`, which goes with the last reference."""
     settings = settings or ReadSettings()
     if is_static_model(path):
-        if idle := [name for name in ("words", "encoding", "member") if getattr(settings, name)]:
+        if idle := [name for name in ("words", "encoding", "member", "field") if getattr(settings, name)]:
             raise InputError(f"{option(idle[0])} has no effect on a model's folder. Leave it out.")
         if folder := vocab_folder(path):
             return Imported(_first_rows(read_spacy(folder), settings.limit), "spaCy")
@@ -47,7 +51,7 @@ def read_vectors(
     arrays = [] if settings.member else members_of_npz(path)
     with open_bytes(path, arrays[0] if arrays else settings.member) as stream:
         stream.label = label_of(path) if arrays else stream.label
-        source = Source(path, stream, settings, scratch)
+        source = Source(path, stream, settings, scratch, items)
         if stream.peek().startswith(SIGNATURE, 8):
             return _read_model(source)
         reader = NPZ if arrays else reader_for(source)
@@ -55,6 +59,8 @@ def read_vectors(
             raise source.error(
                 f"{option('encoding')} is only for word2vec, GloVe and fastText files. Use UTF-8."
             )
+        if settings.field and reader.name not in ("table", "Parquet"):
+            raise source.error(f"it has no named columns. Leave out {option('field')}.")
         with (
             tempfile.TemporaryFile(dir=scratch) as spool,
             closing(reader.read(source)) as batches,

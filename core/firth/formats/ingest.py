@@ -35,6 +35,7 @@ def name_the_encoding() -> str:
 class ReadSettings(Settings):
     limit: Annotated[int | None, Field(ge=1, description="Keep the first LIMIT words.")] = None
     member: Annotated[str | None, Field(description="Which file of a zip archive to read.")] = None
+    field: Annotated[str | None, Field(description="The column of a table that holds the words.")] = None
     words: Annotated[Path | None, Field(description="The word list for vectors that have none.")] = None
     encoding: Annotated[
         str | None, Field(description="Of the words in a word2vec, GloVe or fastText file, if not UTF-8.")
@@ -76,6 +77,7 @@ class Source:
     stream: Stream
     settings: ReadSettings
     scratch: Path  # a folder with room: the output's
+    items: bool = False  # whether the words are ids
     promised: int | None = None  # rows, by the file's own header
     header_line: int | None = None
     sections: dict[str, Section] = field(default_factory=dict)

@@ -9,12 +9,11 @@ import numpy as np
 
 from firth.build.contents import Contents
 from firth.errors import quoted
-from firth.formats.columns import WORD_NAMES
 from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.word_list import word_list
 from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, Stream, open_bytes, unpacking
-from firth.io.word_lists import COUNT_NAMES
+from firth.io.word_lists import COUNT, WORD
 from firth.numerics.arrays import Array, blocks
 
 SIGNATURE = b"\x93NUMPY"
@@ -56,13 +55,15 @@ def read_npz(source: Source) -> RowBatches:
         return arrays[names[0]] if names else None
 
     lists = {name: array.dtype.kind for name, array in arrays.items() if array.ndim == 1}
-    keys = [n for n, kind in lists.items() if kind in "US" or (kind in "iu" and n in ("ids", *WORD_NAMES))]
-    counts = next((arrays[n] for n, kind in lists.items() if n in COUNT_NAMES and kind in "iu"), None)
+    keys = [
+        n for n, kind in lists.items() if kind in "US" or (kind in "iu" and n in ("ids", *tuple(WORD.names)))
+    ]
+    counts = next((arrays[n] for n, kind in lists.items() if n in COUNT.names and kind in "iu"), None)
     vectors = one("vectors", [name for name, array in arrays.items() if array.ndim == 2], VECTOR_NAMES)
     if vectors is None:
         raise source.error("none of its arrays has two dimensions. Save words=… and vectors=…, a row each.")
     return _batches(
-        source, vectors, None if source.settings.words else one("words", keys, WORD_NAMES), counts
+        source, vectors, None if source.settings.words else one("words", keys, tuple(WORD.names)), counts
     )
 
 

@@ -43,8 +43,8 @@ def read(source: Source) -> RowBatches:
                 problems = {int(row): wrong_width(lengths[row], dim) for row in np.flatnonzero(~sound)}
             else:
                 values = np.column_stack([_array(rows.column(column)) for column in columns.values])
-            if columns.count is not None:
-                counts = _array(rows.column(columns.count).fill_null(0))
+            if columns.counts is not None:
+                counts = _array(rows.column(columns.counts).fill_null(0))
             words = rows.column(columns.word).cast(pa.string()).fill_null("").to_pylist()
             yield RowBatch(words, values, None, problems, counts)
 

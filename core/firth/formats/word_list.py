@@ -1,23 +1,20 @@
 """The words that go with a file of bare vectors."""
 
 import logging
-import re
 from pathlib import Path
 
 import numpy as np
 
 from firth.errors import option
 from firth.formats.ingest import Source
-from firth.io.streams import bare_name, label_of, read_lines
-from firth.io.tables import PADDING
-from firth.io.word_lists import word_table
+from firth.io.delimited import PADDING
+from firth.io.streams import bare_name
+from firth.io.word_lists import read_word_list
 from firth.numerics.arrays import Array
 
 log = logging.getLogger(__name__)
 METADATA = ".metadata.tsv"  # the projector's
 BESIDE = (".words", ".vocab", ".words.txt", ".vocab.txt", ".txt", METADATA)
-COUNTED = re.compile(r"([^\t]+)[ \t]([0-9]{1,18})")
-WHOLE = re.compile(r" *[0-9]{1,18} *")
 
 
 def word_list(source: Source) -> tuple[list[str], Array | None]:
@@ -31,18 +28,14 @@ def word_list(source: Source) -> tuple[list[str], Array | None]:
                 f"it holds vectors, but no words. Name a list, one word a line, with {option('words')}."
             )
         log.info("The words are those of %s.", path := found[0])
-    lines = list(read_lines(path))
-    # word2vec and GloVe save their vocabulary as "word count", in falling order.
-    counted = [COUNTED.fullmatch(text) for line in lines if (text := line.strip(PADDING))]
-    if all(counted):
-        words, counts = [m[1] for m in counted if m], np.array([int(m[2]) for m in counted if m], np.int64)
-        if len(set(words)) == len(words) and (np.diff(counts) <= 0).all():
-            return words, counts
-    if (table := word_table(lines, label_of(path), headed=True)) is None:
-        return _tokens([word for line in lines if (word := line.rstrip("\r\n"))]), None
-    words = _tokens(table.words)
-    whole = table.counts and len(words) == len(table.counts) and all(map(WHOLE.fullmatch, table.counts))
-    return words, np.array(table.counts, np.int64) if whole else None
+    cells, counts = read_word_list(path, _are_counts, projector=True)
+    words = _tokens([cell for cell in cells if cell])
+    return words, np.array(counts, np.int64) if counts and len(counts) == len(words) else None
+
+
+def _are_counts(words: list[str], numbers: list[int]) -> bool:
+    """word2vec and GloVe save their vocabulary as "word count", in falling order."""
+    return len(set(words)) == len(words) and numbers == sorted(numbers, reverse=True)
 
 
 def _tokens(cells: list[str]) -> list[str]:

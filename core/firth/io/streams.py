@@ -25,14 +25,15 @@ class Stream(io.BufferedReader):
 
     def __init__(self, unpacked: IO[bytes], file: IO[bytes], label: str) -> None:
         super().__init__(_Unpacked(unpacked, label), BUFFER)
-        self._file, self.label = file, label  # what messages call it
+        self.file = file  # as it is stored
+        self.label = label  # what messages call it
         status = os.fstat(file.fileno())
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None  # as stored; None for a pipe
         self.plain = unpacked is file and self.size is not None and label != label_of(STDIN)  # mappable
 
     def position(self) -> int:
         """How much of `size` has been read."""
-        return self._file.tell() if self.size else 0
+        return self.file.tell() if self.size else 0
 
 
 class _Unpacked(io.RawIOBase):
@@ -126,24 +127,25 @@ def read_lines(path: Path) -> Iterator[str]:
 
 def lines_of(stream: Stream) -> Iterator[str]:
     text = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
-    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
-        if len(line) == LONGEST_LINE:
-            raise too_long(stream.label, number)
-        try:
-            line.isascii() or line.encode()
-        except UnicodeEncodeError:
-            raise not_utf8(stream.label, number) from None
-        if "\0" in line:
-            raise not_utf8(stream.label, number)
-        yield line
+    done = 0
+    while block := text.read(BUFFER):
+        block += (rest := text.readline(LONGEST_LINE))
+        lines = io.StringIO(block, newline="").readlines()
+        if len(rest) == LONGEST_LINE:
+            raise too_long(stream.label, done + len(lines))
+        if not is_text(block):
+            raise not_utf8(stream.label, done + 1 + [is_text(line) for line in lines].index(False))
+        done += len(lines)
+        yield from lines
 
 
-def decode(data: bytes, label: str, line: int = 1) -> str:
-    """UTF-8 bytes that start on `line` of a file."""
+def is_text(decoded: str) -> bool:
+    """Whether it has no NUL, and none of the surrogates that stand for bytes that were not UTF-8."""
     try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        raise not_utf8(label, line + data.count(b"\n", 0, error.start)) from None
+        decoded.isascii() or decoded.encode("utf-16")  # the quickest way to find a surrogate
+    except UnicodeEncodeError:
+        return False
+    return "\0" not in decoded
 
 
 def not_utf8(label: str, line: int) -> InputError:

@@ -1,115 +1,86 @@
-"""Users' word lists: a word on each line, or a column of a table."""
+"""Users' word lists: an entry on each line, or a column of a table."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from firth.io.streams import label_of, read_lines, suffix_of
-from firth.io.tables import (
-    MOST_TITLE_ROWS,
-    PADDING,
-    SAMPLE_LINES,
-    SEPARATORS,
-    are_numbers,
-    is_numbering,
-    number,
-    plain_name,
-    sample_rows,
-    split_rows,
-    warn_of_headings,
-)
+from firth.errors import quoted
+from firth.io.delimited import MARKS, PADDING, tidy
+from firth.io.tables import Column, Table, at, number, open_table, plain_name, warn_of_titles
 
-QUOTED_CELL = re.compile(r'"(?:[^"]|"")+"')
-TITLE = re.compile(r' |^sep=|^""$', re.I)  # above a single column
-# The headings of a column of words. The likelier to hold them, the earlier.
-WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "item", "name", "id", "label")
-ID_NAMES = ("sku", "item id", "product id")  # These are no row numbers, even where they run 1, 2, 3.
-LIST_NAMES = (*WORD_NAMES[:-3], "phrase", *ID_NAMES, "id", "name", "label")
-COUNT_NAMES = ("count", "counts")
+# The headings of a column of words. The likelier one is to hold them, the earlier it stands.
+WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "phrase")
+ID_NAMES = ("item id", "product id", "sku", "item")
+VAGUE_NAMES = ("name", "id", "label")
+WORD = Column([*WORD_NAMES, *ID_NAMES, *VAGUE_NAMES])
+COUNT = Column(["count", "counts"], required=False)
+COUNTED = re.compile(r"(.*?\S)(?:[ \t]+|(?<![0-9])[,;] *)([0-9]{1,18})")
+WHOLE = re.compile(r" *[0-9]{1,18} *")
+SETTLE = 'For a table, name the file .csv or .tsv, with the heading "word" above the column that you mean.'
 
 
-class WordTable(NamedTuple):
+class WordList(NamedTuple):
     words: list[str]  # as written, with any padding
-    counts: list[str] | None
+    counts: list[int] | None
 
 
 def read_words(path: Path) -> list[str]:
-    """A word list: a word on each line, or a table with a column of words."""
-    lines = [line for line in read_lines(path) if line.strip(PADDING)]
-    table = word_table(lines, label_of(path))
-    words = [word for cell in (table.words if table else lines) if (word := cell.strip(PADDING))]
-    is_column = suffix_of(path) in (".csv", ".tsv") and len(table.words if table else lines) == len(lines)
-    if not table and (is_column or all(map(QUOTED_CELL.fullmatch, words))):
-        words = [word[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(word) else word for word in words]
-    if is_column and (start := _heading_cells(words)):
-        warn_of_headings(path, words[:start])
-        return words[start:]
-    return words
+    return [word for cell in read_word_list(path).words if (word := cell.strip(PADDING))]
 
 
-def _heading_cells(column: list[str]) -> int:
-    """How many cells of a single column are its heading and any titles above that."""
-    for place, cell in enumerate(column[: MOST_TITLE_ROWS + 1]):
-        if _names_words([cell]):
-            return place + 1
-        if not TITLE.search(cell):
-            break
-    return 0
+def read_word_list(
+    path: Path, are_counts: Callable[[list[str], list[int]], bool] | None = None, projector: bool = False
+) -> WordList:
+    """Where every line ends in a number, `are_counts` says from the words and numbers if those are counts.
+
+    With `projector`, a `.tsv` is TensorBoard's metadata, which has a heading only if it has several columns.
+    """
+    with open_table(path) as table:
+        is_table = table.has_records or table.suffix == ".csv" or (table.suffix == ".tsv" and not projector)
+        heading = table.sure_heading(WORD)
+        if table.has_records or (heading and (is_table or (heading.line == 1 and len(heading.names) > 1))):
+            names = list(map(plain_name, heading.names)) if heading else []
+            if heading and table.suffix == ".txt" and heading.separator in MARKS[1:]:
+                raise at(path, 1, f"this may be an entry or a heading. {SETTLE}")
+            (word, count), rows = table.select(WORD, COUNT, heading=heading, padding="")
+            if plain_name(word or "") in VAGUE_NAMES and len({*names} & {*VAGUE_NAMES}) > 1:
+                raise at(
+                    path, heading.line if heading else 1, f"several columns may hold the words. {SETTLE}"
+                )
+            filled = [(line, cells) for line, cells in rows if cells[0]]
+            for line, (word, value) in filled if count and are_counts else ():
+                if not WHOLE.fullmatch(value):
+                    raise at(path, line, f"the count of {quoted(word)} is not a whole number. Give it one.")
+            counts = [int(cells[1]) for _, cells in filled] if count and are_counts else None
+            return WordList([cells[0] for _, cells in filled], counts)
+        lines = _without_heading(table, is_table, projector)
+    counted = [COUNTED.fullmatch(text) for line in lines if (text := "\t".join(tidy(line)))]
+    if are_counts and all(counted):
+        words, counts = (
+            [match[1] for match in counted if match],
+            [int(match[2]) for match in counted if match],
+        )
+        if are_counts(words, counts):
+            return WordList(words, counts)
+    return WordList([line[0] for line in lines], None)
 
 
-def word_table(lines: list[str], label: str, headed: bool = False) -> WordTable | None:
-    """The columns of a word list that has several. With `headed`, tabs alone promise a heading."""
-    sample = lines[:SAMPLE_LINES]
-    if not (possible := [s for s in SEPARATORS[:-1] if _has_columns(sample, s)]):
-        return None
-    separator = next((s for s in possible if _has_heading(sample, s)), possible[0])
-    rows = [row.cells for row in split_rows(lines, separator, label) if "".join(row.cells).strip(PADDING)]
-    width = max(map(len, rows[:SAMPLE_LINES]), default=1)
-    columns = [[cells[c] if c < len(cells) else "" for cells in rows] for c in range(width)]
-    numeric = [c for c in range(width) if are_numbers(columns[c][1:SAMPLE_LINES])]
+def _without_heading(table: Table, is_table: bool, projector: bool) -> list[list[str]]:
+    """Each line's entry, and the numbers that follow it. Any other column might hold the words as well."""
 
-    start = _heading_rows(rows[:MOST_TITLE_ROWS], numeric) or int(
-        headed and separator == "\t" and not numeric
-    )
-    names = [plain_name(column[start - 1]) if start else "" for column in columns]
-    columns = [column[start:] for column in columns]
-    named = [names.index(name) for name in LIST_NAMES if name in names]
-    named = [c for c in named if names[c] in ID_NAMES or not is_numbering(columns[c])] or named[:1]
-    texts = [c for c in range(width) if c not in numeric and any(columns[c])]
-    numbered = (start and not names[0]) or is_numbering(columns[0])
-    words = columns[named[0] if named else texts[0] if texts and numbered else 0]
-    counts = next((columns[c] for c in numeric if names[c] in COUNT_NAMES), None)
-    return WordTable(words, counts)
+    def fits(cells: list[str]) -> bool:
+        return all(number(cell) is not None for cell in cells[1:] if cell)
 
-
-def _has_columns(sample: list[str], separator: str) -> bool:
-    """Words can hold commas and bars ("1,000", "Smith, John", "duck|NOUN"), so those need evidence."""
-    if separator == "\t":
-        return any("\t" in line.strip(PADDING) for line in sample)
-    if _has_heading(sample, separator):
-        return True
-    rows = sample_rows(sample, separator)
-    lines = [text for line in sample if (text := line.strip(PADDING))]
-    divided = re.compile(rf"{separator}(\S|$| +[0-9.]+$)")
-    return separator != "|" and len(rows) > 1 and all(divided.search(x) and number(x) is None for x in lines)
-
-
-def _has_heading(sample: list[str], separator: str) -> bool:
-    rows = sample_rows(sample, separator)[:MOST_TITLE_ROWS]
-    # In a row that tabs divide, a word such as "name,first" only looks like a heading.
-    return any(len(cells) > 1 and _names_words(cells) and "\t" not in "".join(cells) for _, cells in rows)
-
-
-def _names_words(cells: list[str]) -> bool:
-    return any(plain_name(cell) in LIST_NAMES for cell in cells)
-
-
-def _heading_rows(rows: list[list[str]], numeric: list[int]) -> int:
-    """How many rows are titles, which fill one cell, or the heading, which has names above numbers."""
-    for place, cells in enumerate(rows):
-        above = [cell.strip() for c, cell in enumerate(cells) if c in numeric and cell.strip()]
-        if any(number(cell) is None for cell in above):
-            return place + 1
-        if sum(bool(cell.strip()) for cell in cells) > 1 or not cells[0].strip():
-            return place + 1 if _names_words(cells) and len(above) != 1 else 0
-    return 0
+    if not (is_table or any("\t" in line.strip(PADDING) for line in table.sample)):
+        return [[line.rstrip("\r\n")] for line in table.lines()]
+    # The separator is chosen by all rows, since under a wrong one each row is one cell, and so fits.
+    titles, written = table.rows(fits, [table.separator(MARKS if is_table else "\t")])
+    rows = list(written)
+    if projector and not titles and not fits(tidy(rows[0][1])):
+        return [cells[:1] for _, cells in rows[1:]]
+    warn_of_titles(table.path, titles)
+    for line, cells in rows:
+        if not fits(tidy(cells)):
+            raise at(table.path, line, f"{quoted(' '.join(cells))} has several columns of text. {SETTLE}")
+    return [cells for _, cells in rows]

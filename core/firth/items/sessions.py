@@ -1,54 +1,143 @@
-"""Sessions of item ids: from lines, from JSON Lines, or from a table of session and item."""
+"""Sessions of item ids: a session on each line, or a log with an event on each row."""
 
-import itertools
+import logging
 import re
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from firth.errors import InputError, option, quoted
-from firth.io.streams import STDIN, read_lines, suffix_of
-from firth.io.tables import PADDING, SAMPLE_LINES, at, decode_as_written, has_header, read_columns
+from firth.io.delimited import MARKS, PADDING, SPACES, sample_rows
+from firth.io.records import BARE_LIST
+from firth.io.tables import TABLE_SUFFIXES, Column, Heading, Table, at, number, open_table, place
+from firth.items.events import EventLog
 
-SESSION_COLUMNS, ITEM_COLUMNS = ["session", "session_id"], ["item", "item_id"]
-# A first line with one of each is a table's heading, whatever the file is called.
-LIKE_COLUMNS = [
-    [name + ending for name in names.split() for ending in ("", "_id", "id")]
-    for names in ("session user customer visitor order basket cart invoice transaction", "item product sku")
+log = logging.getLogger(__name__)
+SEPARATORS = (*MARKS, "::", SPACES)  # MovieLens has the double colon.
+SESSION, *OWNERS = (
+    Column([name + ending for ending in (" id", " no", " number", "")], "session")
+    for name in (
+        "session",
+        "user",
+        "customer",
+        "visitor",
+        "order",
+        "basket",
+        "cart",
+        "invoice",
+        "transaction",
+    )
+)
+ITEM_NAMES = [
+    name + ending for ending in (" id", "") for name in ("item", "product", "sku", "movie", "stock code")
 ]
-JSON_ARRAY = re.compile(r'\s*\[\s*("|[-0-9]+\s*[,\]]|\])')
+TIME = Column(
+    ["timestamp", "datetime", "event time", "event timestamp", "time", "ts", "created at"], required=False
+)
+DATE = Column(["date", "event date", "order date", "invoice date", "transaction date"], required=False)
+TIME_VALUE = re.compile(r"([6-9]\d{8}|1\d{9}(\d{3}){0,3})(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d\d(\d\d)?([ T].*)?")
+# What databases, pandas, spreadsheets and trackers write where they have no id.
+MISSING = {
+    "",
+    "null",
+    "none",
+    "nan",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "\\n",
+    "nil",
+    "undefined",
+    "(not set)",
+    "(null)",
+}
+NO_SESSION = MISSING | {"-", "-1", "unknown", "anonymous", "guest", "00000000-0000-0000-0000-000000000000"}
 SPACES_PER_MARK = 10  # Where commas are rarer than one to so many spaces, they are parts of ids.
 
 
 def read_sessions(paths: Sequence[Path], session: str | None, field: str | None) -> Iterator[list[str]]:
-    tables: list[tuple[Path, Iterator[str] | None]] = []
+    """Those that the files have whole, and then those of all their events, in the order of time."""
+    events = EventLog()
     for path in paths:
-        suffix = suffix_of(path)
-        if session or suffix in (".csv", ".tsv"):
-            tables.append((path, None))
-            continue
-        lines = read_lines(path)
-        sample = list(itertools.islice(lines, SAMPLE_LINES))
-        start, lines = "".join(sample), itertools.chain(sample, lines)
-        is_json = suffix in (".json", ".jsonl", ".ndjson") or JSON_ARRAY.match(start) or start[:2] == '{"'
-        columns = SESSION_COLUMNS, [field] if field else ITEM_COLUMNS
-        if not is_json and (has_header(sample, *columns) or has_header(sample[:1], *LIKE_COLUMNS)):
-            tables.append((path, None if path != STDIN and path.is_file() else lines))
-        elif is_json or field:
-            yield from _json_sessions(path, lines, field)
+        with open_table(path) as table:
+            heading = log_heading(table, session, field)
+            if heading or session or field or table.has_records or table.suffix in TABLE_SUFFIXES:
+                whole = _read_table(table, heading, session, field, events)
+            else:
+                whole = _read_lines(table)
+            missing = 0
+            for items in whole:
+                yield (kept := [item for item in items if item.casefold() not in MISSING])
+                missing += len(items) - len(kept)
+            if missing:
+                log.warning(
+                    "%s: left out %s ids that stand for a missing one.", table.stream.label, f"{missing:,}"
+                )
+    yield from events.sessions()
+
+
+def log_heading(table: Table, session: str | None = None, field: str | None = None) -> Heading | None:
+    """The heading, if it names both sessions and items."""
+    return table.heading(*_columns(session, field), separators=SEPARATORS)
+
+
+def _columns(session: str | None, field: str | None) -> tuple[Column, Column]:
+    usual = [name for column in (SESSION, *OWNERS) for name in column.names]
+    items = [field] if field else [*ITEM_NAMES, BARE_LIST]
+    return Column([session] if session else usual, "session"), Column(items, "field", lists=True)
+
+
+def _read_table(
+    table: Table, heading: Heading | None, session: str | None, field: str | None, events: EventLog
+) -> Iterator[list[str]]:
+    """Adds the rows of events to `events`, and gives those that are lists of ids."""
+    owner, item = _columns(session, field)
+    names = heading.names if heading else []
+    owners = [names[c] for column in OWNERS if (c := place(names, column)) is not None]
+    if heading and not session and place(names, SESSION) is None and len(owners) > 1:
+        choice = " or ".join(map(quoted, owners))
+        raise at(
+            table.path, heading.line or 1, f"{choice} may be the session. Name one with {option('session')}."
+        )
+    columns = owner._replace(required=bool(session) or not table.has_records), item, DATE, TIME
+    found, rows = table.select(*columns, heading=heading)
+    cells: list[Any]
+    left_out, before = 0, len(events)
+    for line, cells in rows:
+        if isinstance(cells[1], list):
+            yield cells[1]
+        elif cells[1].casefold() in MISSING or (found[0] and cells[0].casefold() in NO_SESSION):
+            left_out += any(cells)
+        elif not found[0]:
+            table.select(owner, item)  # raises the error that lists the columns
         else:
-            separator = _separator(sample)
-            for line in lines:
-                yield [item for cell in line.split(separator) if (item := cell.strip(PADDING))]
-    yield from _grouped(event for path, lines in tables for event in _events(path, session, field, lines))
+            date, time = ("" if cell.casefold() in MISSING else cell for cell in cells[2:])
+            events.add(cells[0], cells[1], date, time, table.path, line)
+    if len(events) > before:
+        times = " and ".join(quoted(name) for name in found[2:] if name)
+        order = (
+            f"sorted by {times}" if times else 'in the file\'s order, since no column is called "timestamp"'
+        )
+        session, field = (quoted(name or "") for name in found[:2])
+        log.info("%s: the items of %s, for each %s, %s.", table.stream.label, field, session, order)
+    if left_out:
+        log.warning("%s: left out %s rows with no session or no item.", table.stream.label, f"{left_out:,}")
 
 
-def is_table_of_sessions(path: Path) -> bool:
-    """Whether the file has the usual columns of session and item."""
-    return has_header(list(itertools.islice(read_lines(path), SAMPLE_LINES)), SESSION_COLUMNS, ITEM_COLUMNS)
+def _read_lines(table: Table) -> Iterator[list[str]]:
+    if kind := odd_column(table):
+        raise InputError(
+            f"{table.stream.label} seems to have an event on each line, since a column holds {kind}. "
+            f"Its first line is {quoted(table.sample[0].strip())}. Add a heading with user, item and time, "
+            f"or name the columns with {option('session')} and {option('field')}. "
+            'If each line is a session, write it as JSON: ["a", "b"].'
+        )
+    separator = _separator(table.sample)
+    for line in table.lines():
+        yield [item for cell in line.split(separator) if (item := cell.strip(PADDING))]
 
 
 def _separator(sample: list[str]) -> str:
@@ -70,58 +159,24 @@ def _separator(sample: list[str]) -> str:
     return " "
 
 
-def _json_sessions(path: Path, lines: Iterable[str], field: str | None) -> Iterator[list[str]]:
-    for number, line in enumerate(lines, 1):
-        if line.isspace():
-            continue
-        try:
-            record = decode_as_written(line)
-        except (ValueError, RecursionError):
-            raise at(path, number, 'this is not JSON. Write one session a line: ["a", "b"].') from None
-        items = record.get(field) if isinstance(record, dict) else None if field else record
-        if not isinstance(items, list):
-            raise at(
-                path,
-                number,
-                f"there is no list of ids{f' in the field {quoted(field)}' if field else ''}. Name the field "
-                f"that holds one with {option('field')}. "
-                f"For one event a line, name its session too, with {option('session')}.",
-            )
-        if not all(item and isinstance(item, str) for item in items):
-            raise at(path, number, "an id is empty, or is neither text nor a number. Fix or remove it.")
-        yield items
-
-
-def _events(
-    path: Path, session: str | None, field: str | None, lines: Iterator[str] | None = None
-) -> Iterator[tuple[str, str]]:
-    sessions = [session] if session else SESSION_COLUMNS
-    items, named = [field] if field else ITEM_COLUMNS, list(filter(None, (session, field)))
-    advice = f"Name the two columns with {option('session')} and {option('field')}."
-    try:
-        for line, cells in read_columns(path, named, sessions + items, lines):
-            del cells[: len(named)]
-            key, item = cells[0] or cells[len(sessions) - 1], cells[len(sessions)] or cells[-1]
-            if not (key and item):
-                missing = quoted(items[0] if key else sessions[0])
-                raise at(path, line, f"the row has no {missing}. Fill it in, or remove the row. {advice}")
-            yield key, item
-    except InputError as error:
-        if "there is no column" not in str(error):
-            raise
-        problem = str(error).removesuffix(" Name one of those.")
-        by_line = "" if named else " If each line is a session, give the file a name that ends in .txt."
-        raise InputError(f"{problem} {advice}{by_line}") from None
-
-
-def _grouped(events: Iterable[tuple[str, str]]) -> Iterator[list[str]]:
-    """A log interleaves its sessions. Each one's items keep the order of their rows."""
-    sessions: dict[str, int] = defaultdict(itertools.count().__next__)
-    items: dict[str, int] = defaultdict(itertools.count().__next__)
-    pairs = array("i")
-    for session, item in events:
-        pairs.extend((sessions[session], items[item]))
-    owners, numbers = np.array(pairs, np.int32).reshape(-1, 2).T
-    names, numbers = list(items), numbers[np.argsort(owners, kind="stable")]
-    for start, stop in itertools.pairwise([0, *np.bincount(owners).cumsum().tolist()]):
-        yield [names[number] for number in numbers[start:stop].tolist()]
+def odd_column(table: Table) -> str | None:
+    """What shows that the lines are a table's rows. In sessions, no place holds another kind of value."""
+    separator = table.separator(SEPARATORS)
+    rows = [tuple(cells) for _, cells in sample_rows(table.sample, separator)][1:]  # The first may be names.
+    width, count = max(Counter(map(len, rows)).items(), key=lambda entry: entry[1], default=(0, 0))
+    if width < 2 or count < 0.9 * len(rows):
+        return None
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    times = [all(map(TIME_VALUE.fullmatch, column)) for column in columns]
+    if any(times) and not all(times):
+        return "times"
+    if count < 20 or width > 8 or 2 * len(set(rows)) < count:  # too few to tell, or walks in a graph
+        return None
+    ratings = [
+        all(0 <= (-1 if (x := number(cell)) is None else x) <= 10 for cell in column) for column in columns
+    ]
+    if any(ratings[2:]) and not all(ratings):
+        return "ratings"
+    runs = any(2 * sum(a == b for a, b in pairwise(column)) >= count for column in columns)
+    apart = width == 2 and len(set(columns[0])) < count and set(columns[0]).isdisjoint(columns[1])
+    return "users or other labels" if runs or apart else None

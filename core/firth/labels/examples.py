@@ -1,15 +1,17 @@
-"""Reads labelled texts from a table."""
+"""Reads labelled texts from a table, or from a file in fastText's form."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from firth.errors import quoted
-from firth.io.tables import at, read_columns
+from firth.io.tables import Column, at, open_table
 
 log = logging.getLogger(__name__)
+FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
 def read_examples(
@@ -32,9 +34,31 @@ def labelled_rows(
     path: Path, fields: Sequence[str], label_field: str | None
 ) -> Iterator[tuple[int, str, str]]:
     """The line, the text and the label of each row that has either. Several `fields` are joined."""
-    for line, (label, *cells) in read_columns(path, (label_field or "label", *(fields or ["text"]))):
-        if (text := "\n".join(filter(None, cells))) or label:
-            yield line, text, label
+    columns = (
+        Column([label_field or "label"], "label_field"),
+        *(Column([f], "field") for f in fields or ["text"]),
+    )
+    with open_table(path) as table:
+        if (
+            fields
+            or label_field
+            or table.heading(*columns)
+            or not FASTTEXT_LABEL.search("".join(table.sample))
+        ):
+            rows = table.select(*columns).rows
+        else:
+            rows = (_fasttext_row(path, *numbered) for numbered in enumerate(table.lines(), 1))
+        for line, (label, *cells) in rows:
+            if (text := "\n".join(filter(None, cells))) or label:
+                yield line, text, label
+
+
+def _fasttext_row(path: Path, line: int, text: str) -> tuple[int, list[str]]:
+    """fastText marks a label by its prefix, anywhere on the line."""
+    labels = list(dict.fromkeys(FASTTEXT_LABEL.findall(text)))
+    if len(labels) > 1:
+        raise at(path, line, f"there are {len(labels)} labels, but a classifier gives a text one. Keep one.")
+    return line, ["".join(labels), FASTTEXT_LABEL.sub("", text).strip()]
 
 
 def label_key(label: str) -> str:

@@ -14,9 +14,8 @@ import xxhash
 
 from firth.build.contents import Contents
 from firth.errors import InputError, option, quoted
-from firth.io.streams import label_of, read_lines
-from firth.io.tables import PADDING
-from firth.io.word_lists import word_table
+from firth.io.delimited import PADDING
+from firth.io.word_lists import COUNTED, read_word_list
 from firth.numerics.arrays import Array, Floats
 from firth.storage.layout import Section
 from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
@@ -30,7 +29,6 @@ from firth_trainer.distillation.settings import DistillSettings
 log = logging.getLogger(__name__)
 # One sentence. The teacher is slow on long texts, so it is cut at a space near 300 characters.
 SENTENCE = re.compile(r"\S(?:.{10,300}?(?:[.?!](?=\s)|[。？！।؟])|.{0,300}(?=\s|$)|.{300})")
-COUNTED, WHOLE = re.compile(r"(.+?)[ \t,;]+([0-9]{1,15})"), re.compile(r" *[0-9]{1,15} *")
 ZIPF_TOKENS = 1e8  # a list without counts is taken to come from a text this long
 
 
@@ -131,24 +129,17 @@ def _ranked(words: Iterable[str], counts: dict[str, int]) -> Vocabulary:
 
 def _read_list(path: Path) -> dict[str, int]:
     """Each word with its count, or with 0. Counts are on every line, or in a column so named."""
-    lines, counts = [text for line in read_lines(path) if (text := line.strip(PADDING))], Counter[str]()
-    if not lines:
+    listed, counts = read_word_list(path, lambda words, numbers: True), Counter[str]()
+    if not (words := [word for cell in listed.words if (word := cell.strip(PADDING))]):
         raise InputError(f"{path} holds no words. Write one on each line.")
-    if all(matches := [COUNTED.fullmatch(line) for line in lines]):
-        entries = [(match[1].strip('"'), match[2]) for match in matches if match]
-    elif table := word_table(lines, label_of(path)):
-        entries = list(zip(table.words, table.counts or ["0"] * len(table.words), strict=True))
-    elif 2 * sum(map(bool, matches)) > len(lines):
+    bare = [word for word in words if not COUNTED.fullmatch(word)]
+    if not listed.counts and 0 < 2 * len(bare) < len(words):
         raise InputError(
-            f"{path}: most lines end in a count, but {quoted(lines[matches.index(None)])} does not. "
+            f"{path}: most lines end in a count, but {quoted(bare[0])} does not. "
             "Give every line a count. If the numbers are parts of the words, add a count of 1 after each."
         )
-    else:
-        entries = [(line, "0") for line in lines]
-    for word, count in entries:
-        if not WHOLE.fullmatch(count):
-            raise InputError(f"{path}: the count of {quoted(word)} is not a whole number. Give it one.")
-        counts[word] += int(count)
+    for word, count in zip(listed.words, listed.counts or [0] * len(listed.words), strict=True):
+        counts[word.strip(PADDING)] += count
     return counts
 
 

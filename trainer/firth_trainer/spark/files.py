@@ -26,7 +26,7 @@ from firth_trainer.spark.session import size_setting
 # lines only where the two agree.
 SIGNATURES = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zX": None, b"\x28\xb5\x2f\xfd": None, b"PK": None}
 CODECS = (".gz", ".gzip", ".bz2", ".deflate", ".lz4", ".lzo", ".snappy", ".zst", ".zstd")
-NOT_BY_LINE = (".csv", ".tsv", ".json")  # These have a header, or records of several lines.
+NOT_BY_LINE = (".csv", ".tsv", ".json", ".parquet")  # These have a header, or records of several lines.
 LEADING_FILES = 1000  # at most so many give the sample of text that chooses the tokeniser
 
 
@@ -89,7 +89,7 @@ class PartitionReader:
                     with path.open("wb") as copy:
                         copy.writelines(row[2] + b"\n" * split for row in itertools.chain([first], group))
                 try:
-                    for text in self._read(File(path, file.name)):
+                    for text in self._read(File(path, file.name, file.found)):
                         if not start and number < LEADING_FILES:
                             sample = self.samples.get(number, "")
                             self.samples[number] = sample + text[: SAMPLE - len(sample)]

@@ -2,7 +2,6 @@
 
 import glob
 import logging
-import mimetypes
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -22,6 +21,7 @@ class CorpusFile(NamedTuple):
     address: str  # as in file:/data/a.txt, with nothing escaped
     name: str  # as in a document's key
     size: int
+    found: bool = False  # in a folder, and not named itself
 
     @property
     def path(self) -> Path | None:
@@ -80,7 +80,10 @@ class Storage:
             raise _missing(given)
         for file in sources.find_files(found):
             yield CorpusFile(
-                f"{LOCAL}{file.path.parent.resolve() / file.path.name}", file.name, file.path.stat().st_size
+                f"{LOCAL}{file.path.parent.resolve() / file.path.name}",
+                file.name,
+                file.path.stat().st_size,
+                file.found,
             )
 
     def _remote(self, given: str) -> Iterator[CorpusFile]:
@@ -95,7 +98,9 @@ class Storage:
                 address = status.getPath().toString()
                 name = address.removeprefix(root).lstrip("/")
                 if status.getLen() and (not name or _is_text(name)):
-                    files.append(CorpusFile(address, name or PurePosixPath(root).name, status.getLen()))
+                    files.append(
+                        CorpusFile(address, name or PurePosixPath(root).name, status.getLen(), bool(name))
+                    )
             for file in sorted(files, key=lambda file: PurePosixPath(file.name)):
                 if not file.suits_spark:
                     raise InputError(
@@ -112,7 +117,7 @@ def _is_text(name: str) -> bool:
         sources.OWN_SUFFIXES
     ):
         return False
-    if other := sources.NOT_TEXT.match(mimetypes.guess_type(parts[-1])[0] or ""):
+    if other := not sources.may_be_text(parts[-1]):
         log.warning("%s is left out as not text.", printable(name))
     return not other
 

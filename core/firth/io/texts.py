@@ -1,0 +1,38 @@
+"""The texts of a file: chosen columns of a table, or its lines."""
+
+import re
+from collections.abc import Sequence
+
+from firth.io.delimited import PADDING
+from firth.io.tables import TABLE_SUFFIXES, Column, Selection, Table
+
+# A heading in a file whose name does not say that it is a table. Prose puts a space after its commas.
+HEADING = rb'(?i)(?=[^\r\n]*%b)([^\r\n]{0,200}%b)?"?(text|_?id)"?(%b(?! )[^\r\n]{0,200})?(\r|\n|$)'
+TABS, ANY_MARK = (re.compile(HEADING % (mark, mark, mark)) for mark in (rb"\t", rb"[\t,;]"))
+
+
+def is_table(table: Table) -> bool:
+    """By its name, its format or its heading. A `.txt` is a table only with tabs, as spreadsheets save."""
+    heading = TABS if table.suffix == ".txt" else ANY_MARK
+    return table.has_records or table.suffix in TABLE_SUFFIXES or bool(heading.match(table.head))
+
+
+def read_texts(
+    table: Table,
+    fields: Sequence[str] = (),
+    id_field: str | None = None,
+    titles: bool = False,
+    default: Sequence[str] = ("text",),
+) -> Selection:
+    """Every row's id, which is empty if there is none, and then its texts. In plain text, a row is a line.
+
+    The texts are the `fields`, or else the first column of `default`, with `titles` after any `title`.
+    """
+    if not (fields or id_field or is_table(table)):
+        lines = enumerate(table.lines(), 1)
+        return Selection([None, None], ((line, ["", text.strip(PADDING)]) for line, text in lines))
+    key = Column([id_field or "id"], "id_field", required=bool(id_field))
+    title = [Column(["title"], required=False)] if titles else []
+    return table.select(
+        key, *[Column([name], "field") for name in fields] or [*title, Column(default, "field")]
+    )
