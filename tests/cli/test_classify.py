@@ -28,6 +28,8 @@ def test_a_text_or_a_file_is_labelled(shell, topics, tmp_path):
     )
     (tmp_path / "new.txt").write_text("rice soup\n")
     assert "food" in shell("classify", tmp_path / "new.txt", "-m", topics).stdout
+    for source in ("rice soup", tmp_path / "new.txt"):
+        assert "sport" not in shell("classify", source, "-m", topics, "-k", "1", "--json").stdout
     assert "no file" in shell("classify", "nwe.txt", "-m", topics, "-o", tmp_path / "a.csv", code=1).stderr
 
 

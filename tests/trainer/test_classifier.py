@@ -1,3 +1,4 @@
+import itertools
 import json
 import pickle
 import string
@@ -5,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import beta
 from sklearn.linear_model import LogisticRegression
 
@@ -14,7 +17,9 @@ from firth.evaluation.labels import score_labels
 from firth.formats import convert
 from firth.labels.examples import read_examples
 from firth.labels.network import Layers, softmax
-from firth.labels.npz import read_npz
+from firth.labels.released import read_npz
+from firth.labels.spans import LEAST_GAIN, best_spans
+from firth_trainer.classifier.boilerplate import without_boilerplate
 from firth_trainer.classifier.calibration import LOST, least_confidence
 from firth_trainer.classifier.gradients import drawn, gradients
 from firth_trainer.classifier.training import train_classifier
@@ -157,6 +162,59 @@ def test_it_abstains_on_other_subjects(topics):
     assert all(found.probabilities for found in answers)
 
 
+EMAILS = [
+    "Hello, {}. Kind regards, Senior Buyer, Acme Industrial Supplies Ltd, 12 Harbour Road, Bristol.",
+    "Dear Sir\r\n\r\n{}\r\n\r\nYours faithfully\r\nDr Ngozi Eze\r\nTel 020 7946 0018\r\n\r\n"
+    "This message is confidential. If it reached the wrong recipient, delete it and notify the sender.",
+    "morning all {} cheers ravi kapoor regional director northwind insurance brokers",
+]
+REQUESTS = [
+    (frame.format(word), label) for label in TOPICS for word in TOPICS[label] for frame in FRAMES[1:4]
+]
+
+
+def share_right(classifier, email):
+    found = labels_of(classifier, [email.format(text) for text, _ in REQUESTS])
+    return np.mean(np.array(found) == [label for _, label in REQUESTS])
+
+
+@pytest.mark.parametrize("email", EMAILS, ids=["one line", "disclaimer", "no stops"])
+def test_an_email_is_judged_by_its_request(topics, email):
+    model, classifier = topics
+    assert share_right(classifier, email) > 0.9
+    assert model.classify(email.format("tell me about rugby")).span.rstrip(".") == "tell me about rugby"
+    assert model.classify("tell me about rugby").span is None
+    assert model.classify(email.format("the compiler reported syntax errors")).label is None
+
+
+def test_examples_may_be_whole_emails(builtin):
+    classifier, _ = train_classifier([(EMAILS[1].format(text), label) for text, label in REQUESTS], builtin)
+    assert min(share_right(classifier, email) for email in ("{}", *EMAILS)) > 0.9
+    assert labels_of(classifier, [EMAILS[1].format("the compiler reported syntax errors")]) == [None]
+
+
+def test_a_recurring_clause_stays_if_it_tells_of_the_label():
+    labels = np.arange(200) % 4
+    texts = [f"Hello, {'shirt' if label < 2 else 'shoe'}\nsize {n}" for n, label in enumerate(labels)]
+    texts[0] = "Hello"
+    assert without_boilerplate(texts, labels) == [text.removeprefix("Hello, ") for text in texts]
+
+
+@given(st.lists(st.tuples(st.integers(-9, 9), st.sampled_from([0, 3])), min_size=1, max_size=12))
+def test_the_best_span_is_that_of_a_full_search(chunks):
+    scores, cuts = np.array([score for score, _ in chunks]), np.array([0, *(c for _, c in chunks[1:]), 0])
+    spans = itertools.combinations(range(len(cuts)), 2)
+    gains = {(a, b): scores[a:b].sum() - cuts[a] - cuts[b] - scores.sum() for a, b in spans}
+    found = best_spans(scores, cuts)
+    assert all(gain == gains[start, end] for start, end, gain in found)
+    assert max([LEAST_GAIN, *(gain for _, _, gain in found)]) == max(LEAST_GAIN, *gains.values())
+
+
+def test_k_keeps_the_likeliest_labels(topics):
+    whole, brief = (topics[0].classify("I like golf", k) for k in (None, 1))
+    assert (len(whole.probabilities), brief.probabilities) == (2, {"sport": whole.probability})
+
+
 @pytest.mark.parametrize("size", [5, 50, 2000])
 def test_the_threshold_costs_its_share_of_right_answers_at_any_size(size):
     random = np.random.default_rng(0)
@@ -213,6 +271,8 @@ def test_examples_may_be_zipped_and_labels_may_be_numbers(builtin, tmp_path):
     assert labels_of(classifier, ANIMALS[:1]) == [0]
     classifier.save(tmp_path / "x.firth")
     assert firth.open(tmp_path / "x.firth").classify(TOOLS[0]).label == "1"
+    model = firth.open(tmp_path / "x.firth")
+    assert [model.classify(text).label for text in model.info().example_texts] == ["0", "1"]
 
 
 @pytest.mark.parametrize("label", [None, "", float("nan")])

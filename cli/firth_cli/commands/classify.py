@@ -2,7 +2,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,7 @@ from firth.io.atomic import MODEL, OutputKind, check_output
 from firth.io.reports import report_kind, write_csv
 from firth.labels.classifier import CLASSIFIER, Classifier, Labelled, classifier_of
 from firth.labels.examples import read_examples
-from firth.labels.npz import NPZ, read_npz
+from firth.labels.released import NPZ, read_npz
 from firth.queries.catalog import QUERIES
 from firth.space import BUILTIN
 from firth_cli.arguments import Json
@@ -69,7 +68,7 @@ def classify(
         raise InputError(f"{using} is a classifier, so {option('output')} gets labels, as CSV. Name a .csv.")
     check_output(output, report_kind(*COLUMNS), file, using, model or BUILTIN)
     classifier = _saved(using, model)
-    labelled = classifier.label(read_documents([file], settings), settings.min_probability or 0)
+    labelled = classifier.label(read_documents([file], settings), settings.min_probability or 0, settings.k)
     if output:
         tally: Counter[str | None] = Counter()
         write_csv(output, _rows(classifier.labels, labelled, tally))
@@ -106,15 +105,15 @@ def _label_text(
         raise InputError(
             f"There is no file {quoted(text)}. To label that text, leave out {option('output')}."
         )
-    settings.refuse(ClassifySettings.model_fields.keys() - {"min_probability"}, "on one text")
+    settings.refuse(ClassifySettings.model_fields.keys() - {"min_probability", "k"}, "on one text")
     least = settings.min_probability or 0
     if as_json:
-        valid = QUERIES["classify"].validate({"text": text, "min_probability": least})
+        valid = QUERIES["classify"].validate({"text": text, "min_probability": least, "k": settings.k})
         query.command("classify").function(model=model, as_json=True, **valid)
         return
-    found = firth.open(model).classify(text, min_probability=least)
+    found = firth.open(model).classify(text, settings.k or SHOWN, min_probability=least)
     show_inputs(found.inputs)
-    likeliest = [{"label": k, "probability": p} for k, p in islice(found.probabilities.items(), SHOWN)]
+    likeliest = [{"label": k, "probability": p} for k, p in found.probabilities.items()]
     show({"label": found.label or ABSTAINS, "probabilities": likeliest})
 
 

@@ -1,7 +1,7 @@
 """Labels texts. A classifier's file is a model whose items are its labels, with the word model inside."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import tee
 from pathlib import Path
@@ -17,6 +17,7 @@ from firth.errors import InputError
 from firth.labels.features import Features, shares
 from firth.labels.network import Layers, Network
 from firth.labels.scoring import Scorer
+from firth.labels.spans import Span, SpanFinder
 from firth.numerics.arrays import Array, Floats
 from firth.numerics.sums import weighted_sums
 from firth.runtime import budget
@@ -25,10 +26,11 @@ from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import dequantize
 from firth.storage.words import Words, pack_words
-from firth.text.bags import Bags
+from firth.text.batching import batches
 from firth.text.encoder import TextEncoder
 
-CLASSIFIER, TERMS = "classifier", "classifier_terms"
+CLASSIFIER, TERMS, SPANS = "classifier", "classifier_terms", "classifier_spans"
+BATCH_TEXTS, BATCH_CHARACTERS = 256, 400_000
 LEAST_UNDERSTOOD = 1 / 3  # of a text's weight. Below it, the text is gibberish or in another language.
 
 
@@ -37,6 +39,7 @@ class Prediction:
     label: str | None  # None where the classifier abstains
     probability: float | None  # of the likeliest label; None for a text that was not understood
     probabilities: dict[str, float]  # the likeliest first; empty for a text that was not understood
+    span: str | None  # the part of the text that was judged; None if that was all of it
 
 
 @dataclass
@@ -52,44 +55,61 @@ class Classifier:
     scorer: Scorer
     terms: Words  # those of the examples
     tuned: Array  # their vectors; no rows if those were frozen
+    spans: SpanFinder | None = None  # Without it, texts are judged whole.
     counts: Array | None = None  # of each label's examples
     made: list[dict[str, Any]] = field(default_factory=list)
 
-    def label(self, texts: Iterable[tuple[str, str]], min_probability: float = 0) -> Iterator[Labelled]:
-        """Label any number of (id, text) pairs."""
+    def label(
+        self, texts: Iterable[tuple[str, str]], min_probability: float = 0, k: int | None = None
+    ) -> Iterator[Labelled]:
+        """Label any number of (id, text) pairs, with the probabilities of the `k` likeliest labels."""
         pairs, ahead = tee(texts)
         with Progress("Labelling", unit="texts") as progress:
-            for bags in self.encoder.read_all((text for _, text in ahead), "estimate"):
-                for found, text in zip(self.predict(bags, min_probability), bags.texts, strict=True):
+            for batch in batches((text for _, text in ahead), BATCH_TEXTS, BATCH_CHARACTERS):
+                for found, text in zip(self.predict(batch, min_probability, k), batch, strict=True):
                     yield Labelled(**vars(found), id=next(pairs)[0], text=excerpt(text))
-                progress.advance(len(bags.texts))
+                progress.advance(len(batch))
 
-    def predict(self, bags: Bags, min_probability: float = 0) -> list[Prediction]:
-        """For a batch that `encoder` has read."""
-        means, understood = self.means(bags)
+    def predict(
+        self, texts: Sequence[str], min_probability: float = 0, k: int | None = None
+    ) -> list[Prediction]:
+        """Each text is judged whole or by one of its spans, whichever the classifier is surer of."""
+        parts = self.spans.find(texts, self.encoder) if self.spans else [[]] * len(texts)
+        choices = [[Span(text), *spans] for text, spans in zip(texts, parts, strict=True)]
+        means, understood = self.means([span.text for spans in choices for span in spans])
         probabilities, confidences = self.scorer.scores(means)
-        orders, rows = np.argsort(-probabilities, kind="stable"), probabilities.astype(float).round(6)
-        predictions = []
-        for order, row, confidence, share in zip(orders, rows, confidences, understood, strict=True):
-            if share < LEAST_UNDERSTOOD:
-                predictions.append(Prediction(None, None, {}))
-                continue
-            labels, chances = [self.labels[number] for number in order.tolist()], row[order].tolist()
-            sure = confidence >= self.scorer.least_confidence and chances[0] >= min_probability
-            by_label = dict(zip(labels, chances, strict=True))
-            predictions.append(Prediction(labels[0] if sure else None, chances[0], by_label))
+        confidences *= understood * [span.discount for spans in choices for span in spans]
+        predictions, whole = [], 0
+        for spans in choices:
+            place = int(
+                np.argmax(confidences[whole : whole + len(spans)] * [span.preference for span in spans])
+            )
+            best = whole + place
+            sure = understood[best] and confidences[best] >= self.scorer.least_confidence
+            if sure or understood[whole]:
+                order = np.argsort(-probabilities[best], kind="stable")[:k]
+                labels = [self.labels[number] for number in order.tolist()]
+                values = probabilities[best, order].astype(float).round(6).tolist()
+                label = labels[0] if sure and values[0] >= min_probability else None
+                by_label = dict(zip(labels, values, strict=True))
+                predictions.append(
+                    Prediction(label, values[0], by_label, spans[place].text if place else None)
+                )
+            else:
+                predictions.append(Prediction(None, None, {}, None))
+            whole += len(spans)
         return predictions
 
-    def means(self, bags: Bags) -> tuple[list[Floats], Floats]:
-        """The texts' plain and weighted means, and the share of each one's weight that is in real words."""
-        read = Features.of([bags], self.encoder)
+    def means(self, texts: Sequence[str]) -> tuple[list[Floats], Array]:
+        """The texts' plain and weighted means, and whether enough of each one's weight is in real words."""
+        read = Features.of(self.encoder.read_all(texts, "estimate"), self.encoder)
         places = np.fromiter(map(self.terms.find, read.terms), np.intp, len(read.terms))
         if len(self.tuned):
             read.vectors[places >= 0] = self.tuned[places[places >= 0]]
         parts = shares(read.starts, read.counts, read.weights[read.columns])
         credit = np.maximum(read.credit, places >= 0)[:, None]
         means = [weighted_sums(read.vectors, read.columns, part, read.starts) for part in parts]
-        return means, weighted_sums(credit, read.columns, parts[1], read.starts)[:, 0]
+        return means, weighted_sums(credit, read.columns, parts[1], read.starts)[:, 0] >= LEAST_UNDERSTOOD
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model that needs no other file. A label's vector is the mean of its examples.
@@ -104,6 +124,9 @@ class Classifier:
             CLASSIFIER: Section(pack_words(labels) | arrays, settings),
             TERMS: Section(pack_words(list(self.terms)) | {"tuned": self.tuned.astype(np.float16)}),
         }
+        if spans := self.spans:
+            odds = {"log_odds": spans.log_odds, "weights": spans.weights}
+            sections[SPANS] = Section(pack_words(list(spans.terms)) | odds)
         parts = np.split(scorer.examples, scorer.starts[1:-1])
         vectors = np.array([part.sum(axis=0) / max(1, len(part)) for part in parts])
         contents = Contents(labels, vectors, self.counts, items=True, sections=sections, made=self.made)
@@ -118,10 +141,14 @@ def classifier_of(space: Space) -> Classifier:
         )
     section, terms = space.file.section(CLASSIFIER), space.file.section(TERMS).arrays
     arrays, settings = section.arrays, section.settings
-    budget.spend(10 * arrays["examples"].size)
+    budget.spend(budget.ELEMENT * arrays["examples"].size)
     examples = dequantize(arrays["examples"]), arrays["starts"].astype(np.intp)
     scorer = Scorer(network_in(arrays), *examples, settings["temperature"], settings["least_confidence"])
-    return Classifier(word_encoder(space), list(Words(arrays)), scorer, Words(terms), terms["tuned"])
+    classifier = Classifier(word_encoder(space), list(Words(arrays)), scorer, Words(terms), terms["tuned"])
+    if SPANS in space.file:
+        odds = space.file.section(SPANS).arrays
+        classifier.spans = SpanFinder(Words(odds), odds["log_odds"], odds["weights"])
+    return classifier
 
 
 def word_encoder(space: Space) -> TextEncoder:

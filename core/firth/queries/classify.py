@@ -17,6 +17,7 @@ class Classification(Answer["Classification"]):
     label: str | None  # None where the classifier abstains
     probability: float | None  # of the likeliest label; None for a text that was not understood
     probabilities: dict[str, float]  # the likeliest first; empty for a text that was not understood
+    span: str | None = None  # the part of the text that was judged; None if that was all of it
 
     @property
     def value(self) -> "Classification":
@@ -27,6 +28,9 @@ class Classification(Answer["Classification"]):
 def classify(
     space: Space,
     text: Annotated[str, Field(max_length=MAX_TEXT_LENGTH, description="The text.")],
+    k: Annotated[
+        int | None, Field(ge=1, description="Give the probabilities of so many labels. Default: all.")
+    ] = None,
     *,
     min_probability: Annotated[
         float, Field(ge=0, le=1, description="Also abstain when less sure than this.")
@@ -36,4 +40,4 @@ def classify(
     classifier = space.part(classifier_of)
     bags = classifier.encoder.read_batch([text], "estimate")
     inputs = [Input(found.word, found.source, found.based_on, found.confidence) for found in bags.estimates()]
-    return Classification(inputs, **vars(classifier.predict(bags, min_probability)[0]))
+    return Classification(inputs, **vars(classifier.predict([text], min_probability, k)[0]))

@@ -4,14 +4,18 @@ import itertools
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 from firth.build.contents import history
 from firth.documents.collection import DOCUMENTS
-from firth.labels.classifier import CLASSIFIER
+from firth.labels.classifier import CLASSIFIER, classifier_of
 from firth.nearest.searcher import describe_search
+from firth.numerics.arrays import unit
 from firth.space import Space
 
 Kind = Literal["words", "items", "documents", "classifier"]
 EXAMPLES, EXAMPLE_WORDS = 4, 4
+TRIED_LABELS, TRIED_TERMS, KEYWORDS = 12, 3000, 3
 
 
 @dataclass
@@ -69,11 +73,22 @@ def _examples(space: Space) -> list[str]:
 
 
 def _example_texts(space: Space) -> list[str]:
-    if CLASSIFIER in space.file:  # Its items are its labels. The examples that it learnt from are not kept.
-        return [label.replace("_", " ") for label in _examples(space)]
+    if CLASSIFIER in space.file:
+        return space.part(_label_keywords)
     if DOCUMENTS not in space.file:
         return []
     arrays = space.file.section(DOCUMENTS, verify=False).arrays
     bounds = itertools.pairwise(arrays["excerpt_offsets"][: EXAMPLES + 1].tolist())
     texts = (arrays["excerpts"][start:end].tobytes().decode(errors="replace") for start, end in bounds)
     return [start for text in texts if (start := " ".join(text.split()[:EXAMPLE_WORDS])[:40])]
+
+
+def _label_keywords(space: Space) -> list[str]:
+    """A classifier does not keep its examples' texts, so these are the terms most typical of each label."""
+    classifier = space.part(classifier_of)
+    terms = list(itertools.islice(classifier.terms, TRIED_TERMS))
+    centres = space.vectors.unit(slice(None))
+    cosines = (centres - centres.mean(axis=0))[:TRIED_LABELS] @ unit(classifier.means(terms)[0][1]).T
+    texts = [" ".join(terms[place] for place in np.argsort(-row)[:KEYWORDS]) for row in cosines]
+    labelled = zip(texts, classifier.predict(texts), strict=True)
+    return [text for text, found in labelled if found.label is not None][:EXAMPLES]

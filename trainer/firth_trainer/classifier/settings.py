@@ -20,9 +20,12 @@ class ClassifySettings(SourceSettings):
     min_probability: Annotated[
         float | None, Field(ge=0, le=1, description="When labelling, also abstain when less sure than this.")
     ] = None
+    k: Annotated[
+        int | None, Field(ge=1, description="When labelling, give the probabilities of so many labels.")
+    ] = None
 
     def check(self, labelling: bool) -> None:
         if labelling:
             self.refuse(("label_field", "frozen", "seed"), "when labelling")
         else:
-            self.refuse(("id_field", "document", "min_probability"), "when training")
+            self.refuse(("id_field", "document", "min_probability", "k"), "when training")

@@ -12,6 +12,7 @@ from firth.errors import InputError, LimitError, option
 from firth.labels.classifier import Classifier, word_encoder
 from firth.labels.features import Features
 from firth.labels.scoring import Scorer
+from firth.labels.spans import SpanFinder
 from firth.model import Model
 from firth.numerics.arrays import Floats, Ints, unit
 from firth.runtime.progress import Progress
@@ -19,6 +20,7 @@ from firth.space import Space
 from firth.storage.words import Words, pack_words
 from firth.text.bags import Bags
 from firth.text.encoder import TextEncoder
+from firth_trainer.classifier.boilerplate import without_boilerplate
 from firth_trainer.classifier.calibration import best_temperature, least_confidence
 from firth_trainer.classifier.learning import BATCH, Learner
 
@@ -58,7 +60,11 @@ def train_classifier(
     if hasattr(examples, "columns"):
         raise InputError("examples is a whole table. Pass pairs, as zip(table.text, table.label) gives.")
     examples = list(examples)
-    for place, (_, label) in enumerate(examples, 1):
+    for place, (text, label) in enumerate(examples, 1):
+        if not isinstance(text, str):
+            raise InputError(
+                f"Example {place:,} has {text!r:.40} for its text. Give a string, or leave it out."
+            )
         # Only NaN, as in a gap of a data frame, differs from itself.
         if label in (None, "") or label != label:
             raise InputError(f"Example {place:,} has no label. Give it one, or leave it out.")
@@ -68,9 +74,10 @@ def train_classifier(
             f"There are {len(names):,} labels, and the limit is {MOST_LABELS:,}. Is that the right column?"
         )
     encoder = word_encoder(model.space if isinstance(model, Model) else model)
-    features = Features.of(_read([text for text, _ in examples], encoder), encoder)
     numbers = {name: number for number, name in enumerate(names)}
     labels = np.array([numbers[label] for _, label in examples], np.intp)
+    texts = without_boilerplate([text for text, _ in examples], labels)
+    features = Features.of(_read(texts, encoder), encoder)
     worded = np.flatnonzero(np.diff(features.starts))
     if len(worded) < len(examples):
         log.warning("Examples with no words, left out: %d.", len(examples) - len(worded))
@@ -120,7 +127,9 @@ def train_classifier(
     made |= {"examples": report.examples, "held_out_accuracy": report.accuracy}
     terms, tuned = Words(pack_words(features.terms)), learner.vectors[: 0 if frozen else None]
     counts = np.array([score.examples for score in report.labels])
-    return Classifier(encoder, names, scorer, terms, tuned, counts, [made]), report
+    # Spans are told by comparing the examples' frequencies with the word model's.
+    spans = SpanFinder.fit(texts, encoder) if encoder.space.frequency.known else None
+    return Classifier(encoder, names, scorer, terms, tuned, spans, counts, [made]), report
 
 
 def _read(texts: list[str], encoder: TextEncoder) -> Iterator[Bags]:

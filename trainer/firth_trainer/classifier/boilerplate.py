@@ -1,0 +1,41 @@
+"""Takes greetings, sign-offs and disclaimers out of the examples, where those are whole emails.
+
+Left in, they would make all emails resemble the examples, and a bare request resemble none.
+"""
+
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+from scipy.special import chdtri
+
+from firth.numerics.arrays import Ints
+
+CLAUSE_END = re.compile(r"(?<=[.!?,]\s)|(?<=[\n。！？，])")
+LEAST_COUNT, SIGNIFICANCE = 5, 0.001  # These are the usual ones for Pearson's test, made many times.
+LEAST_SHARE = 0.005  # Only greetings are in so many of banking77's questions, which are not emails.
+
+
+def without_boilerplate(texts: list[str], labels: Ints) -> list[str]:
+    """A clause is boilerplate if it recurs, and Pearson's χ² finds that it does so whatever the label."""
+    split = [CLAUSE_END.split(text) for text in texts]
+    found: dict[str, list[int]] = defaultdict(list)
+    for clauses, label in zip(split, labels.tolist(), strict=True):
+        for clause in set(map(_key, clauses)):
+            found[clause].append(label)
+    shares = np.bincount(labels) / max(1, len(labels))
+    limit = chdtri(len(shares) - 1, SIGNIFICANCE)
+
+    def independent(own: list[int]) -> bool:
+        counts = Counter(own)
+        statistic = sum(count**2 / (len(own) * shares[label]) for label, count in counts.items()) - len(own)
+        return len(counts) > 1 and bool(statistic < limit)
+
+    least = max(LEAST_COUNT, LEAST_SHARE * len(texts))
+    common = {clause for clause, own in found.items() if len(own) >= least and independent(own)}
+    kept = ("".join(clause for clause in clauses if _key(clause) not in common) for clauses in split)
+    return [rest if _key(rest) else text for rest, text in zip(kept, texts, strict=True)]
+
+
+def _key(clause: str) -> str:
+    return clause.strip(" \t\r\n.!?,").casefold()
