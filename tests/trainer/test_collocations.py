@@ -1,3 +1,4 @@
+import numpy as np
 from gensim.models.phrases import Phrases
 
 from firth.tokenization.phrases import stored_phrases
@@ -5,7 +6,8 @@ from firth.tokenization.tokenizer import TOKENIZERS, model_tokenizer
 from firth_trainer.corpus import collocations
 
 
-def test_finds_what_gensim_finds(learn, news, monkeypatch):
+def test_finds_the_pairs_that_gensim_finds(learn, news, monkeypatch):
+    monkeypatch.setattr(collocations, "MOST_WORDS", 2)
     monkeypatch.setattr(collocations, "BLOCK", 10_000)
     model, texts = learn(news, phrases=True, epochs=1, min_count=1), list(map(TOKENIZERS["words"], news))
     theirs = Phrases(texts, min_count=5, threshold=0.5, scoring="npmi").freeze()
@@ -14,6 +16,24 @@ def test_finds_what_gensim_finds(learn, news, monkeypatch):
     assert "of_the" not in model
     assert model.resolve("New York").based_on == ["new_york"]
     assert [model_tokenizer(model.space)(text) for text in news] == [theirs[text] for text in texts]
+
+
+def test_terms_have_up_to_four_words_and_may_hold_connectors(learn):
+    terms = [
+        "statue of liberty",
+        "lord of the rings",
+        "new york stock exchange",
+        "new york",
+        "new big red car",
+    ]
+    random, longer = np.random.default_rng(0), "one two three four five"
+    filler = [*(f"w{n}" for n in range(300)), *["of", "the"] * 40, *["new"] * 2]
+    middles = [*terms, longer] * 30 + [""] * 2000
+    texts = [" ".join([*random.choice(filler, 3), term, *random.choice(filler, 3)]) for term in middles]
+    model = learn(texts, phrases=True, epochs=1)
+    found = {word.replace("_", " ") for word in model if "_" in word}
+    assert found == {*terms, "one two three four"}
+    assert model_tokenizer(model.space)("The Lord of the Rings") == ["the", "lord_of_the_rings"]
 
 
 def test_listed_phrases_are_kept_however_rare_and_never_span_lines(learn, tmp_path):

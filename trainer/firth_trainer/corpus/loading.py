@@ -18,12 +18,12 @@ from firth.storage.words import pack_words
 from firth.tokenization.letter_case import SAMPLE
 from firth.tokenization.phrases import GLUE, PHRASES, Phrase, phrases_section
 from firth.tokenization.tokenizer import DEFAULT, TOKENIZERS, default_for
-from firth_trainer.corpus.collocations import find_collocations, join_phrases, listed_phrases
+from firth_trainer.corpus.collocations import find_phrases, join_phrases, listed_phrases
 from firth_trainer.corpus.dependencies import arcs, read_trees, treebank_files
 from firth_trainer.corpus.encoded import DROP, END, GAP, Corpus, IdFile, Vocabulary, rank
 from firth_trainer.corpus.encoder import Encoder, renumber, renumbering
 from firth_trainer.corpus.inputs import Source, entries_in, paths_in
-from firth_trainer.corpus.settings import PHRASE_THRESHOLD, CorpusSettings, default_min_count
+from firth_trainer.corpus.settings import CorpusSettings, default_min_count
 from firth_trainer.corpus.sources import SourceReader, find_files, one_line
 from firth_trainer.memory import require_memory
 
@@ -74,7 +74,7 @@ def read_corpus(source: Source, settings: CorpusSettings, needs: Needs | None = 
 
     phrases = [*needs.phrases, *listed]
     if settings.phrases:
-        phrases += _collocations(ids, tokens, counts, least, settings, needs.threads)
+        phrases += find_phrases(ids, tokens, counts, least, settings, needs.threads)
     if phrases:
         ids, tokens, counts = join_phrases(ids, tokens, phrases, needs.threads)
     wanted = counts >= least
@@ -173,18 +173,6 @@ def _store(blocks: Iterable[Array], encoder: Encoder, folder: Path | None) -> Id
     if not len(encoder):
         raise InputError(EMPTY)
     return ids
-
-
-def _collocations(
-    ids: IdFile, tokens: list[str], counts: Array, least: int, settings: CorpusSettings, threads: int
-) -> list[Phrase]:
-    pairs, together = find_collocations(
-        ids, counts, least, settings.phrase_threshold or PHRASE_THRESHOLD, threads
-    )
-    if settings.max_words and settings.max_words < len(counts) + len(together):
-        # A phrase that will not be kept must not take its words out of the text.
-        pairs = pairs[together >= np.sort(np.concatenate([counts, together]))[-settings.max_words]]
-    return [(tokens[first], tokens[second]) for first, second in pairs.tolist()]
 
 
 def choose_words(

@@ -69,9 +69,7 @@ class CorpusSettings(SourceSettings):
     max_words: Annotated[
         int | None, Field(ge=2, description="Keep only this many words, the most frequent.")
     ] = None
-    phrases: Annotated[bool, Field(description="Find collocations, and learn them as words: new_york.")] = (
-        False
-    )
+    phrases: Annotated[bool, Field(description="Learn terms of up to four words as one: new_york.")] = False
     phrase_threshold: Annotated[
         float | None,
         Field(
