@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal
 
 from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 
 from firth.io.watching import modified_at
@@ -45,7 +46,7 @@ def add_routes(app: FastAPI, service: Service) -> None:
         """One model in full: its sections, how it was made, and the recall of its index."""
         Target(**request.query_params)  # This refuses any other parameter.
         (served := await registry.get(model)).require(version)
-        return served.model.info()
+        return await run_in_threadpool(served.model.info)  # A classifier tries its example texts.
 
     @get("/healthz")
     async def healthz() -> dict[str, str]:
