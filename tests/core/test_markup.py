@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth.io.markup import LONGEST_PASSAGE, Block, cell_text, html_blocks, markdown_blocks, passages
+from firth_trainer.corpus.settings import SourceSettings
+from firth_trainer.corpus.sources import SourceReader, find_files, read_documents
 
 LONG = "This sentence is one of several that make a paragraph long enough to stand alone. " * 3
 MARKDOWN = f"""---
@@ -110,3 +112,37 @@ def test_passages_have_their_own_ids_are_short_and_lose_nothing(blocks):
     assert all(0 < len(text) <= LONGEST_PASSAGE for _, text in found)
     remaining = iter("".join(text for _, text in found))
     assert all(letter in remaining for block in blocks for letter in "".join(block.text.split()))
+
+
+@pytest.mark.parametrize(
+    ("unit", "documents"),
+    [
+        (None, {"a.md#one": "One\nA wrapped line.", "b.html": "Café", "c.txt:1": "x", "c.txt:2": "y"}),
+        ("passage", {"a.md#one": "One\nA wrapped line.", "b.html": "Café", "c.txt": "x\ny"}),
+        ("file", {"a.md": "One\n\nA wrapped line.", "b.html": "Café", "c.txt": "x\ny"}),
+        (
+            "line",
+            {"a.md:1": "# One", "a.md:2": "A wrapped", "a.md:3": "*line*.", "b.html:1": "<p>Caf&eacute;"}
+            | {"c.txt:1": "x", "c.txt:2": "y"},
+        ),
+    ],
+)
+def test_a_folder_is_read_by_the_kind_of_each_file(unit, documents, tmp_path):
+    for name, text in {
+        "a.md": "# One\r\nA wrapped\r\n*line*.",
+        "b.html": "<p>Caf&eacute;",
+        "c.txt": "x\ny",
+    }.items():
+        (tmp_path / name).write_text(text, "utf-8-sig")
+    assert dict(read_documents([tmp_path], SourceSettings(document=unit))) == documents
+
+
+def test_a_tables_html_is_text_for_training_and_can_be_cut_into_passages(tmp_path):
+    (path := tmp_path / "help.csv").write_text("id,title,text\n7,Cards,<h2>Lost</h2><p>Call <b>us</b>.</p>\n")
+    assert "".join(SourceReader(find_files([path]), SourceSettings(), None).fragments()).split() == [
+        "Lost",
+        "Call",
+        "us.",
+    ]
+    found = read_documents([path], SourceSettings(document="passage"), titles=True)
+    assert list(found) == [("7#lost", "Cards > Lost\nCall us.")]

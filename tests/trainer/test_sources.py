@@ -43,7 +43,7 @@ def test_a_folder_is_read_without_its_hidden_and_binary_files(tmp_path, caplog):
     (tmp_path / "sub").mkdir()
     for name, text in {"b.txt": "one two", "sub/a.md": "\nthree", ".git": "no", "c.png": "no"}.items():
         (tmp_path / name).write_text(text)
-    assert list(read_documents([tmp_path])) == [("b.txt:1", "one two"), ("sub/a.md:2", "three")]
+    assert list(read_documents([tmp_path])) == [("b.txt:1", "one two"), ("sub/a.md", "three")]
     by_file = read_documents([tmp_path], SourceSettings(document="file"))
     assert list(by_file) == [("b.txt", "one two"), ("sub/a.md", "three")]
     assert "c.png" in caplog.text

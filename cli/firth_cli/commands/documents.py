@@ -24,7 +24,7 @@ COLUMNS = ("id", "duplicate_of", "score")
 
 def index(
     documents: Annotated[
-        list[Path], Field(description="Files or folders: a document a line, JSON Lines or CSV. - is stdin.")
+        list[Path], Field(description="Files or folders of text, Markdown, HTML or tables. - is stdin.")
     ],
     *,
     output: Output,

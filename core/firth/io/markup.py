@@ -104,6 +104,10 @@ def cell_text(cell: str) -> str:
     return joined(plain_blocks(cell)) if marked_up else cell
 
 
+def row_text(cells: list[str]) -> str:
+    return cell_text(cells[0]) if len(cells) == 1 else "\n".join(map(cell_text, filter(None, cells)))
+
+
 def passages(name: str, blocks: list[Block]) -> Iterator[tuple[str, str]]:
     """Each passage's id, `NAME#heading` and then `NAME#heading:2`, and its text under its headings."""
     counts: Counter[str] = Counter()

@@ -27,8 +27,10 @@ class SourceSettings(Settings):
         ),
     ] = None
     document: Annotated[
-        Literal["line", "file"] | None,
-        Field(description="What one document is, in plain text. Default: a line."),
+        Literal["line", "passage", "file"] | None,
+        Field(
+            description="What one document is. Default: a passage of Markdown or HTML, or else a line or row."
+        ),
     ] = None
 
     @property

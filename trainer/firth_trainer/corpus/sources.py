@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from firth.errors import InputError, option, quoted
 from firth.io.delimited import Row
+from firth.io.markup import READERS, Block, cell_text, joined, passages, plain_blocks, row_text
 from firth.io.records import NotJsonLinesError
 from firth.io.streams import STDIN, is_text, label_of, not_utf8, suffix_of
 from firth.io.tables import TABLE_SUFFIXES, MissingColumnError, Table, at, open_table
@@ -103,7 +104,7 @@ class SourceReader:
         self._files, self._settings, self._dropped = files, settings, dropped
         self._several = len(files) > 1 if several is None else several  # they may be a part of the corpus
         tables = [suffix_of(file.path) in TABLE_SUFFIXES for file in files]
-        if settings.document and all(tables):
+        if settings.document in ("line", "file") and all(tables):
             raise InputError(
                 f"{option('document')} is for plain text: in a table, each row is one. Leave it out."
             )
@@ -119,7 +120,7 @@ class SourceReader:
                     if (
                         table.suffix in TABLE_SUFFIXES
                         or self._all_are_tables
-                        or (not settings.document and is_table(table))
+                        or (not settings.document and table.suffix not in READERS and is_table(table))
                     ):
                         rows = read_texts(table, settings.fields, settings.id_field, self._titles).rows
                 except (MissingColumnError, NotJsonLinesError) as error:
@@ -133,20 +134,19 @@ class SourceReader:
     def fragments(self) -> Iterator[str]:
         """All the text, with a line feed after each line or row. However long a line, a fragment is short."""
         for _, table, rows in self._sources():
-            yield from (one_line(_joined(cells[1:])) for _, cells in rows) if rows else self._plain(table)
+            if rows:
+                yield from (one_line(row_text(cells[1:])) for _, cells in rows)
+            elif self._has_markup(table):
+                yield from (one_line(block.text) for block in self._blocks(table))
+            else:
+                yield from self._plain(table)
 
     def documents(self, blank_rows: bool = False) -> Iterator[Document]:
         """A key is the id; or the line number, after the file's name if there are several; or that name."""
         seen, numbered = set[str](), False
         for file, table, rows in self._sources():
             prefix = f"{file.name}:" if self._several else ""
-            if rows:
-                entries = _by_id(rows, table.stream.label)
-            elif self._settings.document == "file":
-                entries = iter([(1, file.name, "".join(self._plain(table)).strip())])
-            else:
-                entries = ((line, "", text) for line, text in enumerate(self._lines(table), 1))
-            for line, key, text in entries:
+            for line, key, text in self._entries(file.name, prefix, table, rows):
                 if not text or text.isspace():
                     if blank_rows and rows:
                         yield Document(key or f"{prefix}{line}", "")
@@ -160,6 +160,38 @@ class SourceReader:
                     raise at(file.path, line, f"the id {quoted(key)} is taken{cause}. {advice}")
                 seen.add(key)
                 yield Document(key, text)
+
+    def _entries(
+        self, name: str, prefix: str, table: Table, rows: Iterator[Row] | None
+    ) -> Iterator[tuple[int, str, str]]:
+        """Each document's line, its id if it has one, and its text."""
+        unit = self._settings.document or ("passage" if table.suffix in READERS else "line")
+        if rows:
+            for line, key, cells in _by_id(rows, table.stream.label):
+                if unit != "passage":
+                    yield line, key, row_text(cells)
+                    continue
+                title = [Block(cell_text(cells.pop(0)), 1)] if len(cells) > 1 and cells[0] else []
+                blocks = [*title, *(block for cell in cells for block in plain_blocks(cell))]
+                yield from ((line, *passage) for passage in passages(key or f"{prefix}{line}", blocks))
+        elif unit == "passage":
+            yield from ((1, *passage) for passage in passages(name, self._blocks(table)))
+        elif unit == "file":
+            yield (
+                1,
+                name,
+                joined(self._blocks(table))
+                if self._has_markup(table)
+                else "".join(self._plain(table)).strip(),
+            )
+        else:
+            yield from ((line, "", text) for line, text in enumerate(self._lines(table), 1))
+
+    def _has_markup(self, table: Table) -> bool:
+        return table.suffix in READERS and self._settings.document != "line"
+
+    def _blocks(self, table: Table) -> list[Block]:
+        return READERS.get(table.suffix, plain_blocks)("".join(self._plain(table)))
 
     def _lines(self, table: Table) -> Iterator[str]:
         unfinished: list[str] = []
@@ -192,21 +224,17 @@ class SourceReader:
             log.warning("%s: left out %d lines that are not UTF-8, from line %d.", label, bad, first_bad)
 
 
-def _by_id(rows: Iterable[Row], label: str) -> Iterator[tuple[int, str, str]]:
+def _by_id(rows: Iterable[Row], label: str) -> Iterator[tuple[int, str, list[str]]]:
     """A shop's export has a row for each variant of a product. Those are one text, with each value once."""
-    joined = 0
+    variants = 0
     for _, group in groupby(rows, lambda row: row[1][0] or row[0]):
         (line, (key, *cells)), *later = group
         if later:
             cells = list(dict.fromkeys([*cells, *(cell for _, row in later for cell in row[1:])]))
-            joined += len(later)
-        yield line, key, _joined(cells)
-    if joined:
-        log.warning("%s: rows joined to the row above, which has the same id: %d.", label, joined)
-
-
-def _joined(cells: list[str]) -> str:
-    return "\n".join(filter(None, cells))
+            variants += len(later)
+        yield line, key, cells
+    if variants:
+        log.warning("%s: rows joined to the row above, which has the same id: %d.", label, variants)
 
 
 def one_line(text: str) -> str:
