@@ -58,7 +58,7 @@ COMMANDS = {
         "search": "query",
         "expand": "query",
     },
-    "Use the vectors": {
+    "Use a model": {
         "synonyms": "lexicon",
         "classify": "classify",
         "cluster": "cluster",

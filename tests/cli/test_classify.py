@@ -30,7 +30,7 @@ def test_a_text_or_a_file_is_labelled(shell, topics, tmp_path):
     assert "food" in shell("classify", tmp_path / "new.txt", "-m", topics).stdout
     for source in ("rice soup", tmp_path / "new.txt"):
         assert "sport" not in shell("classify", source, "-m", topics, "-k", "1", "--json").stdout
-    assert "no file" in shell("classify", "nwe.txt", "-m", topics, "-o", tmp_path / "a.csv", code=1).stderr
+    assert "such file" in shell("classify", "nwe.txt", "-m", topics, "-o", tmp_path / "a.csv", code=1).stderr
 
 
 def test_labelling_needs_no_training_library(topics):
@@ -56,3 +56,13 @@ def test_evaluate_joins_fields_as_classify_does(shell, topics, tmp_path):
     (tmp_path / "test.csv").write_text("subject,body,label\nrice soup,,food\n,golf rugby,sport\n")
     done = shell("evaluate", topics, tmp_path / "test.csv", "--field", "subject", "--field", "body", "--json")
     assert json.loads(done.stdout)["scores"][0]["scores"]["firth"]["accuracy"] == 1
+
+
+def test_input_labels_a_file_as_using_does(shell, topics, tmp_path):
+    (tmp_path / "new.csv").write_text("id,text\nb,rice soup\na,golf rugby\n")
+    shell("classify", "--input", "new.csv", "-m", topics, "-o", "labels.jsonl", "-k", "1", cwd=tmp_path)
+    rows = map(json.loads, (tmp_path / "labels.jsonl").read_text().splitlines())
+    assert [(r["id"], r["label"], *r["probabilities"]) for r in rows] == [
+        ("b", "food", "food"),
+        ("a", "sport", "sport"),
+    ]
