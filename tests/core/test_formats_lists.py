@@ -194,6 +194,21 @@ def test_a_first_value_is_not_taken_into_the_word(saved, converted, text):
     assert list(converted(saved("item 1,0.5,0.25\nitem 2,0.25,0.5\n"))) == ["item 1", "item 2"]
 
 
+def test_items_are_keyed_by_their_ids_and_words_by_their_text(saved, converted):
+    path = saved("id,name,d0,d1\n7,lamp,0.5,1\n9,sofa,1,0.5\n")
+    assert list(converted(path, items=True)) == list(converted(path, field="id")) == ["7", "9"]
+    assert list(converted(path)) == ["lamp", "sofa"]
+
+
+def test_vectors_and_test_sets_may_be_json_lines(saved, converted):
+    model = converted(
+        saved('{"word": "up", "v": [0.5, -1]}\n{"word": "7", "v": [2, 1e-1]}\n'), precision="float32"
+    )
+    assert np.allclose(model[["up", "7"]], [[0.5, -1], [2, 0.1]])
+    found = read_test_set(saved("", '{{"score": {2}, "sentence1": "{0}", "sentence2": "{1}"}}', PAIRS))
+    assert found == RatedPairs([pair[:2] for pair in PAIRS], [pair[2] for pair in PAIRS], False)
+
+
 def test_a_line_without_its_arrow_is_refused(saved):
     with pytest.raises(InputError, match="line 4: this is not a misspelling"):
         read_test_set(saved("Typos\nteh->the\nwich->which\nrecieve receive\nadn->and\n"))

@@ -4,6 +4,8 @@ import errno
 import fcntl
 import gzip
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +15,7 @@ import pytest
 import firth
 from firth import InputError
 from firth.formats import convert
-from firth.io.atomic import MODEL, replacing
+from firth.io.atomic import MODEL, drafting, replacing
 from firth.io.reports import write_csv
 
 SUFFIXES = ["firth", "vec", "txt.gz", "bin", "glove", "csv", "parquet", "npz", "tsv"]
@@ -121,3 +123,14 @@ def test_a_file_system_without_locks_is_written(tmp_path, monkeypatch):
         with replacing(path, MODEL) as inner:
             inner.write_text("first")
     assert snapshot(tmp_path) == {path: b"last"}
+
+
+def test_a_killed_readers_unpacked_copy_is_removed_by_the_next_writer(tmp_path):
+    script = "import os, pathlib, firth.io.atomic as a\n"
+    script += "with a.drafting(pathlib.Path()): os.kill(os.getpid(), 9)"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False)
+    assert len(list(tmp_path.iterdir())) == 2
+    with drafting(tmp_path) as live:
+        firth.write(tmp_path / "m.firth", ["dog"], [[1.0]], index="none")
+        assert live.exists()
+    assert [path.name for path in tmp_path.iterdir()] == ["m.firth"]

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -270,3 +271,15 @@ def test_a_distillation_as_both_makers_save_it(tmp_path, vocabulary, clusters):
     other = SentenceTransformer(str(tmp_path / "static"), device="cpu")
     other.save(str(tmp_path / "other"), create_model_card=False)
     assert least_cosine(converted(tmp_path / "other"), other.encode(TEXTS)) > 0.9999
+
+
+def test_a_downloaded_model_converts_offline(folder, tmp_path):
+    cache = tmp_path / "hf/hub/models--owner--static"
+    shutil.copytree(folder, cache / "snapshots" / ("0" * 40))
+    (cache / "refs").mkdir()
+    (cache / "refs/main").write_text("0" * 40)
+    settings = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
+    settings |= {"HF_HOME": str(tmp_path / "hf"), "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-m", "firth_cli", "convert", "hf://owner/static", tmp_path / "m.firth"]
+    subprocess.run(command, env=settings, check=True)
+    assert len(firth.open(tmp_path / "m.firth")) > 1

@@ -1,14 +1,19 @@
 import csv
+import gzip
 import io
+import json
 import zipfile
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from firth import InputError
 from firth.io.reports import write_csv
-from firth.io.tables import Column, read_columns, read_rows
+from firth.io.tables import Column, MissingColumnError, open_table, read_columns, read_rows
+from firth.io.texts import read_texts
 from firth.io.word_lists import read_words
 
 ID, LABEL, TEXT = (Column([name]) for name in ("id", "label", "text"))
@@ -75,6 +80,64 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, texts, separa
     csv.writer(out, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
     path.write_bytes(out.getvalue().encode())
     assert [row[1][1] for row in read_columns(path, ID, TEXT)] == texts
+
+
+RECORDS = [
+    {"id": 7, "by": {"name": "Ann", "town": {"name": "Oslo"}}, "text": "red", "tags": ["a"]},
+    {"id": 8, "by": None, "text": None, "tags": []},
+    {"id": 9, "by": {"name": "Bo", "town": None}, "text": 'a "b",\nc', "tags": None},
+]
+
+
+@pytest.fixture(params=["jsonl", "parquet", "parquet.gz"])
+def nested(request, tmp_path):
+    if request.param == "jsonl":
+        data = "".join(f"{json.dumps(record)}\n" for record in RECORDS).encode()
+    else:
+        pq.write_table(pa.Table.from_pylist(RECORDS), out := io.BytesIO(), row_group_size=2)
+        data = gzip.compress(out.getvalue()) if request.param.endswith("gz") else out.getvalue()
+    (tmp_path / "records").write_bytes(data)
+    return tmp_path / "records"
+
+
+def test_dotted_names_reach_into_records(nested):
+    columns = ID, Column(["By.Name"]), Column(["by.town.name"]), Column(["title"], required=False), TEXT, ID
+    assert list(read_columns(nested, *columns)) == [
+        (1, ["7", "Ann", "Oslo", "", "red", "7"]),
+        (2, ["8", "", "", "", "", "8"]),
+        (3, ["9", "Bo", "", "", 'a "b",\nc', "9"]),
+    ]
+
+
+def test_records_name_their_fields_when_one_is_wrong(nested):
+    with pytest.raises(MissingColumnError, match=r'no column "body", only "id", "by\.name".* with field='):
+        list(read_columns(nested, Column(["body"], "field")))
+    with pytest.raises(InputError, match='"tags" holds a list'):
+        list(read_columns(nested, Column(["tags"])))
+
+
+def test_a_damaged_parquet_file_is_called_so(tmp_path):
+    pq.write_table(pa.Table.from_pylist(RECORDS), path := tmp_path / "a.parquet")
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="damaged or cut short"):
+        list(read_columns(path, TEXT))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "key", "rows"),
+    [
+        ("a.txt", "id,text\n\nb\n", None, [["", "id,text"], ["", ""], ["", "b"]]),
+        ("a.txt", "ID\ttext\n1\ta\n", "ID", [["1", "a"]]),
+        ("piped", "_id,text\n1,a\n2,\n,\n\n3,c\n,\n", "_id", [["1", "a"], ["2", ""], ["", ""], ["3", "c"]]),
+        ("piped", "Send a name, id, text\n", None, [["", "Send a name, id, text"]]),
+        ("a.csv", 'text\nred, green\n""\nblue\n', None, [["", "red, green"], ["", ""], ["", "blue"]]),
+    ],
+)
+def test_every_row_of_texts_is_given_in_order(tmp_path, name, text, key, rows):
+    (tmp_path / name).write_text(text)
+    with open_table(tmp_path / name) as table:
+        found = read_texts(table)
+        assert (found.names[0], [cells for _, cells in found.rows]) == (key, rows)
 
 
 def test_a_word_list_keeps_unicode_spaces(saved):

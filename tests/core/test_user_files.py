@@ -12,6 +12,7 @@ from firth.evaluation import evaluate
 from firth.formats.conversion import convert
 from firth.io.word_lists import read_words
 from firth.items.sessions import read_sessions
+from firth.labels.examples import read_examples
 
 SESSIONS = [["a", "b", "c"], ["b", "a"]]
 EVENTS = "Session,Item\ns1,a\ns2,b\ns1,b\ns1,c\ns2,a\n"
@@ -86,3 +87,11 @@ def test_the_header_of_beir_judgements_gives_no_warning(tmp_path, builtin, caplo
     (tmp_path / "corpus.jsonl").write_text('{"_id": "d1", "text": "leather sofa"}')
     assert evaluate(builtin, tmp_path)[0].total == 1
     assert "headings" not in caplog.text
+
+
+def test_labelled_texts_may_be_in_fasttexts_form(tmp_path, piped):
+    examples = read_examples(piped("__label__late where is it, please\n\nthe text __label__bill\n"))
+    assert examples == [("where is it, please", "late"), ("the text", "bill")]
+    (path := tmp_path / "train.txt").write_text("__label__a one\n__label__a __label__b two\n")
+    with pytest.raises(firth.InputError, match="line 2: there are 2 labels"):
+        read_examples(path)

@@ -64,7 +64,7 @@ def test_an_item_that_is_always_alone_has_no_direction(learn):
     ("name", "text", "message"),
     [
         ("a.csv", "who,what\n1,a\n", "session= and field="),
-        ("a.jsonl", '["a", ["b"]]', "line 1: .* holds a list"),
+        ("a.jsonl", '["a", ["b"]]', "line 1: an id is neither"),
         ("a.jsonl", '{"ids": ["a"]}', "field="),
         ("a.txt", "a/b/c\nd/e\n", "spaces or tabs"),
     ],

@@ -79,3 +79,24 @@ def test_documents_need_ids_of_their_own(tmp_path):
     assert [next(documents).key, next(documents).key] == ["007", "x"]
     with pytest.raises(InputError, match='line 4: the id "007" is taken'):
         next(documents)
+
+
+def test_the_rows_of_a_products_variants_are_one_document(tmp_path):
+    (tmp_path / "a.csv").write_text("id,name,colour\ncap,Cap,Green\ncap,,Purple\ncap,Cap,Red\nmug,Mug,Red\n")
+    documents = read_documents([tmp_path / "a.csv"], SourceSettings(field=["name", "colour"]))
+    assert [(key, text.split()) for key, text in documents] == [
+        ("cap", ["Cap", "Green", "Purple", "Red"]),
+        ("mug", ["Mug", "Red"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    "settings", ['{"label": "Guides"}', '{\n  // a note\n  "text": "x"\n}', '["a", "b"]', ""]
+)
+def test_settings_in_a_folder_are_left_out_unless_they_are_named(tmp_path, caplog, settings):
+    for name, text in {"a.txt": "one", "b.json": '{"text": "two"}', "site.json": settings}.items():
+        (tmp_path / name).write_text(text)
+    assert [text for _, text in read_documents([tmp_path])] == ["one", "two"]
+    assert "site.json" in caplog.text
+    with pytest.raises(InputError, match=r"site\.json"):
+        list(read_documents(sorted(tmp_path.iterdir())))

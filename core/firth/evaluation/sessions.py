@@ -10,10 +10,9 @@ from firth.errors import InputError, option
 from firth.evaluation.comparison import Comparison
 from firth.evaluation.shapes import Misspellings, read_test_set
 from firth.io.streams import label_of
-from firth.io.tables import open_table
 from firth.items.companions import COMPANIONS, Companions
 from firth.items.recommending import LATEST
-from firth.items.sessions import log_heading, odd_column, read_sessions
+from firth.items.sessions import is_log, read_sessions
 from firth.model import Model
 from firth.runtime.progress import Progress
 
@@ -24,11 +23,8 @@ COOCCURRENCE, POPULARITY = "co-occurrence, last item", "popularity"
 
 def holds_sessions(path: Path) -> bool:
     """For a model of items, which may also be scored on rated pairs or analogies of its ids."""
-    if not path.is_file():  # Looking into a pipe would use up its start.
+    if not path.is_file() or is_log(path):  # Looking into a pipe would use up its start.
         return True
-    with open_table(path) as table:
-        if log_heading(table) or odd_column(table) == "times":
-            return True
     try:
         return isinstance(read_test_set(path), Misspellings)  # Ids have none, so these are sessions of two.
     except InputError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from firth.errors import InputError, quoted
-from firth.io.delimited import Row, choose_separator, sample_rows
+from firth.io.delimited import MARKS, SPACES, Row, choose_separator, sample_rows
 from firth.io.tables import Column, Table, at, number, open_table
 
 UNKNOWN = (
@@ -15,21 +15,12 @@ UNKNOWN = (
 )
 ONE_WORD = re.compile(r"(\S+?)(\s+[0-9]+)?")  # and its count
 YEAR = re.compile(r"20[0-3][0-9]")
-A, B, C, D = (
-    Column(
-        [letter, *(kind + end for kind in ("word", "w", "term", "text", "sentence", "item") for end in ends)]
-    )
-    for letter, ends in zip("abcd", ("1a", "2b", "3c", "4d"), strict=True)
-)
-QUESTION = A, B, C, Column([*D.names, "target", "answer", "expected"])
+WORD = "(word|w|term|text|sentence|item)"
+A, B, C = (Column([letter], pattern=f"{WORD}[{letter}{n}]") for n, letter in enumerate("abc", 1))
+D = Column(["d"], pattern=f"{WORD}[d4]|target|answer|expected")
 SECTION = Column(["category", "section", "relation", "type"], required=False)
-RATING = Column(
-    ["score", "rating", "similarity", "sim", "relatedness score", "SimLex999", "Human (mean)", "mean"]
-)
-CORRECTION = (
-    Column(["misspelling", "misspelled", "typo", "wrong"]),
-    Column(["correct", "correction", "right"]),
-)
+RATING = Column(["score"], pattern="sim.*|.*(score|rating|similarity|relatedness|mean.?|average|gold)|label")
+WRONG, RIGHT = Column(["wrong"], pattern="missp.*|typos?|incorrect"), Column(["right"], pattern="correct.*")
 
 
 @dataclass
@@ -51,14 +42,7 @@ class Misspellings:
 
 
 def read_test_set(path: Path) -> Analogies | RatedPairs | Misspellings:
-    with open_table(path) as table:
-        for columns, read in (
-            ((*QUESTION, SECTION), _analogies),
-            ((A, B, RATING), _rated),
-            (CORRECTION, _pairs),
-        ):
-            if table.sure_heading(*columns):
-                return read(path, table.by_position(bool, *columns).rows, named=True)
+    with open_table(path, (*MARKS, SPACES)) as table:
         top = [text for line in table.sample if (text := line.strip()) and not text.startswith("#")]
         if not (top or table.has_records):
             raise InputError(f"{table.stream.label} is empty.")
@@ -66,12 +50,18 @@ def read_test_set(path: Path) -> Analogies | RatedPairs | Misspellings:
             return _under_headwords(table)
         if _most("->" in text for text in top):
             return _with_arrows(table)
+        if table.heading(A, B, C, D, optional=True):
+            return _analogies(path, table.by_position(bool, A, B, C, D, SECTION).rows, named=True)
         if any(text.lstrip('"').startswith(": ") for text in top[:10]):
-            return _analogies(
-                path, table.by_position(lambda cells: _is_section(cells) or _is_question(cells)).rows
-            )
-        for fits, read in (_is_rated, _rated), (_is_question, _analogies), (_is_correction, _pairs):
-            if _most(fits(cells) for _, cells in sample_rows(top, choose_separator(top, fits))):
+            return _analogies(path, table.by_position(lambda row: _is_section(row) or _is_question(row)).rows)
+        if table.heading(A, B, RATING, optional=True):
+            return _rated(path, table.by_position(bool, A, B, RATING).rows)
+        if table.heading(WRONG, RIGHT, optional=True):
+            return _pairs(path, table.by_position(bool, WRONG, RIGHT).rows)
+        for fits in _is_rated, _is_question, _is_correction:
+            separator = choose_separator(top, fits, table.separators)
+            if _most(fits(cells) for _, cells in sample_rows(top, separator)):
+                read = _rated if fits is _is_rated else _analogies if fits is _is_question else _pairs
                 return read(path, table.by_position(fits).rows)
         raise InputError(f"{table.stream.label} {UNKNOWN}")
 
@@ -88,11 +78,8 @@ def _is_section(cells: list[str]) -> bool:
 
 def _is_rated(cells: list[str]) -> bool:
     """A year is no rating and no word. Titles end in one, and some sets have a column of them."""
-    return (
-        len(cells) > 2
-        and number(cells[2]) is not None
-        and not (number(cells[0]) is None and any(map(YEAR.fullmatch, cells[1:3])))
-    )
+    has_year = number(cells[0]) is None and any(map(YEAR.fullmatch, cells[1:3]))
+    return len(cells) > 2 and number(cells[2]) is not None and not has_year
 
 
 def _is_question(cells: list[str]) -> bool:
@@ -118,7 +105,7 @@ def _analogies(path: Path, rows: Iterable[Row], named: bool = False) -> Analogie
     return found
 
 
-def _rated(path: Path, rows: Iterable[Row], named: bool = False) -> RatedPairs:
+def _rated(path: Path, rows: Iterable[Row]) -> RatedPairs:
     found, width = RatedPairs([], [], False), 0
     for line, cells in rows:
         width = width or len(cells)
@@ -133,7 +120,7 @@ def _rated(path: Path, rows: Iterable[Row], named: bool = False) -> RatedPairs:
     return found
 
 
-def _pairs(path: Path, rows: Iterable[Row], named: bool = False) -> Misspellings:
+def _pairs(path: Path, rows: Iterable[Row]) -> Misspellings:
     found = Misspellings([])
     for line, cells in rows:
         if len(cells) != 2 or not all(cells):

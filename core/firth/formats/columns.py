@@ -8,15 +8,14 @@ from typing import Literal, NamedTuple
 
 from firth.errors import option, quoted
 from firth.formats.ingest import Source
-from firth.io.tables import Column, place, plain_name
+from firth.io.tables import Column, plain_name
 from firth.io.word_lists import COUNT, ID_NAMES, WORD, WORD_NAMES
 
 log = logging.getLogger(__name__)
 Kind = Literal["text", "number", "list", "other"]
 INDEX_NAMES = ("index", "", "unnamed: 0", "__index_level_0__")  # as pandas writes its index
-NO_DIMENSIONS = {
-    *map(plain_name, (*WORD.names, *INDEX_NAMES, *COUNT.names, "frequency", "freq", "rank", "norm"))
-}
+OTHER_NAMES = ("frequency", "freq", "rank", "norm")
+NO_DIMENSIONS = {*map(plain_name, (*WORD.names, *INDEX_NAMES, *COUNT.names, *OTHER_NAMES))}
 
 
 class Columns(NamedTuple):
@@ -26,20 +25,19 @@ class Columns(NamedTuple):
 
 
 def choose_columns(source: Source, header: Sequence[str], kinds: Sequence[Kind]) -> Columns:
-    texts, numbers, lists = (
-        [c for c, k in enumerate(kinds) if k == kind] for kind in ("text", "number", "list")
-    )
+    texts = [name for name, kind in zip(header, kinds, strict=True) if kind == "text"]
+    numbers, lists = ([c for c, k in enumerate(kinds) if k == kind] for kind in ("number", "list"))
     ids = [*ID_NAMES, "id", *(name for name in header if re.search(r"[_ ](?i:id)$|[a-z]I[dD]$", name))]
-    named = [name for name in (*WORD.names, *INDEX_NAMES) if place(header, Column([name])) in texts]
-    # Items are known by their ids, and words by their text.
-    usual = [*WORD_NAMES, *ids * source.items, *named, *[header[c] for c in texts if len(texts) == 1]]
-    usual += [*ids, *INDEX_NAMES] * (not texts)
-    word = place(header, Column([source.settings.field] if source.settings.field else usual))
+    named = [name for name in (*WORD.names, *INDEX_NAMES) if Column([name]).find(texts) is not None]
+    # Items are known by their ids, and words by their text. Numbers are words only where there is no text.
+    last = texts if len(texts) == 1 else [] if texts else [*ids, *INDEX_NAMES]
+    usual = [*WORD_NAMES, *(ids if source.items else []), *named, *last]
+    name = Column([source.settings.field] if source.settings.field else usual).find(header)
     listing = ", ".join(map(quoted, header[:8])) + ", …" * (len(header) > 8)
-    if word is None:
-        raise source.error(
-            f"it is not clear which column holds the words: {listing}. Name it with {option('field')}."
-        )
+    if name is None:
+        advice = f"Name it with {option('field')}."
+        raise source.error(f"it is not clear which column holds the words: {listing}. {advice}")
+    word = header.index(name)
     aside = {word, *(c for c, name in enumerate(header) if plain_name(name) in NO_DIMENSIONS or name in ids)}
     values = lists or [c for c in numbers if c not in aside]
     if not values or len(lists) > 1 or set(range(values[0], values[-1])) - {*values, *aside}:
@@ -52,12 +50,9 @@ def choose_columns(source: Source, header: Sequence[str], kinds: Sequence[Kind])
     sizes = Counter(stems.values())
     series = [c for c in values if sizes[stems[c]] > 1]
     kept = series if 2 * len(series) > len(values) else values
-    if others := [
-        header[c] for c in numbers if c != word and c not in kept and (c in values or header[c] in ids)
-    ]:
+    if others := [header[c] for c in sorted({*numbers} - {word, *kept}) if c in values or header[c] in ids]:
         message = "%s: the words are in the column %s. Left out, as no part of the vectors: %s."
         log.warning(message, source.stream.label, quoted(header[word]), ", ".join(map(quoted, others)))
     if len({stems[c] for c in kept}) == 1:  # Some tools sort columns as text: d1, d10, d2.
         kept.sort(key=lambda c: int("0" + "".join(re.findall("[0-9]+$", header[c].strip()[-9:]))))
-    counts = place(header, COUNT)
-    return Columns(word, kept, counts if counts in numbers else None)
+    return Columns(word, kept, next((c for c in numbers if COUNT.find([header[c]])), None))

@@ -10,6 +10,7 @@ from firth.errors import InputError
 from firth.formats import fasttext, magnitude, numpy_files, parquet, table, text, word2vec_binary
 from firth.formats.ingest import RowBatches, Source
 from firth.io.delimited import IN_QUOTES
+from firth.io.records import PARQUET_SIGNATURE
 from firth.io.streams import not_utf8, suffix_of
 
 
@@ -24,7 +25,7 @@ TABLE = FormatReader("table", table.read)
 SIGNED = {
     magnitude.SIGNATURE: FormatReader("Magnitude", magnitude.read),
     numpy_files.SIGNATURE: FormatReader("npy", numpy_files.read_npy),
-    parquet.SIGNATURE: FormatReader("Parquet", parquet.read),
+    PARQUET_SIGNATURE: FormatReader("Parquet", parquet.read),
 }
 FLORET_HEADER = struct.Struct("<52x2i4xd3i")
 JSON_RECORDS = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^\n]*\}\s*\n\s*\{')

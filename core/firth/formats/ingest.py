@@ -2,7 +2,6 @@
 
 import logging
 import mmap
-import tempfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from pydantic import Field, field_validator
 
 from firth.build.contents import Contents
 from firth.errors import InputError, option, quoted
+from firth.io.atomic import drafting
 from firth.io.streams import BUFFER, Stream
 from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
@@ -102,13 +102,12 @@ class Source:
         if stream.plain:
             yield self.path
             return
-        with tempfile.NamedTemporaryFile(dir=self.scratch, prefix=".firth.", suffix=".partial") as copy:
-            with Progress("Unpacking", stream.size) as progress:
+        with drafting(self.scratch) as path:
+            with path.open("wb") as copy, Progress("Unpacking", stream.size) as progress:
                 while data := stream.read(4 * BUFFER):
                     copy.write(data)
                     progress.advance(stream.position() - progress.done)
-            copy.flush()
-            yield Path(copy.name)
+            yield path
 
 
 class Ingest:

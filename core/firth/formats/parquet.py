@@ -1,29 +1,27 @@
-"""Parquet: a column of words, and one of lists or a column for each dimension."""
+"""Parquet: a column of words, and one of lists or a column for each dimension. pyarrow is an extra."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from firth.build.contents import Contents
 from firth.formats.columns import Kind, choose_columns
 from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.numbers import wrong_width
 from firth.io.atomic import OutputKind
+from firth.io.records import ROWS_AT_ONCE
 from firth.io.streams import BUFFER, unpacking
 from firth.numerics.arrays import Array, blocks
 
-SIGNATURE = b"PAR1\x15"
-ROWS_AT_ONCE = 4096
 WIDEST_VALUE = 16  # bytes, once decoded
 
 
 def read(source: Source) -> RowBatches:
+    import pyarrow.parquet as pq
+
     with (
         source.on_disk() as path,
         unpacking(source.stream.label),
@@ -36,7 +34,7 @@ def read(source: Source) -> RowBatches:
             problems, counts = {}, None
             if kinds[columns.values[0]] == "list":
                 lists = rows.column(columns.values[0])
-                lengths = _array(pc.list_value_length(lists).fill_null(0))
+                lengths = _array(lists.value_lengths().fill_null(0))
                 dim = dim or int(np.bincount(lengths)[1:].argmax()) + 1
                 sound, values = lengths == dim, np.zeros((len(lists), dim))
                 values[sound] = _array(lists.filter(sound).flatten()).reshape(-1, dim)
@@ -45,11 +43,11 @@ def read(source: Source) -> RowBatches:
                 values = np.column_stack([_array(rows.column(column)) for column in columns.values])
             if columns.counts is not None:
                 counts = _array(rows.column(columns.counts).fill_null(0))
-            words = rows.column(columns.word).cast(pa.string()).fill_null("").to_pylist()
+            words = rows.column(columns.word).cast("string").fill_null("").to_pylist()
             yield RowBatch(words, values, None, problems, counts)
 
 
-def _batches(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
+def _batches(file: Any) -> Iterator[Any]:
     """Arrow allocates whatever a page's header claims, under no checksum. The footer bounds the truth."""
     try:
         yield from file.iter_batches(ROWS_AT_ONCE)
@@ -63,12 +61,14 @@ def _batches(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
         raise
 
 
-def _array(column: pa.Array) -> Array:
+def _array(column: Any) -> Array:
     """A null becomes NaN."""
     return np.asarray(column.to_numpy(zero_copy_only=False))
 
 
-def _kind(kind: pa.DataType) -> Kind:
+def _kind(kind: Any) -> Kind:
+    import pyarrow as pa
+
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return "number"
     if pa.types.is_dictionary(kind):
@@ -79,6 +79,8 @@ def _kind(kind: pa.DataType) -> Kind:
 
 
 def _is_export(path: Path) -> bool:
+    import pyarrow.parquet as pq
+
     with unpacking(str(path)), path.open("rb") as file:
         return {*pq.read_schema(file).names} - {"count"} == {"word", "vector"}
 
@@ -87,6 +89,9 @@ KIND = OutputKind("a Parquet table of only words, vectors and counts", _is_expor
 
 
 def write(file: IO[bytes], contents: Contents) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     count, dim = contents.vectors.shape
     fields = [("word", pa.string()), ("vector", pa.list_(pa.float32(), dim))]
     schema = pa.schema(fields if contents.counts is None else [*fields, ("count", pa.int64())])

@@ -11,6 +11,7 @@ from firth.errors import InputError, printable
 
 HUB = "hf:"  # all that a Path keeps of hf://
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
+DESCRIPTIONS = ("config.json", "modules.json")  # A model has one of them, or both.
 
 
 def is_static_model(path: Path) -> bool:
@@ -69,7 +70,7 @@ class StaticFiles:
         )
 
     def _download(self, repository: str, name: str) -> Path | None:
-        from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
         from huggingface_hub.utils import logging
 
         repository, _, revision = repository.partition("@")
@@ -88,6 +89,13 @@ class StaticFiles:
         except (errors.EntryNotFoundError, errors.HfHubHTTPError) as error:
             response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
             if response is not None and response.status_code == 404:
+                return None
+            # Offline, a model that was downloaded has those of the optional files that the cache has.
+            cached = (
+                try_to_load_from_cache(repository, file, revision=revision or None) for file in DESCRIPTIONS
+            )
+            is_optional = not name.endswith((WEIGHTS, TOKENIZER))
+            if response is None and is_optional and any(isinstance(path, str) for path in cached):
                 return None
             why = (
                 "the Hub cannot be reached"

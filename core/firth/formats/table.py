@@ -2,8 +2,8 @@
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import mode
 from typing import IO
 
 import numpy as np
@@ -16,11 +16,12 @@ from firth.formats.numbers import format_rows, parse_rows
 from firth.formats.text import DECIMAL, NUMBER, SAMPLE_ROWS
 from firth.formats.word_list import word_list
 from firth.io.atomic import OutputKind
-from firth.io.delimited import Row, tidy
+from firth.io.delimited import MARKS, SPACES, Row, tidy
 from firth.io.tables import Table, plain_name
 from firth.numerics.arrays import blocks
 
-BETWEEN_VALUES = re.compile(r"[\s,;]+")
+BETWEEN_VALUES = re.compile(r"[\s,;\"]+")
+BRACKETS = '[]{}()" \t\r\n'
 LAST_NUMBER = re.compile(r".*\S\s+-?[0-9]+(\.[0-9]+)?")
 JOINT = "\0"  # no line holds it
 CSV = OutputKind.starting_with("a table of vectors as firth writes it", rb"word,d0[,\r\n]")
@@ -30,17 +31,14 @@ PROJECTOR = OutputKind.starting_with(
 
 
 def read(source: Source) -> RowBatches:
-    file = Table(source.path, source.stream)
+    file = Table(source.path, source.stream, (*MARKS, SPACES))
     fractions = any("." in line for line in file.sample[-1:])
     headings, written = file.rows(lambda cells: not is_heading(cells, fractions))
     rows: Iterator[Row] = (row for row in written if any(map(str.strip, row[1])))
     head = list(itertools.islice(rows, SAMPLE_ROWS))
-    widths = [len(tidy(cells)) for _, cells in head]
-    width = max(widths, key=widths.count, default=0)
-    table = list(
-        zip(*(row[1][:width] for row, own in zip(head, widths, strict=True) if own == width), strict=True)
-    )
-    kinds = [Counter(map(_kind, column)).most_common(1)[0][0] for column in table]
+    width = mode([len(tidy(cells)) for _, cells in head] or [0])
+    table = list(zip(*(cells[:width] for _, cells in head if len(tidy(cells)) == width), strict=True))
+    kinds = [mode(map(_kind, column)) for column in table]
     if set(kinds) <= {"text"}:
         raise InputError(
             f"{source.stream.label} holds no vectors: its first lines have no rows of numbers. "
@@ -49,10 +47,8 @@ def read(source: Source) -> RowBatches:
     names = headings[-1][1] if headings else []
     if len(names) == width - 1 > 1:  # R leaves out the name above its row names
         names = ["", *names]
-    listed, listed_counts = None, None
-    if set(kinds) == {"number"} and (source.settings.words or are_values(table[0])):
-        all_words, listed_counts = word_list(source)
-        listed, columns = iter(all_words), Columns(0, list(range(width)))
+    if is_bare := set(kinds) == {"number"} and (source.settings.words or are_values(table[0])):
+        columns = Columns(0, list(range(width)))
     elif len(names) >= width or source.settings.field:
         columns = choose_columns(source, names[:width], kinds)
     else:
@@ -69,31 +65,27 @@ def read(source: Source) -> RowBatches:
     def values_of(cells: list[str]) -> list[str]:
         more = tidy(cells[width:])
         if lists and not more and width <= len(cells):
-            return BETWEEN_VALUES.split(cells[columns.values[0]].strip("[]{}() \t\r\n"))
+            return BETWEEN_VALUES.split(cells[columns.values[0]].strip(BRACKETS))
         return [cells[c].strip() for c in columns.values if c < len(cells)] + more
 
-    if not (dim := Counter(len(values_of(cells)) for _, cells in head).most_common(1)[0][0]):
+    if not (dim := mode(len(values_of(cells)) for _, cells in head)):
         raise InputError(f"{source.stream.label} holds no vectors: it has only one column.")
-    rows = itertools.chain(head, rows)
+    listed, listed_counts = word_list(source) if is_bare else ([], None)
+    rows, done = itertools.chain(head, rows), 0
     while some := list(itertools.islice(rows, max(1, (1 << 16) // dim))):
         text = [JOINT.join(values_of(cells)).replace(",", ".").encode() for _, cells in some]
         vectors, problems = parse_rows(text, JOINT.encode(), dim)
-        if listed:
-            if len(words := list(itertools.islice(listed, len(some)))) < len(some):
-                raise source.error(
-                    "the word list has fewer words than there are vectors. Give one for each row."
-                )
-        else:
-            words = [word.strip(" ") if padded else word for word in _cells(some, columns.word)]
-        counts = None
-        if listed_counts is not None:
-            counts, listed_counts = np.split(listed_counts, [len(some)])
-        elif columns.counts is not None:
+        block = slice(done, done := done + len(some))
+        if is_bare and done > len(listed):
+            raise source.error("the word list has fewer words than there are vectors. Give one for each row.")
+        words = listed[block] or [word.strip(" ") if padded else word for word in _cells(some, columns.word)]
+        counts = None if listed_counts is None else listed_counts[block]
+        if columns.counts is not None:
             cells = [re.fullmatch(r" *([0-9]{1,18})(\.0*)? *", cell) for cell in _cells(some, columns.counts)]
             problems = {at: "has no whole count" for at, cell in enumerate(cells) if not cell} | problems
             counts = np.array([int(cell[1]) if cell else 0 for cell in cells])
         yield RowBatch(words, vectors, [line for line, _ in some], problems, counts)
-    if listed and next(listed, None):
+    if done < len(listed):
         raise source.error("the word list has more words than there are vectors. Give one for each row.")
 
 
@@ -123,7 +115,7 @@ def _kind(cell: str) -> Kind:
 
     if numeric(cell := cell.strip()):
         return "number"
-    inner = BETWEEN_VALUES.split(cell.strip("[]{}() \t\r\n"), 3)[:3]
+    inner = BETWEEN_VALUES.split(cell.strip(BRACKETS), 3)[:3]
     return "list" if len(inner) > 1 and all(map(numeric, inner)) else "text"
 
 

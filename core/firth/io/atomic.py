@@ -16,6 +16,7 @@ from firth.errors import InputError
 from firth.io.streams import STDIN, label_of, unpacking
 
 HEAD_BYTES = 1 << 16
+UNPACKED = ".firth-unpacked."  # The names of copies of compressed inputs start with this.
 
 
 class OutputKind(NamedTuple):
@@ -93,17 +94,8 @@ def replacing(path: Path, kind: OutputKind) -> Iterator[Path]:
     """A temporary path to write to. On success it is synced and renamed to `path`; otherwise removed."""
     check_output(path, kind)
     target = destination(path)
-    stem = f".{target.name[:50]}."
-    for abandoned in target.parent.glob(f"{glob.escape(stem)}????????.partial"):
-        _remove_if_unlocked(abandoned)
-    draft = target.with_name(f"{stem}{secrets.token_hex(4)}.partial")
-    # The lock is on a file of its own, because on SMB shares a lock bars every other descriptor.
-    lock = draft.with_suffix(".lock")
     try:
-        with lock.open("xb") as held:
-            with suppress(OSError):  # NFS may have no locks, and then no other writer removes the draft
-                fcntl.flock(held, fcntl.LOCK_EX)
-            draft.touch(exist_ok=False)
+        with drafting(target.parent, f".{target.name[:50]}.") as draft:
             with suppress(OSError):  # there may be no old file, or no permissions on this file system
                 draft.chmod(target.stat().st_mode & 0o777 | 0o200)
             yield draft
@@ -112,8 +104,26 @@ def replacing(path: Path, kind: OutputKind) -> Iterator[Path]:
         with suppress(OSError):  # network file systems refuse to sync a folder
             _sync(target.parent)
     except OSError as error:
-        error.filename = path if error.filename in (None, str(draft), str(lock)) else error.filename
+        is_own = error.filename is None or str(error.filename).endswith((".partial", ".lock"))
+        error.filename = path if is_own else error.filename
         raise
+
+
+@contextmanager
+def drafting(folder: Path, stem: str = UNPACKED) -> Iterator[Path]:
+    """An empty, hidden file that is removed afterwards or, if this process is killed, by the next writer."""
+    for start in {stem, UNPACKED}:
+        for abandoned in folder.glob(f"{glob.escape(start)}????????.partial"):
+            _remove_if_unlocked(abandoned)
+    draft = folder / f"{stem}{secrets.token_hex(4)}.partial"
+    # The lock is on a file of its own, because on SMB shares a lock bars every other descriptor.
+    lock = draft.with_suffix(".lock")
+    try:
+        with lock.open("xb") as held:
+            with suppress(OSError):  # NFS may have no locks, and then no other writer removes the draft
+                fcntl.flock(held, fcntl.LOCK_EX)
+            draft.touch(0o600 if stem == UNPACKED else 0o666, exist_ok=False)
+            yield draft
     finally:
         draft.unlink(missing_ok=True)
         lock.unlink(missing_ok=True)

@@ -75,7 +75,7 @@ def sample_rows(sample: Sequence[str], separator: str) -> list[Row]:
     return rows
 
 
-def choose_separator(sample: Sequence[str], fits: Fits, separators: Sequence[str] = (*MARKS, SPACES)) -> str:
+def choose_separator(sample: Sequence[str], fits: Fits, separators: Sequence[str]) -> str:
     """The separator under which the most rows fit and agree in width. Spaces count half: cells hold them."""
 
     def agreeing(separator: str) -> tuple[float, bool]:

@@ -1,6 +1,7 @@
 """JSON Lines and Parquet, whose records name their own fields. A dotted name is a field inside another."""
 
 import json
+import re
 import shutil
 import tempfile
 import weakref
@@ -10,15 +11,17 @@ from typing import IO, Any
 
 import orjson
 
-from firth.errors import InputError
+from firth.errors import InputError, quoted
+from firth.io.delimited import Row
 from firth.io.streams import BUFFER, Stream, lines_of, unpacking
 
+PARQUET_SIGNATURE = b"PAR1\x15"
+JSON_START = re.compile(rb'(?m)\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[ *("[^"\n]*"|-?[0-9]+) *(,.*\]|\])\s*$')
 BARE_LIST = "[]"  # the field of a line that is only a list of values
 SAMPLE_LINES = 200
 ROWS_AT_ONCE = 4096
-Record = tuple[int, list[Any]]  # The line, and for each field asked its text or a list of texts.
 # orjson is quicker, but would turn the id 1.10 into 1.1, and round a long one.
-_as_written = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+_as_written = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
 class NotJsonLinesError(InputError):
@@ -27,36 +30,35 @@ class NotJsonLinesError(InputError):
 
 class JsonLines:
     def __init__(self, stream: Stream) -> None:
-        self._label = stream.label
         lines = ((line, text) for line, text in enumerate(lines_of(stream), 1) if not text.isspace())
         head = list(islice(lines, SAMPLE_LINES))
-        self._lines = chain(head, lines)
+        self._label, self._lines = stream.label, chain(head, lines)
         self.names = list(dict.fromkeys(name for line in head for name in _flat(self._record(*line))))
 
-    def rows(self, names: Sequence[str]) -> Iterator[Record]:
+    def rows(self, names: Sequence[str | None], lists: Sequence[bool]) -> Iterator[Row]:
         """A field that a record lacks is empty."""
+        cells: list[Any]
         for line, text in self._lines:
             record = self._record(line, text)
-            values = [str(value) if type(value := record.get(name)) is int else value for name in names]
-            if any(type(value) is not str for value in values):
+            cells = [str(v) if type(v := record.get(name) if name else "") is int else v for name in names]
+            if {*map(type, cells)} != {str}:
                 flat = _flat(_as_written(text))
-                folded = {name.casefold(): value for name, value in flat.items()}
-                values = [_text(flat.get(name, folded.get(name.casefold()))) for name in names]
-            yield line, values
+                flat = {name.casefold(): value for name, value in flat.items()} | flat
+                values = [flat.get(name, flat.get(name.casefold())) if name else "" for name in names]
+                cells = [_cell(*field, self._label) for field in zip(values, names, lists, strict=True)]
+            yield line, cells
 
     def _record(self, line: int, text: str) -> dict[str, Any]:
         try:
-            record = orjson.loads(text)
+            record, problem = orjson.loads(text), "not a JSON object"
         except orjson.JSONDecodeError as error:
             record, problem = None, f"not JSON ({error.msg})"
-        else:
-            problem = "not a JSON object"
-        if isinstance(record, dict):
-            return record
         if isinstance(record, list) and not any(isinstance(value, dict) for value in record):
             return {BARE_LIST: record}
-        advice = "Write one record a line, as jq -c does; for an array of records, jq -c '.[]'."
-        raise NotJsonLinesError(f"{self._label}, line {line}: this is {problem}. {advice}")
+        if not isinstance(record, dict):
+            advice = "Write one record a line, as jq -c does; for an array of records, jq -c '.[]'."
+            raise NotJsonLinesError(f"{self._label}, line {line}: this is {problem}. {advice}")
+        return record
 
 
 def _flat(record: Any, prefix: str = "") -> dict[str, Any]:
@@ -66,10 +68,10 @@ def _flat(record: Any, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _text(value: object) -> object:
-    if isinstance(value, list):
-        return [_text(inner) for inner in value]
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else value
+def _cell(value: object, name: str | None, may_be_list: bool, label: str) -> str:
+    if isinstance(value, list) and not may_be_list:
+        raise InputError(f"{label}: {quoted(str(name))} holds a list. Name a field of text.")
+    return "" if value is None else value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 class Parquet:
@@ -85,25 +87,30 @@ class Parquet:
             self._file = pq.ParquetFile(source, buffer_size=BUFFER, pre_buffer=False)
             self.names: list[str] = _unnested(self._file.schema_arrow.empty_table()).column_names
 
-    def rows(self, names: Sequence[str]) -> Iterator[Record]:
+    def rows(self, names: Sequence[str | None], lists: Sequence[bool]) -> Iterator[Row]:
         """Rows are numbered from 1."""
         import pyarrow as pa
 
-        def texts(column: pa.ChunkedArray) -> Any:
-            if hasattr(column.type, "value_field"):
-                return map(_text, column.cast(pa.large_list(pa.large_string())).to_pylist())
-            return column.cast(pa.large_string()).fill_null("").to_pylist()
+        def cells(table: pa.Table, name: str | None, may_be_list: bool) -> list[str]:
+            try:
+                if name and hasattr(table[name].type, "value_field"):
+                    values = table[name].cast(pa.large_list(pa.large_string())).to_pylist()
+                    return [_cell(value, name, may_be_list, self._label) for value in values]
+                return (
+                    table[name].cast(pa.large_string()).fill_null("").to_pylist()
+                    if name
+                    else [""] * len(table)
+                )
+            except pa.ArrowException:
+                raise InputError(
+                    f"{self._label}: {quoted(str(name))} is not text. Name another column."
+                ) from None
 
-        lines, wanted = count(1), list(dict.fromkeys(names))
+        lines, wanted = count(1), list(filter(None, dict.fromkeys(names)))
         with unpacking(self._label):
             for batch in self._file.iter_batches(ROWS_AT_ONCE, columns=wanted, use_threads=False):
                 table = _unnested(pa.table(batch))
-                try:
-                    columns = [texts(table[name]) for name in names]
-                except pa.ArrowException as error:
-                    raise InputError(
-                        f"{self._label}: a column is not text ({error}). Name another."
-                    ) from None
+                columns = [cells(table, *column) for column in zip(names, lists, strict=True)]
                 yield from zip(islice(lines, len(table)), map(list, zip(*columns, strict=True)), strict=True)
 
 

@@ -1,13 +1,13 @@
 """The one reader of users' tables: CSV, TSV, JSON Lines and Parquet, as people and programs save them.
 
 A table's heading is the first of its top rows that names the columns asked for, and rows above it are titles.
-Where a format has an order of columns, a table may have no heading, and starts at its first row of data.
+Where the columns have a fixed order, a table needs no heading, and starts at its first row of data.
 """
 
 import codecs
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, dropwhile, islice
@@ -15,27 +15,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firth.errors import InputError, option, quoted
-from firth.io.delimited import (
-    MARKS,
-    PADDING,
-    SPACES,
-    Fits,
-    Row,
-    choose_separator,
-    sample_rows,
-    split_rows,
-    tidy,
-)
-from firth.io.records import SAMPLE_LINES, JsonLines, Parquet
+from firth.io.delimited import MARKS, PADDING, Fits, Row, choose_separator, sample_rows, split_rows, tidy
+from firth.io.records import JSON_START, PARQUET_SIGNATURE, SAMPLE_LINES, JsonLines, Parquet
 from firth.io.streams import Stream, label_of, lines_of, open_bytes, suffix_of
 
 log = logging.getLogger(__name__)
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
-PARQUET_SIGNATURE = b"PAR1\x15"
-JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*("[^"\n]*"|-?[0-9]+)\s*(,.*\]|\])\s*$', re.M)
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
-TITLE = re.compile(r"#|sep=|[^\t]* [^\t]*$")  # A comment, Excel's hint, or one cell of several words.
+TITLE = re.compile(r"#|sep=|[^\t]* [^\t]*$")  # a comment, Excel's hint, or one cell of several words
+COMMENT = re.compile(r"#( |$)")  # A hashtag is a word.
 TOP_ROWS = 11  # A heading may have ten rows of titles above it.
 
 
@@ -47,7 +36,15 @@ class Column(NamedTuple):
     names: Sequence[str]  # Of those that the table has, the first is taken.
     option: str | None = None  # the parameter with which a user names another
     required: bool = True
-    lists: bool = False  # whether a cell of JSON or Parquet may be a list
+    lists: bool = False  # whether JSON or Parquet may have a list here, which is then a cell as JSON text
+    pattern: str = "(?!)"  # Any plain name that matches this comes after the `names`.
+
+    def find(self, heading: Sequence[str]) -> str | None:
+        """Its name in the heading. A name as it is written comes before one spelled in another way."""
+        plain = {plain_name(name): name for name in reversed(heading)}
+        found = [name if name in heading else plain.get(plain_name(name)) for name in self.names]
+        found += [name for name in heading if re.fullmatch(self.pattern, plain_name(name))]
+        return next((name for name in found if name is not None), None)
 
 
 class Heading(NamedTuple):
@@ -62,158 +59,120 @@ class Selection(NamedTuple):
 
 
 class Table:
-    """An open file that may be a table. It can be looked at freely, and read once, since it may be a pipe."""
+    """An open file that may be a table. It can be looked at freely, but read only once, as a pipe can."""
 
-    def __init__(self, path: Path, stream: Stream) -> None:
-        self.path, self.stream, self.suffix = path, stream, suffix_of(path)
-        self.head = stream.peek().removeprefix(codecs.BOM_UTF8)
-        self._is_parquet = self.head.startswith(PARQUET_SIGNATURE)
-        self.has_records = (
-            self._is_parquet or self.suffix in JSON_SUFFIXES or bool(JSON_START.match(self.head))
-        )
-        self._lines = lines_of(stream)
+    def __init__(self, path: Path, stream: Stream, separators: Sequence[str] = MARKS) -> None:
+        self.path, self.stream, self.suffix, self.separators = path, stream, suffix_of(path), separators
+        self.head, self._lines = stream.peek().removeprefix(codecs.BOM_UTF8), lines_of(stream)
+        is_json = self.suffix in JSON_SUFFIXES or bool(JSON_START.match(self.head))
+        self.has_records = is_json or self.head.startswith(PARQUET_SIGNATURE)
 
     @cached_property
     def sample(self) -> list[str]:
-        """The first lines of a table that is text."""
+        """The first lines, unless the table is JSON Lines or Parquet."""
         return [] if self.has_records else list(islice(self._lines, SAMPLE_LINES))
 
     @cached_property
     def _records(self) -> JsonLines | Parquet:
-        return Parquet(self.stream) if self._is_parquet else JsonLines(self.stream)
+        return Parquet(self.stream) if self.head.startswith(PARQUET_SIGNATURE) else JsonLines(self.stream)
 
-    def lines(self) -> Iterator[str]:
-        """All the lines, for a file that turns out to be no table."""
-        return chain(self.sample, self._lines)
-
-    def separator(self, separators: Sequence[str] = MARKS) -> str:
-        return choose_separator(self.sample, bool, separators)
-
-    def heading(self, *columns: Column, separators: Sequence[str] = MARKS) -> Heading | None:
-        """The first row that names each required column, and at least one."""
-        for heading in self._top_rows(separators):
-            found = [place(heading.names, column) is not None for column in columns]
-            if any(found) and all(
-                has or not column.required for has, column in zip(found, columns, strict=True)
-            ):
-                return heading
-        return None
-
-    def sure_heading(self, *columns: Column) -> Heading | None:
-        """For a table that may have none. A heading then has only titles above it, and no lone number."""
-        heading = self.heading(*columns, separators=(*MARKS, SPACES) if len(columns) > 2 else MARKS)
-        if heading is None or self.has_records:
-            return heading
-        above = [cells for line, cells in sample_rows(self.sample, heading.separator) if line < heading.line]
-        titles = (len(cells) < len(heading.names) or TITLE.match("\t".join(cells)) for cells in above)
-        return (
-            heading if all(titles) and sum(number(name) is not None for name in heading.names) != 1 else None
-        )
-
-    def _top_rows(self, separators: Sequence[str]) -> list[Heading]:
+    @cached_property
+    def _top(self) -> list[Heading]:
+        """The top rows under each separator."""
         if self.has_records:
             return [Heading(0, self._records.names, "")]
-        rows = [
-            Heading(*row, mark) for mark in separators for row in sample_rows(self.sample, mark)[:TOP_ROWS]
-        ]
+        rows = (Heading(*row, s) for s in self.separators for row in sample_rows(self.sample, s)[:TOP_ROWS])
         return sorted(rows, key=lambda row: (row.line, -len(row.names)))
 
-    def select(self, *columns: Column, heading: Heading | None = None, padding: str = PADDING) -> Selection:
+    def lines(self) -> Iterator[str]:
+        return chain(self.sample, self._lines)
+
+    def heading(self, *columns: Column, optional: bool = False) -> Heading | None:
+        """Where a heading is `optional`, a row is data if it is below data, or has one number in it."""
+        needed = [column for column in columns if column.required]
+        found = next((row for row in self._top if all(c.find(row.names) is not None for c in needed)), None)
+        if not (found and optional):
+            return found
+        above = [row.names for row in self._top if row.separator == found.separator and row.line < found.line]
+        is_first = all(len(cells) < len(found.names) or TITLE.match("\t".join(cells)) for cells in above)
+        return found if is_first and sum(number(name) is not None for name in found.names) != 1 else None
+
+    def select(self, *columns: Column, padding: str = PADDING) -> Selection:
         """The cells of these columns, as text. Those of a column that the table lacks are empty."""
-        if not (heading := heading or self.heading(*columns)):
+        if not (heading := self.heading(*columns)) or not heading.names:
             raise self._lacks(columns)
-        places = [place(heading.names, column) for column in columns]
-        names = [None if c is None else heading.names[c] for c in places]
-        for name in filter(None, names):
-            if heading.names.count(name) > 1:
-                raise at(self.path, heading.line, f"several columns are called {quoted(name)}. Rename them.")
-        read = self._fields(names, columns) if self.has_records else self._cells(heading, places, padding)
-        return Selection(names, read)
+        names = [column.find(heading.names) for column in columns]
+        if twice := [name for name in names if name and heading.names.count(name) > 1]:
+            raise at(self.path, heading.line, f"several columns are called {quoted(twice[0])}. Rename them.")
+        if self.has_records:
+            return Selection(names, self._records.rows(names, [column.lists for column in columns]))
+        places = [None if name is None else heading.names.index(name) for name in names]
+        return Selection(names, self._cells(heading, places, padding))
 
     def _cells(self, heading: Heading, places: list[int | None], padding: str) -> Iterator[Row]:
         width, empty = len(heading.names), list[Row]()
-        rows = split_rows(self.lines(), heading.separator, self.stream.label)
-        for line, cells in dropwhile(lambda row: row[0] <= heading.line, rows):
+        for line, cells in self._rows_from(heading.line + 1, heading.separator):
             if len(cells) != width:
-                if not (used := len(tidy(cells))):
-                    continue
-                if used > width:
+                if (used := len(tidy(cells))) > width:
                     advice = f"Put quotes around any cell that holds {quoted(heading.separator)}."
-                    raise at(
-                        self.path, line, f"the row has {used} cells, but the heading has {width}. {advice}"
-                    )
+                    raise at(self.path, line, f"the row has {used} cells, and the heading {width}. {advice}")
+                if not used and len(cells) == 1:
+                    continue
                 cells += [""] * (width - len(cells))
             chosen = ["" if c is None else cells[c].strip(padding) for c in places]
-            if not (any(chosen) or tidy(cells)):  # Empty rows count, except those that end a spreadsheet.
-                empty.append((line, chosen))
-                continue
-            if empty:
+            empty.append((line, chosen))
+            if any(chosen) or tidy(cells):  # Empty rows wait, since those that end a spreadsheet are no data.
                 yield from empty
                 empty.clear()
-            yield line, chosen
 
-    def _fields(self, names: list[str | None], columns: Sequence[Column]) -> Iterator[Row]:
-        lacking = [c for c, name in enumerate(names) if name is None]
-        for line, cells in self._records.rows([name for name in names if name is not None]):
-            for position in lacking:
-                cells.insert(position, "")
-            if list in map(type, cells):
-                for cell, name, column in zip(cells, names, columns, strict=True):
-                    if isinstance(cell, list) and not (column.lists and all(type(x) is str for x in cell)):
-                        raise at(self.path, line, f"{quoted(str(name))} holds a list. Name a field of text.")
-            yield line, cells
+    def _rows_from(self, line: int, separator: str) -> Iterator[Row]:
+        return dropwhile(lambda row: row[0] < line, split_rows(self.lines(), separator, self.stream.label))
 
     def _lacks(self, columns: Sequence[Column]) -> InputError:
-        def named(row: Heading) -> tuple[int, int]:
-            return sum(place(row.names, column) is not None for column in columns), len(row.names)
-
-        rows = self._top_rows([self.separator()])
-        if not (rows and (heading := max(rows, key=named)).names):
-            return InputError(f"{self.stream.label} is empty.")
-        missing = [column for column in columns if column.required and place(heading.names, column) is None]
-        wanted = " or ".join(quoted(column.names[0]) for column in missing or columns[:1])
+        separator = choose_separator(self.sample, bool, self.separators)
+        if not (rows := [row for row in self._top if row.names and row.separator in (separator, "")]):
+            return MissingColumnError(f"{self.stream.label} is empty.")
+        line, names, _ = max(rows, key=lambda row: len(row.names))
+        missing = [column for column in columns if column.required and column.find(names) is None]
+        wanted = " or ".join(quoted(column.names[0]) for column in missing)
         flags = " and ".join(dict.fromkeys(option(column.option) for column in missing if column.option))
-        found = ", ".join(map(quoted, heading.names[:30]))
         advice = f"Name the right one with {flags}." if flags else "Put that name in the heading."
-        where = self.stream.label + (f", line {heading.line}" if heading.line else "")
-        return MissingColumnError(f"{where}: there is no column {wanted}, only {found}. {advice}")
+        problem = f"there is no column {wanted}, only {', '.join(map(quoted, names[:30]))}. {advice}"
+        return MissingColumnError(str(at(self.path, line, problem)))
 
-    def rows(
-        self, fits: Fits, separators: Sequence[str] = (*MARKS, SPACES)
-    ) -> tuple[list[Row], Iterator[Row]]:
-        """The titles and headings, and whole rows as they are written, from the first that `fits`."""
+    def rows(self, fits: Fits, separator: str = "") -> tuple[list[Row], Iterator[Row]]:
+        """The titles and the heading, and then whole rows as they are written, from the first that `fits`."""
         if self.has_records:
-            records = self._records.rows(names := self._records.names)
-            flat = ((line, [_joined(cell) for cell in cells]) for line, cells in records)
-            return [(0, names)], flat
-        separator = choose_separator(self.sample, fits, separators)
-        top = sample_rows(self.sample, separator)[:TOP_ROWS]
+            names = self._records.names
+            return [(0, names)], self._records.rows(names, [True] * len(names))
+        separator = separator or choose_separator(self.sample, fits, self.separators)
+        top = [(row.line, row.names) for row in self._top if row.separator == separator]
         start = next((line for line, cells in top if fits(cells)), 0)
-        rows = split_rows(self.lines(), separator, self.stream.label)
-        return [row for row in top if row[0] < start], dropwhile(lambda row: row[0] < start, rows)
+        return [row for row in top if row[0] < start], self._rows_from(start, separator)
 
-    def by_position(
-        self, fits: Fits, *columns: Column, separators: Sequence[str] = (*MARKS, SPACES)
-    ) -> Selection:
+    def by_position(self, fits: Fits, *columns: Column) -> Selection:
         """Tidy rows without comments: of the `columns` if a heading names them, or else whole and unnamed.
 
         Later rows come whether they fit or not, so that the caller can refuse them.
         """
-        if columns and (heading := self.sure_heading(*columns)):
-            names, rows = self.select(*columns, heading=heading)
+        if columns and self.heading(*columns, optional=True):
+            names, rows = self.select(*columns)
         else:
-            titles, rows = self.rows(lambda cells: fits(cells) and not _is_comment(cells), separators)
-            warn_of_titles(self.path, titles)
-            names = []
+            names, (titles, rows) = [], self.rows(lambda cells: fits(cells) and not COMMENT.match(cells[0]))
+            self.warn_of(titles)
         tidied = ((line, tidy(cells)) for line, cells in rows)
-        return Selection(names, (row for row in tidied if row[1] and not _is_comment(row[1])))
+        return Selection(names, (row for row in tidied if row[1] and not COMMENT.match(row[1][0])))
+
+    def warn_of(self, titles: list[Row]) -> None:
+        if shown := [quoted(" ".join(cells)) for line, cells in titles if line and cells[0][:1] != "#"]:
+            log.warning("%s: read as headings, not as data: %s.", self.stream.label, ", ".join(shown))
 
 
 @contextmanager
-def open_table(path: Path) -> Iterator[Table]:
+def open_table(path: Path, separators: Sequence[str] = MARKS) -> Iterator[Table]:
     """A file, compressed or not, or `-` for standard input."""
     with open_bytes(path) as stream:
-        yield Table(path, stream)
+        yield Table(path, stream, separators)
 
 
 def read_columns(path: Path, *columns: Column) -> Iterator[Row]:
@@ -223,18 +182,9 @@ def read_columns(path: Path, *columns: Column) -> Iterator[Row]:
 
 
 def read_rows(path: Path, fits: Fits, *columns: Column) -> Iterator[Row]:
-    """Streams the rows of a table that needs no heading, as `Table.by_position` gives them."""
-    with open_table(path) as table:
+    """Streams the rows of a table that needs no heading, and whose cells may be set apart by spaces."""
+    with open_table(path, (*MARKS, " ")) as table:
         yield from table.by_position(fits, *columns).rows
-
-
-def place(heading: Sequence[str], column: Column) -> int | None:
-    """Where the column is. A name as it is written comes before the same name spelled in another way."""
-    plain = list(map(plain_name, heading))
-    for name in column.names:
-        if name in heading or plain_name(name) in plain:
-            return heading.index(name) if name in heading else plain.index(plain_name(name))
-    return None
 
 
 def plain_name(name: str) -> str:
@@ -243,26 +193,11 @@ def plain_name(name: str) -> str:
 
 
 def at(path: Path, line: int, problem: str) -> InputError:
-    """An error that names its place."""
-    return InputError(
-        f"{label_of(path)}, {'row' if suffix_of(path) == '.parquet' else 'line'} {line}: {problem}"
-    )
+    """An error that names its place. The heading of JSON Lines or Parquet is on no line."""
+    unit = "row" if suffix_of(path) == ".parquet" else "line"
+    return InputError(f"{label_of(path)}{f', {unit} {line}' if line else ''}: {problem}")
 
 
 def number(cell: str) -> float | None:
     """A decimal number written with a point or a comma, or None."""
     return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else None
-
-
-def warn_of_titles(path: Path, rows: Iterable[Row]) -> None:
-    if titles := [quoted(" ".join(cells)) for line, cells in rows if line and not cells[0].startswith("#")]:
-        log.warning("%s: read as headings, not as data: %s.", label_of(path), ", ".join(titles))
-
-
-def _joined(cell: str | list[object]) -> str:
-    return cell if isinstance(cell, str) else f"[{', '.join(map(str, cell))}]"
-
-
-def _is_comment(cells: list[str]) -> bool:
-    """Only a lone # starts a comment, since a hashtag is a word."""
-    return cells[0].partition(" ")[0] == "#"

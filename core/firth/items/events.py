@@ -1,6 +1,7 @@
-"""Groups a log's events into sessions, in the order of their times."""
+"""A log with an event on each row: its columns, its times, and the sessions that it makes."""
 
 import itertools
+import logging
 import math
 import re
 from array import array
@@ -8,19 +9,32 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
+import orjson
 
-from firth.errors import InputError, quoted
-from firth.io.tables import at, number
+from firth.errors import InputError, option, quoted
+from firth.io.records import BARE_LIST
+from firth.io.tables import Column, Table, at, number, plain_name
 
-DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:[ T]+(\d\d?)(:.*?)(?: ?UTC)?)?")
-CLOCK = re.compile(r"\d\d?:")
+log = logging.getLogger(__name__)
+SESSION = Column(["session", "session id"], "session")
+OWNER = "(user|customer|visitor|order|basket|cart|invoice|transaction)(id|no|number)?"
+ITEMS = ("item", "item id", "product id", "sku", "product", "movie id", "stock code", BARE_LIST)
+TIME = Column(["timestamp"], required=False, pattern="(event|date)?time(stamp)?(ms|utc)?|ts|createdat")
+DATE = Column(["date"], required=False, pattern="(event|order|invoice|transaction|purchase)date")
+# What databases, pandas, spreadsheets and trackers write where they have no value.
+MISSING = re.compile(r"|\(?null\)?|none|nil|na[nt]?|#?n/a|<na>|\\N|undefined|\(not set\)", re.I)
+NO_SESSION = re.compile(rf"{MISSING.pattern}|-1?|unknown|anonymous|guest|0{{8}}(-0+){{4}}", re.I)
+LIST = re.compile(r'\[(["[{]|null|true|false).*\]$|\[\]$')  # as the reader writes one
+WRITTEN_DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:[ T]+(\d\d?)(:.*?)(?: ?UTC)?)?")
 LATEST = 1e11  # In seconds this is the year 5138, so a larger number is in milliseconds or finer.
-ADVICE = (
-    "Write times as 2024-01-31 18:30:00 or as epoch numbers, or rename the column to keep the file's order."
-)
+ADVICE = "Write times as 2024-01-31 18:30:00 or epoch numbers, or rename the column to keep the file's order."
+
+
+def log_columns(session: str | None, field: str | None) -> tuple[Column, Column]:
+    owners = Column([session], "session") if session else SESSION._replace(pattern=OWNER)
+    return owners, Column([field] if field else ITEMS, "field", lists=True)
 
 
 class EventLog:
@@ -29,26 +43,44 @@ class EventLog:
     def __init__(self) -> None:
         self._sessions: dict[str, int] = defaultdict(itertools.count().__next__)
         self._items: dict[str, int] = defaultdict(itertools.count().__next__)
-        self._ids, self._times, self._last = array("i"), array("d"), (0.0, 0.0)
+        self._ids, self._times = array("i"), array("d")
         self._doubt: InputError | None = None
 
-    def __len__(self) -> int:
-        return len(self._ids) // 2
-
-    def add(self, session: str, item: str, date: str, time: str, path: Path, line: int) -> None:
-        if cell := f"{date} {time}" if date and CLOCK.match(time) else time or date:
-            day_first, month_first = self._last = _seconds(cell)
-            if math.isinf(day_first) and math.isinf(month_first):
-                raise at(path, line, f"{quoted(cell)} is not a time. {ADVICE}")
-            if day_first != month_first and not self._doubt:
-                self._doubt = at(
-                    path, line, f"the day and month of {quoted(cell)} could be swapped. {ADVICE}"
-                )
-        self._ids.extend((self._sessions[session], self._items[item]))
-        self._times.extend(self._last)
+    def read(self, table: Table, session: Column, item: Column) -> Iterator[list[str]]:
+        """Keeps the table's events. Rows whose item is a list are whole sessions, and are given at once."""
+        heading, label = table.heading(session, item), table.stream.label
+        names, rows = table.select(session._replace(required=not table.has_records), item, DATE, TIME)
+        owners = [name for name in heading.names if re.fullmatch(OWNER, plain_name(name))] if heading else []
+        if len(owners) > 1 and session.pattern == OWNER and names[0] in owners:
+            choice = " or ".join(map(quoted, owners))
+            raise InputError(f"{label}: {choice} may be the session. Name one with {option('session')}.")
+        left_out, before, times = 0, len(self._ids), (0.0, 0.0)
+        for line, (owner, name, date, time) in rows:
+            if table.has_records and LIST.match(name):
+                yield _ids(name, table, line)
+            elif MISSING.fullmatch(name) or (heading and NO_SESSION.fullmatch(owner)):
+                left_out += bool(owner or name)
+            elif not heading:
+                table.select(session, item)  # This raises the error that lists the columns.
+            else:
+                cell = f"{date} {time}" if date and ":" in time[:3] else time or date
+                times = times if MISSING.fullmatch(cell) else _seconds(cell)
+                if min(times) == math.inf:
+                    raise at(table.path, line, f"{quoted(cell)} is not a time. {ADVICE}")
+                if times[0] != times[1] and not self._doubt:
+                    problem = f"the day and month of {quoted(cell)} could be swapped. {ADVICE}"
+                    self._doubt = at(table.path, line, problem)
+                self._ids.extend((self._sessions[owner], self._items[name]))
+                self._times.extend(times)
+        if len(self._ids) > before:
+            owner, name, *order = (quoted(name) for name in names if name)
+            by = " and ".join(order) or 'line, since no column is called "timestamp"'
+            log.info("%s: sessions by %s, of the items in %s, sorted by %s.", label, owner, name, by)
+        if left_out:
+            log.warning("%s: rows left out, as they have no session or no item: %d.", label, left_out)
 
     def sessions(self) -> Iterator[list[str]]:
-        """Sessions come in the order of their mean times, from which training takes the trends."""
+        """They come in the order of their mean times, from which training takes the trends."""
         # A date such as 31/01/2024 settles how all the others are read.
         readings = [
             times for times in np.frombuffer(self._times).reshape(-1, 2).T if np.isfinite(times).all()
@@ -57,14 +89,20 @@ class EventLog:
             raise self._doubt
         times, (owners, items) = readings[0], np.frombuffer(self._ids, np.int32).reshape(-1, 2).T
         # Events at one time keep the file's order, which is taken backwards if the newest come first.
-        step = -1 if np.sign(np.diff(times)).sum() < -np.count_nonzero(np.diff(times)) / 2 else 1
-        sizes = np.bincount(owners)
-        turns = np.argsort(np.bincount(owners, times - times[:1])[::step] / sizes[::step], kind="stable")
-        places = np.argsort(turns)[::step]
-        items = items[::step][np.lexsort((times[::step], places[owners][::step]))]
-        names = list(self._items)
-        for start, stop in itertools.pairwise([0, *sizes[::step][turns].cumsum().tolist()]):
+        if np.count_nonzero(times[1:] < times[:-1]) > 3 * np.count_nonzero(times[1:] > times[:-1]):
+            times, owners, items = times[::-1], owners.max() - owners[::-1], items[::-1]
+        sizes, names = np.bincount(owners), list(self._items)
+        turns = np.argsort(np.bincount(owners, times - times[:1]) / sizes, kind="stable")
+        items = items[np.lexsort((times, np.argsort(turns)[owners]))]
+        for start, stop in itertools.pairwise([0, *sizes[turns].cumsum().tolist()]):
             yield [names[item] for item in items[start:stop].tolist()]
+
+
+def _ids(cell: str, table: Table, line: int) -> list[str]:
+    ids = [value or "" for value in orjson.loads(cell)]
+    if not all(isinstance(value, str) for value in ids):
+        raise at(table.path, line, "an id is neither text nor a number. Fix or remove it.")
+    return ids
 
 
 @lru_cache(1 << 12)
@@ -74,12 +112,10 @@ def _seconds(cell: str) -> tuple[float, float]:
         while LATEST < value < math.inf:
             value /= 1000
         return value, value
-    if not (match := DATE.fullmatch(cell)):
-        return _iso(cell), _iso(cell)
-    first, second, third, hour, rest = match.groups("")
-    dates = (
-        [(first, second, third)] * 2 if len(first) == 4 else [(third, second, first), (third, first, second)]
-    )
+    if (time := _iso(cell)) < math.inf or not (match := WRITTEN_DATE.fullmatch(cell)):
+        return time, time
+    a, b, c, hour, rest = match.groups("")
+    dates = [(a, b, c)] * 2 if len(a) == 4 else [(c, b, a), (c, a, b)]
     one, other = (_iso(f"{year}-{month:0>2}-{day:0>2} {hour:0>2}{rest}") for year, month, day in dates)
     return one, other
 
@@ -89,4 +125,4 @@ def _iso(text: str) -> float:
         time = datetime.fromisoformat(text)
     except ValueError:
         return math.inf
-    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from firth.errors import InputError, quoted
-from firth.io.delimited import MARKS
-from firth.io.tables import Column, at, number, open_table, place
+from firth.io.delimited import MARKS, SPACES
+from firth.io.tables import Column, at, number, open_table
 from firth.lexicon.links import Lexicon, Link, Relation, in_model
 from firth.lexicon.wordnet import WordNet
 from firth.space import Space
@@ -18,22 +18,8 @@ BOTH_WAYS: dict[str, tuple[Relation, Relation]] = {
     "hypernym": ("hypernyms", "hyponyms"),
     "hyponym": ("hyponyms", "hypernyms"),
 }
-FIRST = Column(["word", "word1", "word a", "term", "term1", "source", "from", "a"])
-SECOND = Column(
-    [
-        *BOTH_WAYS,
-        "synonyms",
-        "antonyms",
-        "opposite",
-        "related",
-        "word2",
-        "word b",
-        "term2",
-        "target",
-        "to",
-        "b",
-    ]
-)
+FIRST = Column(["a"], pattern="(word|term)[1a]?|source|from")
+SECOND = Column(["b"], pattern=f"(word|term)[2b]|target|to|related|({'|'.join(BOTH_WAYS)}|opposite)s?")
 RELATION = Column(["relation", "relationship", "rel", "type", "kind", "label"])
 
 
@@ -53,7 +39,7 @@ def read_pairs(path: Path) -> Iterator[Link]:
 
     A heading such as `word, antonym` says it for the whole file.
     """
-    with open_table(path) as table:
+    with open_table(path, (*MARKS, SPACES)) as table:
         names, rows = table.by_position(lambda cells: len(cells) > 1, FIRST, SECOND, RELATION)
         usual, width = BOTH_WAYS["synonym"], 3  # Later columns are the user's own notes.
         for position, (line, cells) in enumerate(rows):
@@ -77,11 +63,9 @@ def read_pairs(path: Path) -> Iterator[Link]:
 def read_blocked(path: Path) -> Iterator[list[str]]:
     """Single words and pairs. A row of the review table counts as its pair."""
     with open_table(path) as table:
-        for line, cells in table.by_position(bool, FIRST, SECOND, separators=MARKS).rows:
+        for line, cells in table.by_position(bool, FIRST, SECOND).rows:
             if len(cells) > 2 and number(cells[2]) is None:
-                raise at(
-                    path, line, f"there are {len(cells)} words here. Write one word, or one pair, a line."
-                )
+                raise at(path, line, f"there are {len(cells)} words. Write one word, or one pair, a line.")
             yield cells[:2]
             if len(cells) == 1:  # "hot dog" may be a phrase or a pair, and to block both is the safe reading
                 yield cells[0].split()
@@ -91,7 +75,7 @@ def _heading(first: str, second: str) -> tuple[Relation, Relation] | None:
     """The relation that a first row gives to the whole file, or None if the row is data."""
     # A pair may hold "similar" or "opposite", but hardly a word such as "antonym".
     technical = any(_relation(cell) and "nym" in cell.casefold() for cell in (first, second))
-    if not (technical or place([first], FIRST) == place([second], SECOND) == 0):
+    if not (technical or (FIRST.find([first]) and SECOND.find([second]))):
         return None
     forward = _relation(second.casefold().replace("opposite", "antonym"))
     return forward or (_relation(first) or BOTH_WAYS["synonym"])[::-1]
