@@ -64,8 +64,8 @@ def mistyped(text, rng):
     return " ".join(words)
 
 
-def read(folder):
-    """The documents, and every second query with its judgements. The constants were chosen on the others."""
+def read(folder, half=1):
+    """The documents, and every second query with its judgements. Half 0 is to fit on, 1 to report on."""
     documents, queries = (
         {row["_id"]: row["text"] for row in map(json.loads, (folder / name).open())}
         for name in ("corpus.jsonl", "queries.jsonl")
@@ -73,8 +73,14 @@ def read(folder):
     judged = defaultdict(dict)
     for row in csv.DictReader((folder / "qrels" / "test.tsv").open(), delimiter="\t"):
         judged[row["query-id"]][row["corpus-id"]] = int(row["score"])
-    held_out = [key for key in queries if key in judged][1::2]
-    return documents, {key: queries[key] for key in held_out}, {key: judged[key] for key in held_out}
+    keys = [key for key in queries if key in judged][half::2]
+    return documents, {key: queries[key] for key in keys}, {key: judged[key] for key in keys}
+
+
+def collection(documents, name="collection"):
+    WORK.mkdir(exist_ok=True)
+    index_documents(documents.items(), firth.open().space, WORK / f"{name}.firth")
+    return firth.open(WORK / f"{name}.firth")
 
 
 def ndcg(judged, rankings):

@@ -2,7 +2,6 @@
 
 from firth.build.writing import write
 from firth.documents.collection import DocumentHit
-from firth.documents.expansion import Group, Term
 from firth.errors import (
     FirthError,
     InputError,
@@ -17,6 +16,7 @@ from firth.queries.answers import Answer, Input, Results
 from firth.queries.classify import Classification
 from firth.queries.contexts import WeightedContext
 from firth.queries.description import Description
+from firth.queries.documents import Group, Term
 from firth.queries.geometry import Map, Placed, Point
 from firth.queries.lexicon import Related
 from firth.queries.lookup import Padded

@@ -16,6 +16,7 @@ from firth.documents.indexing import index_documents
 from firth.formats import convert
 from firth.model import BUILTIN
 from firth.numerics.arrays import unit
+from firth.runtime import budget
 
 NEWS = Path(datapath("lee_background.cor")).read_text().splitlines()
 TICKETS = ["please cancel order 88123", "please cancel order 99456", "?!", "zzqxjk vvbnmq"]
@@ -53,7 +54,7 @@ def test_a_collection_needs_no_other_file(indexed, builtin):
     assert (len(docs), report.left_out) == (len(NEWS) + 3, 1)
     assert docs.vector("d5") == pytest.approx(builtin.text_vector(NEWS[5]), abs=1e-3)
     assert docs.text_vector("a goverment") == pytest.approx(builtin.text_vector("a goverment"), abs=1e-6)
-    assert docs.search(NEWS[5], k=1)[0].text == NEWS[5][:499] + "…"
+    assert docs.search(NEWS[5], k=1)[0].text == NEWS[5].strip()
 
 
 def test_an_export_names_the_word_model_once(indexed, tmp_path, caplog):
@@ -93,6 +94,30 @@ def test_a_sentence_with_a_small_edit_is_a_duplicate(builtin, tmp_path):
         zip("abcd", texts, strict=True), builtin.space, tmp_path / "x.firth", None, DUPLICATE_SCORE
     )
     assert [(d.id, d.duplicate_of) for d in report.duplicates] == [("c", "a"), ("d", "a")]
+
+
+@pytest.mark.parametrize(
+    ("bodies", "signature", "typos"),
+    [
+        (
+            ["My invoice is wrong.", "The app crashes.", "Where is the parcel?", "Cancel our subscription."],
+            " Kind regards, Senior Buyer, Acme Industrial Supplies Ltd, 12 Harbour Road, Bristol. This"
+            " email and any attachments are confidential and intended solely for the addressee.",
+            "Cancle our subscripton.",
+        ),
+        (
+            ["发票有误。", "应用崩溃了。", "包裹在哪里？", "请取消我们的订阅。"],
+            "此致敬礼。本邮件及其附件含有保密信息，仅限于发送给收件人，如果您错收了本邮件请立即删除。",
+            "请取消我们的订阅！",
+        ),
+    ],
+)
+def test_a_shared_signature_makes_no_duplicate_and_hides_none(builtin, tmp_path, bodies, signature, typos):
+    texts = [body + signature for body in [*bodies, typos]]
+    texts += ["Password reset email never arrives", "Pasword reset email never arives"]
+    documents = zip("abcdefg", texts, strict=True)
+    report = index_documents(documents, builtin.space, tmp_path / "x.firth", None, DUPLICATE_SCORE)
+    assert [(d.id, d.duplicate_of) for d in report.duplicates] == [("e", "d"), ("g", "f")]
 
 
 def test_many_copies_give_one_line_each(make_model, tmp_path):
@@ -140,6 +165,16 @@ def test_lsa_folds_a_text_in_with_its_own_weights(tmp_path):
     answer = model.ask("search", texts[2], within=["a", "b", "ship"])
     assert ({hit.id for hit in answer.results}, answer.missing) == ({"a", "b"}, ["ship"])
     assert model.search("unheard") == []
+
+    model.space.sets.mkdir()
+    (model.space.sets / "shown.txt").write_text("\n".join(["a", *map(str, range(5000))]))
+    first = model.ask("search", texts[2], within_set="shown")
+    assert ([hit.id for hit in first.results], len(first.missing), first.missing_count) == (["a"], 10, 5000)
+    allowed = budget.allowance.set(budget.MILLISECOND)  # It is too little to look the set up again.
+    try:
+        assert model.ask("search", texts[2], within_set="shown") == first
+    finally:
+        budget.allowance.reset(allowed)
 
 
 def test_a_model_of_words_has_no_documents(builtin):

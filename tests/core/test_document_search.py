@@ -2,7 +2,6 @@
 
 import json
 import math
-import random
 from collections import Counter
 from pathlib import Path
 
@@ -14,21 +13,20 @@ import Stemmer
 from gensim.test.utils import datapath
 from hypothesis import example, given
 from hypothesis import strategies as st
-from rapidfuzz.distance import OSA
 
 import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.documents import analysis, inverting, matching, ranking
+from firth.documents import analysis, inverting, ranking
+from firth.documents.collection import Collection
 from firth.documents.indexing import index_documents
-from firth.documents.matching import TermIndex
+from firth.documents.kernels import add_groups
 from firth.documents.stemming import language_of
-from firth.documents.vocabulary import vocabulary_of
 from firth.evaluation import evaluate
-from firth.numerics.deletions import deletion_hashes
+from firth.evaluation.retrieval import bm25
+from firth.io.markup import LONGEST_PASSAGE
 from firth.tokenization.phrases import PHRASES, phrases_section
 
-TYPED = ("bpf", "bfpb", "qqpfb", "pbffbq")
 RELEASED = Path(__file__).with_name("released")
 NEWS = Path(datapath("lee_background.cor")).read_text().splitlines()
 SHOP = {
@@ -144,7 +142,6 @@ def test_a_rare_name_is_read_as_the_common_word_that_it_resembles(tmp_path, buil
     shop = collection(tmp_path / "x.firth", builtin, zip(things, things, strict=True))
     for typed, meant, key in [("camra", "camera", 0), ("lage", "large", 1), ("gren", "green", 1)]:
         answer = shop.ask("search", typed)
-        assert typed in builtin
         assert (ids(answer.results), answer.inputs[0].based_on) == ([things[key]], [meant])
     assert shop.search("potable") == shop.search("sliver") == []
 
@@ -168,10 +165,9 @@ def test_the_model_supplies_words_even_among_product_codes(catalogue, text, mean
 def test_a_real_word_that_the_model_lacks_is_not_reported_as_a_misspelling(tmp_path, builtin):
     texts = {"box": "a box with one compartment", "cup": "a cup with one handle"}
     found = collection(tmp_path / "x.firth", builtin, texts.items())
-    assert "comportment" not in builtin
     assert [read.based_on for read in found.ask("search", "compartmnet").inputs] == [["compartment"]]
     assert "spelling" not in [read.source for read in found.ask("search", "comportment").inputs]
-    assert dict(found.expand("comportment")[0].terms)["compartment"] < 0.5
+    assert "compartment" not in dict(found.expand("comportment")[0].terms)
 
 
 @pytest.mark.parametrize(
@@ -217,9 +213,8 @@ def test_filters_keep_the_scores(news):
     assert news.search("bush fire crews", within=[]) == []
 
 
-def test_candidates_and_deferred_stems_give_what_a_scan_gives(news, monkeypatch):
-    monkeypatch.setattr(ranking, "BY_TERMS", 25)
-    monkeypatch.setattr(matching, "COMMON_FROM", 10)
+def test_the_candidates_give_what_a_scan_gives(news, monkeypatch):
+    monkeypatch.setattr(ranking, "CANDIDATES", 30)
     for text in ("a cricket test match", "the war on terror", "he said police were in Sydney"):
         quick, scanned = news.search(text, k=5), news.search(text, k=5, exact=True)
         assert ids(quick) == ids(scanned)
@@ -234,14 +229,14 @@ def test_a_collection_of_0_1_0_has_the_filters_too():
 
 
 def stems_of(text):
-    return Stemmer.Stemmer("english").stemWords(analysis.words(analysis.fold(text)))
+    return Stemmer.Stemmer("english").stemWords(analysis.words(text))
 
 
 def test_bm25_agrees_with_bm25s(news):
     peer = bm25s.BM25(k1=1.2, b=0.75)
     peer.index(list(map(stems_of, NEWS)), show_progress=False)
     for text in ("police arrested the asylum seekers", "fires fire burning"):
-        assert news.space.part(TermIndex).bm25(text) == pytest.approx(
+        assert bm25(news.space.part(Collection), text) == pytest.approx(
             peer.get_scores(stems_of(text)), abs=0.02
         )
 
@@ -249,13 +244,13 @@ def test_bm25_agrees_with_bm25s(news):
 def test_the_index_does_not_depend_on_the_size_of_its_blocks(news, builtin, tmp_path, monkeypatch):
     monkeypatch.setattr(inverting, "BLOCK_TERMS", 1000)
     documents = [(str(row), text) for row, text in enumerate(NEWS)]
-    small = collection(tmp_path / "x.firth", builtin, documents).space.file.section("terms").arrays
-    assert all(np.array_equal(small[k], v) for k, v in news.space.file.section("terms").arrays.items())
+    small = collection(tmp_path / "x.firth", builtin, documents).space.file.section("term_index").arrays
+    assert all(np.array_equal(small[k], v) for k, v in news.space.file.section("term_index").arrays.items())
 
 
 @given(st.lists(st.text("abcde", min_size=1, max_size=7), min_size=1, max_size=5))
 def test_ngrams_are_those_of_plain_python(chunks):
-    keys, owners = analysis.ngrams(analysis.lines(chunks))
+    keys, owners = analysis.ngrams("".join(f"{chunk}\n" for chunk in chunks))
     plain = [(n, f" {c} "[at : at + 4]) for n, c in enumerate(chunks) for at in range(len(c) - 1)]
     assert owners.tolist() == [n for n, _ in plain]
     grams = [gram for _, gram in plain]
@@ -274,16 +269,22 @@ def test_any_text_can_be_indexed_and_asked(tmp_path_factory, texts):
         assert all(group.terms[0] == (group.token, 1) for group in docs.expand(text))
 
 
-def test_corrections_are_found_among_the_words_one_edit_away():
-    rng = random.Random(0)
-    words = sorted({"".join(rng.choices("bfpq", k=rng.randint(3, 6))) for _ in range(400)} - {*TYPED})
-    vocabulary = vocabulary_of(words, np.ones(len(words), int))
-    for typed in TYPED:
-        expected = {word for word in words if OSA.distance(typed, word) == 1}
-        hashes, owners = deletion_hashes(words)
-        sharing = {words[n] for n in owners[np.isin(hashes, deletion_hashes([typed])[0])]}
-        assert expected <= sharing <= {word for word in words if OSA.distance(typed, word) <= 2}
-        assert vocabulary.forms(typed) or vocabulary.corrections(typed)[0][0] in expected
+@given(st.data())
+def test_the_kernel_agrees_with_plain_numpy(data):
+    random = np.random.default_rng(data.draw(st.integers(0, 1000)))
+    strengths = random.integers(1, 256, (9, 20)) * (random.random((9, 20)) < 0.4)
+    groups, weights = np.sort(random.integers(0, 3, 9)), random.random(9, np.float32)
+    terms, rows = np.nonzero(strengths)
+    entries, bounds = np.uint32(rows << 8 | strengths[terms, rows]), terms.searchsorted(np.arange(10))
+    spans, values = np.column_stack([bounds[:-1], bounds[1:]]), weights[:, None] * strengths
+    for signal, needed in enumerate([np.array([0, np.inf, 0]), np.array([1.5, 0.5, np.inf])]):
+        tally = np.zeros((5, 20), np.float32)
+        add_groups(entries, spans, weights, groups, needed, signal, tally)
+        best = np.array([values[groups == group].max(axis=0, initial=0) for group in range(3)])
+        held = np.array([(values[groups == group] > 0).sum(axis=0) for group in range(3)])
+        assert tally[signal] == pytest.approx((values if signal else best).sum(axis=0), rel=1e-4)
+        assert tally[3].tolist() == ((held if signal else best) > needed[:, None]).any(axis=0).tolist()
+        assert not tally[4].any()
 
 
 def test_the_stemmer_is_chosen_by_the_words():
@@ -354,3 +355,105 @@ def test_letters_and_digits_match_as_another_keyboard_types_them(tmp_path, built
     meant |= {"smorrebrod": "Smørrebrød", "کتاب": "الكتاب"}
     found = collection(tmp_path / "x.firth", builtin, meant.items())
     assert {typed: ids(found.search(typed))[:1] for typed in meant} == {typed: [typed] for typed in meant}
+
+
+TYPED = {
+    "Battery 9 V": ["9v"],
+    "Battery 12 V": ["12v", "12V battery"],
+    "Charger 24V": ["24 v", "24"],
+    "Flour 500 g bag": [],
+    "Flour 250 g bag": ["250g"],
+    "Sony PS 4 console": [],
+    "Sony PS 5 console": ["ps5"],
+    "iPhone 7 case": [],
+    "iPhone 8 case": ["iphone8 case"],
+    "Inkjet printer QT-M4821DWX": ["m4821", "qtm4821dwx"],
+    "Laser printer QL4820": ["QL-4820"],
+    "Cola bottle 1.5 l": ["cola 1,5l"],
+    "Cola bottle 5.1 l": ["cola 5.1l"],
+    "Cola crate 15 l": ["cola 15l"],
+    "Puzzle of 1,000 pieces": ["1000"],
+    "C developer": [],
+    "C# developer": ["c#"],
+    "Senior C++ developer for our games team": ["c++", "c++ developer"],
+    "How do I log out of all devices?": ["logout"],
+    "How do I sign up?": ["signup"],
+    "Trouble at checkout": ["check out"],
+    "Plain t-shirt for men": ["tshirt", "men's shirt"],
+    "def parse_config_file(path)": ["parseConfigFile", "parse config", "parseconfigfile"],
+    "class XMLHttpRequest": ["xml http request", "xmlhttprequest", "xml_http_request"],
+    "Joghurt von Müller": ["mueller", "muller"],
+    "Gruesse aus Koeln": ["Köln", "Grüße"],
+    "筆記型電腦": ["电脑", "笔记"],
+    "りんごのジュース": ["リンゴ", "ｼﾞｭｰｽ"],
+    "Зелёная ёлка": ["елка"],
+    "Ɗan Hausa": ["dan"],
+}
+
+
+@pytest.fixture(scope="module")
+def typed(tmp_path_factory, builtin):
+    return collection(tmp_path_factory.mktemp("typed") / "x.firth", builtin, zip(TYPED, TYPED, strict=True))
+
+
+@pytest.mark.parametrize(("key", "text"), [(key, text) for key in TYPED for text in TYPED[key]])
+def test_words_match_as_people_type_them(typed, key, text):
+    assert ids(typed.search(text))[:1] == [key]
+
+
+def test_the_answer_names_the_words_that_matched(typed):
+    assert set(typed.ask("search", "the batery logout mueller").terms) == {"battery", "log", "out", "müller"}
+
+
+FAQ = {
+    "How do I reset my password?": "Open the settings, and we will send you a link by email.",
+    "How do I get a refund?": "Write to us within thirty days of the purchase, and quote the order number.",
+    "Where is my order?": "Follow the link in the email that we sent when it left our warehouse.",
+    "How do I delete my account?": "Open the settings. We cannot bring it back, so export your data first.",
+    "The app crashes on startup": "Install the newest version from the store, and then restart your phone.",
+}
+
+
+@pytest.mark.parametrize("answers", [False, True])
+def test_a_reworded_question_finds_its_entry(builtin, tmp_path, answers):
+    entries = [(question, f"{question} {answer * answers}") for question, answer in FAQ.items()]
+    faq = collection(tmp_path / "x.firth", builtin, entries)
+    assert ids(faq.search("I want my money reimbursed", k=1)) == ["How do I get a refund?"]
+    assert ids(faq.search("can I close my profile", k=1)) == ["How do I delete my account?"]
+    if not answers:
+        assert ids(faq.search("I want my money back", k=1)) == ["How do I get a refund?"]
+
+
+def test_a_hit_has_its_whole_text_or_the_part_that_matches(builtin, tmp_path):
+    needle = "The AI tuned the harpsichord."
+    texts = {
+        "short": NEWS[0],
+        "long": "\n".join([*NEWS[1:30], needle, *NEWS[30:40]]),
+        "zh": "天气很好。" * 900,
+    }
+    texts["zh"] += "沙发在这里。" + texts["zh"]
+    docs = collection(tmp_path / "x.firth", builtin, texts.items())
+    assert 500 < len(NEWS[0]) < LONGEST_PASSAGE
+    assert docs.search(NEWS[0], k=1)[0].text == NEWS[0].strip()
+    for text, part in (
+        ("harpsichords", needle),
+        ("harpsicord", needle),
+        ("ai", needle),
+        ("沙发", "沙发在这里。"),
+    ):
+        (hit,) = docs.search(text, k=1)
+        assert part in hit.text and hit.text in texts[hit.id] and len(hit.text) <= LONGEST_PASSAGE
+
+
+@pytest.mark.parametrize(
+    ("corpus", "expected"), [("Sugar taxes", 1), ("Sugar taxes, sugar taxes and more", 0.631)]
+)
+def test_a_query_that_finds_itself_is_dropped_but_a_reused_id_is_not(builtin, tmp_path, corpus, expected):
+    (tmp_path / "qrels").mkdir()
+    (tmp_path / "qrels" / "test.tsv").write_text("1\t2\t1\n")
+    (tmp_path / "queries.csv").write_text("_id,text\n1,Sugar taxes\n")
+    (tmp_path / "corpus.csv").write_text(
+        f'_id,text\n1,"{corpus}"\n2,Some oppose the taxes on drinks\n3,Zoos\n'
+    )
+    (score,) = evaluate(builtin, tmp_path)
+    assert [row["ndcg@10"] for row in score.scores.values()] == pytest.approx([expected] * 3, abs=1e-3)

@@ -5,11 +5,31 @@ import pytest
 
 import firth
 from firth.documents.indexing import index_documents
-from firth.documents.vocabulary import vocabulary_of
 from firth.queries.answers import to_json
 
-WORDS = ["the", "lamp", "lamps", "jacket", "packet", "trousers", "pants", "coffee", "table", "fable"]
-CATALOGUE = ["Zorvex lamp", "leather jacket", "jacket", "wool trousers", "coffee table", "Жёлтый диван"]
+WORDS = [
+    "the",
+    "lamp",
+    "lamps",
+    "jacket",
+    "packet",
+    "trousers",
+    "pants",
+    "coffee",
+    "table",
+    "fable",
+    "leather",
+    "wool",
+]
+CATALOGUE = [
+    "Zorvex lamp",
+    "leather jacket",
+    "jacket",
+    "wool trousers",
+    "the coffee table",
+    "the wool",
+    "Жёлтый диван",
+]
 
 
 @pytest.fixture
@@ -27,7 +47,7 @@ def expand(request, words, tmp_path):
     """Gives the terms of one token, in the catalogue's vocabulary."""
     model, options = words, {"within_set": "shop"}
     if request.param == "collection":
-        index_documents(zip("abcdef", CATALOGUE, strict=True), words.space, tmp_path / "shop.firth")
+        index_documents(zip("abcdefg", CATALOGUE, strict=True), words.space, tmp_path / "shop.firth")
         model, options = firth.open(tmp_path / "shop.firth"), {}
     return lambda token: dict(model.expand(token, **options)[0].terms)
 
@@ -91,8 +111,24 @@ def test_a_word_that_occurs_only_in_a_phrase_is_not_corrected(make_model):
     assert [term for term, weight in group.terms if weight > 0.7] == ["sıra"]
 
 
-def test_capital_i_is_dotless_in_a_turkish_vocabulary():
-    vocabulary = vocabulary_of(["kış", "kiş", "irak", "ırak", "internet"], np.ones(5, int))
-    assert vocabulary.with_dotless_i("KIŞ") == "KIŞ"
-    vocabulary.language = "turkish"
-    assert vocabulary.with_dotless_i("KIŞ, Irak INTERNET") == "KıŞ, Irak INTERNET"
+def test_capital_i_is_dotless_in_a_turkish_collection(words, tmp_path):
+    roots = ["ev", "göz", "el", "gün", "köy", "şehir", "deniz", "kalem", "defter", "çiçek"]
+    forms = " ".join(root + end for root in roots for end in ("", "ler", "lerde", "lerden", "lerin"))
+    index_documents([("a", forms), ("b", "kış kiş INTERNET")], words.space, tmp_path / "x.firth")
+    winter, internet = firth.open(tmp_path / "x.firth").expand("KIŞ INTERNET")
+    assert winter.terms == [("kış", 1), ("kiş", 0.7)]
+    assert ("internet", 1) in internet.terms
+
+
+def test_a_misspelling_is_no_form_of_a_word_that_shares_its_stem(builtin, tmp_path):
+    texts = ["cute mug", "cutting board", "steel kettle", "leather sofa"]
+    index_documents(zip(texts, texts, strict=True), builtin.space, tmp_path / "x.firth")
+    shop = firth.open(tmp_path / "x.firth")
+    assert shop.expand("cuting")[0].terms[1].term == "cutting"
+    assert shop.search("cuting")[0].id == "cutting board"
+    assert builtin.expand("innovaive")[0].terms[1].term == "innovative"
+
+
+def test_a_code_is_followed_by_its_parts_and_a_name_keeps_its_signs(words):
+    tokens = [group.token for group in words.expand("12V C++ c# men's 3.5")]
+    assert tokens == ["12v", "12", "v", "c++", "c#", "men's", "3.5"]

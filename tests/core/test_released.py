@@ -34,6 +34,9 @@ def test_they_give_the_same_answers(folder):
         case = json.loads(line, parse_float=lambda text: pytest.approx(float(text), abs=1e-4))
         answer = firth.open(folder / case["file"]).ask(case["query"], **case["given"])
         answer = json.loads(to_json(answer))
+        if (case["file"], case["query"]) == ("documents.firth", "search"):
+            for hit in case["answer"]["results"]:  # Today's ranker keeps their order, on its own scale.
+                del hit["score"]
         assert without_new_fields(answer, case["answer"]) == case["answer"]
 
 

@@ -4,109 +4,113 @@
 """
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from firth.documents.inverting import TERMS
-from firth.documents.ranking import Hybrid, Question, Scored
-from firth.documents.released import WholeWords
+from firth.documents.analysis import loosened
+from firth.documents.excerpts import matching_part
+from firth.documents.postings import TERMS
+from firth.documents.ranking import OPENINGS, SIGNS, Hybrid, Scored
+from firth.documents.released import migrated
+from firth.documents.vocabulary import STEMS, VARIANTS, VOCABULARY
 from firth.errors import InputError
-from firth.nearest import exact
-from firth.numerics.arrays import Array, Matrix, top_k
+from firth.nearest.exact import nearest
+from firth.numerics.arrays import Array, Floats, Ints, Matrix, top_k
 from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Vectors, pack_vectors
 from firth.storage.words import Words, pack_words
-from firth.text.encoder import TextEncoder
 from firth.text.fitting import FOLDING
 from firth.text.weighting import folding_section
 
 DOCUMENTS = "documents"
-EXCERPT_LENGTH = 500  # characters
-HIT_WORK = 30_000
 
 
 @dataclass
 class DocumentHit:
     id: str
     score: float
-    text: str  # its beginning, if it is long
+    text: str  # Of a long document, the part that matches best.
 
 
-class Collection:
-    """Get it with `space.part(Collection)`."""
-
-    def __init__(self, space: Space) -> None:
-        if DOCUMENTS not in space.file:
-            raise InputError(
-                "This model holds no documents. Make a collection with: firth index DOCS -o docs.firth"
-            )
-        arrays = space.file.section(DOCUMENTS).arrays
-        self.ids = ids = Words(arrays)
-        self._excerpts, self._ends = arrays["excerpts"].data, arrays["excerpt_offsets"].data
-        items = space.words
-        if space.items and not (
-            np.array_equal(ids.text, items.text) and np.array_equal(ids.offsets, items.offsets)
-        ):
-            raise InputError("This collection's items were edited after indexing. Run firth index again.")
-        self.scorer: Hybrid | WholeWords | Latent = (
-            Latent(space) if not space.items else Hybrid(space) if TERMS in space.file else WholeWords(space)
-        )
-
-    def best(self, scored: Scored, k: int, min_score: float | None) -> list[DocumentHit]:
-        budget.spend(100 * len(scored.rows) + HIT_WORK * k)
-        order = top_k(scored.scores, k, scored.rows)
-        hits = []
-        for row, score in zip(scored.rows[order].tolist(), scored.scores[order].tolist(), strict=True):
-            score = min(1.0, max(-1.0, score))
-            if min_score is None or score >= min_score:
-                text = str(self._excerpts[self._ends[row] : self._ends[row + 1]], "utf-8")
-                hits.append(DocumentHit(self.ids[row], score, text))
-        return hits
-
-
-class Latent:
-    """An LSA model scores its documents by their cosine with the text."""
-
-    metric = "cosine"
-
-    def __init__(self, space: Space) -> None:
-        self._vectors, self._encoder = Vectors(space.file.section(DOCUMENTS)), space.part(TextEncoder)
-
-    def score(self, question: Question) -> Scored:
-        encoded = self._encoder.read(question.text, question.unknown)
-        rows = exact.nearest(self._vectors, encoded.vector[None], question.k, question.within)[0][0]
-        rows = rows[(rows >= 0) & encoded.usable]
-        return Scored(rows, self._vectors.scores(encoded.vector, rows), encoded, {})
-
-
-def excerpt(text: str) -> str:
+def excerpt(text: str, length: int = 500) -> str:
     text = text.strip()
-    return text if len(text) <= EXCERPT_LENGTH else text[: EXCERPT_LENGTH - 1] + "…"
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
-class Excerpts:
-    """The beginning of each document in turn."""
+class Texts:
+    """Each document's text, end to end."""
 
-    def __init__(self) -> None:
-        self._text, self._ends = bytearray(), array("q", [0])
+    def __init__(self, arrays: Mapping[str, Array] | None = None) -> None:
+        self._text: Any = arrays["excerpts"].data if arrays else bytearray()
+        self._ends: Any = arrays["excerpt_offsets"].data if arrays else array("q", [0])
 
     def add(self, text: str) -> None:
-        self._text += excerpt(text).encode(errors="replace")
+        self._text += text.strip().encode(errors="replace")
         self._ends.append(len(self._text))
 
     def __len__(self) -> int:
         return len(self._ends) - 1
 
     def __getitem__(self, row: int) -> str:
-        return self._text[self._ends[row] : self._ends[row + 1]].decode()
+        return str(self._text[self._ends[row] : self._ends[row + 1]], "utf-8")
 
     def arrays(self, ids: Sequence[str]) -> dict[str, Array]:
         own = {"excerpts": np.frombuffer(self._text, np.uint8), "excerpt_offsets": np.asarray(self._ends)}
         return pack_words(ids) | own
+
+
+class Collection:
+    """Get it with `space.part(Collection)`."""
+
+    def __init__(self, space: Space) -> None:
+        file, items = space.file, space.words
+        if DOCUMENTS not in file:
+            raise InputError(
+                "This model holds no documents. Make a collection with: firth index DOCS -o docs.firth"
+            )
+        arrays = file.section(DOCUMENTS).arrays
+        self.ids, self.texts = Words(arrays), Texts(arrays)
+        self.scorer: Hybrid | Latent
+        if not space.items:
+            self.scorer = Latent(Vectors(file.section(DOCUMENTS)))
+        elif not (
+            np.array_equal(self.ids.text, items.text) and np.array_equal(self.ids.offsets, items.offsets)
+        ):
+            raise InputError("This collection's items were edited after indexing. Run firth index again.")
+        elif TERMS in file:
+            names = (TERMS, VOCABULARY, STEMS, VARIANTS, SIGNS, *[OPENINGS] * (OPENINGS in file))
+            self.scorer = Hybrid(space, {name: file.section(name) for name in names}, loosened)
+        else:
+            self.scorer = Hybrid(space, *migrated(space))
+
+    def best(self, scored: Scored, k: int, min_score: float | None) -> list[DocumentHit]:
+        budget.spend(budget.ELEMENT * len(scored.rows) + budget.OBJECT * k)
+        order, hits = top_k(scored.scores, k, scored.rows), []
+        for row, score in zip(
+            scored.rows[order].tolist(), scored.scores[order].clip(-1, 1).tolist(), strict=True
+        ):
+            if min_score is None or score >= min_score:
+                budget.spend(budget.ELEMENT * len(text := self.texts[row]))
+                hits.append(DocumentHit(self.ids[row], score, matching_part(text, scored.matched)))
+        return hits
+
+
+@dataclass
+class Latent:
+    """An LSA model scores its documents by their cosine with the text."""
+
+    vectors: Vectors
+    metric = "cosine"
+
+    def score(self, text: str, vector: Floats, k: int, within: Ints | None, exact: bool) -> Scored:
+        rows = nearest(self.vectors, vector[None], k, within)[0][0]
+        rows = rows[(rows >= 0) & vector.any()]
+        return Scored(rows, self.vectors.scores(vector, rows))
 
 
 def lsa_sections(
@@ -118,11 +122,8 @@ def lsa_sections(
     vectors: Matrix,
 ) -> dict[str, Section]:
     """What lets an LSA model fold a text in and search its documents, which have `ids` and `vectors`."""
-    excerpts = Excerpts()
+    kept = Texts()
     for _, text in zip(ids, [""] * len(ids) if texts is None else texts, strict=True):
-        excerpts.add(text)
-    arrays = excerpts.arrays(ids) | pack_vectors(vectors, "float16")
-    return {
-        FOLDING: folding_section(words, weights, singular_values),
-        DOCUMENTS: Section(arrays, spatial=("directions",)),
-    }
+        kept.add(excerpt(text))
+    documents = Section(kept.arrays(ids) | pack_vectors(vectors, "float16"), spatial=("directions",))
+    return {FOLDING: folding_section(words, weights, singular_values), DOCUMENTS: documents}

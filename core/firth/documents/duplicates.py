@@ -1,92 +1,114 @@
-"""Finds the documents that share most of their terms, without comparing every pair.
+"""Finds the documents that nearly repeat an earlier one, without comparing every pair.
 
-This is MinHash in bands (Broder 1997). Rare terms win more often, so that two documents agree in a hash
-as often as their IDF-weighted Jaccard similarity says.
+MinHash in bands (Broder 1997) proposes the pairs, by their words with the typos corrected. Boilerplate, such
+as a signature, seldom wins a hash, and is left out when a pair is scored.
 """
 
+import functools
 from array import array
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from firth.documents import analysis
+from firth.documents.collection import Texts
 from firth.documents.inverting import numbering
 from firth.documents.postings import idf
 from firth.numerics.arrays import Array, Ints, blocks
 from firth.runtime.progress import Progress
+from firth.spelling.speller import model_speller
 from firth.text.encoder import TextEncoder
 from firth.text.similarity import Comparable
 
 DUPLICATE_SCORE = 0.85
-BANDS, HASHES_A_BAND = 32, 3  # a pair with half its weight in common meets in some band 98.6% of the time
-LEAST_AGREEMENT = 0.5  # two passages on one subject can score high as texts, but share less than this
+BANDS, HASHES_A_BAND = 32, 3  # A pair with half its weight in common meets in some band 98.6% of the time.
+LEAST_AGREEMENT = 0.5  # Two passages on one subject can score high as texts, but share less than this.
+SHINGLE, MANY = 8, 4  # A run of so many words is boilerplate if it occurs so many times.
+_MIXER = 0x1E3779B97F4A7C15
 
 
 @dataclass
 class Duplicate:
     id: str
-    duplicate_of: str  # an earlier document
+    duplicate_of: str  # An earlier document.
     score: float
 
 
-def find_duplicates(
-    ids: Sequence[str], texts: Sequence[str], encoder: TextEncoder, least: float
-) -> list[Duplicate]:
+def find_duplicates(ids: list[str], texts: Texts, encoder: TextEncoder, least: float) -> list[Duplicate]:
     """Of the pairs that MinHash proposes, those whose text similarity is at least `least`."""
-    numbers, terms, starts = numbering(), array("I"), array("q", [0])
-    with Progress("Listing terms", len(texts)) as progress:
-        for text in texts:
-            words = dict.fromkeys(analysis.words(analysis.fold(text.replace("\n", " "))) or [""])
-            terms.extend(map(numbers.__getitem__, words))
-            starts.append(len(terms))
+    numbers, typed, starts = numbering(), array("I"), np.zeros(len(ids) + 1, int)
+    with Progress("Listing terms", len(ids)) as progress:
+        for row in range(len(ids)):
+            typed.extend(map(numbers.__getitem__, analysis.words(" ".join(texts[row].split())) or [""]))
+            starts[row + 1] = len(typed)
             progress.advance()
-    duplicates, pairs = [], _likely_originals(np.asarray(terms), np.asarray(starts))
+    words = list(numbers)
+    meant = encoder.space.part(model_speller).correct(words)[0]
+    terms = np.unique(np.where(meant < 0, -1 - np.arange(len(words)), meant), return_inverse=True)[1][typed]
+    shingles, repeats = _shingles(terms, starts)
+
+    def own_words(row: int, other: int) -> list[str]:
+        """A document's words, less the boilerplate that the other has too."""
+        ours, theirs = slice(*starts[row : row + 2]), slice(*starts[other : other + 2])
+        own = _spread(repeats[ours] * np.isin(shingles[ours], shingles[theirs])) == 0
+        return [] if own.all() else [words[number] for number in np.array(typed[ours])[own].tolist()]
+
+    duplicates, pairs = [], _likely_originals(_min_hashes(terms, starts, _spread(repeats)))
     with Progress("Scoring duplicates", len(pairs)) as progress:
-        for pair in pairs:
-            later, earlier = (
-                Comparable(encoder.read(texts[i], "estimate"), encoder.vocabulary) for i in pair
-            )
-            if (score := later.score(earlier)) >= least:
-                duplicates.append(Duplicate(ids[pair[0]], ids[pair[1]], score))
+        for later, earlier in pairs:
+            own = own_words(later, earlier), own_words(earlier, later)
+            # Copies of a text that was sent many times have nothing of their own, or one edited word.
+            whole = not all(own) or max(map(len, own)) == 1
+            compared = (texts[later], texts[earlier]) if whole else map(" ".join, own)
+            one, two = (Comparable(encoder.read(text, "estimate"), encoder.vocabulary) for text in compared)
+            if (score := one.score(two)) >= least:
+                duplicates.append(Duplicate(ids[later], ids[earlier], score))
             progress.advance()
     return duplicates
 
 
-def _likely_originals(terms: Ints, starts: Ints) -> list[tuple[int, int]]:
-    """(document, the earlier one that is most like it), for those that have much in common with one."""
-    hashes = _min_hashes(terms, starts)
-    count = len(hashes)
-    originals, agreements = np.full(count, count), np.full(count, LEAST_AGREEMENT)
-    for band in np.split(hashes, BANDS, axis=1):
-        keys = np.zeros(count, np.uint64)
-        for column in band.T:
-            keys = keys * np.uint64(0x9E3779B97F4A7C15) + column
-        order = np.argsort(keys, kind="stable")
-        opens = np.append(True, np.diff(keys[order]) != 0)
-        places = np.flatnonzero(~opens)
-        # Meeting only the first of a bucket and the one before keeps a million copies linear.
-        firsts = np.flatnonzero(opens)[opens.cumsum() - 1][places]
-        for partners in (firsts, places - 1):
-            for block in blocks(len(places), hashes.shape[1]):
-                later, earlier = order[places[block]], order[partners[block]]
-                shared = (hashes[later] == hashes[earlier]).mean(axis=1)
-                best = agreements[later]
-                better = (shared > best) | ((shared == best) & (earlier < originals[later]))
-                originals[later[better]], agreements[later[better]] = earlier[better], shared[better]
-    found = np.flatnonzero(originals < count)
-    return list(zip(found.tolist(), originals[found].tolist(), strict=True))
+def _shingles(terms: Ints, starts: Ints) -> tuple[Array, Ints]:
+    """For each place, the hash of the run that starts there, and its count if it is boilerplate or else 0."""
+    hashes = np.zeros(len(terms), np.int64)
+    for step in range(SHINGLE):
+        hashes = hashes * _MIXER + np.roll(terms, -step)
+    _, places, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    left = starts[1:].repeat(np.diff(starts)) - np.arange(len(terms))
+    return hashes, counts[places] * ((counts[places] >= MANY) & (left >= SHINGLE))
 
 
-def _min_hashes(terms: Ints, starts: Ints) -> Array:
+def _spread(counts: Ints) -> Ints:
+    """For each place, the highest count among the runs that cover it."""
+    return functools.reduce(np.maximum, (np.roll(counts, step) for step in range(SHINGLE)))
+
+
+def _min_hashes(terms: Ints, starts: Ints, repeats: Ints) -> Array:
     """Documents × hashes. Each term draws a waiting time at the rate of its weight, and the first wins."""
-    count, random = len(starts) - 1, np.random.default_rng(0)
+    random, size = np.random.default_rng(0), max(len(terms) // 10, 100)
     # All rare terms weigh the same, so that the few in which two copies differ do not outweigh the rest.
-    weights = idf(np.maximum(np.bincount(terms), count // 100 + 1), max(count, 100)).astype(np.float32)
-    hashes, terms = np.empty((count, BANDS * HASHES_A_BAND), np.float32), terms.astype(np.intp)
+    weights = idf(np.bincount(terms).clip(size // 100 + 1, size // 2), size).astype(np.float32)
+    delays = repeats.clip(1).astype(np.float32) ** 2
+    hashes = np.empty((len(starts) - 1, BANDS * HASHES_A_BAND), np.float32)
     with Progress("Looking for duplicates", hashes.shape[1]) as progress:
         for column in hashes.T:
             waits = random.standard_exponential(len(weights), np.float32) / weights
-            column[:] = np.minimum.reduceat(waits.take(terms), starts[:-1])
+            column[:] = np.minimum.reduceat(waits.take(terms) * delays, starts[:-1])
             progress.advance()
     return hashes.view(np.uint32)
+
+
+def _likely_originals(hashes: Array) -> list[tuple[int, int]]:
+    """Each document that has much in common with an earlier one, and the one that is most like it."""
+    rows = np.arange(len(hashes))
+    originals, agreements = rows.copy(), np.full(len(rows), LEAST_AGREEMENT)
+    for band in np.split(hashes, BANDS, axis=1):
+        keys = functools.reduce(lambda mixed, column: mixed * _MIXER + column, band.T.astype(np.int64))
+        # Meeting only the first of a bucket keeps a million copies linear.
+        _, firsts, buckets = np.unique(keys, return_index=True, return_inverse=True)
+        met = np.flatnonzero(firsts[buckets] != rows)
+        for later in (met[block] for block in blocks(len(met), hashes.shape[1])):
+            earlier, best = firsts[buckets[later]], agreements[later]
+            shared = (hashes[later] == hashes[earlier]).mean(axis=1)
+            better = (shared > best) | ((shared == best) & (earlier < originals[later]))
+            originals[later[better]], agreements[later[better]] = earlier[better], shared[better]
+    return [(row, original) for row, original in enumerate(originals.tolist()) if original != row]

@@ -13,24 +13,28 @@ from pydantic import Field
 from firth.build.carrying import reader_sections
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.documents.collection import DOCUMENTS, Excerpts
+from firth.documents.collection import DOCUMENTS, Texts, excerpt
 from firth.documents.duplicates import Duplicate, find_duplicates
+from firth.documents.excerpts import opening
 from firth.documents.inverting import Inverter
 from firth.documents.postings import MOST_DOCUMENTS
-from firth.documents.ranking import FOREIGN, SIGNS, signs_section
+from firth.documents.ranking import NATIVE, OPENINGS, SIGNS, signs_section
 from firth.documents.vocabulary import VOCABULARY
 from firth.errors import InputError, LimitError, option, quoted
 from firth.io.atomic import check_model_output
 from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.layout import Section
+from firth.storage.vectors import pack_vectors
 from firth.text.encoder import TextEncoder
 
 log = logging.getLogger(__name__)
-COVERAGE_SAMPLE = 2000  # documents
+SAMPLE = 2000  # Documents, on which the model's coverage is measured.
+SENTENCE = 15  # Words. Documents that are longer on average also get a vector for their opening.
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_ASCII_RUN = re.compile(r"[!-~]+")  # It ends at a space, or where a script without spaces goes on.
-_DIGIT = re.compile(r"\d")
+_CODE = re.compile(
+    r"(?<![!-~])[!-~]*\d[!-~]*"
+)  # It ends at a space, or where a script without spaces goes on.
 
 
 class IndexSettings(WriteSettings):
@@ -65,76 +69,60 @@ def index_documents(
     """
     check_model_output(output)
     words = model.part(TextEncoder).space
-    encoder, kept = words.part(TextEncoder), _Kept(whole_texts=duplicate_score is not None)
-    vectors, tokens = bytearray(), 0
-    with Progress("Reading documents", unit="documents") as progress:
-        for bags in encoder.read_all(kept.texts_of(documents), "estimate"):
-            vectors += bags.vectors().data
-            tokens += int(bags.tokens.sum())
-            progress.advance(len(bags.texts))
-    ids, coverage = kept.ids, _coverage(kept.excerpts, encoder)
-    _check(len(ids), kept.wordless, coverage)
-    matrix = np.frombuffer(vectors, np.float32).reshape(len(ids), -1)
-    sections = reader_sections(words) | kept.inverter.sections()
-    sections |= {
-        DOCUMENTS: Section(kept.excerpts.arrays(ids)),
-        SIGNS: signs_section(matrix, coverage, tokens / len(ids)),
-    }
-    found = None if duplicate_score is None else find_duplicates(ids, kept.texts, encoder, duplicate_score)
-    step = {"step": "index", "model": model.file.path.name, "model_version": model.file.version}
-    contents = Contents(ids, matrix, items=True, sections=sections, made=[step])
-    save(output, contents, settings or IndexSettings())
-    language, count = sections[VOCABULARY].settings["language"], None if found is None else len(found)
-    return Indexed(len(ids), language, coverage, len(kept.wordless), count, found or [])
+    encoder, inverter, texts = words.part(TextEncoder), Inverter(), Texts()
+    ids, wordless = list[str](), list[str]()
 
-
-class _Kept:
-    """What is kept of each document as it passes on to the encoder."""
-
-    def __init__(self, whole_texts: bool) -> None:
-        self._whole_texts, self.inverter, self.excerpts = whole_texts, Inverter(), Excerpts()
-        self.ids, self.texts, self.wordless = list[str](), list[str](), list[str]()
-
-    def texts_of(self, documents: Iterable[tuple[str, str]]) -> Iterator[str]:
+    def kept(progress: Progress) -> Iterator[str]:
         for key, text in documents:
+            progress.advance()
             if not _LETTER_OR_DIGIT.search(text):
-                self.wordless.append(key)
+                wordless.append(key)
                 continue
-            if len(self.ids) == MOST_DOCUMENTS:
+            if len(ids) == MOST_DOCUMENTS:
                 raise LimitError(
                     f"A collection holds at most {MOST_DOCUMENTS:,} documents. Index them in parts."
                 )
-            self.ids.append(key)
-            self.inverter.add(text)
-            self.excerpts.add(text)
-            if self._whole_texts:
-                self.texts.append(text)
+            ids.append(key)
+            inverter.add(text)
+            texts.add(text)
             yield text
 
-
-def _coverage(excerpts: Excerpts, encoder: TextEncoder) -> float:
-    """Numbers and codes such as "XK-4410" are left out, since they say nothing of the language."""
-    rows = np.random.default_rng(0).choice(len(excerpts), min(len(excerpts), COVERAGE_SAMPLE), replace=False)
-    texts = (
-        _ASCII_RUN.sub(lambda run: " " if _DIGIT.search(run[0]) else run[0], excerpts[row])
-        for row in rows.tolist()
-    )
-    tokens = known = 0
-    for bags in encoder.read_all(texts, "estimate"):
-        tokens, known = tokens + int(bags.tokens.sum()), known + int(bags.known_tokens().sum())
-    return known / max(1, tokens)
-
-
-def _check(count: int, wordless: list[str], coverage: float) -> None:
-    if not count:
+    with Progress("Reading documents", unit="documents") as progress:
+        vectors = encoder.encode(kept(progress), "estimate")
+    if not ids:
         raise InputError("No document holds a word, so there is nothing to index. Check the input.")
-    if coverage < FOREIGN:
+    if wordless:
+        log.warning(
+            "Documents with no words, left out: %d, the first %s.", len(wordless), quoted(wordless[0])
+        )
+    sample = np.random.default_rng(0).choice(len(ids), min(len(ids), SAMPLE), replace=False)
+    coverage = _coverage([excerpt(texts[row]) for row in sample.tolist()], encoder)
+    sections = reader_sections(words) | inverter.sections() | {DOCUMENTS: Section(texts.arrays(ids))}
+    mean_length = int(sections[VOCABULARY].arrays["counts"].sum()) / len(ids)
+    sections[SIGNS] = signs_section(vectors, coverage, mean_length)
+    if coverage >= NATIVE and mean_length > SENTENCE:
+        openings = encoder.encode((opening(texts[row]) for row in range(len(ids))), "estimate")
+        sections[OPENINGS] = Section(pack_vectors(openings, "int8"))
+    found = None if duplicate_score is None else find_duplicates(ids, texts, encoder, duplicate_score)
+    step = {"step": "index", "model": model.file.path.name, "model_version": model.file.version}
+    save(
+        output,
+        Contents(ids, vectors, items=True, sections=sections, made=[step]),
+        settings or IndexSettings(),
+    )
+    language, count = sections[VOCABULARY].settings["language"], None if found is None else len(found)
+    return Indexed(len(ids), language, coverage, len(wordless), count, found or [])
+
+
+def _coverage(texts: list[str], encoder: TextEncoder) -> float:
+    """Numbers and codes such as "XK-4410" are left out, since they say nothing of the language."""
+    tokens = known = 0
+    for bags in encoder.read_all((_CODE.sub(" ", text) for text in texts), "estimate"):
+        tokens, known = tokens + int(bags.tokens.sum()), known + int(bags.known_tokens().sum())
+    if (coverage := known / max(1, tokens)) < NATIVE:
         log.info(
             "The model has %.0f%% of the documents' words, so search will go by their terms alone. "
             f"To search by meaning too, give {option('model')} one that has more.",
             100 * coverage,
         )
-    if wordless:
-        log.warning(
-            "Documents with no words, left out: %d, the first %s.", len(wordless), quoted(wordless[0])
-        )
+    return coverage

@@ -3,19 +3,17 @@
 import itertools
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from firth.documents import analysis
-from firth.documents.postings import count_entries, damping, pack_postings
+from firth.documents.postings import LEVELS, MOST_DOCUMENTS, TERMS, pack_postings, run_starts
 from firth.documents.vocabulary import vocabulary_sections
 from firth.numerics.arrays import Array, Ints, blocks
 from firth.runtime.progress import Progress
 from firth.storage.layout import Section
 
-TERMS = "terms"
 K1, B = 1.2, 0.75  # BM25's usual constants (Robertson and Zaragoza 2009)
 BLOCK_TERMS = 1 << 18
 
@@ -63,11 +61,9 @@ class Inverter:
         stems = Lists(stem_numbers[word_lists.values], word_lists.starts)
         # A long document holds many n-grams by chance, so there one occurrence should count for less.
         ngram_k1 = float(np.clip(0.12 * np.sqrt(documents.sums(np.diff(stems.starts)).mean()), 0.6, 2.5))
-        kinds = (stems, K1, _as_they_are), (ngrams, ngram_k1, _as_they_are), (stems, K1, _paired)
+        kinds = (stems, K1, False), (ngrams, ngram_k1, False), (stems, K1, True)
         with Progress("Indexing terms", len(kinds) * (len(documents.starts) - 1)) as progress:
-            arrays = pack_postings(
-                _entries(documents, lists, k1, keys, progress) for lists, k1, keys in kinds
-            )
+            arrays = pack_postings(_entries(documents, *kind, progress) for kind in kinds)
         return sections | {TERMS: Section(arrays)}
 
 
@@ -78,9 +74,9 @@ def _analyse(chunks: list[str]) -> tuple[list[str], Lists, Lists]:
     keys, sizes = [], [np.zeros(1, np.int64)]
     with Progress("Finding words", len(chunks)) as progress:
         for block in blocks(len(chunks), 1, 10_000):
-            folded = analysis.lines(chunks[block])
-            found.extend(map(numbers.__getitem__, analysis.words(folded)))
-            block_keys, owners = analysis.ngrams(folded)
+            text = analysis.END.join([*chunks[block], ""])
+            found.extend(map(numbers.__getitem__, analysis.words(text)))
+            block_keys, owners = analysis.ngrams(analysis.loosened(analysis.fold(text)))
             keys.append(block_keys)
             sizes.append(np.bincount(owners, minlength=block.stop - block.start))
             progress.advance(block.stop - block.start)
@@ -90,32 +86,22 @@ def _analyse(chunks: list[str]) -> tuple[list[str], Lists, Lists]:
     return list(numbers)[1:], Lists(stream[stream > 0] - 1, starts), ngrams
 
 
-def _as_they_are(keys: Array, owners: Ints) -> tuple[Array, Ints]:
-    return keys, owners
-
-
-def _paired(stems: Array, owners: Ints) -> tuple[Array, Ints]:
-    together = owners[1:] == owners[:-1]
-    return analysis.pairs(stems)[together], owners[1:][together]
-
-
-def _entries(
-    documents: Lists,
-    by_chunk: Lists,
-    k1: float,
-    terms: Callable[[Array, Ints], tuple[Array, Ints]],
-    progress: Progress,
-) -> Array:
-    lengths = documents.sums(np.diff(by_chunk.starts))
-    dampings, entries = damping(lengths, k1, B), bytearray()
-    for first, last in _document_blocks(lengths):
+def _entries(documents: Lists, by_chunk: Lists, k1: float, paired: bool, progress: Progress) -> Array:
+    """`key << 32 | entry` for each distinct term in each document."""
+    lengths, entries = documents.sums(np.diff(by_chunk.starts)), bytearray()
+    # For each document, the count at which a term has half its full strength in BM25.
+    halfway = (k1 * (1 - B + B * lengths / max(lengths.mean(), 1e-9))).astype(np.float32)
+    cuts = np.flatnonzero(np.diff(lengths.cumsum() // BLOCK_TERMS)) + 1
+    for first, last in itertools.pairwise([0, *cuts.tolist(), len(lengths)]):
         keys = by_chunk.joined(documents.values[documents.starts[first] : documents.starts[last]].astype(int))
         owners = np.arange(first, last, dtype=np.uint32).repeat(lengths[first:last])
-        entries += count_entries(*terms(keys, owners), dampings).data
+        if paired:
+            together = owners[1:] == owners[:-1]
+            keys, owners = analysis.pair_key(keys[:-1], keys[1:])[together], owners[1:][together]
+        packed = np.sort(keys.astype(np.uint64) << 24 | owners)
+        firsts = run_starts(packed)
+        counts, packed = np.diff(firsts, append=len(packed)).astype(np.float32), packed[firsts]
+        strengths = LEVELS * counts / (counts + halfway[packed.view(np.int64) & (MOST_DOCUMENTS - 1)])
+        entries += (packed << 8 | np.maximum(strengths + 0.5, 1).astype(np.uint8)).data
         progress.advance(last - first)
     return np.frombuffer(entries, np.uint64)
-
-
-def _document_blocks(lengths: Ints) -> Iterator[tuple[int, int]]:
-    cuts = np.flatnonzero(np.diff(lengths.cumsum() // BLOCK_TERMS)) + 1
-    return itertools.pairwise([0, *cuts.tolist(), len(lengths)])

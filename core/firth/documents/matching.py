@@ -1,96 +1,81 @@
-"""Scores documents against a text by BM25 over stems, character n-grams and pairs of adjacent stems."""
+"""Scores every document by BM25 over a query's words, its character n-grams and its pairs of words."""
 
-import itertools
+from collections import Counter
 
 import numpy as np
 
-from firth.documents import analysis
-from firth.documents.inverting import TERMS
-from firth.documents.postings import Postings, idf
-from firth.documents.query_terms import QueryReader
-from firth.documents.vocabulary import SECTIONS, Vocabulary
-from firth.numerics.arrays import Array, Floats, Ints
+from firth.documents.analysis import END, FIRST_NGRAM, ngrams, pair_key
+from firth.documents.kernels import add_groups
+from firth.documents.postings import LEVELS, Postings, idf
+from firth.documents.reading import Word
+from firth.numerics.arrays import Array, Ints
 from firth.runtime import budget
-from firth.space import Space
-from firth.text.encoder import TextEncoder
 
-LEAST_ENTRIES = 20_000  # N-grams and pairs are read from the rarest on, up to this many entries or more.
-COMMON_FROM = 2000  # documents; a stem is common if a quarter of them hold it, and at least this many
-STOP_SHARE = 0.02  # A term with less than this share of the greatest weight makes no match on its own.
-# Without a stem, a match needs more than this share of some chunk's n-grams. A word of the model is unlikely
-# to be misspelled, so it needs the second: "washer" is in "dishwasher", but "fridge" is not in "bridge".
-LEAST_OVERLAP, REAL_OVERLAP = 0.5, 0.65
-MOST_CHUNKS, MOST_NGRAMS = 50, 64  # Only so many chunks, of at most this length, can match in that way.
-DOCUMENT_WORK = 20
-
-
-class TermIndex:
-    """Get it with `space.part(TermIndex)`."""
-
-    def __init__(self, space: Space) -> None:
-        self.size, self.postings = len(space.words), Postings(space.file.section(TERMS).arrays)
-        self.vocabulary = Vocabulary({name: space.file.section(name) for name in SECTIONS})
-        self.reader = QueryReader(self.vocabulary, space.part(TextEncoder).space)
-
-    def bm25(self, text: str) -> Floats:
-        """Each document's plain BM25 over stems, which is the baseline that search must beat."""
-        stems = map(self.vocabulary.stem, analysis.words(analysis.fold(" ".join(text.split()))))
-        spans = self.postings.spans(np.array([stem for stem in stems if stem >= 0], np.uint32))
-        scores = np.zeros(self.size, np.float32)
-        self.postings.add(scores, spans, idf(spans[:, 1] - spans[:, 0], self.size).astype(np.float32))
-        return scores
+ABSENT = FIRST_NGRAM - 1  # No stem has this key.
+STOP_WEIGHT = 0.03  # A word with less than this share of the greatest weight makes no match on its own.
+# The share of a chunk's n-grams that makes a match: "washer" is in "dishwasher", "fridge" not in "bridge".
+OVERLAP = 0.65
+# To bound the time, n-grams and pairs are skipped if they are very common, or come after so many others.
+MOST_TERMS = 2000
 
 
 class Matches:
-    """One text's scores. `partial` ranks all documents, and `shares` gives the whole score of some.
+    """`signals` has the three scores of each document, as shares of the most that one could score.
 
-    Common stems have most of the entries and little of the weight. So where rarer stems give at least
-    `wanted` documents, the common ones are left out of `partial`, and looked up for the best of those.
+    `found` is 1 for a document that holds an alternative of a word, or most of the n-grams of a chunk.
+    `weights` has the IDF of each distinct word, times its importance and its count.
     """
 
-    def __init__(self, index: TermIndex, text: str, wanted: int, native: bool) -> None:
-        budget.spend(DOCUMENT_WORK * index.size)
-        self._postings, size = index.postings, index.size
-        self.terms = terms = index.reader.read(text, native)
-        self._spans = spans = self._postings.spans(terms.keys)
-        holders = spans[:, 1] - spans[:, 0]
-        self._weights = weights = (idf(holders, size) * terms.factors).astype(np.float32)
+    def __init__(self, postings: Postings, size: int, chunks: list[list[Word]], spelled: list[str]) -> None:
+        """`spelled` has each chunk as its n-grams are taken from it."""
+        budget.spend(budget.ELEMENT * size)
+        self._postings, self._size, self._tally = postings, size, np.zeros((5, size), np.float32)
+        self.signals, self.found, self.weights = self._tally[:3], self._tally[3], dict[Word, float]()
+        if not (words := [word for chunk in chunks for word in chunk]):
+            return
+        best, least = self._add_words(Counter(words))
 
-        stems = list(zip(holders[: terms.stems].tolist(), weights[: terms.stems].tolist(), strict=True))
-        least = STOP_SHARE * max((weight for _, weight in stems), default=0)
-        telling = [place for place, (_, weight) in enumerate(stems) if weight >= least]
-        common = max(COMMON_FROM, size // 4)
-        if not any(wanted <= stems[place][0] <= common for place in telling):
-            common = size
-        self._later = [place for place, (held, _) in enumerate(stems) if held > common]
-        first = [place for place in telling if stems[place][0] <= common]
+        factors = [max((word.importance for word in chunk), default=0) for chunk in chunks]
+        shares = [
+            OVERLAP if any(self.weights[word] >= least for word in chunk) else np.inf for chunk in chunks
+        ]
+        for word in self.weights:  # What stands in for an absent word brings its own n-grams.
+            for other in word.alternatives[1:2] * (not word.alternatives[0].keys):
+                spelled, factors, shares = [*spelled, other.term], [*factors, other.weight], [*shares, np.inf]
+        keys, owners = (values[:MOST_TERMS] for values in ngrams(END.join([*spelled, ""])))
+        self._add_terms(1, keys, np.array(factors)[owners], owners, np.array(shares))
 
-        others = terms.stems + holders[terms.stems :].argsort(kind="stable")
-        others = others[: holders[others].cumsum().searchsorted(max(LEAST_ENTRIES, size // 4), "right")]
-        self.most = float(weights[: terms.stems].sum() + weights[others].sum()) or 1.0
-        rest = sorted({*range(terms.stems)} - {*first, *self._later}) + others[holders[others] > 0].tolist()
-        self.partial = np.zeros(size, np.float32)
-        self._postings.add(self.partial, spans[first], weights[first])
-        self.has_stem = self.partial > 0
-        self._postings.add(self.partial, spans[rest], weights[rest])
+        stems = np.array([best[word] for word in words[:MOST_TERMS]], np.uint32)
+        importance = np.array([word.importance for word in words[:MOST_TERMS]])
+        keys, factors = pair_key(stems[:-1], stems[1:]), np.minimum(importance[:-1], importance[1:])
+        self._add_terms(2, keys, factors, np.zeros(len(keys), int), np.array([np.inf]))
 
-    def shares(self, rows: Ints) -> Floats:
-        """BM25 as a share of the most that a document could score."""
-        scores, later = self.partial[rows], self._later
-        if later:
-            scores += (self._weights[later, None] * self._postings.strengths(self._spans[later], rows)).sum(
-                axis=0
-            )
-        return scores / np.float32(self.most)
+    def _add_words(self, counts: Counter[Word]) -> tuple[dict[Word, int], float]:
+        """A word counts by its best alternative in each document, and has the IDF of its first one."""
+        terms, firsts = list[tuple[int, float, int]](), []
+        for group, word in enumerate(counts):
+            firsts.append(len(terms))
+            keyed: dict[int, float] = {}
+            for other in word.alternatives:
+                keyed.update((key, other.weight) for key in other.keys if key not in keyed)
+            terms += [(key, weight, group) for key, weight in keyed.items()] or [(ABSENT, 0, group)]
+        keys, factors, groups = map(np.array, zip(*terms, strict=True))
+        spans = self._postings.spans(keys.astype(np.uint32))
+        rarity = idf(spans[:, 1] - spans[:, 0], self._size)
+        weights = rarity[firsts] * [word.importance * count for word, count in counts.items()]
+        self.weights, least = dict(zip(counts, weights.tolist(), strict=True)), STOP_WEIGHT * weights.max()
+        factors = factors * np.minimum(1, rarity / rarity[firsts][groups]) * weights[groups] / weights.sum()
+        self._add(0, spans, factors, groups, np.where(weights < least, np.inf, 0))
+        return dict(zip(counts, keys[firsts].tolist(), strict=True)), least
 
-    def overlap(self, rows: Ints) -> Array:
-        """Whether each document holds most of some chunk's n-grams, as a compound or a longer code does."""
-        enough, own, chunks = np.zeros(len(rows), bool), self.terms.ngrams, self.terms.chunks
-        spans, weights = self._spans[own], self._weights[own]
-        starts, least = np.unique(chunks, return_index=True)[1].tolist(), STOP_SHARE * weights.max(initial=0)
-        for start, end in itertools.pairwise([*starts, len(chunks)][: MOST_CHUNKS + 1]):
-            if end - start <= MOST_NGRAMS and weights[start:end].max() >= least:
-                held = self._postings.strengths(spans[start:end], rows) > 0
-                needed = REAL_OVERLAP if self.terms.real[chunks[start]] else LEAST_OVERLAP
-                enough |= held.sum(axis=0) > needed * (end - start)
-        return enough
+    def _add_terms(self, signal: int, keys: Array, factors: Array, groups: Ints, share: Array) -> None:
+        spans = self._postings.spans(keys)
+        frequencies = spans[:, 1] - spans[:, 0]
+        rare = frequencies <= max(MOST_TERMS, self._size // 10)
+        weights, groups = (idf(frequencies, self._size) * factors)[rare], groups[rare]
+        needed = share * np.bincount(groups, minlength=len(share)).clip(1)
+        self._add(signal, spans[rare], weights / (weights.sum() or 1), groups, needed)
+
+    def _add(self, signal: int, spans: Ints, weights: Array, groups: Ints, needed: Array) -> None:
+        budget.spend(budget.ELEMENT * int((spans[:, 1] - spans[:, 0]).sum()))
+        add_groups(self._postings.entries, spans, weights / LEVELS, groups, needed, signal, self._tally)

@@ -1,42 +1,34 @@
-"""Ranks a collection's documents by their terms and their vectors together."""
+"""Ranks a collection's documents by a weighted mean of five signals. `benchmarks/fit_search.py` fits it."""
 
 import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import faiss
 import numpy as np
+import orjson
 
-from firth.documents.matching import Matches, TermIndex
-from firth.nearest import exact
-from firth.numerics.arrays import Array, Floats, Ints, blocks, unit
+from firth.documents.analysis import fold
+from firth.documents.postings import TERMS, Postings
+from firth.documents.reading import QueryReader, Word
+from firth.documents.vocabulary import StemmedVocabulary
+from firth.numerics.arrays import Array, Floats, Ints, blocks, top_k, unit
 from firth.runtime import budget
 from firth.runtime.threads import one_faiss_thread
-from firth.space import Space, UnknownPolicy
+from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Vectors
-from firth.text.bags import EncodedText
 from firth.text.encoder import TextEncoder
 
-SIGNS = "signs"
-BY_TERMS, BY_VECTOR = 100, 50  # candidates beyond k
-VECTOR_WEIGHT, UNMATCHED_WEIGHT = 0.13, 0.4  # The second is added where no document has the words.
-# Vectors count for nothing where the model knows only this share of the tokens, and in full from the second.
-FOREIGN, NATIVE = 0.6, 0.8
-# A document that shares no word with the text needs this cosine, and more for each tenfold of documents,
-# since the nearest of many is near by chance.
-LEAST_COSINE, COSINE_STEP = 0.36, 0.038
-# Among prose, a document gains for resembling the few that match best, as in Rocchio's blind feedback.
-FEEDBACK_WEIGHT, FEEDBACK_DOCUMENTS, PROSE = 0.2, 5, 40  # Prose has this many words a document, or more.
-GROUPS = 32  # The highest scores are sought among the maxima of groups this large.
-
-
-@dataclass(slots=True)
-class Question:
-    text: str
-    k: int
-    within: Ints | None = None  # rows
-    exact: bool = False
-    unknown: UnknownPolicy | None = None
+SIGNS, OPENINGS = "signs", "openings"
+SIGNALS = ("words", "n-grams", "pairs", "cosine", "feedback")
+# The signals' weights for a query that the model cannot read, and among short and among long documents.
+WEIGHTS = Path(__file__).with_name("weights.json")
+SHORT = 30  # Words. Documents of this mean length count as half short and half long.
+NATIVE = 0.7  # The model knows the documents' language if it has this share of their words.
+CANDIDATES = 60  # Beyond k, by their terms and again by their vectors.
+FEEDBACK_DOCUMENTS = 5
 
 
 @dataclass(slots=True)
@@ -45,8 +37,8 @@ class Scored:
 
     rows: Ints
     scores: Floats
-    encoded: EncodedText
-    corrected: dict[str, str]
+    matched: Sequence[tuple[float, list[str]]] = ()  # The weight and the spellings of each telling word.
+    corrections: Sequence[tuple[str, str]] = ()
 
 
 def signs_section(vectors: Floats, coverage: float, mean_length: float) -> Section:
@@ -60,87 +52,73 @@ def signs_section(vectors: Floats, coverage: float, mean_length: float) -> Secti
 class Hybrid:
     metric = "cosine+bm25"
 
-    def __init__(self, space: Space) -> None:
-        self._terms, self._encoder = space.part(TermIndex), space.part(TextEncoder)
-        self._vectors, signs = space.vectors, space.file.section(SIGNS)
+    def __init__(self, space: Space, sections: Mapping[str, Section], loosen: Callable[[str], str]) -> None:
+        """`loosen` gives the spelling from which the documents' n-grams were taken."""
+        budget.block()
+        from firth.documents.matching import Matches
+
+        self._matches, self._loosen, self._vectors, signs = Matches, loosen, space.vectors, sections[SIGNS]
         self._bits, self._axes, (self._mean,) = (signs.arrays[name] for name in ("bits", "axes", "mean"))
-        self._trust = min(1, max(0, (signs.settings["coverage"] - FOREIGN) / (NATIVE - FOREIGN)))
-        self._least_cosine = LEAST_COSINE + COSINE_STEP * math.log10(len(self._bits))
-        self._prose = signs.settings["mean_length"] >= PROSE
+        self._openings = Vectors(sections[OPENINGS]) if OPENINGS in sections else None
+        self._native, self.postings = signs.settings["coverage"] >= NATIVE, Postings(sections[TERMS].arrays)
+        model = space.part(TextEncoder).space
+        self.reader = QueryReader(StemmedVocabulary(sections), model, self._native, self.postings)
+        self._shortness = SHORT / (SHORT + signs.settings["mean_length"])
+        fitted = orjson.loads(WEIGHTS.read_bytes())
+        self.weights = np.array([[row[name] for name in SIGNALS] for row in fitted["signals"].values()])
+        # A document that shares no word needs this cosine, since the nearest of many is near by chance.
+        self._least_cosine = fitted["least cosine"] + fitted["for each tenfold"] * math.log10(len(self._bits))
 
-    def score(self, question: Question) -> Scored:
-        everything = question.exact or question.within is not None
-        wanted = question.k + BY_TERMS
-        enough = self._terms.size + 1 if everything else wanted
-        matches = Matches(self._terms, question.text, enough, native=self._trust > 0)
-        encoded = self._encoder.read(question.text, question.unknown)
-        while True:
-            best = highest(matches.partial, wanted)
-            rows = self._candidates(question, best, encoded.vector)
-            scores, found = matches.shares(rows), matches.has_stem[rows]
-            if self._trust:
-                weight = np.float32(
-                    (VECTOR_WEIGHT + UNMATCHED_WEIGHT * matches.terms.unmatched**2) * self._trust
-                )
-                vectors = [encoded.vector, *self._feedback(matches, best)]
-                cosines, *likeness = cosines_of(self._vectors, np.array(vectors), rows)
-                scores += weight * (cosines - scores)
-                if likeness:
-                    centred = likeness[0] - vectors[1] @ self._mean
-                    scores += np.float32(FEEDBACK_WEIGHT * self._trust) * (centred.clip(0, 1) - scores)
-                if encoded.known.any() or any(guess.matched_row >= 0 for guess in encoded.estimated):
-                    found |= cosines >= self._least_cosine / self._trust
-            if len(sure := scores[found]) < len(rows):
-                least = np.partition(sure, -question.k)[-question.k] if len(sure) >= question.k else -np.inf
-                if (
-                    doubtful := np.flatnonzero(~found & (scores >= least) & (matches.partial[rows] > 0))
-                ).size:
-                    found[doubtful] = matches.overlap(rows[doubtful])
-            # Chance overlaps of letters may have taken the places of true matches.
-            if everything or len(best) < wanted or found.sum() >= question.k:
-                return Scored(rows[found], scores[found], encoded, matches.terms.corrected)
-            wanted *= 8
+    def score(self, text: str, vector: Floats, k: int, within: Ints | None, exact: bool) -> Scored:
+        rows, signals, mix, words = self.signals(text, vector, k, within, exact)
+        weights = (mix @ self.weights).astype(np.float32)
+        matched = [(words[word], self.reader.spellings(word)) for word in words if word.importance > 0.5]
+        corrections = [(word.token, word.correction) for word in words if word.correction]
+        return Scored(rows, (signals * (weights / weights.sum())[:, None]).sum(axis=0), matched, corrections)
 
-    def _candidates(self, question: Question, best: Ints, vector: Floats) -> Ints:
-        if question.within is not None:
-            return question.within
-        if question.exact:
-            return np.arange(len(self._bits))
-        if not self._trust:
-            return best
-        budget.spend(self._bits.size)
-        bits = np.packbits(self._axes @ vector > 0)[None]
-        with one_faiss_thread():
-            _, nearest = faiss.knn_hamming(bits, self._bits, min(question.k + BY_VECTOR, len(self._bits)))
-        return np.union1d(best, nearest[0])
-
-    def _feedback(self, matches: Matches, best: Ints) -> list[Floats]:
-        """The direction in which the best matches differ from the mean document, if they are prose."""
-        if not (self._prose and len(best)):
-            return []
-        shares = matches.shares(best)
-        top = np.lexsort((best, -shares))[:FEEDBACK_DOCUMENTS]
-        return [unit((shares[top] / shares[top[0]]) ** 3 @ (self._vectors.unit(best[top]) - self._mean))]
+    def signals(
+        self, text: str, vector: Floats, k: int, within: Ints | None = None, exact: bool = False
+    ) -> tuple[Ints, Floats, Array, dict[Word, float]]:
+        """The rows that match, their SIGNALS, how much each row of WEIGHTS counts, and the query's words."""
+        size, spelled = len(self._bits), [self._loosen(fold(chunk)) for chunk in text.split()]
+        matches = self._matches(self.postings, size, self.reader.read(text), spelled)
+        # Vectors say little of codes and names, so they count by the share of the query that has a meaning.
+        known = sum(weight for word, weight in matches.weights.items() if word.known)
+        meaning = self._native * (known / (sum(matches.weights.values()) or 1)) ** 2
+        mix = np.array([1 - meaning, meaning * self._shortness, meaning * (1 - self._shortness)])
+        weights = (mix @ self.weights).astype(np.float32)
+        rows = highest(weights[:3] @ matches.signals * matches.found, k + CANDIDATES)
+        if meaning:
+            budget.spend(budget.ELEMENT * size)
+            bits = np.packbits(self._axes @ vector > 0)[None]
+            with one_faiss_thread():
+                rows = np.union1d(rows, faiss.knn_hamming(bits, self._bits, min(k + CANDIDATES, size))[1])
+        rows = np.arange(size) if exact else rows if within is None else np.union1d(rows, within)
+        signals, found = np.zeros((len(SIGNALS), len(rows)), np.float32), matches.found[rows] > 0
+        signals[:3] = matches.signals[:, rows]
+        if meaning:
+            signals[3] = _cosines(self._vectors, vector, rows)
+            if self._openings:  # They stay in the space of the bits, whatever rotates the collection.
+                signals[3] = np.maximum(signals[3], _cosines(self._openings, self._axes @ vector, rows))
+            found |= signals[3] * meaning**0.5 >= self._least_cosine
+            # A document gains for resembling the best few, as in Rocchio's blind feedback.
+            top = top_k(scores := weights @ signals * found, FEEDBACK_DOCUMENTS)
+            direction = unit(scores[top].clip(0) ** 3 @ (self._vectors.unit(rows[top]) - self._mean))
+            signals[4] = (_cosines(self._vectors, direction, rows) - direction @ self._mean).clip(0, 1)
+        if within is not None:
+            found &= np.isin(rows, within)
+        return rows[found], signals[:, found], mix, matches.weights
 
 
-def cosines_of(vectors: Vectors, queries: Floats, rows: Ints) -> Floats:
-    """Queries × rows."""
-    cosines = np.empty((len(queries), len(rows)), np.float32)
+def _cosines(vectors: Vectors, query: Floats, rows: Ints) -> Floats:
+    cosines = np.empty(len(rows), np.float32)
     for block in blocks(len(rows), vectors.dim):
-        budget.spend(exact.work(vectors, block.stop - block.start) * len(queries))
-        cosines[:, block] = vectors.scores(queries, rows[block])
+        budget.spend(budget.CHARACTER * (block.stop - block.start))
+        cosines[block] = vectors.scores(query, rows[block])
     return cosines
 
 
 def highest(scores: Floats, count: int) -> Ints:
-    """The places of the `count` highest scores above zero, in no order. Ties go to the earlier."""
-    floor: Array | float = 0.0
-    if (width := len(scores) // GROUPS) > count:
-        maxima = scores[: GROUPS * width].reshape(GROUPS, width).max(axis=0)
-        floor = np.partition(maxima, -count)[-count]
-    places = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
-    if len(places) <= count:
-        return places
-    found = scores[places]
-    least = np.partition(found, -count)[-count]
-    return np.concatenate([places[found > least], places[found == least]])[:count]
+    """The places of the `count` highest scores above zero, the best first."""
+    places = np.flatnonzero(scores > 0)
+    return places[top_k(scores[places], count)]

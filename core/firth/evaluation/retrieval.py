@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from firth.documents import analysis
 from firth.documents.collection import DOCUMENTS, Collection
-from firth.documents.expansion import Expander
 from firth.documents.indexing import index_documents
-from firth.documents.inverting import TERMS
-from firth.documents.matching import TermIndex
-from firth.documents.ranking import highest
+from firth.documents.postings import LEVELS, idf
+from firth.documents.ranking import Hybrid, highest
 from firth.errors import InputError, quoted
 from firth.evaluation.comparison import Comparison
 from firth.io.streams import label_of
@@ -46,34 +45,60 @@ def score_search(model: Model, folder: Path) -> Comparison:
     """A model of words is scored through a collection that is made of the folder's corpus."""
     queries, judged = _read(folder)
     with _collection(model.space, folder) as space:
-        searched, terms = model if DOCUMENTS in model.space.file else Model(space), space.part(TermIndex)
+        searched, collection = (
+            model if DOCUMENTS in model.space.file else Model(space),
+            space.part(Collection),
+        )
         _check_ids(searched.space, judged, folder)
 
         def best(scores: Floats) -> list[str]:
-            rows = highest(scores, DEPTH)
-            return [space.words[row] for row in rows[np.lexsort((rows, -scores[rows]))].tolist()]
+            return [space.words[row] for row in highest(scores, DEPTH + 1).tolist()]
 
         def expanded(text: str) -> Floats:
-            total = np.zeros(terms.size, np.float32)
-            for group in space.part(Expander).groups(text):
-                total += np.max([weight * terms.bm25(term) for term, weight in group.terms], axis=0)
+            total = np.zeros(len(space.words), np.float32)
+            for group in Model(space).expand(text):
+                total += np.max([weight * bm25(collection, term) for term, weight in group.terms], axis=0)
             return total
 
         methods: dict[str, Callable[[str], list[str]]] = {
-            "firth": lambda text: [hit.id for hit in searched.search(text, DEPTH)],
-            "bm25": lambda text: best(terms.bm25(text)),
+            "firth": lambda text: [hit.id for hit in searched.search(text, DEPTH + 1)],
+            "bm25": lambda text: best(bm25(collection, text)),
             "bm25 with expand": lambda text: best(expanded(text)),
         }
         sums, answered = {name: np.zeros(len(MEASURES)) for name in methods}, 0
         with Progress("Searching", len(judged), "queries") as progress:
             for key, grades in judged.items():
-                rankings = {name: method(queries[key]) for name, method in methods.items()}
+                own = key if key not in grades and _holds_query(collection, key, queries[key]) else None
+                rankings = {
+                    name: [found for found in method(queries[key]) if found != own][:DEPTH]
+                    for name, method in methods.items()
+                }
                 answered += bool(rankings["firth"])
                 for name, ids in rankings.items():
                     sums[name] += ndcg(ids, grades), recall(ids[:10], grades), recall(ids, grades)
                 progress.advance()
     means = {name: dict(zip(MEASURES, (sums[name] / len(judged)).tolist(), strict=True)) for name in sums}
     return Comparison(folder.resolve().name, "search", len(judged), answered, means)
+
+
+def bm25(collection: Collection, text: str) -> Floats:
+    """Each document's plain BM25 over stems, which is the baseline that search must beat."""
+    scorer = collection.scorer
+    assert isinstance(scorer, Hybrid)
+    stems = map(scorer.reader.vocabulary.stem, analysis.words(" ".join(text.split())))
+    scores = np.zeros(len(collection.ids), np.float32)
+    for start, end in scorer.postings.spans(np.array([stem for stem in stems if stem >= 0], np.uint32)):
+        entries = scorer.postings.entries[start:end]
+        scores[entries >> 8] += idf(end - start, len(scores)) * (entries & LEVELS) / LEVELS
+    return scores
+
+
+def _holds_query(collection: Collection, key: str, query: str) -> bool:
+    """Some sets keep their queries among the documents, and BEIR drops such a hit. Others only reuse ids."""
+    if (row := collection.ids.find(key)) < 0:
+        return False
+    text, query = (" ".join(text.removesuffix("…").split()) for text in (collection.texts[row], query))
+    return text.endswith(query) or text[-200:] in query  # A title may come first, and old files cut texts.
 
 
 def ndcg(ids: Sequence[str], grades: Grades) -> float:
@@ -139,7 +164,7 @@ def _check_ids(space: Space, judged: Mapping[str, Grades], folder: Path) -> None
 
 @contextmanager
 def _collection(space: Space, folder: Path) -> Iterator[Space]:
-    if TERMS in space.file:
+    if space.items and DOCUMENTS in space.file:
         yield space
         return
     if (corpus := beir_file(folder, "corpus")) is None:
@@ -149,5 +174,5 @@ def _collection(space: Space, folder: Path) -> Iterator[Space]:
     rows = read_columns(corpus, Column(["_id"]), Column(["text"]), Column(["title"], required=False))
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "corpus.firth")
-        index_documents(((key, f"{title} {text}") for _, (key, text, title) in rows), space, path)
+        index_documents(((key, f"{title}\n{text}") for _, (key, text, title) in rows), space, path)
         yield Space(path)

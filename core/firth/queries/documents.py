@@ -1,23 +1,28 @@
 """The queries for search: of a collection's documents, and on behalf of another search engine."""
 
-from dataclasses import dataclass, field
-from typing import Annotated
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field, GetPydanticSchema
 
-from firth.documents.collection import Collection, DocumentHit
-from firth.documents.expansion import Expander, Group
-from firth.documents.ranking import Question
+from firth.documents.collection import DOCUMENTS, Collection, DocumentHit
+from firth.documents.ranking import Hybrid
+from firth.documents.reading import QueryReader, Word, listed_reader
 from firth.lexicon.word_sets import EXAMPLES, NamedSets, WordSet, choose_set
 from firth.queries.answers import Answer, Input
 from firth.queries.declaration import query
 from firth.queries.nearest import MinScore
 from firth.queries.parameters import K, Unknown, Within, WithinSet
 from firth.queries.texts import MAX_TEXT_LENGTH
+from firth.runtime import budget
 from firth.space import Space
+from firth.text.encoder import TextEncoder
 
+T = TypeVar("T")
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 
 
@@ -29,6 +34,7 @@ class FoundDocuments(Answer[list[DocumentHit]]):
     unknown_tokens: list[str]
     missing: list[str] = field(default_factory=list)  # members that are no document; of a named set, ten
     missing_count: int = 0
+    terms: list[str] = field(default_factory=list)  # the documents' words that the text matches, to highlight
 
     @property
     def value(self) -> list[DocumentHit]:
@@ -53,23 +59,59 @@ def search(
     collection = space.part(Collection)
     chosen = choose_set(space, within, within_set)
     if chosen and not space.items:  # An LSA model's documents are not its words.
-        rows = {key: collection.ids.find(key) for key in chosen.listing.splitlines()}
-        missing = [key for key, row in rows.items() if row < 0]
-        found = np.array([row for row in rows.values() if row >= 0], np.intp)
-        chosen = WordSet(found, missing[:EXAMPLES] if within_set else missing, len(missing), chosen.listing)
-    scored = collection.scorer.score(Question(text, k, chosen.rows if chosen else None, exact, unknown))
-    encoded, hits = scored.encoded, collection.best(scored, k, min_score)
+        chosen = _once_for(space, chosen, _documents_in)
+    encoded = space.part(TextEncoder).read(text, unknown)
+    vector = encoded.vector * (space.items or encoded.usable)
+    scored = collection.scorer.score(text, vector, k, chosen.rows if chosen else None, exact)
     inputs = {
         found.word: Input(found.word, found.source, found.based_on, found.confidence)
         for found in encoded.estimated
     }
-    inputs |= {word: Input(word, "spelling", [meant], None) for word, meant in scored.corrected.items()}
-    answer = FoundDocuments(
-        list(inputs.values()), hits, collection.scorer.metric, encoded.coverage, encoded.unknown_tokens
-    )
+    inputs |= {word: Input(word, "spelling", [meant], None) for word, meant in scored.corrections}
+    hits, metric = collection.best(scored, k, min_score), collection.scorer.metric
+    answer = FoundDocuments(list(inputs.values()), hits, metric, encoded.coverage, encoded.unknown_tokens)
+    answer.terms = list(dict.fromkeys(term for _, spellings in scored.matched for term in spellings))
     if chosen:
-        answer.missing, answer.missing_count = list(chosen.missing), chosen.missing_count
+        answer.missing = chosen.missing[: EXAMPLES if within_set else None]
+        answer.missing_count = chosen.missing_count
     return answer
+
+
+def _documents_in(space: Space, chosen: WordSet) -> WordSet:
+    keys, ids = chosen.listing.splitlines(), space.part(Collection).ids
+    budget.spend(budget.OBJECT * len(keys))
+    rows = np.fromiter(map(ids.find, keys), np.intp, len(keys))
+    missing = list(itertools.compress(keys, rows < 0))
+    return replace(chosen, rows=rows[rows >= 0], missing=missing, missing_count=len(missing))
+
+
+class Term(NamedTuple):
+    term: str
+    weight: float
+
+
+@dataclass
+class WeightedTerm:
+    term: str
+    weight: float
+
+
+# A named tuple in Python, and an object in JSON.
+_from_json = Annotated[WeightedTerm, AfterValidator(lambda given: Term(given.term, given.weight))]
+Weighted = Annotated[Term, GetPydanticSchema(lambda _, handler: handler.generate_schema(_from_json))]
+
+
+@dataclass
+class Group:
+    token: str
+    terms: list[Weighted]  # The token itself at weight 1, and then the others by falling weight.
+
+
+def _group_of(word: Word) -> Group:
+    weights: dict[str, float] = {}
+    for term, weight, _ in word.alternatives:
+        weights.setdefault(term, round(weight, 2))
+    return Group(word.token, [Term(term, weight) for term, weight in weights.items() if weight])
 
 
 @dataclass
@@ -91,14 +133,25 @@ def expand(
     ] = None,
 ) -> Expansion:
     """For each token of a query, the weighted terms that Elasticsearch or Solr should also accept."""
-    if within_set is None:
-        return Expansion([], space.part(Expander).groups(text))
-    listed, expanders = space.part(NamedSets).get(within_set), space.part(_expanders)
-    if (expander := expanders.get(listed)) is None:
-        expander = expanders[listed] = Expander(space, listed.listing)
-    return Expansion([], expander.groups(text))
+    if within_set is not None:
+        reader = _once_for(space, space.part(NamedSets).get(within_set), _reader_of)
+    elif DOCUMENTS in space.file and isinstance(scorer := space.part(Collection).scorer, Hybrid):
+        reader = scorer.reader
+    else:
+        reader = space.part(TextEncoder).space.part(listed_reader)
+    return Expansion([], [_group_of(word) for chunk in reader.read(text) for word in chunk])
 
 
-def _expanders(_: Space) -> WeakKeyDictionary[WordSet, Expander]:
-    """One for each named set, for as long as the set's file stays as it is."""
+def _reader_of(space: Space, listed: WordSet) -> QueryReader:
+    return listed_reader(space.part(TextEncoder).space, listed.listing)
+
+
+def _once_for(space: Space, chosen: WordSet, make: Callable[[Space, WordSet], T]) -> T:
+    """What is made from a named set is kept for as long as the set's file stays as it is."""
+    made = space.part(_made_from_sets).setdefault(chosen, {})
+    found: T = made.get(make) or made.setdefault(make, make(space, chosen))
+    return found
+
+
+def _made_from_sets(_: Space) -> WeakKeyDictionary[WordSet, dict[object, Any]]:
     return WeakKeyDictionary()
