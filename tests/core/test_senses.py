@@ -75,6 +75,21 @@ def test_the_built_in_model_splits_words_as_a_person_would(word, meanings, built
     assert len(nearest) == len(meanings)
 
 
+@pytest.mark.parametrize("word", ["paris", "invoice"])
+def test_two_aspects_of_one_meaning_are_one_sense(word, builtin):
+    assert len(builtin.senses(word)) == 1
+
+
+def test_with_little_evidence_the_commonest_sense_wins_and_is_not_sure(builtin):
+    money, river = builtin.senses("bank")[:2]
+    for sentence in ("Where is the nearest bank?", "I need to go to the bank today", "the bank", "the"):
+        best = builtin.senses("bank", context=sentence)[0]
+        assert best.words == money.words
+        assert best.probability == pytest.approx(money.share, abs=0.1)
+    assert builtin.senses("bank", context="We sat on the bank of the river")[0].words == river.words
+    assert builtin.senses("bank", context="The bank refused the loan")[0].probability > 0.95
+
+
 def test_the_overview_keeps_topics_together(planted):
     points = [point for point in planted.overview() if point.word[1:].isdigit()]
     places = np.array([point.coordinates for point in points])

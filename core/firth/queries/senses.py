@@ -73,7 +73,7 @@ def in_context(space: Space, asked: QueryTerms, word: str, vector: Floats, conte
 def _weights(space: Space, word: str, context: str) -> dict[int, float]:
     if space.items:
         raise InputError("This model's keys are ids, so it cannot read a sentence. Leave out context.")
-    budget.spend(10_000 * len(context))
+    budget.spend(5 * budget.CHARACTER * len(context))
     return context_weights(space, word, context)
 
 
@@ -83,5 +83,5 @@ def _ranked(
     found = space.part(SenseInducer).induce(vector, asked.rows())
     if weights is None:
         return [(cluster, None) for cluster in found]
-    chances = probabilities(space, found, weights)
-    return [(found[place], round(float(chances[place]), 4)) for place in (-chances).argsort().tolist()]
+    given = probabilities(space, found, weights)
+    return [(found[place], round(float(given[place]), 4)) for place in (-given).argsort().tolist()]

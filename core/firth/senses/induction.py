@@ -3,28 +3,32 @@
 A word's vector is about a weighted sum of its senses' vectors (Arora et al. 2018). So the neighbours spread
 most along the line between two senses, and what is left of the word without one sense points at the other.
 Each sense is found again from that remainder until they settle, as in matching pursuit.
+
+Only products of a matrix with one vector are used. BLAS hands larger ones, and eigenvalue problems, to its
+threads, and on a busy machine waiting for those takes twenty times as long as the work.
 """
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from firth.nearest.exact import candidates
-from firth.numerics.arrays import Floats, Ints, unit
+from firth.numerics.arrays import ROUNDING, Floats, Ints, top_k, unit
 from firth.runtime import budget
 from firth.space import Space
 
 VOCABULARY = 30_000  # Only the most frequent words describe a sense, since rare ones have noisy vectors.
 POOL, CLOSEST = 600, 100  # The senses' words come from the pool, and the first split from its closest.
 CORE, WIDE = 6, 20  # This many words stand for a sense while it is sought, and once it is found.
-FURTHER = 0.3  # A third or fourth sense must overlap this much less than a second.
 STARTS, ROUNDS, MOST_SENSES = 3, 3, 4
-# Groups that are related only through one meaning have the product of their cosines with the word as their
-# cosine with each other. Different senses have much less. All the bounds are ratios that suit any model.
-MOST_OVERLAP = 0.58  # of that product
-LEAST_NEARNESS = 0.55  # of a sense's words to the word, as a share of the ten nearest words'
-MARGIN = 0.28  # The overlap must also be this much less than that share, so a faint sense must be far apart.
-LEAST_COHERENCE = 0.12  # The mean cosine between a sense's words, apart from the word itself.
+POWER_ITERATIONS = 8
+# Two senses are distinct if their bridge is below MOST_BRIDGE + SLOPE × nearness; see `_Pool._separation`.
+# This line is a logistic regression's, on 138 homonyms and 634 words with one meaning in each of four models.
+MOST_BRIDGE, SLOPE = 0.12, 0.4
+LEAST_NEARNESS = 0.5  # Only one in twenty of the homonyms' senses is farther.
+FURTHER = 0.1  # A third or a fourth sense must pass by this margin.
 
 
 @dataclass
@@ -38,29 +42,34 @@ class SenseInducer:
     """Get it with `space.part(SenseInducer)`."""
 
     def __init__(self, space: Space) -> None:
-        budget.spend(100 * len(space.words))
+        budget.spend(budget.ELEMENT * len(space.words))
         self._vectors = space.vectors
         rows = space.frequency.most_frequent(VOCABULARY if space.frequency.known else len(space.words))
         self._rows = rows[space.vectors.scales[rows] > 0]
         sample = space.vectors.unit(self._rows[:: 1 + len(self._rows) * space.vectors.dim // 1_000_000])
         # The mean of a few words is their meaning, not something that all words share.
         self.centre: Floats = sample.sum(axis=0) / max(len(sample), POOL)
+        self._sample = unit(sample[:: 1 + len(sample) // POOL] - self.centre)
+
+    def deviation(self, direction: Floats) -> float:
+        """The size of a typical word's cosine with a direction. It differs much between models."""
+        return max(float(np.median(np.abs(self._sample @ direction))), 0.01)
 
     def induce(self, vector: Floats, left_out: list[int]) -> list[Cluster]:
         """The senses of the word with this unit vector, the largest first. There is always one."""
         word = unit(vector - self.centre)
         rows = candidates(self._vectors, word, POOL, self._rows)
         rows = rows[~np.isin(rows, left_out)]
-        budget.spend(200 * len(rows) * len(word))
+        budget.spend(2 * budget.ELEMENT * len(rows) * len(word))
         points = unit(self._vectors.unit(rows) - self.centre)
-        order = np.argsort(-(points @ word), kind="stable")[:POOL]
+        order = top_k(points @ word, POOL)
         rows, pool = rows[order], _Pool(word, points[order])
         if (senses := pool.senses()) is None:
             return [Cluster(rows, word, 1.0)]
         scores = pool.scores(senses)
         members = np.argsort(-scores, axis=1, kind="stable")
         directions = unit(pool.points[members[:, :WIDE]].sum(axis=1))
-        shares = np.maximum(np.linalg.lstsq(senses.T, word)[0], 0.01)
+        shares = np.maximum(pool.coefficients(senses), 0.01)
         owners = scores.argmax(axis=0)
         return [
             Cluster(rows[members[i][owners[members[i]] == i]], directions[i], float(shares[i] / shares.sum()))
@@ -73,36 +82,46 @@ class _Pool:
 
     def __init__(self, word: Floats, points: Floats) -> None:
         self._word, self.points, self._nearness = word, points, points @ word
-        self._offsets = points - self._nearness[:, None] * word
 
     def senses(self) -> Floats | None:
         """None where the word has one meaning."""
         if (self._nearness > 0).sum() < 2 * CORE:
             return None
-        spread = self._offsets[:CLOSEST] * self._nearness[:CLOSEST, None] ** 4
-        axes = unit(np.linalg.eigh(spread @ spread.T)[1][:, ::-1].T[:STARTS] @ spread)
-        for axis in axes:
+        splits = []
+        for axis in self._principal_axes():
             ends = np.array([self._nearest(self._word + axis), self._nearest(self._word - axis)])
-            senses = self._settled(ends[np.argsort(ends @ self._word)])
-            if self._distinct(senses, 0):
-                break
-        else:
+            splits.append(self._settled(ends[np.argsort(ends @ self._word)]))
+        if self._separation(senses := max(splits, key=self._separation)) < 0:
             return None
         while len(senses) < MOST_SENSES:
             more = self._settled(np.vstack([self._nearest(self._remainder(senses)), senses]))
-            if not self._distinct(more, FURTHER):
+            if self._separation(more) < FURTHER:
                 break
             senses = more
         return senses
 
     def scores(self, senses: Floats) -> Floats:
         """For each sense, the points' cosines with what the other senses leave of the word."""
-        return (
-            np.array([self._remainder(np.delete(senses, i, 0)) for i in range(len(senses))]) @ self.points.T
-        )
+        return np.array([self.points @ self._remainder(np.delete(senses, i, 0)) for i in range(len(senses))])
+
+    def coefficients(self, senses: Floats) -> Floats:
+        """The weights of the sum of `senses` that is nearest to the word."""
+        gram = np.vecdot(senses[:, None], senses) + ROUNDING * 10 * np.eye(len(senses), dtype=np.float32)
+        return np.asarray(np.linalg.solve(gram, senses @ self._word), np.float32)
+
+    def _principal_axes(self) -> Iterator[Floats]:
+        """Of the closest points' offsets from the word, with the nearest of them weighing most."""
+        nearness = self._nearness[:CLOSEST, None]
+        spread = (self.points[:CLOSEST] - nearness * self._word) * nearness**4
+        for _ in range(STARTS):
+            axis = spread[np.vecdot(spread, spread).argmax()]
+            for _ in range(POWER_ITERATIONS):
+                axis = unit(spread @ axis @ spread)
+            yield axis
+            spread -= np.outer(spread @ axis, axis)
 
     def _remainder(self, senses: Floats) -> Floats:
-        return unit(self._word - np.linalg.lstsq(senses.T, self._word)[0] @ senses)
+        return unit(self._word - self.coefficients(senses) @ senses)
 
     def _nearest(self, target: Floats) -> Floats:
         return unit(self.points[np.argpartition(self.points @ target, -CORE)[-CORE:]].sum(axis=0))
@@ -112,11 +131,16 @@ class _Pool:
             senses[i] = self._nearest(self._remainder(np.delete(senses, i, 0)))
         return senses
 
-    def _distinct(self, senses: Floats, stricter: float) -> bool:
-        cores, near = np.argpartition(self.scores(senses), -CORE)[:, -CORE:], senses @ self._word
-        sums = unit(self._offsets[cores]).sum(axis=1)
-        coherence = (np.vecdot(sums, sums).min() - CORE) / (CORE * (CORE - 1))
-        nearness = self._nearness[cores].mean(axis=1).min() / self._nearness[:10].mean()
-        allowed = (min(MOST_OVERLAP, nearness - MARGIN) - stricter) * np.outer(near, near)
-        apart = (senses @ senses.T < allowed)[np.triu_indices(len(senses), 1)].all()
-        return bool(apart and nearness >= LEAST_NEARNESS and coherence >= LEAST_COHERENCE)
+    def _separation(self, senses: Floats) -> float:
+        """Above zero if even the two most alike of the senses are different meanings.
+
+        Each meaning has words near the word itself, and few close neighbours are near both meanings, as a
+        bridge between them. Both are measured against the ten nearest words, so that they suit any model.
+        """
+        members, closest = np.argsort(-self.scores(senses))[:, :WIDE], self.points[: CLOSEST // 2]
+        cosines = [closest @ direction for direction in unit(self.points[members].sum(axis=1))]
+        bridge = max(np.sort(np.minimum(*pair))[-WIDE:].mean() for pair in itertools.combinations(cosines, 2))
+        nearness, scale = self._nearness[members[:, :CORE]].mean(axis=1).min(), self._nearness[:10].mean()
+        if nearness < LEAST_NEARNESS * scale:
+            return -1
+        return float(MOST_BRIDGE + (SLOPE * nearness - bridge) / scale)
