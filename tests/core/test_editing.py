@@ -12,6 +12,7 @@ from firth.editing import add, align, concat, diff
 from firth.formats import convert
 from firth.numerics.arrays import unit
 from firth.storage.layout import Section
+from firth.tokenization.phrases import PHRASES, phrases_section, stored_phrases
 
 WORDS = [f"w{n}" for n in np.random.default_rng(0).permutation(300)]
 VECTORS = np.random.default_rng(1).standard_normal((300, 8))
@@ -191,3 +192,26 @@ def test_overlap_is_that_of_brute_force(model):
 
 def test_models_with_no_word_in_common_fail_the_gate(model):
     assert diff(model("old"), model("new", ["x", "y"], VECTORS[:2]), min_overlap=0.1).failures
+
+
+def test_concat_merges_phrases_and_needs_nothing_dropped_for_the_built_in_model(model, out):
+    own = model(
+        "own", ["cat", "dog", "big_cat"], VECTORS[:3], sections={PHRASES: phrases_section([("big", "cat")])}
+    )
+    other = model("other", ["a_b"], VECTORS[:1], sections={PHRASES: phrases_section([("a", "b")])})
+    concat([own, other], out, keep="all")
+    assert stored_phrases(firth.open(out).space) == [("big", "cat"), ("a", "b")]
+    concat(["builtin", own], out)
+    mean = np.mean([firth.open(path).similarity("cat", "dog") for path in (None, own)])
+    assert firth.open(out).similarity("cat", "dog") == pytest.approx(mean, abs=1e-4)
+    assert firth.open(out).encode("cat dog").any()
+
+
+def test_builtin_names_the_built_in_model_unless_a_file_has_that_name(model, builtin, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert firth.open("builtin").version == builtin.version
+    convert("builtin", "some.firth", limit=5)
+    assert list(firth.open("some.firth")) == list(builtin)[:5]
+    model("own").rename("builtin")
+    assert list(firth.open("builtin")) == WORDS
+    assert convert("builtin", "all.vec").words == len(WORDS)

@@ -10,13 +10,13 @@ from scipy import sparse
 
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
+from firth.formats.selection import overlaid
 from firth.io.atomic import check_model_output
 from firth.lexicon.files import read_lexicon
 from firth.lexicon.links import SECTION, Lexicon, stored_lexicon
 from firth.numerics.arrays import Floats, Ints, blocks, unit
 from firth.runtime.progress import Progress
 from firth.space import Space
-from firth.storage.vectors import Vectors
 
 PULLING = ("synonyms", "similar", "hypernyms", "hyponyms")
 TOLERANCE = 1e-4  # each round multiplies the distance from the solution by `strength` or less
@@ -36,7 +36,9 @@ def retrofit(
     check_model_output(output)
     contents, new = Contents.of(space), read_lexicon(lexicon, space)
     rows, graph = _graph(space, new if strength else Lexicon.of(()))
-    vectors = _Moved(space.vectors, rows, pull(space.vectors.unit(rows), graph, strength))
+    moved = pull(space.vectors.unit(rows), graph, strength)
+    moved *= space.vectors.norms[rows, None]  # Each word keeps its length.
+    vectors = overlaid(space.vectors, rows, moved, len(space.words))
     kept = Lexicon.of(itertools.chain(stored_lexicon(space), new)) if SECTION in space.file else new
     step = {"command": "retrofit", "lexicon": lexicon.absolute().name, "strength": strength}
     sections, made = contents.sections | {SECTION: kept.section}, [*contents.made, step]
@@ -75,18 +77,3 @@ def _graph(space: Space, lexicon: Lexicon) -> tuple[Ints, sparse.csr_array]:
     rows, places = np.unique(pairs, return_inverse=True)
     links = sparse.csr_array((np.ones(len(pairs)), tuple(places.reshape(-1, 2).T)), (len(rows), len(rows)))
     return rows, (links + links.T).sign()
-
-
-class _Moved:
-    """A model's vectors with new directions for some rows. All keep their lengths."""
-
-    def __init__(self, vectors: Vectors, rows: Ints, directions: Floats) -> None:
-        self._vectors, self._rows, self._directions = vectors, rows, directions
-        self.shape = vectors.shape
-
-    def __getitem__(self, block: slice, /) -> Floats:
-        start, stop, _ = block.indices(self.shape[0])
-        inside = slice(*self._rows.searchsorted([start, stop]))
-        rows, values = self._rows[inside], self._vectors[block]
-        values[rows - start] = self._directions[inside] * self._vectors.norms[rows, None]
-        return values

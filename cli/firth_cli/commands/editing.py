@@ -1,17 +1,18 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from firth import editing
 from firth.build.writing import WriteSettings
+from firth.editing.alignment import AlignSettings
 from firth.editing.comparison import DiffSettings
+from firth.editing.joining import ConcatSettings
 from firth.io.word_lists import read_words
 from firth_cli.arguments import Json, Output
 from firth_cli.output import show
 
-File = Annotated[Path, Field(description="A .firth file.")]
-Drop = Annotated[list[str] | None, Field(description="Sections to leave out, as firth info names them.")]
+File = Annotated[Path, Field(description="A .firth file, or builtin.")]
 
 
 def add(
@@ -35,46 +36,16 @@ def concat(
     models: Annotated[list[Path], Field(description="Two .firth files or more.")],
     *,
     output: Output,
-    keep: Annotated[
-        Literal["shared", "all"],
-        Field(description="all also keeps words that a model lacks, with zeros there."),
-    ] = "shared",
-    weights: Annotated[list[float] | None, Field(description="Each model's weight in a cosine.")] = None,
-    drop: Drop = None,
-    settings: WriteSettings,
+    settings: ConcatSettings,
     as_json: Json = False,
 ) -> None:
     """Join models side by side. A cosine in the result is the mean of the models' own."""
-    joined = editing.concat(
-        models, output, keep=keep, weights=weights, drop=drop or (), **settings.model_dump()
-    )
-    show(joined, as_json)
+    show(editing.concat(models, output, **settings.model_dump()), as_json)
 
 
-def align(
-    model: Annotated[Path, Field(description="The .firth file to rotate.")],
-    *,
-    to: Annotated[Path, Field(description="The .firth file whose space it should share.")],
-    output: Output,
-    dictionary: Annotated[
-        Path | None,
-        Field(description="On each line a word of MODEL and its translation. Default: shared words."),
-    ] = None,
-    anchors: Annotated[
-        int | None, Field(ge=1, description="Use only so many: the most frequent words, or the first pairs.")
-    ] = None,
-    drop: Drop = None,
-    settings: WriteSettings,
-    as_json: Json = False,
-) -> None:
+def align(model: File, *, output: Output, settings: AlignSettings, as_json: Json = False) -> None:
     """Rotate a model onto another, so that vectors from the two can be compared."""
-    options = settings.model_dump()
-    show(
-        editing.align(
-            model, output, to=to, dictionary=dictionary, anchors=anchors, drop=drop or (), **options
-        ),
-        as_json,
-    )
+    show(editing.align(model, output, **settings.model_dump()), as_json)
 
 
 def diff(old: File, new: File, *, settings: DiffSettings, as_json: Json = False) -> int:

@@ -1,15 +1,15 @@
 """`align`: turns a model onto another by orthogonal Procrustes (Schönemann 1966). No cosine in it changes."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.editing.sources import AnyPath, carried, name_of, shared_rows, verified, with_direction
+from firth.editing.sources import AnyPath, Drop, carried, name_of, shared_rows, verified, with_direction
 from firth.errors import InputError, option
 from firth.formats.selection import Computed
 from firth.io.atomic import check_model_output
@@ -18,9 +18,9 @@ from firth.numerics.arrays import Array, Floats, Ints, blocks
 from firth.numerics.pca import best_rotation
 from firth.oov.resolver import Resolver
 from firth.runtime.progress import Progress
+from firth.runtime.settings import keywords_of
 from firth.space import Space
 from firth.storage.layout import COLUMNS, Section
-from firth.storage.vectors import Precision
 
 HELD_OUT = 10  # one anchor in this many tests a rotation that was fitted to the rest
 LARGEST_DIM = 8192  # the decomposition is cubic in it
@@ -34,27 +34,23 @@ class Aligned:
     cosine_held_out: float | None  # what other words can expect
 
 
-def align(
-    model: AnyPath,
-    output: AnyPath,
-    *,
-    to: AnyPath,
-    dictionary: AnyPath | None = None,
-    anchors: int | None = None,
-    drop: Collection[str] = (),
-    precision: Precision | None = None,
-    index: Literal["auto", "none"] = "auto",
-    threads: int | None = None,
-) -> Aligned:
-    """Anchors are the shared words, or the pairs in `dictionary`: a word of `model`, then one of `to`.
+class AlignSettings(WriteSettings):
+    to: Annotated[Path, Field(description="The .firth file whose space the model should share.")]
+    dictionary: Annotated[
+        Path | None,
+        Field(description="On each line a word of MODEL and its translation. Default: shared words."),
+    ] = None
+    anchors: Annotated[
+        int | None, Field(ge=1, description="Use only so many: the most frequent words, or the first pairs.")
+    ] = None
+    drop: Drop = ()
 
-    `anchors` keeps the most frequent, or the first, so many. `precision` is by default the source's.
-    """
-    settings, output = WriteSettings(precision=precision, index=index, threads=threads), Path(output)
-    if anchors is not None and anchors < 1:
-        raise InputError(f"anchors is {anchors}. Use at least as many as there are dimensions.")
-    check_model_output(output)
-    new, old = Space(Path(model)), verified(to)
+
+@keywords_of(AlignSettings)
+def align(model: AnyPath, output: AnyPath, settings: AlignSettings) -> Aligned:
+    """Rotate a model onto another, so that vectors from the two can be compared."""
+    check_model_output(output := Path(output))
+    new, old, dictionary = Space(Path(model)), verified(settings.to), settings.dictionary
     contents, dim = Contents.of(new), new.vectors.dim
     if dim != old.vectors.dim:
         raise InputError(
@@ -63,9 +59,11 @@ def align(
         )
     if dim > LARGEST_DIM:
         raise InputError(f"The models have {dim:,} dimensions, and align takes {LARGEST_DIM:,}. Reduce them.")
-    sections = carried(contents.sections, [COLUMNS], drop, "a rotation mixes the dimensions that it names")
-    mine, theirs = shared_rows(new, old) if dictionary is None else _translations(new, old, Path(dictionary))
-    mine, theirs = mine[:anchors], theirs[:anchors]
+    sections = carried(
+        contents.sections, [COLUMNS], settings.drop, "a rotation mixes the dimensions that it names"
+    )
+    mine, theirs = shared_rows(new, old) if dictionary is None else _translations(new, old, dictionary)
+    mine, theirs = mine[: settings.anchors], theirs[: settings.anchors]
     if (distinct := len(np.unique(mine))) < max(1, min(dim, int(np.count_nonzero(new.vectors.scales)))):
         advice = (
             "Give more pairs" if dictionary else f"Give a {option('dictionary')} of words that mean the same"

@@ -1,17 +1,23 @@
 """What the editing commands share: opening models, matching their words, and their sections."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from firth.errors import InputError, option, printable, quoted
 from firth.numerics.arrays import Ints
+from firth.queries.parameters import list_of
 from firth.space import Space
 from firth.storage.layout import Section
 
 AnyPath = str | os.PathLike[str]
+Drop = Annotated[
+    Sequence[str], list_of(str, 100), Field(description="Sections to leave out, as firth info names them.")
+]
 
 
 def verified(path: AnyPath) -> Space:
@@ -47,13 +53,13 @@ def shared_rows(a: Space, b: Space) -> tuple[Ints, Ints]:
 
 
 def carried(
-    sections: Mapping[str, Section], untrue: Collection[str], drop: Collection[str], why: str
+    sections: Mapping[str, Section], invalid: Collection[str], drop: Collection[str], why: str
 ) -> dict[str, Section]:
-    """`sections` without `drop`. Those that the change would make `untrue` must be among them."""
+    """`sections` without `drop`. Those that the change would make `invalid` must be among them."""
     if absent := [name for name in drop if name not in sections]:
         present = ", ".join(map(quoted, sections)) or "none"
         raise InputError(f"There is no section {quoted(absent[0])} to drop. Those to choose from: {present}.")
-    if left := [name for name in sections if name in untrue and name not in drop]:
+    if left := [name for name in sections if name in invalid and name not in drop]:
         raise InputError(
             f"{', '.join(map(quoted, left))} cannot be carried: {why}. "
             f"To go on without, pass {option('drop')} {' '.join(map(printable, left))}"

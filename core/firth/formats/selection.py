@@ -9,7 +9,7 @@ from firth.build.contents import Contents
 from firth.documents.collection import DOCUMENTS
 from firth.errors import InputError
 from firth.labels.classifier import CLASSIFIER
-from firth.numerics.arrays import Array, Ints
+from firth.numerics.arrays import Array, Ints, Matrix
 
 STRETCH = 1024
 
@@ -23,6 +23,20 @@ class Computed:
 
     def __getitem__(self, rows: slice) -> Array:
         return self.rows(rows)
+
+
+def overlaid(base: Matrix, rows: Ints, values: Array, size: int) -> Computed:
+    """`size` rows: those of `base`, with `values` at the rising `rows`, which include all past its end."""
+
+    def vectors(block: slice) -> Array:
+        start, stop, _ = block.indices(size)
+        result, kept = np.empty((stop - start, base.shape[1]), np.float32), base[start:stop]
+        result[: len(kept)] = kept
+        within = slice(*np.searchsorted(rows, [start, stop]))
+        result[rows[within] - start] = values[within]
+        return result
+
+    return Computed((size, base.shape[1]), vectors)
 
 
 def keep_rows(contents: Contents, rows: Ints) -> Contents:

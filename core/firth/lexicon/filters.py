@@ -1,22 +1,36 @@
 """Tells synonyms from other words that share their contexts."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from rapidfuzz.distance import OSA
 
-from firth.documents.analysis import unaccented
-from firth.documents.stemming import stem
+from firth.documents.analysis import fold, unaccented
+from firth.documents.stemming import SAMPLE, language_of, stem
 from firth.lexicon.links import Lexicon, Relation
 from firth.lexicon.wordnet import WordNet
 from firth.oov.resolver import Resolver
+from firth.runtime import budget
 from firth.space import Space
+from firth.tokenization.normal_forms import bare, plain
 
 Follow = Callable[[str, Relation], list[str]]  # gives the words that a lexicon so relates to a word
 MAIN_SYNONYMS = 3  # A lexicon lists a word's usual sense first, and its rarer senses mislead a search.
 SHORTEST_VARIANT = 4  # letters, of a word that has another spelling
-_DIGITS, _SEPARATORS = re.compile(r"\d+"), re.compile(r"(?<!\d)[\s_.-]|[\s_.-](?!\d)")
+_DIGITS, _SEPARATORS = re.compile(r"\d+"), re.compile(r"(?<!\d)[_./]|[_./](?!\d)")  # 1.5 is not 15.
+
+
+def language_of_words(space: Space) -> str:
+    """Get it with `space.part(language_of_words)`."""
+    budget.block()
+    return language_of([fold(space.words[row]) for row in space.frequency.most_frequent(SAMPLE).tolist()])
+
+
+def families(words: Iterable[str], language: str) -> list[str]:
+    """A key that the forms of a word share: "king's" and "Kings", or "e-mails" and "email"."""
+    folded = [_SEPARATORS.sub("", fold(plain(bare(word)))) or word for word in words]
+    return list(map(unaccented, stem(folded, language)))
 
 
 def follower(lexicon: Lexicon | WordNet, space: Space) -> Follow:
@@ -35,8 +49,7 @@ class SynonymFilters:
 
     def one_word(self, a: str, b: str) -> bool:
         """Whether they are forms or spellings of one word, as "lamps" and "lamp" or "colour" and "color"."""
-        first, second = stem([_SEPARATORS.sub("", word.lower()) for word in (a, b)], self._language)
-        if unaccented(first) == unaccented(second):
+        if len(set(families((a, b), self._language))) == 1:
             return True
         alike = a[:2] == b[:2] and min(len(a), len(b)) >= SHORTEST_VARIANT and OSA.distance(a, b) <= 2
         return alike and self.synonyms(a, b)

@@ -10,14 +10,13 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from firth.documents.stemming import SAMPLE, language_of
 from firth.errors import InputError, option, quoted
 from firth.io.atomic import check_output, replacing
 from firth.io.reports import report_kind, write_csv
 from firth.io.word_lists import read_words
 from firth.lexicon import wordnet
 from firth.lexicon.files import read_blocked, read_lexicon
-from firth.lexicon.filters import Follow, SynonymFilters, follower
+from firth.lexicon.filters import Follow, SynonymFilters, follower, language_of_words
 from firth.lexicon.links import RELATIONS, SECTION, stored_lexicon
 from firth.lexicon.mutual import mutual_neighbors, neighbor_scores
 from firth.lexicon.rules import HEADING, SYNONYMS, rules, term_of
@@ -84,8 +83,7 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
             f"Loosen {option('top')}, {option('min_count')}, {option('stop_words')} or {option('within')}."
         )
     lexicons = _lexicons(space, settings)
-    language = language_of([word.lower() for word in _commonest(space, SAMPLE)])
-    filters = SynonymFilters(list(lexicons.values()), language)
+    filters = SynonymFilters(list(lexicons.values()), language_of_words(space))
     # Even WordNet's main synonyms lower search scores a little, so they need a lexicon that the user chose.
     chosen = bool(settings.lexicon) or SECTION in space.file
     mutual = mutual_neighbors(space.vectors, rows, settings.k)
@@ -186,12 +184,8 @@ def _lexicons(space: Space, settings: SynonymSettings) -> dict[str, Follow]:
 
 
 def _knows_most(follow: Follow, space: Space) -> bool:
-    words = _commonest(space, LANGUAGE_SAMPLE)
+    words = [space.words[row] for row in space.frequency.most_frequent(LANGUAGE_SAMPLE).tolist()]
     return 2 * sum(any(follow(word, relation) for relation in RELATIONS) for word in words) > len(words)
-
-
-def _commonest(space: Space, count: int) -> list[str]:
-    return [space.words[row] for row in space.frequency.most_frequent(count).tolist()]
 
 
 def _key(space: Space, word: str) -> str:

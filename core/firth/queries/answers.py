@@ -40,7 +40,7 @@ class Input:
     word: str
     source: str
     based_on: list[str]
-    # The chance that an estimate is related to the word. Texts' quick estimates from word parts have none.
+    # The probability that an estimate is related to the word. Texts' quick estimates have none.
     confidence: float | None = 1.0
 
 

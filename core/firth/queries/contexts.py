@@ -63,7 +63,7 @@ def contexts(
     They are ordered by the least weight that any of the words gives them.
     """
     names, asked = space.part(columns), QueryTerms(space, unknown)
-    budget.spend(100 * len(words) * len(names))
+    budget.spend(budget.ELEMENT * len(words) * len(names))
     rows = np.array([asked.resolve(word).vector for word in words])
     least = rows.min(axis=0)
     shared = np.flatnonzero(least > 0)

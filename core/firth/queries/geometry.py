@@ -80,7 +80,7 @@ def overview(
     ] = OVERVIEW_POINTS,
 ) -> Overview:
     """The most frequent words on one map, where neighbours stay together. Coordinates run from -1 to 1."""
-    budget.spend(20_000 * k)
+    budget.spend(budget.OBJECT * k)
     rows, coordinates = space.part(_overview_layout)
     words = map(space.words.__getitem__, rows[:k].tolist())
     return Overview([], list(map(Point, words, coordinates[:k].round(4).tolist())))

@@ -1,22 +1,18 @@
 """Turns the nearest rows into the results that a caller sees, with no variants of one word as padding."""
 
 import itertools
-import re
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from firth.documents.analysis import fold, unaccented
-from firth.documents.stemming import SAMPLE, language_of, stem
+from firth.lexicon.filters import families, language_of_words
 from firth.lexicon.word_sets import ComposedTerms, WordSet
 from firth.nearest.cosmul import cosmul
 from firth.nearest.request import Hit, Search
 from firth.nearest.searcher import Searcher
 from firth.runtime import budget
 from firth.space import Space
-from firth.tokenization.normal_forms import bare, loose_key, plain
-
-_SEPARATORS = re.compile(r"(?<=[^\W\d])[_./](?=\w)|(?<=\w)[_./](?=[^\W\d])|_$")  # 1.5 is not 15.
+from firth.tokenization.normal_forms import bare, loose_key
 
 
 class Shortlist:
@@ -73,22 +69,11 @@ class Shortlist:
         return list(itertools.islice(allowed, search.k))
 
 
-def language_of_words(space: Space) -> str:
-    """Get it with `space.part(language_of_words)`."""
-    budget.block()
-    return language_of([fold(space.words[row]) for row in space.frequency.most_frequent(SAMPLE).tolist()])
-
-
-def families(space: Space, words: Iterable[str]) -> list[str]:
-    """A key that the forms of a word share: "king's" and "Kings", or "e-mails" and "email"."""
-    folded = [_SEPARATORS.sub("", fold(plain(bare(word) or word))) for word in words]
-    return list(map(unaccented, stem(folded, space.part(language_of_words))))
-
-
 def one_of_each_family(space: Space, hits: Sequence[Hit], asked: Iterable[str]) -> list[Hit]:
     """The best hit of each family that no asked word belongs to."""
-    seen, kept = set(families(space, asked)), []
-    for hit, family in zip(hits, families(space, (hit.word for hit in hits)), strict=True):
+    language = space.part(language_of_words)
+    seen, kept = set(families(asked, language)), []
+    for hit, family in zip(hits, families((hit.word for hit in hits), language), strict=True):
         if family not in seen:
             seen.add(family)
             kept.append(hit)

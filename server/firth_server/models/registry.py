@@ -30,7 +30,7 @@ from firth_server.runtime.cache import Cache
 from firth_server.runtime.metrics import LOADS, Metrics
 from firth_server.settings import AppSettings
 
-PATIENCE = 30.0  # seconds for which a first request waits for a file that is being written
+OPEN_TIMEOUT = 30.0  # seconds for which a first request waits for a file that is being written
 RETRY = 5.0  # seconds until a file is tried again that failed through no fault in its bytes
 BRIEF_WARMING = 500 * budget.MILLISECOND
 _retired: deque[firth.Model] = deque()  # old versions that no request uses any more
@@ -81,7 +81,7 @@ class Entry:
         return bool(self.outline and not self.rejected()) or self.verified()
 
     def open(self) -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + OPEN_TIMEOUT
         while not self.update() and time.monotonic() < deadline:
             time.sleep(0.05)
 

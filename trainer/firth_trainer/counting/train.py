@@ -1,14 +1,13 @@
 """Joins the three stages, and makes a model of the result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from firth.build.contents import Contents
 from firth.documents.collection import lsa_sections
 from firth.errors import LimitError, option
-from firth.numerics.arrays import Array
+from firth.formats.selection import Computed
 from firth.queries.parameters import MAX_DIM
 from firth.storage.layout import COLUMNS, Section
 from firth.storage.words import pack_words
@@ -83,16 +82,5 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
     if unseen.any() and not corpus.items:  # without a vector, such a word can still be estimated
         corpus, kept = corpus.without(np.flatnonzero(unseen))
         vectors = vectors[kept]
-    return corpus.contents(vectors if recipe.reduction else _Dense(vectors), made, **sections)
-
-
-@dataclass(frozen=True)
-class _Dense:
-    sparse: csr_array
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.sparse.shape)
-
-    def __getitem__(self, rows: slice) -> Array:
-        return np.asarray(self.sparse[rows].toarray())
+    dense = vectors if recipe.reduction else Computed(vectors.shape, lambda rows: vectors[rows].toarray())
+    return corpus.contents(dense, made, **sections)

@@ -67,7 +67,7 @@ def run_epochs(
             for job, loss, predictions in in_parallel(work, _for_a_while(jobs, interval), threads, ahead=3):
                 done += 1
                 losses[job.epoch] += loss, predictions
-                check_loss(plan, job.epoch, loss, predictions, learner.chance)
+                check_loss(plan, job.epoch, loss, predictions, learner.untrained_loss)
                 mean = losses[job.epoch, 0] / max(1, losses[job.epoch, 1])
                 progress.advance(job.piece.stop - job.piece.start, f"epoch {job.epoch + 1}, loss {mean:.3f}")
             if checkpoint and done[0] < len(pieces) * plan.epochs:
@@ -94,12 +94,14 @@ def rate_at(plan: Plan, share_done: float) -> float:
     return plan.rate * max(1 - share_done, LAST_RATE)
 
 
-def check_loss(plan: Plan, epoch: int, loss: float, predictions: int, chance: float) -> None:
+def check_loss(plan: Plan, epoch: int, loss: float, predictions: int, untrained_loss: float) -> None:
     """Stop a run that has diverged. `loss` is a sum, and epochs count from 0."""
-    if loss <= DIVERGED * chance * max(predictions, 20):  # a few predictions can be bad by luck
+    if loss <= DIVERGED * untrained_loss * max(predictions, 20):  # a few predictions can be bad by luck
         return
     mean = loss / max(predictions, 1)
-    reached = f"rose to {mean:.3g}, from {chance:.3g} at the start" if math.isfinite(loss) else "overflowed"
+    reached = (
+        f"rose to {mean:.3g}, from {untrained_loss:.3g} at the start" if math.isfinite(loss) else "overflowed"
+    )
     raise InputError(
         f"Training diverged in epoch {epoch + 1}: the loss {reached}. "
         f"The learning rate, {plan.rate:g}, is too high. Try {option('rate', min(plan.rate / 4, 0.025))}."

@@ -35,7 +35,7 @@ class Layers(NamedTuple):
     hidden: Array  # H
     hidden_bias: Array  # d
     outputs: Array  # rows of U: one for each prediction's true word, then those of the false words
-    output_bias: Array  # their b, less the logarithm of their chance to be drawn
+    output_bias: Array  # their b, less the logarithm of the probability of their draw
 
 
 def loss_and_gradients(layers: Layers, clashes: Array) -> tuple[float, Layers]:
@@ -88,7 +88,7 @@ class LanguageModel:
             f"Raise {option('min_count')}, or lower {option('max_words')}, {option('dim')} or "
             f"{option('hidden')}.",
         )
-        self.plan, self._held_out, self.chance = plan, held_out, math.log(words + plan.negative)
+        self.plan, self._held_out, self.untrained_loss = plan, held_out, math.log(words + plan.negative)
         seen = counts - np.bincount(held_out[held_out >= 0], minlength=words) + 0.5
         self._unigram, noise = np.log(seen / seen.sum()), seen**NOISE_POWER / np.sum(seen**NOISE_POWER)
         self._cumulative_noise, self._log_noise = np.cumsum(noise), np.log(noise).astype(np.float32)

@@ -30,7 +30,7 @@ MEASURED = 64  # places in each piece, at least, at which the loss is taken
 class Learner(Protocol):
     """A method: its weights, and its update rule."""
 
-    chance: float  # the loss of a prediction that knows nothing
+    untrained_loss: float  # the loss of a prediction that knows nothing
 
     @property
     def weights(self) -> dict[str, Floats]:
@@ -75,7 +75,7 @@ class WordLearner:
         self.sampled = (
             plan.loss == "negative" and plan.negative >= UPDATED and len(counts) >= NATURAL_VOCABULARY
         )
-        self.chance = decisions * math.log(2)
+        self.untrained_loss = decisions * math.log(2)
 
     def _parts(self, vocabulary: Vocabulary) -> tuple[Array, Array]:
         """`Inputs.starts` and `Inputs.parts`. A word's own row is its id."""
@@ -237,7 +237,7 @@ def randomize(rows: Floats, plan: Plan) -> None:
 
 
 def keep_thresholds(counts: Array, sample: float) -> Array:
-    """A word with the share f of the text is kept with the chance √(sample / f) + sample / f, of 2³² − 1."""
+    """A word with the share f of the text is kept with probability √(sample / f) + sample / f, of 2³² − 1."""
     ratio = sample * counts.sum() / counts if sample else np.ones(len(counts))
     return np.asarray(np.minimum(np.sqrt(ratio) + ratio, 1) * (2**32 - 1), np.uint32)
 

@@ -117,7 +117,7 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
                 totals = dict(sums.collect() if parts == 1 else sums.toLocalIterator(prefetchPartitions=True))
                 weights.destroy()
                 loss, predictions, read_now = totals.pop(TOTALS)[1][0].tolist() if totals else (0, 0, 0)
-                check_loss(plan, int(start), loss, predictions, learner.chance)
+                check_loss(plan, int(start), loss, predictions, learner.untrained_loss)
                 losses += [loss / predictions] if predictions else []
                 if losses and totals:
                     rate = rate_at(plan, (start + stop) / 2 / plan.epochs)
