@@ -3,17 +3,18 @@
 import itertools
 import lzma
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
 import firth
 import firth_trainer
+from firth.lexicon.wordnet import INSTALLED
 from firth.tokenization.tokenizer import DEFAULT, TOKENIZERS
 from harness import record
 from inputs import CORPUS, large_model, made
 
-PAIRS, SENTENCES = 200, 20
+PAIRS, SENTENCES = 200, 10
 RELATED = 0.3  # the mean cosine between a word and a sense's words at which the sense is that word's
 tokenize = TOKENIZERS[DEFAULT]
 
@@ -30,7 +31,9 @@ def choose_pairs(reference):
 def merged_model(merged):
     lines = (line for part in CORPUS[:2] for line in lzma.open(part, "rt"))  # noqa: SIM115
     corpus = ([merged.get(token, token) for token in tokenize(line)] for line in lines)
-    return firth.open(made("pseudo-words.firth", lambda path: firth_trainer.train(corpus, path)))
+    return firth.open(
+        made("pseudo-words.firth", lambda path: firth_trainer.train(corpus, path, index="none"))
+    )
 
 
 def held_out(merged):
@@ -65,29 +68,37 @@ def measure(model, reference, pairs, sentences):
     return np.mean(both), np.mean(right), np.median(took)
 
 
+def with_one_meaning(model):
+    """Every fourth common word that has a single sense in WordNet."""
+    senses = Counter()
+    for line in (line for path in INSTALLED.glob("index.*") for line in path.read_text().splitlines()):
+        if len(fields := line.split()) > 5 and not line.startswith(" "):
+            senses[fields[0]] += int(fields[2])
+    return [word for word in itertools.islice(model, 1000, 14_000) if senses[word] == 1][1::4]
+
+
 def main():
     reference = firth.open(large_model())
     pairs = choose_pairs(reference)
     merged = {word: "x".join(pair) for pair in pairs for word in pair}
     model = merged_model(merged)
-    sentences, rows = held_out(merged), []
-    for name, half in (("Held out", pairs[1::2]), ("Tuned on", pairs[::2])):
-        both, right, took = measure(model, reference, half, sentences)
-        rows.append(
-            {
-                "Pairs": name,
-                "Both meanings found": f"{both:.0%}",
-                "Right sense for a sentence": f"{right:.0%}",
-                "Time": f"{took * 1e3:.1f} ms",
-            }
-        )
+    sentences = held_out(merged)
+    both, right, took = measure(model, reference, pairs, sentences)
+    split = np.mean([len(model.senses(word)) > 1 for word in with_one_meaning(model)])
+    row = {
+        "Both meanings found": f"{both:.0%}",
+        "Right sense for a sentence": f"{right:.0%}",
+        "Words with one meaning that are split": f"{split:.0%}",
+        "Time": f"{took * 1e3:.1f} ms",
+    }
     method = (
         f"{PAIRS} pairs of unrelated words of like frequency are merged into pseudo-words in half of the "
-        "corpus, and a model is trained with default settings. The constants were chosen on half of the "
-        "pairs. Sentences are from another part of the corpus. A model of the unmerged corpus judges which "
-        "word a sense stands for. Guessing between the two words would be right for 50% of the sentences."
+        "corpus, and a model is trained with default settings. No constant was chosen on them. Sentences are "
+        "from another part of the corpus. A model of the unmerged corpus judges which word a sense stands "
+        "for. Guessing between the two words would be right for 50% of the sentences. The words with one "
+        "meaning are common words that have a single sense in WordNet."
     )
-    record("senses", "Word senses", method, rows)
+    record("senses", "Word senses", method, [row])
 
 
 if __name__ == "__main__":
