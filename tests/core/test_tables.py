@@ -35,6 +35,7 @@ def saved(tmp_path):
         '\ufeffText , LABEL\r\n"red, green", 1\r\n\r\nblue, 2\r\n,\r\n',
         "My export;;\n;;\nlabel;text;\n1;red, green;\n2;blue;\n",
         "sep=|\nlabel|text\r1|red, green\r2|blue\r",
+        '```csv\nlabel,text\n1,"red, green"\n2,blue\n```\n',
         "id\ttext\tlabel\na\tred, green\t1\nb\tblue\t2\n",
         '{"Label": 1, "text": "red, green"}\n\n{"text": "blue", "label": "2", "more": []}\n',
     ],

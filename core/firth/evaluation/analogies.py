@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firth.evaluation.vocabulary import Vocabulary
+from firth.evaluation.vocabulary import ScoredWords
 from firth.nearest.exact import scan
 from firth.numerics.arrays import Array, Floats, Ints, blocks
 from firth.runtime.progress import Progress
@@ -33,7 +33,7 @@ METHODS = (  # Levy and Goldberg 2014
 )
 
 
-def solved(vectors: Vectors, vocabulary: Vocabulary, questions: Ints) -> Array:
+def solved(vectors: Vectors, vocabulary: ScoredWords, questions: Ints) -> Array:
     """For each method and each question (four rows), whether the best word is the fourth."""
     groups = list(_groups(questions))
     with Progress("Solving analogies", len(groups) * len(vocabulary.rows)) as progress:
@@ -50,7 +50,7 @@ def _groups(questions: Ints) -> Iterator[slice]:
     yield slice(start, len(questions))
 
 
-def _solve(vectors: Vectors, vocabulary: Vocabulary, questions: Ints, progress: Progress) -> Array:
+def _solve(vectors: Vectors, vocabulary: ScoredWords, questions: Ints, progress: Progress) -> Array:
     words, terms = np.unique(questions, return_inverse=True)
     terms = terms.reshape(-1, 4)
     pairs, pair_of = np.unique(terms[:, :2], axis=0, return_inverse=True)
@@ -66,12 +66,12 @@ def _solve(vectors: Vectors, vocabulary: Vocabulary, questions: Ints, progress: 
             progress.advance(near.shape[1])
 
     # The test's own words come first: each may be asked, and so left out, or expected.
-    own = np.isin(vocabulary.leaders, words)
-    leaders = vocabulary.leaders[own]
+    own = np.isin(vocabulary.canonical, words)
+    canonical = vocabulary.canonical[own]
     expected, rival = np.full((2, len(METHODS), len(questions)), -np.inf, np.float32)
     for block, near, relations in similarities(vocabulary.rows[own]):
         for some in blocks(len(questions), near.shape[1]):
-            same = questions[some].T[:, :, None] == leaders[block]
+            same = questions[some].T[:, :, None] == canonical[block]
             for place, method in enumerate(METHODS):
                 scores = method.join(relations[place][pair_of[some]], near[third[some]])
                 scores[same[0] | same[1] | same[2]] = -np.inf

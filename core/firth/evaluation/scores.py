@@ -11,7 +11,7 @@ import numpy as np
 from firth.errors import InputError, UnknownWordError, ZeroVectorError, option
 from firth.evaluation.analogies import solved
 from firth.evaluation.shapes import Analogies, Misspellings, RatedPairs, read_test_set
-from firth.evaluation.vocabulary import Vocabulary
+from firth.evaluation.vocabulary import ScoredWords
 from firth.model import Model
 from firth.nearest.exact import nearest
 from firth.numerics.arrays import Array, Floats, unit
@@ -61,7 +61,7 @@ def score_words(
             f"{option('limit')} and {option('case_sensitive', True)} have no effect on pairs of texts. "
             "Leave them out."
         )
-    vocabulary, scores = Vocabulary(model.space, limit, case_sensitive), []
+    vocabulary, scores = ScoredWords(model.space, limit, case_sensitive), []
     for name, test in tests:
         match test:
             case Analogies():
@@ -91,7 +91,7 @@ def _share(right: Array) -> float | None:
     return float(right.mean()) if len(right) else None
 
 
-def _analogies(model: Model, vocabulary: Vocabulary, name: str, test: Analogies) -> Score:
+def _analogies(model: Model, vocabulary: ScoredWords, name: str, test: Analogies) -> Score:
     rows = np.array([[vocabulary.find(word) for word in words] for words in test.questions]).reshape(-1, 4)
     covered = (rows >= 0).all(axis=1)
     add, mul = solved(model.space.vectors, vocabulary, rows[covered]) if covered.any() else np.empty((2, 0))
@@ -109,7 +109,7 @@ def _analogies(model: Model, vocabulary: Vocabulary, name: str, test: Analogies)
     return score
 
 
-def _misspellings(model: Model, vocabulary: Vocabulary, name: str, test: Misspellings) -> Score:
+def _misspellings(model: Model, vocabulary: ScoredWords, name: str, test: Misspellings) -> Score:
     """Covered: the model has the intended word and lacks the misspelling. A refusal counts as wrong."""
     covered = [(a, b) for a, b in test.pairs if vocabulary.find(a) < 0 <= vocabulary.find(b)]
     guesses = [(guess, b) for a, b in covered if (guess := _estimate(model, a)) is not None]
@@ -129,7 +129,7 @@ def _estimate(model: Model, word: str) -> Floats | None:
     return None
 
 
-def _similarity(model: Model, vocabulary: Vocabulary, pair: tuple[str, str], estimate: bool) -> float | None:
+def _similarity(model: Model, vocabulary: ScoredWords, pair: tuple[str, str], estimate: bool) -> float | None:
     def direction(word: str) -> Floats | None:
         if (row := vocabulary.find(word)) >= 0:
             return model.space.vectors.unit(row)

@@ -6,14 +6,14 @@ from firth.numerics.arrays import Ints
 from firth.space import Space
 
 
-class Vocabulary:
+class ScoredWords:
     def __init__(self, space: Space, limit: int | None, case_sensitive: bool) -> None:
         self.fold = str if case_sensitive or space.items else str.upper
         rows = space.frequency.most_frequent(limit or len(space.words))
         self.rows: Ints = rows[space.vectors.scales[rows] > 0]  # a zero vector has no cosine
         self._first: dict[str, int] = {}
         # For each of `rows`, the row of the most frequent word that is spelled like it but for case.
-        self.leaders: Ints = np.array(
+        self.canonical: Ints = np.array(
             [self._first.setdefault(self.fold(space.words[row]), row) for row in self.rows.tolist()], np.int64
         )
 

@@ -17,7 +17,7 @@ from firth.formats.text import DECIMAL, NUMBER, SAMPLE_ROWS
 from firth.formats.word_list import word_list
 from firth.io.atomic import OutputKind
 from firth.io.delimited import MARKS, SPACES, Row, tidy
-from firth.io.tables import Table, plain_name
+from firth.io.tables import Table, plain_name, whole_number
 from firth.numerics.arrays import blocks
 
 BETWEEN_VALUES = re.compile(r"[\s,;\"]+")
@@ -44,7 +44,9 @@ def read(source: Source) -> RowBatches:
             f"{source.stream.label} holds no vectors: its first lines have no rows of numbers. "
             "To learn vectors from text, use firth train."
         )
-    names = headings[-1][1] if headings else []
+    names = max(
+        (cells for _, cells in reversed(headings)), key=lambda cells: sum(map(bool, cells)), default=[]
+    )
     if len(names) == width - 1 > 1:  # R leaves out the name above its row names
         names = ["", *names]
     if is_bare := set(kinds) == {"number"} and (source.settings.words or are_values(table[0])):
@@ -81,9 +83,9 @@ def read(source: Source) -> RowBatches:
         words = listed[block] or [word.strip(" ") if padded else word for word in _cells(some, columns.word)]
         counts = None if listed_counts is None else listed_counts[block]
         if columns.counts is not None:
-            cells = [re.fullmatch(r" *([0-9]{1,18})(\.0*)? *", cell) for cell in _cells(some, columns.counts)]
-            problems = {at: "has no whole count" for at, cell in enumerate(cells) if not cell} | problems
-            counts = np.array([int(cell[1]) if cell else 0 for cell in cells])
+            found = list(map(whole_number, _cells(some, columns.counts)))
+            problems = {at: "has no whole count" for at, n in enumerate(found) if n is None} | problems
+            counts = np.array([n or 0 for n in found])
         yield RowBatch(words, vectors, [line for line, _ in some], problems, counts)
     if done < len(listed):
         raise source.error("the word list has more words than there are vectors. Give one for each row.")

@@ -16,6 +16,7 @@ MARKS = ("\t", ";", "|", ",")  # The less likely one is to be part of a cell, th
 SPACES = " "  # As a separator, this is any run of spaces and tabs.
 PADDING = " \t\r\n"  # Other white space can be part of a word.
 IN_QUOTES = re.compile(r'^"(.+)"$')  # as R writes names between spaces
+FRAME = re.compile(r"sep=.|```[a-z]*")  # Excel's hint, or the fence around a table copied from Markdown
 UNPAIRED = 'a cell\'s quotes do not pair up. Put quotes around the whole cell, and write one inside it as "".'
 AMBIGUOUS = (
     "these may be one row with a quoted cell, or several with stray quotes. Save the table with commas."
@@ -23,13 +24,19 @@ AMBIGUOUS = (
 
 
 def split_rows(written: Iterable[str], separator: str, label: str) -> Iterator[Row]:
-    """Every row's cells, as they are written."""
+    """The cells of every row, as they are written. An empty line is no row."""
     csv.field_size_limit(LONGEST_LINE)
     dialect = csv.reader((), delimiter=separator[0], strict=True, skipinitialspace=True).dialect
-    (lines,), line, width, has_strays = tee(written, 1), 0, 0, False
+    (lines,), line, width = tee(written, 1), 0, 0
+    has_strays = is_fenced = False
     for text in lines:
         start = line = line + 1
-        cells = text.rstrip("\r\n").split(separator)
+        if not (bare := text.rstrip("\r\n")):
+            continue
+        if (line == 1 or is_fenced) and FRAME.fullmatch(bare):
+            is_fenced = bare[0] == "`"
+            continue
+        cells = bare.split(separator)
         if separator == SPACES:
             cells = [IN_QUOTES.sub(r"\1", cell) for cell in re.split("[ \t]+", text.strip(PADDING))]
         elif '"' in text and separator in MARKS:

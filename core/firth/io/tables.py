@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
-TITLE = re.compile(r"#|sep=|[^\t]* [^\t]*$")  # a comment, Excel's hint, or one cell of several words
+TITLE = re.compile(r"#|[^\t]* [^\t]*$")  # a comment, or one cell of several words
 COMMENT = re.compile(r"#( |$)")  # A hashtag is a word.
 TOP_ROWS = 11  # A heading may have ten rows of titles above it.
 
@@ -94,7 +94,7 @@ class Table:
         if not (found and optional):
             return found
         above = [row.names for row in self._top if row.separator == found.separator and row.line < found.line]
-        is_first = all(len(cells) < len(found.names) or TITLE.match("\t".join(cells)) for cells in above)
+        is_first = all(sum(map(bool, row)) < len(found.names) or TITLE.match("\t".join(row)) for row in above)
         return found if is_first and sum(number(name) is not None for name in found.names) != 1 else None
 
     def select(self, *columns: Column, padding: str = PADDING) -> Selection:
@@ -201,3 +201,9 @@ def at(path: Path, line: int, problem: str) -> InputError:
 def number(cell: str) -> float | None:
     """A decimal number written with a point or a comma, or None."""
     return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else None
+
+
+def whole_number(cell: str) -> int | None:
+    """A count, which a spreadsheet may have written as 12.0 or 1.2E+01; or None."""
+    value = None if "," in cell else number(cell.strip())
+    return int(value) if value is not None and 0 <= value < 2**62 and value.is_integer() else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from firth.errors import quoted
 from firth.io.delimited import MARKS, PADDING, choose_separator, tidy
-from firth.io.tables import Column, Table, at, number, open_table, plain_name
+from firth.io.tables import Column, Table, at, number, open_table, plain_name, whole_number
 
 # The headings of a column of words. The likelier one is to hold them, the earlier it stands.
 WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "phrase")
@@ -54,13 +54,13 @@ def _named(table: Table, counted: bool) -> WordList:
         raise at(table.path, line, f"this may be an entry or a heading. {SETTLE}")
     if plain_name(str(word)) in VAGUE_NAMES and len({*map(plain_name, names)} & {*VAGUE_NAMES}) > 1:
         raise at(table.path, line, f"several columns may hold the words. {SETTLE}")
-    words, counts = [], []
-    for line, (word, value) in (row for row in rows if row[1][0]):
-        if counted and count and not re.fullmatch(r" *[0-9]{1,18} *", value):
+    filled = [(line, word, whole_number(value)) for line, (word, value) in rows if word]
+    for line, word, value in filled if counted and count else ():
+        if value is None:
             raise at(table.path, line, f"the count of {quoted(word)} is not a whole number. Give it one.")
-        words.append(word)
-        counts.append(value)
-    return WordList(words, list(map(int, counts)) if counted and count else None)
+    return WordList(
+        [row[1] for row in filled], [row[2] or 0 for row in filled] if counted and count else None
+    )
 
 
 def _unnamed(table: Table, is_table: bool, projector: bool) -> list[list[str]]:

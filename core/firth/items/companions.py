@@ -12,7 +12,6 @@ from firth.storage.words import Words, pack_words
 
 COMPANIONS = "companions"
 WINDOW = 10  # Two items that are d steps apart in a session, up to this many, add 1 / d to their weight.
-ROW_WORK, FIND_WORK = 100, 10_000
 
 
 def companions_section(
@@ -46,12 +45,12 @@ class Companions:
         self.starts, self.others, self.weights = (section.arrays[k] for k in ("starts", "others", "weights"))
         self.decay: float = section.settings["decay"]
         ids = Words(section.arrays)
-        budget.spend(ROW_WORK * len(words))
+        budget.spend(budget.ELEMENT * len(words))
         self.rows: Ints  # For each of the section's ids, its row in the model, or -1.
         if np.array_equal(ids.offsets, words.offsets) and np.array_equal(ids.text, words.text):
             self.rows = np.arange(len(ids), dtype=np.int32)
         else:
-            budget.spend(FIND_WORK * len(ids))
+            budget.spend(budget.OBJECT * len(ids))
             self.rows = np.fromiter(map(words.find, ids), np.int32, len(ids))
         kept, bounds = self.rows >= 0, self.starts.astype(np.intp)
         self.trends = np.ones(len(words), np.float32)

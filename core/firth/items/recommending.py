@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firth.items.companions import ROW_WORK, Companions
+from firth.items.companions import Companions
 from firth.nearest.request import Hit, Search
 from firth.nearest.searcher import Searcher
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, top_k
@@ -22,7 +22,6 @@ PRIOR, POPULARITY, SIMILARITY, TREND = 0.002, 0.25, 2.5, 0.45
 SMOOTHING = 10.0  # Added to the total weight of an item's companions, so that a rare item has less say.
 LATEST = 25  # Only so many of a basket's items are scored from. All of them are left out of the answer.
 CANDIDATES_PER_RESULT = 3
-ITEM_WORK, HIT_WORK = 50_000, 10_000
 
 
 class Recommender:
@@ -30,19 +29,19 @@ class Recommender:
 
     def __init__(self, space: Space) -> None:
         self._space, self._companions = space, space.part(Companions)
-        budget.spend(10 * ROW_WORK * len(space.words))
+        budget.spend(10 * budget.ELEMENT * len(space.words))
         shares, trends = space.frequency.shares(np.arange(len(space.words))), self._companions.trends
         self._priors = PRIOR * (shares / shares.max()) ** POPULARITY
         self._boosts = trends**TREND
-        self._lately = shares * trends
-        self._most_popular: Ints = np.argsort(-self._lately, kind="stable")
+        self._recent_shares = shares * trends
+        self._most_popular: Ints = np.argsort(-self._recent_shares, kind="stable")
         # An item that was only ever alone in its session says nothing of what goes with it.
         self.informative = (space.vectors.scales > 0) | (self._companions.sizes > 0)
 
     def recommend(self, basket: Sequence[int], k: int, excluded: Ints, within: Ints | None) -> list[Hit]:
         """`basket` holds at least one row, the latest last. `within` must rise."""
         latest = list(dict.fromkeys(reversed(basket)))[:LATEST]
-        budget.spend(ITEM_WORK * len(latest) + HIT_WORK * k)
+        budget.spend(budget.OBJECT * (2 * len(latest) + k))
         weights = np.arange(1, len(latest) + 1, dtype=np.float32) ** -self._companions.decay
         weights /= weights.sum()
         centre = weights @ self._space.vectors.unit(latest)
@@ -63,9 +62,9 @@ class Recommender:
 
     def popular(self, k: int, excluded: Ints, within: Ints | None) -> list[Hit]:
         """The items seen most of late, each with its share of the latest sessions."""
-        budget.spend(HIT_WORK * k)
+        budget.spend(budget.OBJECT * k)
         rows = self._popular(k, excluded, within)
-        return self._hits(rows, self._lately[rows])
+        return self._hits(rows, self._recent_shares[rows])
 
     def _shares(self, basket: list[int], weights: Floats) -> tuple[Ints, Array]:
         others, counted, owners = self._companions.of(basket)
@@ -85,8 +84,8 @@ class Recommender:
         if within is None:
             rows = self._most_popular[: k + len(excluded)]
         else:
-            budget.spend(10 * ROW_WORK * len(within))
-            rows = within[top_k(self._lately[within], k + len(excluded))]
+            budget.spend(10 * budget.ELEMENT * len(within))
+            rows = within[top_k(self._recent_shares[within], k + len(excluded))]
         return rows[_allowed(rows, excluded, None)][:k]
 
     def _hits(self, rows: Ints, scores: Array) -> list[Hit]:

@@ -45,6 +45,7 @@ def read_pairs(path: Path) -> Iterator[Link]:
         for position, (line, cells) in enumerate(rows):
             first, second, named = [*cells[:width], "", ""][:3]
             if not (position or names or _relation(named)) and (relation := _heading(first, second)):
+                table.warn_of([(line, cells)])
                 usual, width = relation, 2 if named else 3
                 continue
             if not first or not second or (named and not _relation(named)):

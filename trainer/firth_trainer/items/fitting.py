@@ -106,8 +106,8 @@ def descend(
             cosine = np.float32(0)
             for d in range(dim):
                 cosine += u[d] * units[sample, d]
-            chance = POOL / size + (OWN / count if place <= OWN else 0)
-            errors[place] = 0 if sample == item else np.exp(np.float32(SCALE) * cosine) / chance
+            probability = POOL / size + (OWN / count if place <= OWN else 0)
+            errors[place] = 0 if sample == item else np.exp(np.float32(SCALE) * cosine) / probability
             total += errors[place]
         gradient[:] = 0
         for place, sample in enumerate(samples):

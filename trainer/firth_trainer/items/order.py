@@ -39,10 +39,10 @@ def decay(corpus: Corpus, companions: csr_array, rows: Ints) -> float:
     ends = 2 + np.flatnonzero((ids[:-2] >= 0) & (ids[1:-1] >= 0) & (ids[2:] >= 0))
     if not len(ends):
         return 1.0
-    totals, chances = companions.sum(axis=1) + SMOOTHING, []
+    totals, probabilities = companions.sum(axis=1) + SMOOTHING, []
     for distance in (1, 2):
         earlier = ids[ends - distance]
         others = companions[earlier, ids[ends]] - 1 / distance  # less what this very pair added
-        chances.append(1e-9 + float(np.mean(np.maximum(others, 0) / totals[earlier])))
-    slope = np.log2(chances[0] / chances[1])
+        probabilities.append(1e-9 + float(np.mean(np.maximum(others, 0) / totals[earlier])))
+    slope = np.log2(probabilities[0] / probabilities[1])
     return round(float(np.clip(DECAY_PER_SLOPE * slope, LEAST_DECAY, MOST_DECAY)), 2)
