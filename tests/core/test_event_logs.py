@@ -40,6 +40,7 @@ def read(tmp_path):
         lambda time: f"{time:%Y/%m/%d %H:%M}",
         lambda time: f"{time:%d.%m.%Y %H:%M}",
         lambda time: f"{time.month}/{time.day}/{time.year} {time.hour}:00",
+        lambda time: f"{time:%m/%d/%Y %I:%M %p}",
     ],
 )
 def test_events_are_sorted_by_their_times(read, written):
@@ -55,6 +56,8 @@ def test_events_are_sorted_by_their_times(read, written):
         ("ratings.dat", "user::item::rating::time", "{0}::{1}::5::{3}"),
         ("a.txt", "TS PRODUCT_ID USER_ID SESSION_ID", "{3} {1} same {0}"),
         ("a.csv", "Date;Time;Customer No;SKU", "{2:%Y-%m-%d};{2:%H:%M};{0};{1}"),
+        ("a.csv", "user,item,shop_id,Zeit", "{0},{1},1500000000,{2}"),
+        ("a.jsonl", "", '{{"user": {{"id": "{0}"}}, "item": "{1}", "viewedAt": {3}, "watch_time": 7}}'),
         ("a.jsonl", "", '{{"user_id": "{0}", "product_id": "{1}", "event_time": {3}}}'),
     ],
 )
@@ -98,6 +101,7 @@ def test_what_stands_for_missing_is_left_out_and_counted(read, caplog):
         ("user,item,date\n1,a,13/01/2024\n1,b,01/14/2024\n", "could be swapped"),
         ("user,item,time\n1,a,1700000000\n1,b,yesterday\n", 'line 3: "yesterday" is not a time'),
         ("order_id,user_id,item\n1,1,a\n", '"order_id" or "user_id" may be the session.*session='),
+        ("user,item,seen,paid\n1,a,2024-01-01,2024-01-02\n", '"seen" or "paid" may be the time'),
         ("who,item,when\n1,a,2\n", 'no column "session", only "who", "item", "when".*session='),
         ('{"who": 1, "item": "a"}\n', 'no column "session", only "who", "item"'),
     ],
@@ -131,3 +135,8 @@ def test_sessions_of_one_length_are_no_log(read, first, length):
     sessions = [[str(first + n) for n in sample(range(50), length)] for _ in range(300)]
     assert read("\n".join(map(" ".join, sessions)), "a.txt") == sessions
     assert read("\n".join(map(json.dumps, sessions)), "a.txt") == sessions
+
+
+def test_sessions_of_pages_are_not_taken_for_a_heading(read):
+    sessions = [["cart", "product", "pay"], ["home", "product", "cart"]]
+    assert read("\n".join(map(" ".join, sessions)), "a.txt") == sessions

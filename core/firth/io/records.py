@@ -16,7 +16,7 @@ from firth.io.delimited import Row
 from firth.io.streams import BUFFER, Stream, lines_of, unpacking
 
 PARQUET_SIGNATURE = b"PAR1\x15"
-JSON_START = re.compile(rb'(?m)\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[ *("[^"\n]*"|-?[0-9]+) *(,.*\]|\])\s*$')
+JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 BARE_LIST = "[]"  # the field of a line that is only a list of values
 SAMPLE_LINES = 200
 ROWS_AT_ONCE = 4096
@@ -28,12 +28,16 @@ class NotJsonLinesError(InputError):
     """A line is not one JSON record."""
 
 
+class ListCell(str):
+    """A list, as JSON text in which numbers are strings."""
+
+
 class JsonLines:
     def __init__(self, stream: Stream) -> None:
         lines = ((line, text) for line, text in enumerate(lines_of(stream), 1) if not text.isspace())
         head = list(islice(lines, SAMPLE_LINES))
         self._label, self._lines = stream.label, chain(head, lines)
-        self.names = list(dict.fromkeys(name for line in head for name in _flat(self._record(*line))))
+        self.names = list(dict.fromkeys(name for line in head for name in self._fields(*line)))
 
     def rows(self, names: Sequence[str | None], lists: Sequence[bool]) -> Iterator[Row]:
         """A field that a record lacks is empty."""
@@ -42,11 +46,18 @@ class JsonLines:
             record = self._record(line, text)
             cells = [str(v) if type(v := record.get(name) if name else "") is int else v for name in names]
             if {*map(type, cells)} != {str}:
-                flat = _flat(_as_written(text))
+                flat = self._fields(line, text)
                 flat = {name.casefold(): value for name, value in flat.items()} | flat
                 values = [flat.get(name, flat.get(name.casefold())) if name else "" for name in names]
                 cells = [_cell(*field, self._label) for field in zip(values, names, lists, strict=True)]
             yield line, cells
+
+    def _fields(self, line: int, text: str) -> dict[str, Any]:
+        self._record(line, text)
+        try:
+            return _flat(_as_written(text))
+        except RecursionError:
+            raise NotJsonLinesError(f"{self._label}, line {line}: this is nested too deeply.") from None
 
     def _record(self, line: int, text: str) -> dict[str, Any]:
         try:
@@ -69,9 +80,11 @@ def _flat(record: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def _cell(value: object, name: str | None, may_be_list: bool, label: str) -> str:
-    if isinstance(value, list) and not may_be_list:
+    if not isinstance(value, list):
+        return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if not may_be_list:
         raise InputError(f"{label}: {quoted(str(name))} holds a list. Name a field of text.")
-    return "" if value is None else value if isinstance(value, str) else orjson.dumps(value).decode()
+    return ListCell(json.dumps(value))
 
 
 class Parquet:

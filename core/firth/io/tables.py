@@ -1,6 +1,6 @@
 """The one reader of users' tables: CSV, TSV, JSON Lines and Parquet, as people and programs save them.
 
-A table's heading is the first of its top rows that names the columns asked for, and rows above it are titles.
+A table's heading is the first of its top rows that names the columns asked for, with only titles above it.
 Where the columns have a fixed order, a table needs no heading, and starts at its first row of data.
 """
 
@@ -36,7 +36,7 @@ class Column(NamedTuple):
     names: Sequence[str]  # Of those that the table has, the first is taken.
     option: str | None = None  # the parameter with which a user names another
     required: bool = True
-    lists: bool = False  # whether JSON or Parquet may have a list here, which is then a cell as JSON text
+    lists: bool = False  # whether JSON or Parquet may have a list here, which is then a `ListCell`
     pattern: str = "(?!)"  # Any plain name that matches this comes after the `names`.
 
     def find(self, heading: Sequence[str]) -> str | None:
@@ -88,14 +88,16 @@ class Table:
         return chain(self.sample, self._lines)
 
     def heading(self, *columns: Column, optional: bool = False) -> Heading | None:
-        """Where a heading is `optional`, a row is data if it is below data, or has one number in it."""
+        """The row that names the required columns. Where it is `optional`, one with a lone number is data."""
         needed = [column for column in columns if column.required]
         found = next((row for row in self._top if all(c.find(row.names) is not None for c in needed)), None)
-        if not (found and optional):
-            return found
-        above = [row.names for row in self._top if row.separator == found.separator and row.line < found.line]
-        is_first = all(sum(map(bool, row)) < len(found.names) or TITLE.match("\t".join(row)) for row in above)
-        return found if is_first and sum(number(name) is not None for name in found.names) != 1 else None
+        if not found or (optional and sum(number(name) is not None for name in found.names) == 1):
+            return None
+        # Below a row that is as full, this one is data in which a cell happens to be such a name.
+        marks = (*MARKS, found.separator)
+        above = [row.names for row in self._top if row.line < found.line and row.separator in marks]
+        titles = (sum(map(bool, row)) < len(found.names) or TITLE.match("\t".join(row)) for row in above)
+        return found if all(titles) else None
 
     def select(self, *columns: Column, padding: str = PADDING) -> Selection:
         """The cells of these columns, as text. Those of a column that the table lacks are empty."""
@@ -134,9 +136,11 @@ class Table:
             return MissingColumnError(f"{self.stream.label} is empty.")
         line, names, _ = max(rows, key=lambda row: len(row.names))
         missing = [column for column in columns if column.required and column.find(names) is None]
+        if not missing:
+            return at(self.path, line, "this may be the heading or a row of data. Delete the rows above it.")
         wanted = " or ".join(quoted(column.names[0]) for column in missing)
         flags = " and ".join(dict.fromkeys(option(column.option) for column in missing if column.option))
-        advice = f"Name the right one with {flags}." if flags else "Put that name in the heading."
+        advice = "Put that name in the heading" + (f", or name the right one with {flags}." if flags else ".")
         problem = f"there is no column {wanted}, only {', '.join(map(quoted, names[:30]))}. {advice}"
         return MissingColumnError(str(at(self.path, line, problem)))
 
@@ -189,7 +193,7 @@ def read_rows(path: Path, fits: Fits, *columns: Column) -> Iterator[Row]:
 
 def plain_name(name: str) -> str:
     """`user_id`, `User ID`, `userId` and RecBole's `user_id:token` are one name."""
-    return re.sub(r"[\s_-]+|:(token|float)(_seq)?$", "", name.casefold())
+    return re.sub(r"[\s._-]+|:(token|float)(_seq)?$", "", name.casefold())
 
 
 def at(path: Path, line: int, problem: str) -> InputError:

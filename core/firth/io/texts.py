@@ -12,9 +12,12 @@ TABS, ANY_MARK = (re.compile(HEADING % (mark, mark, mark)) for mark in (rb"\t", 
 
 
 def is_table(table: Table) -> bool:
-    """By its name, its format or its heading. A `.txt` is a table only with tabs, as spreadsheets save."""
-    heading = TABS if table.suffix == ".txt" else ANY_MARK
-    return table.has_records or table.suffix in TABLE_SUFFIXES or bool(heading.match(table.head))
+    return table.has_records or table.suffix in TABLE_SUFFIXES or has_heading(table.head, table.suffix)
+
+
+def has_heading(head: bytes, suffix: str) -> bool:
+    """By a file's first bytes. A `.txt` is a table only with tabs, as spreadsheets save it."""
+    return bool((TABS if suffix == ".txt" else ANY_MARK).match(head))
 
 
 def read_texts(

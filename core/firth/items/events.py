@@ -1,6 +1,7 @@
 """A log with an event on each row: its columns, its times, and the sessions that it makes."""
 
 import itertools
+import json
 import logging
 import math
 import re
@@ -11,25 +12,24 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 import numpy as np
-import orjson
 
 from firth.errors import InputError, option, quoted
-from firth.io.records import BARE_LIST
-from firth.io.tables import Column, Table, at, number, plain_name
+from firth.io.records import BARE_LIST, SAMPLE_LINES, ListCell
+from firth.io.tables import Column, Selection, Table, at, number, plain_name
 
 log = logging.getLogger(__name__)
-SESSION = Column(["session", "session id"], "session")
+SESSION = Column(["session", "session id", "user session"], "session")
 OWNER = "(user|customer|visitor|order|basket|cart|invoice|transaction)(id|no|number)?"
-ITEMS = ("item", "item id", "product id", "sku", "product", "movie id", "stock code", BARE_LIST)
+ITEMS = ("item", "item id", "product id", "sku", "product", "movie id", "article id", "stock code", BARE_LIST)
 TIME = Column(["timestamp"], required=False, pattern="(event|date)?time(stamp)?(ms|utc)?|ts|createdat")
 DATE = Column(["date"], required=False, pattern="(event|order|invoice|transaction|purchase)date")
 # What databases, pandas, spreadsheets and trackers write where they have no value.
 MISSING = re.compile(r"|\(?null\)?|none|nil|na[nt]?|#?n/a|<na>|\\N|undefined|\(not set\)", re.I)
 NO_SESSION = re.compile(rf"{MISSING.pattern}|-1?|unknown|anonymous|guest|0{{8}}(-0+){{4}}", re.I)
-LIST = re.compile(r'\[(["[{]|null|true|false).*\]$|\[\]$')  # as the reader writes one
-WRITTEN_DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:[ T]+(\d\d?)(:.*?)(?: ?UTC)?)?")
+TIME_VALUE = re.compile(r"([6-9]\d{8}|1\d{9}(\d{3}){0,3})(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d\d(\d\d)?([ T].*)?")
+WRITTEN_DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:[ T]+(\d\d?)(:.*?) ?(?:UTC|([AP])M)?)?")
 LATEST = 1e11  # In seconds this is the year 5138, so a larger number is in milliseconds or finer.
-ADVICE = "Write times as 2024-01-31 18:30:00 or epoch numbers, or rename the column to keep the file's order."
+ADVICE = "Write times as 2024-01-31 18:30:00 or epoch numbers, or remove the column to keep the file's order."
 
 
 def log_columns(session: str | None, field: str | None) -> tuple[Column, Column]:
@@ -49,14 +49,14 @@ class EventLog:
     def read(self, table: Table, session: Column, item: Column) -> Iterator[list[str]]:
         """Keeps the table's events. Rows whose item is a list are whole sessions, and are given at once."""
         heading, label = table.heading(session, item), table.stream.label
-        names, rows = table.select(session._replace(required=not table.has_records), item, DATE, TIME)
+        names, rows = _with_times(table, session._replace(required=not table.has_records), item)
         owners = [name for name in heading.names if re.fullmatch(OWNER, plain_name(name))] if heading else []
         if len(owners) > 1 and session.pattern == OWNER and names[0] in owners:
             choice = " or ".join(map(quoted, owners))
             raise InputError(f"{label}: {choice} may be the session. Name one with {option('session')}.")
         left_out, before, times = 0, len(self._ids), (0.0, 0.0)
         for line, (owner, name, date, time) in rows:
-            if table.has_records and LIST.match(name):
+            if isinstance(name, ListCell):
                 yield _ids(name, table, line)
             elif MISSING.fullmatch(name) or (heading and NO_SESSION.fullmatch(owner)):
                 left_out += bool(owner or name)
@@ -74,7 +74,7 @@ class EventLog:
                 self._times.extend(times)
         if len(self._ids) > before:
             owner, name, *order = (quoted(name) for name in names if name)
-            by = " and ".join(order) or 'line, since no column is called "timestamp"'
+            by = " and ".join(order) or "line, since no column holds times"
             log.info("%s: sessions by %s, of the items in %s, sorted by %s.", label, owner, name, by)
         if left_out:
             log.warning("%s: rows left out, as they have no session or no item: %d.", label, left_out)
@@ -98,8 +98,37 @@ class EventLog:
             yield [names[item] for item in items[start:stop].tolist()]
 
 
+def _with_times(table: Table, *columns: Column) -> Selection:
+    """The `columns`, a date and a time. Where no column has a usual name for those, one may hold times."""
+    heading = table.heading(*columns)
+    names = heading.names if heading else []
+    if DATE.find(names) or TIME.find(names):
+        return table.select(*columns, DATE, TIME)
+    # Ids can look like epoch numbers. JSON and Parquet may hold anything, so there the name must fit too.
+    fitting = (
+        "(?i).*(time|date|stamp|_at|edAt|ts|when)"
+        if table.has_records
+        else "(?!.*((?i:[ _](id|no)|code)|I[dD]|No)$|(?i:id)$)."
+    )
+    taken = [column.find(names) for column in columns]
+    others = [
+        name for name in names if re.match(fitting, name) and name not in taken and names.count(name) == 1
+    ]
+    found, rows = table.select(*columns, *(Column([name], lists=True) for name in others))
+    head = list(itertools.islice(rows, SAMPLE_LINES))
+    samples = ([cells[c] for _, cells in head if not MISSING.fullmatch(cells[c])] for c in range(len(found)))
+    times = [c for c, some in enumerate(samples) if c > 1 and some and all(map(TIME_VALUE.fullmatch, some))]
+    if len(times) > 1:
+        choice = " or ".join(quoted(str(found[c])) for c in times)
+        raise InputError(f'{table.stream.label}: {choice} may be the time. Call the right one "timestamp".')
+    timed = (
+        (n, [*cells[:2], "", cells[times[0]] if times else ""]) for n, cells in itertools.chain(head, rows)
+    )
+    return Selection([*found[:2], *(found[c] for c in times)], timed)
+
+
 def _ids(cell: str, table: Table, line: int) -> list[str]:
-    ids = [value or "" for value in orjson.loads(cell)]
+    ids = [value or "" for value in json.loads(cell)]
     if not all(isinstance(value, str) for value in ids):
         raise at(table.path, line, "an id is neither text nor a number. Fix or remove it.")
     return ids
@@ -114,7 +143,8 @@ def _seconds(cell: str) -> tuple[float, float]:
         return value, value
     if (time := _iso(cell)) < math.inf or not (match := WRITTEN_DATE.fullmatch(cell)):
         return time, time
-    a, b, c, hour, rest = match.groups("")
+    a, b, c, hour, rest, half = match.groups("")
+    hour = str(int(hour) % 12 + 12 * (half == "P")) if half else hour
     dates = [(a, b, c)] * 2 if len(a) == 4 else [(c, b, a), (c, a, b)]
     one, other = (_iso(f"{year}-{month:0>2}-{day:0>2} {hour:0>2}{rest}") for year, month, day in dates)
     return one, other

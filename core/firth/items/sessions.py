@@ -10,11 +10,11 @@ from statistics import mode
 from firth.errors import InputError, option, quoted
 from firth.io.delimited import MARKS, PADDING, SPACES, choose_separator, sample_rows
 from firth.io.tables import TABLE_SUFFIXES, Table, open_table
-from firth.items.events import MISSING, EventLog, log_columns
+from firth.items.events import MISSING, TIME_VALUE, EventLog, log_columns
 
 log = logging.getLogger(__name__)
 SEPARATORS = (*MARKS, "::", SPACES)  # MovieLens has the double colon.
-TIME = re.compile(r"([6-9]\d{8}|1\d{9}(\d{3}){0,3})(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d\d(\d\d)?([ T].*)?")
+JSON_LIST = re.compile(rb'\s*\[\s*("|[-0-9]+\s*[,\]]|\])')
 RATING = re.compile(r"(\d|10)([.,]\d+)?")
 SPACES_PER_MARK = 10  # Where commas are rarer than one to so many spaces, they are parts of ids.
 
@@ -24,11 +24,10 @@ def read_sessions(paths: Sequence[Path], session: str | None, field: str | None)
     events, columns = EventLog(), log_columns(session, field)
     for path in paths:
         with open_table(path, SEPARATORS) as table:
+            table.has_records |= bool(JSON_LIST.match(table.head))
             is_table = session or field or table.has_records or table.suffix in TABLE_SUFFIXES
             missing = 0
-            for items in (
-                events.read(table, *columns) if is_table or table.heading(*columns) else _lines(table)
-            ):
+            for items in events.read(table, *columns) if is_table or _has_heading(table) else _lines(table):
                 yield (kept := [item for item in items if not MISSING.fullmatch(item)])
                 missing += len(items) - len(kept)
             if missing:
@@ -39,7 +38,18 @@ def read_sessions(paths: Sequence[Path], session: str | None, field: str | None)
 def is_log(path: Path) -> bool:
     """Whether the file has the usual headings of sessions and items, or a column of times."""
     with open_table(path, SEPARATORS) as table:
-        return bool(table.heading(*log_columns(None, None))) or _odd_column(table.sample) == "times"
+        return _has_heading(table) or _odd_column(table.sample) == "times"
+
+
+def _has_heading(table: Table) -> bool:
+    """A session of pages such as "cart product" names both columns too, but its ids come again."""
+    owner, item = log_columns(None, None)
+    if not (heading := table.heading(owner, item)):
+        return False
+    rows = (
+        cells for _, cells in sample_rows(table.sample, heading.separator or "\t") if cells != heading.names
+    )
+    return not any(item.find(heading.names) in cells for cells in rows)
 
 
 def _lines(table: Table) -> Iterator[list[str]]:
@@ -82,7 +92,9 @@ def _odd_column(sample: list[str]) -> str | None:
     if width < 2 or len(rows := [row for row in lines if len(row) == width]) < 0.9 * len(lines):
         return None
     columns = list(zip(*rows, strict=True))
-    times, ratings = ([all(map(kind.fullmatch, column)) for column in columns] for kind in (TIME, RATING))
+    times, ratings = (
+        [all(map(kind.fullmatch, column)) for column in columns] for kind in (TIME_VALUE, RATING)
+    )
     if any(times) and not all(times):
         return "times"
     # The other signs also occur by chance in a few lines, in long walks on a graph, and in repeated lines.

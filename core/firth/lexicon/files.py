@@ -64,7 +64,7 @@ def read_pairs(path: Path) -> Iterator[Link]:
 def read_blocked(path: Path) -> Iterator[list[str]]:
     """Single words and pairs. A row of the review table counts as its pair."""
     with open_table(path) as table:
-        for line, cells in table.by_position(bool, FIRST, SECOND).rows:
+        for line, cells in table.by_position(bool, FIRST, Column(["synonym"])).rows:
             if len(cells) > 2 and number(cells[2]) is None:
                 raise at(path, line, f"there are {len(cells)} words. Write one word, or one pair, a line.")
             yield cells[:2]

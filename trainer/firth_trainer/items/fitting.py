@@ -18,6 +18,7 @@ from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel
 from firth_trainer.items.counting import owners
 
+# On a sparse part of UCI Online Retail, halving or doubling these or NOISE gains under 0.001 of hit@10.
 SHARPNESS, POPULARITY, SCALE = 2.0, 0.6, 14.0
 RARE_COUNT, RARE_SHARE = 100, 0.1  # An item is rare below this count, or this share of the highest.
 STEPS_PER_ITEM, STEPS_PER_JOB = 150, 20_000

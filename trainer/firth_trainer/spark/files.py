@@ -15,7 +15,9 @@ from pyspark.sql import SparkSession
 from pyspark.sql.functions import col, lit
 
 from firth.errors import InputError, printable
+from firth.io.records import PARQUET_SIGNATURE
 from firth.io.streams import label_of, suffix_of
+from firth.io.texts import has_heading
 from firth.tokenization.letter_case import SAMPLE
 from firth_trainer.corpus.settings import SourceSettings
 from firth_trainer.corpus.sources import File, SourceReader, one_line
@@ -47,9 +49,10 @@ def fetch(
             settings.field and suffix_of(path) not in (".jsonl", ".ndjson")
         )
         if not whole and not table and file.size > smallest_split and file.suits_spark:
-            head = storage.first_bytes(file, 4)
+            head = storage.first_bytes(file, 512)
             packing = next((suffix for start, suffix in SIGNATURES.items() if head.startswith(start)), "")
-            if packing == (path.suffix if path.suffix.lower() in CODECS else ""):
+            is_table = head.startswith(PARQUET_SIGNATURE) or has_heading(head, suffix_of(path))
+            if packing == (path.suffix if path.suffix.lower() in CODECS else "") and not is_table:
                 return "text"
         return "in place" if file.path else "binaryFile"
 
