@@ -20,6 +20,7 @@ from firth_trainer.retrofit import retrofit
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 DESKTOP, PHONE = {"width": 1200, "height": 800}, {"width": 360, "height": 740}
+NARROW = {"width": 320, "height": 568}
 ODD = ["<script>", "<img src=x onerror=alert(1)>", "it's $(echo a) & #1?", "c++", "東京", "long" * 200]
 in_browser = pytest.mark.system
 
@@ -29,6 +30,7 @@ def test_the_page_needs_nothing_from_elsewhere(server):
     assert page.headers["content-type"].startswith("text/html")
     assert re.fullmatch(r"([a-z-]+ '(self|none|script)'(; )?)+", page.headers["content-security-policy"])
     waiting, seen = re.findall(r'(?:src|href)="(.*?)"', page.text), set()
+    assert server.get("/" + waiting.pop()).text.count("swagger")  # The last link is to the API's reference.
     while waiting:
         if (path := waiting.pop()) not in seen:
             seen.add(path)
@@ -70,8 +72,7 @@ def visit(browser):
         page.on("request", lambda request: request.url.startswith(f"{url}/") or faults.append(request))
         page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line))
         page.goto(f"{url}/{state}")
-        page.wait_for_selector("#answer[aria-busy=false]", state="attached")
-        return page
+        return settled(page)
 
     yield open_page
     for context in contexts:
@@ -88,6 +89,33 @@ def two_models(serve_for_module, tmp_path_factory):
     space = firth.open(folder / "weather.firth").space
     retrofit(space, folder / "pairs.csv", folder / "weather.firth", 0, WriteSettings())
     return serve_for_module(folder)
+
+
+def settled(page):
+    page.wait_for_selector("#answer[aria-busy=false]", state="attached")
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page
+
+
+def click(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+    return settled(page)
+
+
+def ask(page, label, text):
+    page.get_by_label(label).fill(text)
+    page.keyboard.press("Enter")
+    return settled(page)
+
+
+def seen(page):
+    """The tab, the fields and the answer. The labels on a map tell where it stands."""
+    return page.evaluate("""[
+      document.querySelector("nav [aria-current]").text,
+      [...new FormData(document.getElementById("question"))],
+      document.getElementById("status").textContent,
+      document.getElementById("answer").textContent,
+    ]""")
 
 
 def listed(page):
@@ -121,12 +149,12 @@ def test_by_keyboard_alone_with_the_state_in_the_address(server, visit, expect, 
 
     tab_to(page.get_by_label("Words nearest to"))
     page.keyboard.type("river\n")
-    near = words(builtin.neighbors("river", 15))
+    near = words(builtin.neighbors("river", 15, distinct=True))
     expect(listed(page)).to_have_text(near)
     expect(page.locator(".map text")).to_have_text(["river", *near])
     tab_to(listed(page).first)
     page.keyboard.press("Enter")
-    expect(listed(page)).to_have_text(words(builtin.neighbors(near[0], 15)))
+    expect(listed(page)).to_have_text(words(builtin.neighbors(near[0], 15, distinct=True)))
     page.keyboard.press("Tab")
     expect(page.get_by_label("Words nearest to")).to_be_focused()
     page.go_back()
@@ -139,8 +167,8 @@ def test_by_keyboard_alone_with_the_state_in_the_address(server, visit, expect, 
     for word, key in (("france", "Tab"), ("paris", "Tab"), ("italy", "Enter")):
         page.keyboard.type(word)
         page.keyboard.press(key)
-    expect(listed(page)).to_have_text(words(builtin.analogy("france", "paris", "italy", 12)))
-    assert page.url.endswith("#analogy?a=france&b=paris&c=italy&model=builtin")
+    expect(listed(page)).to_have_text(words(builtin.analogy("france", "paris", "italy", 12, distinct=True)))
+    assert page.url.endswith("#analogy?a=france&b=paris&c=italy&model=builtin&neighbors.word=river")
 
 
 @in_browser
@@ -148,7 +176,7 @@ def test_an_estimate_is_announced_and_explained(server, visit, expect, builtin):
     page = visit(server.url, "#neighbors?word=missispi")
     expect(page.locator(".notice")).to_contain_text("is not in the model")
     page.get_by_role("link", name="See how").click()
-    expect(page.locator(".evidence bdi")).to_have_text(builtin.resolve("missispi").based_on)
+    expect(page.locator(".evidence a")).to_have_text(builtin.resolve("missispi").based_on)
 
 
 @in_browser
@@ -156,7 +184,7 @@ def test_a_refused_word_offers_corrections(serve, visit, expect, builtin):
     page = visit(serve("--unknown", "error").url, "#analogy?a=man&b=king&c=womman")
     expect(page.get_by_role("status")).to_contain_text('"womman" is not in the model')
     page.get_by_role("status").get_by_role("link", name="woman", exact=True).click()
-    expect(listed(page)).to_have_text(words(builtin.analogy("man", "king", "woman", 12)))
+    expect(listed(page)).to_have_text(words(builtin.analogy("man", "king", "woman", 12, distinct=True)))
 
 
 @in_browser
@@ -204,9 +232,8 @@ def test_switching_models_keeps_the_question(two_models, visit, expect):
     expect(page.locator("dl")).to_have_text("Oppositecold")
     expect(page.locator(".map text")).to_have_count(3)
     assert copied_answer(page)["model"] == "weather"
-    page.get_by_role("link", name="Analogy").click()
-    expect(page.get_by_label("This", exact=True)).to_have_value("hot")
-    assert page.url.endswith("#analogy?model=weather")
+    expect(click(page, "Axis").get_by_label("From these words")).to_have_value("hot,")
+    assert "#axis?model=weather" in page.url
     page.goto(f"{two_models.url}/#neighbors?word=hot&model=gone")
     expect(page.get_by_role("status")).to_contain_text("There is no model “gone”")
 
@@ -227,13 +254,18 @@ def test_a_key_behind_a_path_prefix(serve, visit, expect):
 
 
 @in_browser
-def test_a_stopped_server_is_reported(serve, visit, expect):
-    server = serve()
-    page = visit(server.url)
+def test_it_recovers_when_a_stopped_server_is_back(serve, visit, expect):
+    keys = {"FIRTH_API_KEYS": "sesame"}
+    server = serve(env=keys)
+    locked, page = visit(server.url), visit(server.url)
+    ask(page, "API key", "sesame")
     server.stop()
-    page.get_by_role("button", name="Ask").click()
-    expect(page.get_by_role("status")).to_contain_text("did not answer")
-    expect(listed(page)).to_have_count(0)
+    for failed in (ask(locked, "API key", "sesame"), click(page, "piano")):
+        expect(failed.get_by_role("status")).to_contain_text("did not answer")
+        expect(listed(failed)).to_have_count(0)
+    serve(env=keys | {"FIRTH_PORT": server.url.rpartition(":")[2]})
+    expect(listed(click(page, "piano"))).to_have_count(15)
+    expect(listed(click(locked, "Try again"))).to_have_count(15)
 
 
 def luminance(colour):
@@ -258,7 +290,7 @@ COLOURS = """[...document.querySelectorAll("body *:not(svg *, option, noscript)"
 def test_every_view_fits_and_can_be_read(server, visit, scheme, viewport):
     for view in ("neighbors", "analogy", "resolve", "axis", "texts", "overview"):
         page = visit(server.url, f"#{view}", viewport, color_scheme=scheme)
-        assert page.locator(".rows li, dd").count() >= {"texts": 3, "overview": 0}.get(view, 10)
+        assert page.locator(".rows li, dd").count() >= (0 if view in ("texts", "overview") else 10)
         assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
         paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
         assert (luminance(paper) < 0.5) == (scheme == "dark")
@@ -283,36 +315,131 @@ RUSSIAN = ["кошка", "собака", "лошадь", "корова", "маш
 IDS = [f"catalogue/kitchen-and-dining/item-{a:02}-{b:02}" for a in range(4) for b in range(6)]
 
 
+GROCERIES = ["whole milk", "milk", "bag, blue", '12" pizza', "soda"]
+TOPICS = {"food": ["bread", "soup", "rice", "cake"], "sport": ["golf", "rugby", "tennis", "hockey"]}
+OPENS_ON = {"builtin": "Neighbours", "russian": "Neighbours", "shop": "Recommend", "imported": "Recommend"}
+OPENS_ON |= {"documents": "Search", "lsa": "Search", "topics": "Label", "numbers": "Label"}
+
+
 @pytest.fixture(scope="module")
 def kinds(serve_for_module, tmp_path_factory, builtin, shell):
     folder, random = tmp_path_factory.mktemp("kinds"), np.random.default_rng(0)
+    shutil.copy(builtin.space.file.path, folder / "builtin.firth")
     firth.write(folder / "russian.firth", RUSSIAN, random.standard_normal((len(RUSSIAN), 4)))
+    firth.write(folder / "imported.firth", GROCERIES, random.standard_normal((5, 4)), items=True)
     sessions = [list(random.choice(IDS[start : start + 6], 4)) for start in [0, 6, 12, 18] * 30]
     firth_trainer.train(sessions, folder / "shop.firth", items=True)
-    (folder / "d.csv").write_text("id,text\nk1,steel kettle\ns2,<b>leather</b> sofa\ng3,glass greenhouse\n")
+    rows = ["id,text", "k1,steel kettle", "s2,<b>leather</b> sofa", "g3,glass greenhouse"]
+    things = itertools.product([*TOPICS["food"], *TOPICS["sport"]], ["club", "shop", "book"])
+    rows += [f"{a}-{b},a {a} {b} for the weekend" for a, b in things]
+    (folder / "d.csv").write_text("\n".join(rows))
     shell("index", folder / "d.csv", "-o", folder / "documents.firth")
-    topics = {"food": ["bread", "soup", "rice", "cake"], "sport": ["golf", "rugby", "tennis", "hockey"]}
-    examples = [(f"{a} {b}", label) for label, words in topics.items() for a in words for b in words]
+    shell("train", folder / "d.csv", "-o", folder / "lsa.firth", "--method", "lsa", "--dim", "6")
+    examples = [(f"{a} {b}", label) for label, words in TOPICS.items() for a in words for b in words]
     train_classifier(examples, builtin)[0].save(folder / "topics.firth")
+    numbered = [(text, len(label)) for text, label in examples]
+    train_classifier(numbered, builtin, frozen=True)[0].save(folder / "numbers.firth")
     return serve_for_module(folder)
 
 
 @in_browser
-def test_a_collection_opens_on_search_and_shows_texts(kinds, visit, expect):
+@pytest.mark.parametrize("model", OPENS_ON)
+def test_every_example_is_answered_and_every_address_opens_its_view(kinds, visit, model):
+    page, fresh = visit(kinds.url, f"#?model={model}"), visit(kinds.url, f"#?model={model}")
+
+    def check():
+        shown = seen(settled(page))
+        assert not shown[2]
+        assert page.locator(".card").count()
+        assert not re.search("could not be loaded|None\\.|No document|Not in the model, and", shown[3])
+        fresh.goto("about:blank")
+        fresh.goto(page.url)
+        assert seen(settled(fresh)) == shown
+
+    assert seen(page)[0] == OPENS_ON[model]
+    for tab in page.locator("nav a").all_text_contents():
+        examples = click(page, tab).locator(".examples a")
+        assert examples.count() or tab == "Map"
+        for example in examples.all():
+            example.click()
+            assert not seen(settled(page))[2]
+        check()
+        if (links := page.locator("#answer a:visible")).count():
+            links.last.click()
+            check()
+
+
+@in_browser
+def test_back_and_the_tabs_return_to_what_was_there(server, visit, expect):
+    page = visit(server.url)
+    first = seen(page)
+    listed(page).first.click()
+    assert seen(settled(page)) != first
+    page.go_back()
+    expect(page.get_by_label("Words nearest to")).to_have_value("bass")
+    assert seen(settled(page)) == first
+    volcano = seen(ask(page, "Words nearest to", "volcano"))
+    click(page, "Analogy").get_by_label("as this is to").fill("girl")
+    assert seen(click(page, "Neighbours")) == volcano
+    page.reload()
+    assert seen(settled(page)) == volcano
+    assert seen(click(page, "Analogy"))[1] == [["a", "man"], ["b", "king"], ["c", "girl"]]
+
+
+@in_browser
+def test_another_model_opens_on_its_own_example(kinds, visit, expect):
+    page = visit(kinds.url, "#?model=builtin")
+    for model in ("russian", "shop", "imported", "documents", "lsa", "topics", "numbers", "builtin"):
+        page.locator(".examples a").last.click()
+        settled(page).get_by_label("Model").select_option(model)
+        page.wait_for_url(f"**model={model}")
+        assert seen(settled(page)) == seen(visit(kinds.url, f"#?model={model}"))
+    ask(page, "Words nearest to", "volcano").get_by_label("Model").select_option("russian")
+    expect(page.get_by_label("Words nearest to")).to_have_value(RUSSIAN[0])
+
+
+@in_browser
+def test_a_search_marks_corrects_and_leads_on(kinds, visit, expect):
     page = visit(kinds.url, "#?model=documents")
-    expect(page.locator(".documents li").first).to_contain_text("steel kettle")
-    page.get_by_label("Documents about").fill("sofas")
-    page.keyboard.press("Enter")
-    expect(page.locator(".documents li").first).to_contain_text("<b>leather</b> sofa")
+    hits = page.locator(".documents li")
+    expect(hits.first).to_contain_text("steel kettle")
+    ask(page, "Documents about", "lether sofas")
+    expect(hits.first.locator("mark")).to_have_text(["leather", "sofa"])
+    expect(page.locator(".notice")).to_contain_text("lether was read as leather")
+    assert page.locator(".documents b").count() == 0
+    ask(page, "Documents about", "rugby club weekend")
+    expect(hits).to_have_count(10)
+    click(page, "More documents")
+    expect(hits).to_have_count(20)
+    expect(hits.nth(10)).to_be_focused()
+    ids = click(page, "More like this").locator(".documents bdi").all_text_contents()
+    assert "rugby-club" not in ids
+    assert re.search("rugby|club", ids[0])
+
+
+@in_browser
+def test_a_basket_grows_and_shrinks_by_clicks(kinds, visit, expect):
+    page = ask(visit(kinds.url, "#?model=imported"), "A basket of items", "whole milk")
+    assert set(listed(page).all_text_contents()) == set(GROCERIES[1:])
+    assert page.locator(".bar").first.evaluate("bar => bar.style.getPropertyValue('--share')") == "1"
+    for item in GROCERIES[2:4]:
+        listed(page).filter(has_text=item).click()
+        settled(page)
+    assert set(listed(page).all_text_contents()) == {"milk", "soda"}
+    assert set(listed(click(page, "whole milk ×")).all_text_contents()) == {"whole milk", "milk", "soda"}
+    assert "words" not in click(page, "Neighbours").inner_text("main").lower()
 
 
 @in_browser
 def test_a_classifier_opens_on_a_text_to_label(kinds, visit, expect):
     page = visit(kinds.url, "#?model=topics")
     expect(page.locator(".evidence li")).to_have_count(2)
-    page.get_by_label("A text to label").fill("tennis and golf")
+    page.get_by_label("to label").fill(
+        "Dear Sir,\ntennis and golf\nYours, Ann Lee\n" + "This notice is confidential. " * 400
+    )
     page.keyboard.press("Enter")
     expect(page.locator(".verdict")).to_have_text("sport")
+    expect(page.locator(".story q")).to_have_text("tennis and golf")
 
 
 @in_browser
@@ -352,7 +479,7 @@ def test_typed_text_stays_across_tabs_and_models(kinds, visit, expect):
     expect(page.get_by_label("Words nearest to")).to_have_value(IDS[3])
     page.get_by_label("Model").select_option("shop")
     expect(listed(page)).to_have_count(15)
-    expect(page.get_by_label("Words nearest to")).to_have_value(IDS[3])
+    expect(page.get_by_label("Items nearest to")).to_have_value(IDS[3])
 
 
 @in_browser
@@ -362,6 +489,7 @@ def test_the_page_stays_with_its_model_and_avoids_a_damaged_one(serve, tmp_path,
     firth.write(folder / "m.firth", ["hot", "cold", "warm"], np.eye(3))
     page = visit(serve(folder).url, "#neighbors?word=hot")
     assert page.url.endswith("word=hot&model=m")
+    expect(page.locator("#models option")).to_have_text(["a (damaged)", "m"])
     firth.write(folder / "b.firth", ["hot", "x"], np.eye(2))
     page.wait_for_function("async () => (await (await fetch('models')).json()).models.length == 3")
     page.reload()
@@ -383,6 +511,7 @@ def test_a_server_that_hangs_gets_a_sign_and_then_a_message(server, visit, expec
 def test_half_an_address_or_a_failed_map_gets_a_plain_message(server, visit, expect):
     page = visit(server.url, "#analogy?a=man")
     expect(page.locator(".empty")).to_contain_text("Fill in")
+    expect(ask(click(page, "Axis"), "to these", ",").locator(".empty")).to_contain_text("Fill in")
     page.route("**/project?*", lambda route: route.fulfill(status=502, body="Bad gateway"))
     page.get_by_role("link", name="Neighbours").click()
     expect(listed(page)).to_have_count(15)
@@ -391,15 +520,14 @@ def test_half_an_address_or_a_failed_map_gets_a_plain_message(server, visit, exp
 
 @in_browser
 def test_a_narrow_phone_shows_fields_poles_and_one_note(server, visit, expect):
-    narrow = {"width": 320, "height": 640}
-    page = visit(server.url, "#analogy", narrow)
-    assert page.evaluate("document.documentElement.scrollWidth") == narrow["width"]
+    page = visit(server.url, "#analogy", NARROW)
+    assert page.evaluate("document.documentElement.scrollWidth") == NARROW["width"]
     assert page.locator("#question input").evaluate_all(
         "all => all.every(i => i.scrollWidth <= i.clientWidth)"
     )
     capitals = "Snow Rain Tea Fire Ice Sun Soup Winter Desert Oven"
     poles = {"negative": "refrigeration", "positive": "internationalization", "words": capitals}
-    page = visit(server.url, f"#axis?{urlencode(poles)}", narrow)
+    page = visit(server.url, f"#axis?{urlencode(poles)}", NARROW)
     expect(page.locator(".notice")).to_have_count(1)
     assert_apart(page.locator(".ends span"))
 
@@ -408,8 +536,21 @@ def test_a_narrow_phone_shows_fields_poles_and_one_note(server, visit, expect):
 def test_senses_are_shown_and_a_sentence_chooses_one(server, visit, expect, builtin):
     sentence = "He caught a bass in the lake"
     page = visit(server.url, f"#neighbors?{urlencode({'word': 'bass', 'context': sentence})}")
-    expect(listed(page)).to_have_text(words(builtin.neighbors("bass", 15, context=sentence)))
-    expect(page.locator("dd")).to_have_count(len(builtin.senses("bass")))
+    expect(listed(page)).to_have_text(words(builtin.neighbors("bass", 15, context=sentence, distinct=True)))
+    senses = sorted(builtin.senses("bass", 7), key=lambda sense: -sense.share)
+    expect(page.locator(".senses li")).to_have_count(len(senses))
+    page.get_by_role("link", name="Map").click()
+    page.locator(".overview a").first.click()
+    expect(page.get_by_label("in this sentence")).to_have_value("")
+    page = visit(server.url, "#neighbors?word=bass")
+    shown = set()
+    for place, sense in enumerate(senses):
+        page.locator(".senses .figure").nth(place).click(force=True)
+        expect(page.locator(".senses [aria-current]")).to_have_text(f"As in {sense.words[0]}")
+        shown.add(tuple(near := listed(page).all_text_contents()))
+        closeness = [builtin.similarities(near, other.words).mean() for other in senses]
+        assert np.argmax(closeness) == place
+    assert len(shown) == len(senses) > 1
 
 
 @in_browser
@@ -428,6 +569,47 @@ def test_the_whole_map_pans_zooms_and_finds(server, visit, expect):
     assert label.bounding_box()["x"] == pytest.approx(before["x"] - 120, abs=3)
     label.click()
     expect(page.get_by_label("Words nearest to")).to_have_value("music")
+
+
+@in_browser
+@pytest.mark.parametrize("viewport", [DESKTOP, NARROW], ids=["desktop", "narrow"])
+def test_a_searched_word_is_labelled_and_in_sight(server, visit, expect, builtin, viewport):
+    page = visit(server.url, "#overview", viewport)
+    some = [point.word for point in builtin.overview()[100::400]]
+    for typed, label in {word: word for word in ["queen", "cat", "aardvark", *some]}.items() | {
+        ("freind", "friend")
+    }:
+        marked = ask(page, "Find on the map", typed).locator(".overview .asked")
+        expect(marked).to_have_text(label)
+        expect(marked).to_be_in_viewport(ratio=0.9)
+    marked.click()
+    expect(page.get_by_label("Words nearest to")).to_have_value(label)
+
+
+@in_browser
+def test_the_map_keeps_its_place(server, visit, expect):
+    page = visit(server.url, "#overview?word=music")
+    page.get_by_role("button", name="Zoom in").click()
+    label = settled(page).locator(".overview a", has_text=re.compile("^music$"))
+    place = label.locator("text").get_attribute
+    page.locator(".overview").press("ArrowLeft")
+    settled(page)
+    before = float(place("x")), float(place("y"))
+    label.click()
+    expect(listed(page)).to_have_count(15)
+    page.go_back()
+    assert (float(place("x")), float(place("y"))) == pytest.approx(before, abs=1)
+    ask(page, "Find on the map", "§§§")
+    expect(page.locator(".notice")).to_contain_text("not in the model")
+    assert (float(place("x")), float(place("y"))) == pytest.approx(before, abs=1)
+
+
+@in_browser
+def test_a_text_with_an_unknown_word_is_corrected_by_a_click(serve, visit, expect):
+    page = visit(serve("--unknown", "error").url, "#texts?text=Cheap+Hedphones!&other=a+headset")
+    assert "a misspelling" not in page.inner_text(".examples")
+    expect(click(page, "headphones").get_by_label("A text")).to_have_value("Cheap headphones!")
+    expect(page.locator(".score")).to_be_visible()
 
 
 @in_browser

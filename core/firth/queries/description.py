@@ -4,13 +4,11 @@ import itertools
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
-
 from firth.build.contents import history
 from firth.documents.collection import DOCUMENTS
 from firth.labels.classifier import CLASSIFIER, classifier_of
 from firth.nearest.searcher import describe_search
-from firth.numerics.arrays import unit
+from firth.numerics.arrays import top_k, unit
 from firth.space import Space
 
 Kind = Literal["words", "items", "documents", "classifier"]
@@ -80,7 +78,7 @@ def _example_texts(space: Space) -> list[str]:
     arrays = space.file.section(DOCUMENTS, verify=False).arrays
     bounds = itertools.pairwise(arrays["excerpt_offsets"][: EXAMPLES + 1].tolist())
     texts = (arrays["excerpts"][start:end].tobytes().decode(errors="replace") for start, end in bounds)
-    return [start for text in texts if (start := " ".join(text.split()[:EXAMPLE_WORDS])[:40])]
+    return [start for text in texts if (start := " ".join(text.split()[:EXAMPLE_WORDS])[:40].strip())]
 
 
 def _label_keywords(space: Space) -> list[str]:
@@ -89,6 +87,12 @@ def _label_keywords(space: Space) -> list[str]:
     terms = list(itertools.islice(classifier.terms, TRIED_TERMS))
     centres = space.vectors.unit(slice(None))
     cosines = (centres - centres.mean(axis=0))[:TRIED_LABELS] @ unit(classifier.means(terms)[0][1]).T
-    texts = [" ".join(terms[place] for place in np.argsort(-row)[:KEYWORDS]) for row in cosines]
+    texts = []
+    for row in cosines:
+        # Of the terms that begin alike, as a word's forms do, the nearest is kept.
+        stems: dict[str, str] = {}
+        for place in top_k(row, 2 * KEYWORDS):
+            stems.setdefault(terms[place][:3], terms[place])
+        texts.append(" ".join(list(stems.values())[:KEYWORDS]))
     labelled = zip(texts, classifier.predict(texts), strict=True)
     return [text for text, found in labelled if found.label is not None][:EXAMPLES]

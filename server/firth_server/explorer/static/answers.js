@@ -2,13 +2,21 @@
 
 import { card, html } from "./elements.js";
 import { map } from "./map.js";
-import { address, neighborsOf } from "./state.js";
+import { address, neighborsOf, parse } from "./state.js";
 
 const MOST_TOLD = 2;
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const wordLink = (word) => html("a", { href: neighborsOf(word), dir: "auto", title: word }, word);
 export const chips = (links) => html("span", { class: "chips" }, links);
+export const notice = (...parts) => html("p", { class: "notice" }, ...parts);
+export const story = (...parts) => html("p", { class: "story" }, ...parts);
+export const quote = (text) => html("q", { dir: "auto" }, text);
+// A long label, such as card_not_working, may break between its parts.
+export const breakable = (label) => label.split(/(?<=[_/.:])/).flatMap((part, place) => [place > 0 && html("wbr"), part]);
+export const link = (href, label) => html("a", { href, dir: "auto" }, breakable(label));
+export const wordLink = (word) => link(neighborsOf(word), word);
+
+const escaped = (text) => text.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 const row = (label, kind, share, figure, word) =>
   html(
@@ -19,18 +27,16 @@ const row = (label, kind, share, figure, word) =>
     html("span", { class: "figure" }, figure),
   );
 
-export function ranking(results) {
-  if (!results.length) return html("p", { class: "empty" }, "The model has no other words.");
-  const rows = results.map(({ word, score }) => row(wordLink(word), "bar", score, score.toFixed(3), word));
+// A bar is full at the score `full`.
+export function ranking(results, label = wordLink, full = 1) {
+  if (!results.length) return html("p", { class: "empty" }, "The model has nothing else.");
+  const figure = (score) => (full < 0.01 ? score.toExponential(1) : score.toFixed(3));
+  const rows = results.map(({ word, score }) => row(label(word), "bar", score / full, figure(score), word));
   return html("ol", { class: "rows ranking" }, rows);
 }
 
-export const weighted = (evidence) =>
-  html(
-    "ol",
-    { class: "rows evidence" },
-    evidence.map(({ word, weight }) => row(html("bdi", {}, word), "bar", weight, percent(weight))),
-  );
+export const weighted = (evidence, label) =>
+  html("ol", { class: "rows evidence" }, evidence.map(({ word, weight }) => row(label(word), "bar", weight, percent(weight))));
 
 export const placed = (results) =>
   html(
@@ -41,7 +47,7 @@ export const placed = (results) =>
 
 // A card beside the main answer. If it fails, the main answer is still shown.
 export const aside = (title, making) =>
-  making.catch((problem) => card(title, "", html("p", { class: "story" }, `This could not be loaded. ${problem.message}`)));
+  making.catch((problem) => card(title, "", story(`This could not be loaded. ${problem.message}`)));
 
 export function mapCard(ask, asked, others, lines, arrows = false) {
   if (asked.length + others.length < 2) return null;
@@ -54,15 +60,37 @@ export function mapCard(ask, asked, others, lines, arrows = false) {
 export const definitions = (groups) =>
   html("dl", {}, ...groups.map(([name, items]) => [html("dt", { dir: "auto" }, name), html("dd", {}, chips(items))]));
 
-export function sensesCard({ senses }, context) {
-  const groups = senses.map(({ words, share, probability }) => [percent(probability ?? share), words.map(wordLink)]);
-  return senses.length > 1 && card("Senses", context ? "how likely in this sentence" : "share of the word’s vector", definitions(groups));
+// A sense's own words, given as the context, choose that sense. Choosing it again goes back to the whole word.
+export function sensesCard({ senses }, word, context) {
+  const rows = senses.toSorted((a, b) => b.share - a.share).map((sense) => {
+    const chosen = Boolean(context) && sense === senses[0];
+    const href = neighborsOf(word, chosen ? "" : sense.words.join(" "));
+    const figure = html("span", { class: "figure" }, percent(sense.probability ?? sense.share));
+    return html("li", {}, html("a", { href, "aria-current": chosen }, `As in ${sense.words[0]}`), figure, chips(sense.words.map(wordLink)));
+  });
+  const note = context ? "how likely in this sentence" : "share of the word’s vector";
+  return senses.length > 1 && card("Senses", `choose one for its neighbours · ${note}`, html("ul", { class: "senses" }, rows));
 }
 
-export function documents(results) {
+// A term is marked where no letter adjoins it, and anywhere in a script that has no spaces.
+function marked(text, terms) {
+  const letter = "[\\p{L}--[\\p{sc=Han}\\p{sc=Hira}\\p{sc=Kana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}]]";
+  const any = terms.toSorted((a, b) => b.length - a.length).map(escaped).join("|");
+  const parts = terms.length ? text.split(new RegExp(`(?<!${letter})(${any})(?!${letter})`, "iv")) : [text];
+  return parts.map((part, place) => (place % 2 ? html("mark", {}, part) : part));
+}
+
+// The keyboard's focus goes to the document at `firstNew`, after the link for more.
+export function documents(results, terms, firstNew) {
   if (!results.length) return html("p", { class: "empty" }, "No document matches.");
-  const entry = ({ id, score, text }) =>
-    html("li", {}, html("p", { class: "figure" }, html("bdi", {}, id), ` · ${score.toFixed(3)}`), html("p", { dir: "auto" }, text));
+  const entry = ({ id, score, text }, place) =>
+    html(
+      "li",
+      { tabindex: place === firstNew && -1 },
+      text && link(address("search", { text, like: id }), "More like this"),
+      html("p", { class: "figure" }, html("bdi", {}, id), ` · ${score.toFixed(3)}`),
+      html("p", { dir: "auto" }, marked(text, terms)),
+    );
   return html("ol", { class: "documents" }, results.map(entry));
 }
 
@@ -75,7 +103,7 @@ export function relationsCard({ antonyms, hypernyms, synonyms }) {
 
 // An estimate must never pass for a stored word. However many there are, they share one note.
 export function estimates(inputs) {
-  const quotes = (some) => some.flatMap(({ word }, place) => [place > 0 && ", ", html("q", { dir: "auto" }, word)]);
+  const quotes = (some) => some.flatMap(({ word }, place) => [place > 0 && ", ", quote(word)]);
   const normalized = inputs.filter(({ source }) => source === "normalized");
   const estimated = inputs.filter(({ source }) => !["exact", "normalized"].includes(source));
   const told = estimated.slice(0, MOST_TOLD).flatMap((input) => [
@@ -89,5 +117,17 @@ export function estimates(inputs) {
   if (estimated.length > MOST_TOLD) told.push("Also estimated: ", ...quotes(estimated.slice(MOST_TOLD)), ". ");
   if (normalized.length === 1) told.push(...quotes(normalized), " was read as ", html("b", {}, normalized[0].based_on[0]), ".");
   if (normalized.length > 1) told.push(`${normalized.length} words were read in the model’s own letter case or form.`);
-  return told.length > 0 && html("p", { class: "notice" }, told);
+  return told.length > 0 && notice(told);
+}
+
+// A refusal's message. Each word that it suggests is a link to the same question, with that word for the unknown one.
+export function explained({ message, word, suggestions }, values) {
+  const unknown = word && new RegExp(`(?<![\\p{L}\\p{N}])${escaped(word)}(?![\\p{L}\\p{N}])`, "giu");
+  // For a text with no known word, the suggestions are the words of the whole text that may have been meant.
+  const whole = suggestions.length > 1 && message.includes(suggestions.join(" ")) && suggestions.join(" ");
+  const mended = (text, meant) => (whole && text.match(unknown) ? whole : text.replace(unknown, () => meant));
+  const corrected = (meant) => Object.fromEntries(Object.entries(values).map(([name, text]) => [name, mended(text, meant)]));
+  if (!suggestions.length || !Object.values(values).some((text) => text.match(unknown))) return [message];
+  const links = (whole ? [whole] : suggestions).map((meant) => link(address(parse().view, corrected(meant)), meant));
+  return [`${message.replace(/ Did you mean .*\?/s, "")} Did you mean `, chips(links)];
 }

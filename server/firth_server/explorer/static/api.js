@@ -2,6 +2,7 @@
 
 const KEY = `firth key ${location.pathname}`;
 const TIMEOUT = 15; // seconds
+const LONGEST_URL = 4000; // Proxies refuse URLs from about twice this length, so a longer question is posted.
 
 export const setKey = (key) => sessionStorage.setItem(KEY, key);
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
@@ -10,8 +11,11 @@ export class Problem extends Error {
   constructor(status, { detail, suggestions = [], word }) {
     super(detail ?? `The server answered with status ${status}.`);
     Object.assign(this, { status, suggestions, word });
+    this.refusal = [404, 422].includes(status); // The question is at fault, so asking again would not help.
   }
 }
+
+export const nullIfRefused = (problem) => (problem.refusal ? null : Promise.reject(problem));
 
 function urlOf(path, parameters) {
   const url = new URL(path, document.baseURI);
@@ -29,11 +33,16 @@ export async function get(path, parameters = {}, signal = undefined) {
     const detail = `The server did not answer${timeout.aborted ? ` in ${TIMEOUT} seconds` : ""}. Check that it is running, and ask again.`;
     throw new Problem(0, { detail });
   };
-  const response = await fetch(urlOf(path, parameters), { headers, signal: AbortSignal.any([timeout, signal ?? timeout]) }).catch(silent);
+  const long = urlOf(path, parameters).href.length > LONGEST_URL;
+  const url = urlOf(path, long ? { model: parameters.model } : parameters);
+  const post = long && { method: "POST", body: new Blob([JSON.stringify({ queries: [parameters] })], { type: "application/json" }) };
+  const response = await fetch(url, { headers, ...post, signal: AbortSignal.any([timeout, signal ?? timeout]) }).catch(silent);
   // A proxy's errors are not JSON.
   const body = await response.json().catch((error) => (error instanceof SyntaxError ? null : silent()));
   if (!response.ok || !body) throw new Problem(response.status, body ?? {});
-  return body;
+  const answer = long ? body.answers[0] : body;
+  if (answer.error) throw new Problem(answer.error.status, answer.error);
+  return answer;
 }
 
 // The line names a variable, so that the key reaches neither the screen nor the clipboard.

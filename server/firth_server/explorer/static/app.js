@@ -1,52 +1,48 @@
 // Keeps the page in step with its address.
 
-import { chips } from "./answers.js";
+import { explained } from "./answers.js";
 import { Problem, curlLine, get, hasKey, setKey } from "./api.js";
 import { html, page } from "./elements.js";
-import { drafts, listed, showForm, typed } from "./form.js";
+import { examplesOf } from "./examples.js";
+import { edited, forgetEdits, parameters, showForm, typed } from "./form.js";
 import { chooseModel, describe } from "./models.js";
-import { address, readState } from "./state.js";
-import { VIEWS } from "./views.js";
+import { address, amend, followed, parse } from "./state.js";
+import { VIEWS, requestOf } from "./views.js";
 
-const PATIENCE = 700; // Milliseconds before the page says that it is waiting.
+const WAITING_DELAY = 700; // Milliseconds before the page says that it is waiting.
 let asking; // This aborts the question in flight, so that a slow answer never replaces a newer one.
-let shown; // The name of the view on the page.
 
 async function render() {
   asking?.abort();
   const { signal } = (asking = new AbortController());
-  const state = readState();
-  Object.assign(drafts, state.values);
+  forgetEdits();
   page.answer.ariaBusy = "true";
-  const waiting = setTimeout(() => signal.aborted || page.status.replaceChildren("Waiting for the server…"), PATIENCE);
+  const waiting = setTimeout(() => signal.aborted || page.status.replaceChildren("Waiting for the server…"), WAITING_DELAY);
   let request, values;
   try {
     const { models } = await get("models", {}, signal);
-    const chosen = chooseModel(models, state.model);
-    // The address names the model, so that it and the page's links stay true when other models appear.
-    if (!state.model) history.replaceState(null, "", address(state.view, state.values, chosen.name));
-    const ask = (path, parameters) => get(path, { ...parameters, model: chosen.name }, signal);
+    const chosen = chooseModel(models, parse().model);
+    const ask = (path, given) => get(path, { ...given, model: chosen.name }, signal);
     const model = await describe(chosen, ask);
-    signal.throwIfAborted();
     const offered = Object.keys(VIEWS).filter((name) => VIEWS[name].suits(model));
-    shown = offered.includes(state.view) ? state.view : offered[0];
-    const view = VIEWS[shown];
-    const fields = view.fields.filter(({ suits }) => suits?.(model) ?? true);
-    const examples = view.examples(model);
-    const given = fields.some(({ name }) => state.values[name]) ? state.values : drafts;
-    const own = fields.some(({ name, optional }) => given[name] && (!optional || given !== drafts));
-    values = Object.fromEntries(fields.map(({ name }) => [name, (own ? given : Object.values(examples)[0])?.[name] ?? ""]));
-    showTabs(offered);
-    showForm(shown, fields, values, examples);
-    document.title = own ? `${Object.values(values).filter(Boolean).join(" · ")} – firth` : "firth";
-    if (fields.some(({ name, optional }) => !optional && !values[name].trim())) {
+    const name = offered.includes(parse().view) ? parse().view : offered[0];
+    const fields = VIEWS[name].fields.filter(({ suits }) => suits?.(model) ?? true);
+    const examples = await examplesOf(model, name, async (example) => ask(...(await requestOf(name, example, ask))));
+    signal.throwIfAborted();
+    // The address names the model, so that it and the page's links stay true when other models appear.
+    amend({ view: name, model: chosen.name, ...(![name, ""].includes(parse().view) && { values: {} }) });
+    const own = fields.some((field) => parse().values[field.name]);
+    values = { ...(own ? {} : Object.values(examples)[0]), ...parse().values };
+    showTabs(offered, name);
+    showForm(name, fields, values, examples, model);
+    document.title = own ? `${fields.map((field) => values[field.name]).filter(Boolean).join(" · ")} – firth` : "firth";
+    const asked = parameters(fields, values);
+    if (fields.some((field) => !field.optional && !asked[field.name]?.length)) {
       return showAnswer([html("p", { class: "empty" }, "Fill in the empty fields, then ask.")]);
     }
-    const asked = fields.map(({ name, many }) => [name, many ? listed(values[name]) : values[name] || undefined]);
-    const parameters = Object.fromEntries(asked);
-    const [path, sent] = view.request?.(parameters) ?? [shown, parameters];
+    const [path, sent] = await requestOf(name, values, ask, fields);
     request = [path, { ...sent, model: chosen.name }];
-    const parts = await view.show(await ask(path, sent), ask, parameters, model);
+    const parts = await VIEWS[name].show(await ask(path, sent), { ...values, ...asked, ...sent }, ask, model);
     if (!signal.aborted) showAnswer(parts, request);
   } catch (problem) {
     if (!signal.aborted) showProblem(problem, request, values);
@@ -55,7 +51,8 @@ async function render() {
   }
 }
 
-function showTabs(offered) {
+function showTabs(offered, shown) {
+  // The links are kept while they can be, so that one of them keeps the keyboard's focus.
   if (page.views.dataset.offered !== offered.join()) {
     page.views.dataset.offered = offered.join();
     page.views.replaceChildren(...offered.map((name) => html("a", {}, VIEWS[name].title)));
@@ -80,42 +77,49 @@ function showAnswer(parts, request = null, status = [], locked = false) {
   if (locked) page.key.focus();
   else if (unlocked) page.question.elements[0]?.focus();
   // A followed link is gone, and the keyboard's place with it. A field would raise a phone's keyboard.
-  else if (!focused.isConnected) page.question.focus();
+  else if (!focused.isConnected) (page.answer.querySelector("li[tabindex]") ?? page.question).focus();
 }
 
 function showProblem(problem, request, values) {
   if (!(problem instanceof Problem)) reportError(problem);
   if (problem.status === 401) {
     showAnswer([], null, [hasKey() ? "That key was refused. Try another." : "This server needs an API key."], true);
-    return;
+  } else if (problem.refusal && values) {
+    showAnswer([], request, explained(problem, values));
+  } else {
+    showAnswer([], request, [problem.message, " ", html("a", { href: location.hash || "#", class: "button" }, "Try again")]);
   }
-  const corrected = (word) =>
-    Object.fromEntries(
-      VIEWS[shown].fields.filter(({ name }) => values[name]).map(({ name, many }) => {
-        const given = many ? listed(values[name]) : [values[name]];
-        return [name, given.map((old) => (old === problem.word ? word : old)).join(", ")];
-      }),
-    );
-  const offers = values && Object.values(values).some((text) => [text, ...listed(text)].includes(problem.word));
-  const links = offers ? problem.suggestions.map((word) => html("a", { href: address(shown, corrected(word)) }, word)) : [];
-  const message = links.length ? problem.message.replace(/ Did you mean .*\?/s, "") : problem.message;
-  showAnswer([], request, links.length ? [`${message} Did you mean `, chips(links)] : [message]);
 }
 
+// Going to the present address asks again, which is how the page recovers when the server is back.
 function go(to) {
-  if (new URL(to, location.href).href === location.href) render();
-  else location.hash = to;
+  if (to !== location.hash) history.pushState(null, "", to);
+  render();
 }
 
-page.question.addEventListener("submit", (event) => {
+// What was typed but not yet asked goes into the address too, so that it is there on coming back.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']")?.getAttribute("href");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  go(address(shown, typed()));
+  go(link === (location.hash || "#") && !edited ? location.hash : followed(link, edited ? typed() : undefined));
 });
 
-// What the user wrote goes along to the other model. An example does not, since that model has its own.
-page.models.addEventListener("change", () => {
-  const own = Object.entries(typed()).filter(([name]) => drafts[name]);
-  go(address(readState().view, own.length ? typed() : {}, page.models.value));
+// The map is told where it was, in case the word is not found.
+page.question.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const { model, values, others } = parse();
+  go(address(page.question.dataset.view, { ...typed(), last: values.at }, model, others));
+});
+
+// The user's own question goes along to a model that can answer it. Otherwise that model opens as it would alone.
+page.models.addEventListener("change", async () => {
+  const [model, view, values] = [page.models.value, page.question.dataset.view, typed()];
+  const ask = (path, given) => get(path, { ...given, model });
+  const example = page.question.querySelector(`.examples a[href="${CSS.escape(address(view, values))}"]`);
+  page.answer.ariaBusy = "true";
+  const answer = !example && (await requestOf(view, values, ask).then((request) => ask(...request)).catch(() => null));
+  if (page.models.value === model) go(answer && !answer.skipped?.length ? address(view, values, model) : address("", {}, model));
 });
 
 page.unlock.addEventListener("submit", (event) => {
@@ -142,5 +146,5 @@ for (const kind of ["pointerover", "focusin"]) {
   });
 }
 
-addEventListener("hashchange", render);
+addEventListener("popstate", render);
 render();

@@ -1,6 +1,11 @@
 // Examples for a model of English. Any other model shows examples from its own contents.
 
-export const ENGLISH = {
+import { nullIfRefused } from "./api.js";
+import { joined } from "./state.js";
+
+const eachAs = (field, values) => Object.fromEntries(values.map((value) => [value, { [field]: value }]));
+
+const ENGLISH = {
   neighbors: {
     bass: { word: "bass" },
     piano: { word: "piano" },
@@ -12,11 +17,11 @@ export const ENGLISH = {
     "france : paris :: japan": { a: "france", b: "paris", c: "japan" },
     "good : better :: large": { a: "good", b: "better", c: "large" },
   },
-  resolve: Object.fromEntries(["missispi", "recieve", "Paris", "guitarless"].map((word) => [word, { word }])),
+  resolve: eachAs("word", ["missispi", "recieve", "Paris", "guitarless"]),
   texts: {
     "a sofa": { text: "cheap leather sofas", other: "an inexpensive couch" },
     "a stolen card": { text: "someone stole my credit card", other: "report a theft" },
-    "a misspelling": { text: "wireles hedphones", other: "bluetooth earbuds" },
+    "a misspelling": { text: "wireless hedphones", other: "a cordless headset" },
   },
   axis: {
     valence: {
@@ -39,3 +44,24 @@ export const ENGLISH = {
 
 const fields = [ENGLISH.neighbors, ENGLISH.analogy, ENGLISH.axis].flatMap(Object.values).flatMap(Object.values);
 export const ENGLISH_WORDS = fields.flatMap((text) => text.split(", ")).filter((word) => !word.includes(" "));
+
+function own({ examples: words, example_texts: texts }) {
+  const [a, b, c] = words;
+  return {
+    classify: eachAs("text", texts),
+    search: eachAs("text", texts.length ? texts : words),
+    recommend: Object.fromEntries(words.map((item) => [item, { items: joined([item]) }])),
+    neighbors: eachAs("word", words),
+    analogy: c && { [`${a} : ${b} :: ${c}`]: { a, b, c } },
+    resolve: eachAs("word", [...words.map((word) => word.replace(/^(..)(.)/u, "$1$2$2")), a]),
+    texts: c && { [`${a} ${b}`]: { text: `${a} ${b}`, other: `${b} ${c}` } },
+    axis: b && { [`${a} to ${b}`]: { negative: `${joined([a])},`, positive: `${joined([b])},`, words: joined(words) } },
+  };
+}
+
+// Each example is tried once, and offered only if the model answers it.
+export async function examplesOf(model, view, ask) {
+  const candidates = Object.entries((model.english && ENGLISH[view]) || own(model)[view] || {});
+  model.tried[view] ??= await Promise.all(candidates.map(([, example]) => ask(example).catch(nullIfRefused)));
+  return Object.fromEntries(candidates.filter((_, place) => model.tried[view][place] && model.tried[view][place].results?.length !== 0));
+}

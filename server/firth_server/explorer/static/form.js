@@ -3,44 +3,48 @@
 import { chips } from "./answers.js";
 import { get } from "./api.js";
 import { html, page } from "./elements.js";
-import { address } from "./state.js";
+import { address, split } from "./state.js";
 
 const TYPING_PAUSE = 150; // milliseconds
 let completing;
-let edited = false; // The user has typed since the address last changed, so the fields must be left alone.
 
-// The last text of each field, by its name. It outlives a visit to another tab or model.
-export const drafts = {};
+export let edited = false; // The user has typed since the address last changed, so the fields must be left alone.
+export const forgetEdits = () => (edited = false);
 
-export const listed = (text) => text.split(text.includes(",") ? "," : /\s/).map((word) => word.trim()).filter(Boolean);
+export const typed = () => Object.fromEntries([...new FormData(page.question)].map(([name, text]) => [name, text.trim()]));
 
-export const typed = () =>
-  Object.fromEntries([...new FormData(page.question)].map(([name, text]) => [name, text.trim()]).filter(([, text]) => text));
+// The fields' texts as a route takes them. Where there is no comma, spaces part words, but not ids.
+export const parameters = (fields, values) =>
+  Object.fromEntries(
+    fields.map(({ name, list }) => {
+      const text = values[name]?.trim() ? values[name] : "";
+      return [name, list ? split(list === "ids" || text.includes(",") ? text : text.replaceAll(/\s/g, ",")) : text || undefined];
+    }),
+  );
 
-export function showForm(view, fields, values, examples) {
+export function showForm(view, fields, values, examples, model) {
   const form = page.question;
-  const shape = `${view} ${fields.length}`;
-  if (form.dataset.shape !== shape) {
-    form.dataset.shape = shape;
-    form.replaceChildren(...fields.map(labelled), html("button", {}, "Ask"), html("p", { class: "examples" }));
+  if (form.dataset.view !== view || form.dataset.kind !== model.kind) {
+    Object.assign(form.dataset, { view, kind: model.kind });
+    form.replaceChildren(...fields.map((field) => labelled(field, model)), html("button", {}, "Ask"), html("p", { class: "examples" }));
     page.answer.replaceChildren();
     edited = false;
   }
   const links = Object.entries(examples).map(([label, given]) => html("a", { href: address(view, given), dir: "auto" }, label));
-  form.lastChild.replaceChildren(...(links.length > 1 ? ["Try ", chips(links)] : []));
-  if (!edited) for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
+  form.lastChild.replaceChildren(...(links.length ? ["Try ", chips(links)] : []));
+  if (!edited) for (const { name } of fields) form.elements[name].value = values[name] ?? "";
 }
 
-const labelled = ({ name, label, many, prose, wide, optional }) =>
+const labelled = ({ name, label, list, prose, wide, optional, lines }, model) =>
   html(
     "label",
-    { class: `field${many || prose ? " many" : ""}${wide ? " wide" : ""}` },
-    label,
-    html("input", {
+    { class: `field${list || prose ? " many" : ""}${wide ? " wide" : ""}` },
+    label.call?.(null, model) ?? label,
+    html(lines ? "textarea" : "input", {
       name,
       required: !optional && "",
       dir: "auto",
-      list: !many && !prose && "completions",
+      list: !list && !prose && "completions",
       autocomplete: "off",
       autocapitalize: "none",
       spellcheck: "false",
@@ -53,11 +57,16 @@ async function complete(input) {
 }
 
 page.question.addEventListener("input", ({ target }) => {
-  drafts[target.name] = target.value;
   edited = true;
   clearTimeout(completing);
   if (target.list && target.value.trim()) completing = setTimeout(complete, TYPING_PAUSE, target);
 });
 
+// Enter asks in a field of several lines too, and Shift+Enter begins a line.
+page.question.addEventListener("keydown", (event) => {
+  if (event.target.type !== "textarea" || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  page.question.requestSubmit();
+});
+
 page.question.addEventListener("submit", () => clearTimeout(completing));
-addEventListener("hashchange", () => (edited = false));

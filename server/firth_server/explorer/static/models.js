@@ -1,6 +1,6 @@
 // Which model is asked, and what kind of model it is.
 
-import { Problem } from "./api.js";
+import { Problem, nullIfRefused } from "./api.js";
 import { page } from "./elements.js";
 import { ENGLISH_WORDS } from "./examples.js";
 
@@ -9,7 +9,8 @@ const described = new Map();
 export function chooseModel(models, wanted) {
   const fallback = models.find((model) => model.default) ?? models.find((model) => model.version && !model.rejected) ?? models[0];
   const model = wanted ? models.find(({ name }) => name === wanted) : fallback;
-  page.models.replaceChildren(...models.map(({ name }) => new Option(name, name)));
+  const label = ({ name, version, rejected }) => (rejected ? `${name} (damaged${version ? ": its last good version" : ""})` : name);
+  page.models.replaceChildren(...models.map((one) => new Option(label(one), one.name)));
   page.models.value = model?.name;
   page.chooser.hidden = !models.length;
   page.size.textContent = model?.words ? `${model.words.toLocaleString("en")} × ${model.dim}` : "";
@@ -24,8 +25,7 @@ export async function describe({ name, version }, ask) {
   if (!described.has(key)) {
     const info = await ask("info");
     const probe = () => ask("similarities", { a: ENGLISH_WORDS, b: ENGLISH_WORDS[0], unknown: "error" });
-    const lacking = (problem) => ([404, 422].includes(problem.status) ? null : Promise.reject(problem));
-    described.set(key, { ...info, english: info.kind === "words" && Boolean(await probe().catch(lacking)) });
+    described.set(key, { ...info, english: info.kind === "words" && Boolean(await probe().catch(nullIfRefused)), tried: {} });
   }
   return described.get(key);
 }

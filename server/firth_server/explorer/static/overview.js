@@ -3,48 +3,69 @@
 import { html, svg } from "./elements.js";
 import { shortLabels } from "./labels.js";
 import { overlap } from "./map.js";
-import { neighborsOf } from "./state.js";
+import { amend, neighborsOf, parse } from "./state.js";
 
-const MOST_ZOOM = 60;
+const [LEAST_ZOOM, MOST_ZOOM] = [0.5, 60];
 const FOUND_ZOOM = 9;
 const MOST_LABELS = 250;
 const DRAG = 4; // A pointer that moves this many pixels is not clicking.
+const WHEEL_PAUSE = 100; // milliseconds
 const KEYS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
 
-// `found` are the words to point out, and the map opens on the first of them.
-export function overview(points, found) {
+// `found` are the words to point out, the one that was asked first. The camera's place is in the address, as `at`.
+export function overview(points, found, { at, last }) {
   const labels = shortLabels(points.map(({ word }) => word));
   const ruler = new OffscreenCanvas(1, 1).getContext("2d");
   ruler.font = "15px Georgia, serif";
   const all = points.map(({ word, coordinates: [x, y] }, place) => {
-    return { word, x, y, label: labels[place], width: ruler.measureText(labels[place]).width + 14, asked: found.includes(word) };
+    const rank = found.includes(word) ? found.indexOf(word) : found.length;
+    return { word, x, y, rank, label: labels[place], width: ruler.measureText(labels[place]).width + 14, asked: rank < found.length };
   });
-  all.sort((a, b) => b.asked - a.asked);
-  const target = all.find(({ word }) => word === found[0]);
-  const camera = target ? { x: target.x, y: target.y, zoom: FOUND_ZOOM } : { x: 0, y: 0, zoom: 1 };
+  all.sort((a, b) => a.rank - b.rank);
+  const places = [at?.split("_").map(Number), found.length && [all[0].x, all[0].y, FOUND_ZOOM], last?.split("_").map(Number), [0, 0, 1]];
+  const [x, y, zoom] = places.find((place) => place?.length === 3 && place.every(Number.isFinite));
+  const camera = { x, y, zoom: Math.min(MOST_ZOOM, Math.max(LEAST_ZOOM, zoom)) };
   const picture = svg("svg");
   const frame = html("div", { class: "map overview", tabindex: 0, "aria-label": "Map. Arrow keys pan, + and - zoom." }, picture);
   const scale = () => 0.6 * camera.zoom * Math.min(frame.clientWidth, frame.clientHeight);
-  let due;
+  let due, scrolling;
 
   // Pan by so many pixels, then zoom about a point that is given from the frame's centre.
   function move(across, down, factor = 1, [x, y] = [0, 0]) {
     const before = scale();
-    camera.zoom = Math.min(MOST_ZOOM, Math.max(0.5, camera.zoom * factor));
+    camera.zoom = Math.min(MOST_ZOOM, Math.max(LEAST_ZOOM, camera.zoom * factor));
     camera.x = Math.max(-1, Math.min(1, camera.x + (x - across) / before - x / scale()));
     camera.y = Math.max(-1, Math.min(1, camera.y + (y - down) / before - y / scale()));
     cancelAnimationFrame(due);
     due = requestAnimationFrame(() => picture.replaceChildren(...draw(all, camera, scale(), frame.getBoundingClientRect())));
   }
 
+  // Browsers limit how often an address may change, so it follows only the end of each gesture.
+  function remember() {
+    const place = [camera.x, camera.y, camera.zoom].map((value) => Number(value.toFixed(4))).join("_");
+    if (frame.closest("[aria-busy=false]")) amend({ values: { word: parse().values.word, at: place } });
+  }
+
   steer(frame, move);
+  for (const kind of ["pointerup", "click", "keyup"]) frame.addEventListener(kind, remember);
+  frame.addEventListener("wheel", () => {
+    clearTimeout(scrolling);
+    scrolling = setTimeout(remember, WHEEL_PAUSE);
+  });
   const button = (sign, name, factor) => {
     const element = html("button", { type: "button", "aria-label": name }, sign);
     element.addEventListener("click", () => move(0, 0, factor));
     return element;
   };
   frame.append(html("div", { class: "zoom" }, button("+", "Zoom in", 2), button("−", "Zoom out", 0.5)));
-  new ResizeObserver(() => move(0, 0)).observe(frame);
+  new ResizeObserver(() => {
+    if (!frame.isConnected) return;
+    // On a small screen, the word that was just found would be below the edge.
+    const { top, bottom } = frame.getBoundingClientRect();
+    if (!due && found.length && (top + bottom) / 2 > innerHeight - 20) frame.scrollIntoView({ block: "end" });
+    move(0, 0);
+    remember();
+  }).observe(frame);
   return frame;
 }
 
@@ -55,11 +76,12 @@ function draw(all, camera, scale, { width, height }) {
   const named = [];
   for (const point of seen) {
     const inside = point.x > point.width / 2 && point.x < width - point.width / 2 && point.y > 20;
-    if (inside && named.length < MOST_LABELS && !named.some((other) => overlap(point, other))) named.push(point);
+    const searched = point.asked && point.rank === 0;
+    if ((inside || searched) && named.length < MOST_LABELS && !named.some((other) => overlap(point, other))) named.push(point);
   }
   const dots = (points, kind) => svg("path", { class: kind, d: points.map(({ x, y }) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join("") });
-  const links = named.map(({ word, label, x, y, asked }) =>
-    svg("a", { href: neighborsOf(word), tabindex: -1, class: asked && "asked" }, svg("text", { x, y: y - 10 }, label)),
+  const links = named.map(({ word, label, x, y, asked, rank }) =>
+    svg("a", { href: neighborsOf(word), tabindex: -1, class: asked && (rank ? "near" : "asked") }, svg("text", { x, y: y - 10 }, label)),
   );
   return [dots(seen, "dots"), dots(seen.filter(({ asked }) => asked), "dots found"), ...links];
 }

@@ -1,19 +1,21 @@
 // A view is a form, the route that it asks, and a way to show the answer. The first that suits a model opens it.
-// Its first example fills the form until the user types, and all are offered as links.
 
 import {
-  aside, chips, definitions, documents, estimates, mapCard, percent, placed, ranking, relationsCard, sensesCard, weighted, wordLink,
+  aside, breakable, chips, definitions, documents, estimates, explained, link, mapCard, notice, percent, placed, quote, ranking,
+  relationsCard, sensesCard, story, weighted, wordLink,
 } from "./answers.js";
 import { card, html } from "./elements.js";
-import { ENGLISH } from "./examples.js";
+import { parameters } from "./form.js";
 import { overview } from "./overview.js";
+import { address, joined, neighborsOf } from "./state.js";
+
+const PAGE = 10; // documents
+const MOST_DOCUMENTS = 990;
 
 const words = (results) => results.map(({ word }) => word);
-const story = (...parts) => html("p", { class: "story" }, ...parts);
 const ofWords = ({ kind }) => kind === "words";
 const ofKeys = ({ kind }) => kind === "words" || kind === "items";
-const eachAs = (field, values) => Object.fromEntries(values.map((value) => [value, { [field]: value }]));
-const englishOr = (view, own) => (model) => (model.english ? ENGLISH[view] : own(model.examples));
+const noun = (model) => (ofWords(model) ? "words" : "items");
 
 const SOURCES = {
   exact: "It is in the model, so nothing was estimated.",
@@ -23,16 +25,26 @@ const SOURCES = {
   phrase: "It is several words, so its vector comes from theirs.",
 };
 
+// The route and the parameters that answer a view's question.
+export async function requestOf(name, values, ask, fields = VIEWS[name].fields) {
+  const asked = parameters(fields, values);
+  return VIEWS[name].request?.(asked, values, ask) ?? [name, asked];
+}
+
 export const VIEWS = {
   classify: {
     title: "Label",
     suits: ({ kind }) => kind === "classifier",
-    fields: [{ name: "text", label: "A text to label", prose: true }],
-    examples: ({ example_texts: texts }) => eachAs("text", texts),
-    show({ label, probabilities }) {
-      const likeliest = Object.entries(probabilities).sort(([, a], [, b]) => b - a).slice(0, 10);
-      const verdict = label == null ? story("None. The text is not like the examples of any label.") : html("p", { class: "verdict", dir: "auto" }, label);
-      return [card("Label", "", verdict), card("Likeliest labels", "probability", weighted(likeliest.map(([word, weight]) => ({ word, weight }))))];
+    fields: [{ name: "text", label: "A text or a whole email to label", prose: true, lines: true }],
+    request: (asked) => ["classify", { ...asked, k: 10 }],
+    show({ label, span, probabilities }) {
+      const likeliest = Object.entries(probabilities).map(([word, weight]) => ({ word, weight })).sort((a, b) => b.weight - a.weight);
+      const verdict = label && html("p", { class: "verdict", dir: "auto" }, breakable(label));
+      const none = story("None. The text is not like the examples of any label.");
+      return [
+        card("Label", "", verdict ?? none, span && story("Judged by ", quote(span))),
+        likeliest.length > 0 && card("Likeliest labels", "probability", weighted(likeliest, (name) => html("bdi", {}, breakable(name)))),
+      ];
     },
   },
 
@@ -40,39 +52,62 @@ export const VIEWS = {
     title: "Search",
     suits: ({ sections }) => "documents" in sections,
     fields: [{ name: "text", label: "Documents about", prose: true }],
-    examples: ({ example_texts: texts, examples }) => eachAs("text", texts.length ? texts : examples),
-    show: ({ results, metric }) => [card("Documents", metric, documents(results))],
+    request: (asked, { k }) => ["search", { ...asked, k: Math.min(MOST_DOCUMENTS, Math.max(PAGE, parseInt(k) || 0)) }],
+    // `like` is the id of the document that the text came from.
+    show({ inputs, results, metric, terms = [] }, { text, k, like }) {
+      const misspelled = like ? [] : inputs.filter(({ source }) => source === "spelling");
+      const corrections = misspelled.flatMap(({ word, based_on: [meant] }) => [quote(word), " was read as ", html("b", {}, meant), ". "]);
+      const more = html("a", { href: address("search", { text, like, k: k + PAGE }), class: "button" }, "More documents");
+      // An LSA model names no terms, so the text's own longer words are marked.
+      const matched = terms.length ? terms : (text.match(/[\p{L}\p{N}]{4,}/gu) ?? []);
+      const others = results.filter(({ id }) => id !== like);
+      const firstNew = k > PAGE && Math.min(others.length - 1, k - PAGE - (results.length - others.length));
+      const listed = [documents(others, matched, firstNew), results.length === k && k < MOST_DOCUMENTS && more];
+      return [corrections.length > 0 && notice(corrections), card(like ? `Documents like ${like}` : "Documents", metric, listed)];
+    },
   },
 
   recommend: {
     title: "Recommend",
-    suits: ({ sections }) => "companions" in sections,
-    fields: [{ name: "items", label: "A basket of items", many: true }],
-    // A comma at the end keeps an id with spaces in one piece.
-    examples: ({ examples }) => Object.fromEntries(examples.map((item) => [item, { items: /\s/.test(item) ? `${item},` : item }])),
-    show: ({ results, skipped, fallback }) => [
-      skipped.length > 0 && html("p", { class: "notice" }, "Not in the model, and skipped: ", html("bdi", {}, skipped.join(", "))),
-      card(fallback ? "Popular items" : "Likely to come next", fallback ? "the basket told nothing" : "score", ranking(results)),
-    ],
+    suits: ({ kind }) => kind === "items",
+    fields: [{ name: "items", label: "A basket of items, parted by commas", list: "ids" }],
+    // Spaces part a lone id only if the model lacks it and has some of its parts.
+    async request({ items }, _, ask) {
+      const parts = items.length === 1 ? items[0].split(/\s+/) : [];
+      const known = parts.length > 1 ? words((await ask("recommend", { items: [...items, ...parts], k: 1 })).inputs) : [];
+      return ["recommend", { items: known.length && !known.includes(items[0]) ? parts : items }];
+    },
+    show({ results, skipped, fallback }, { items }) {
+      const basket = (contents, label) => link(address("recommend", { items: joined(contents) }), label);
+      const removable = items.map((item) => basket(items.filter((other) => other !== item), `${item} ×`));
+      return [
+        skipped.length > 0 && notice("Not in the model, and skipped: ", html("bdi", {}, skipped.join(", "))),
+        card(
+          fallback ? "Popular items" : "Likely to come next",
+          fallback ? "the basket told nothing" : "choose one to add it to the basket",
+          items.length > 1 && html("p", { class: "basket" }, "Basket ", chips(removable)),
+          ranking(results, (item) => basket([...items, item], item), results[0]?.score),
+        ),
+      ];
+    },
   },
 
   neighbors: {
     title: "Neighbours",
     suits: ofKeys,
     fields: [
-      { name: "word", label: "Words nearest to" },
+      { name: "word", label: (model) => (ofWords(model) ? "Words nearest to" : "Items nearest to") },
       { name: "context", label: "in this sentence (optional)", prose: true, optional: true, suits: ofWords },
     ],
-    examples: englishOr("neighbors", (own) => eachAs("word", own)),
-    request: (typed) => ["neighbors", { ...typed, k: 15 }],
-    async show({ inputs, results }, ask, { word, context }, model) {
+    request: (asked) => ["neighbors", { ...asked, k: 15, distinct: true }],
+    async show({ inputs, results }, { word, context }, ask, model) {
       const known = ["exact", "normalized"].includes(inputs[0].source) && "lexicon" in model.sections;
       const beside = await Promise.all([
         mapCard(ask, [word], words(results), results.map((_, place) => [0, place + 1])),
-        ofWords(model) && aside("Senses", ask("senses", { word, context, k: 7 }).then((found) => sensesCard(found, context))),
+        ofWords(model) && aside("Senses", ask("senses", { word, context, k: 7 }).then((found) => sensesCard(found, word, context))),
         known && aside("In the lexicon", ask("relations", { word }).then(relationsCard)),
       ]);
-      return [estimates(inputs), card("Nearest words", "cosine", ranking(results)), ...beside];
+      return [estimates(inputs), card(`Nearest ${noun(model)}`, "cosine", ranking(results)), ...beside];
     },
   },
 
@@ -84,9 +119,8 @@ export const VIEWS = {
       { name: "b", label: "is to this" },
       { name: "c", label: "as this is to…" },
     ],
-    examples: englishOr("analogy", ([a, b, c]) => ({ own: { a, b, c } })),
-    request: (typed) => ["analogy", { ...typed, k: 12 }],
-    async show({ inputs, results }, ask) {
+    request: (asked) => ["analogy", { ...asked, k: 12, distinct: true }],
+    async show({ inputs, results }, _, ask) {
       const [best, ...others] = words(results);
       return [
         estimates(inputs),
@@ -100,18 +134,18 @@ export const VIEWS = {
     title: "Unknown word",
     suits: ofWords,
     fields: [{ name: "word", label: "A misspelled or unseen word" }],
-    examples: englishOr("resolve", (own) => eachAs("word", own.map((word) => word.replace(/^(..)(.)/u, "$1$2$2")))),
-    async show({ inputs: [{ word, source, confidence }], evidence, suggestions }, ask) {
+    async show({ inputs: [{ word, source, confidence }], evidence, suggestions }, _, ask) {
       const estimated = !["exact", "normalized"].includes(source);
+      const nearest = ({ results }) => card("Nearest words", "cosine", ranking(results));
       return [
         card(
           "How it was understood",
           estimated ? `${source}, with a confidence of ${percent(confidence)}` : source,
           story(SOURCES[source] ?? "Its vector is estimated from this evidence."),
-          weighted(evidence),
+          weighted(evidence, wordLink),
           suggestions.length > 0 && html("p", { class: "story spelled" }, "Spelled like it", chips(suggestions.map(wordLink))),
         ),
-        await aside("Nearest words", ask("neighbors", { word }).then(({ results }) => card("Nearest words", "cosine", ranking(results)))),
+        await aside("Nearest words", ask("neighbors", { word, distinct: true }).then(nearest)),
       ];
     },
   },
@@ -123,21 +157,22 @@ export const VIEWS = {
       { name: "text", label: "A text", prose: true },
       { name: "other", label: "Another, to compare it with", prose: true },
     ],
-    examples: englishOr("texts", (own) => ({ own: { text: own.slice(0, 2).join(" "), other: own.slice(1, 3).join(" ") } })),
     request: ({ text, other }) => ["text/similarity", { a: text, b: other }],
-    async show({ inputs, score, unknown_tokens: unknown }, ask, { text }) {
-      const chip = ({ term, weight }) => html("bdi", {}, `${term} ${weight.toFixed(2)}`);
-      const expanded = ({ groups }) =>
-        card("The first text, expanded", "terms and weights for a search engine", definitions(groups.map(({ token, terms }) => [token, terms.map(chip)])));
+    async show({ inputs, score, unknown_tokens: unknown }, { text }, ask) {
+      const chip = ({ term, weight }) => link(neighborsOf(term), `${term} ${weight.toFixed(2)}`);
+      const listed = ({ groups }) => definitions(groups.map(({ token, terms }) => [token, terms.map(chip)]));
+      const expansion = await aside("Expansion", ask("expand", { text }).then(listed));
       return [
         estimates(inputs),
         card(
           "Similarity",
           "1 for the same words, about 0 for unrelated ones",
-          html("p", { class: "verdict" }, score.toFixed(3)),
+          html("p", { class: "verdict score" }, score.toFixed(3)),
+          html("span", { class: "bar", share: Math.max(0, score) }),
+          story("This compares what the texts are about. Word order and “not” are ignored."),
           unknown.length > 0 && story("Not in the model: ", html("bdi", {}, unknown.join(", "))),
+          html("details", {}, html("summary", {}, "The first text, expanded for a search engine"), expansion),
         ),
-        await aside("The first text, expanded", ask("expand", { text }).then(expanded)),
       ];
     },
   },
@@ -146,12 +181,11 @@ export const VIEWS = {
     title: "Axis",
     suits: ofWords,
     fields: [
-      { name: "negative", label: "From these words", many: true },
-      { name: "positive", label: "to these", many: true },
-      { name: "words", label: "Words to place", many: true, wide: true },
+      { name: "negative", label: "From these words", list: "words" },
+      { name: "positive", label: "to these", list: "words" },
+      { name: "words", label: "Words to place", list: "words", wide: true },
     ],
-    examples: englishOr("axis", (own) => ({ own: { negative: own[0], positive: own[1], words: own.join(", ") } })),
-    show({ inputs, results }, _ask, { negative, positive }) {
+    show({ inputs, results }, { negative, positive }) {
       const ends = [`← ${negative[0]}`, "median", `${positive[0]} →`].map((text) => html("span", {}, text));
       const order = results.toSorted((a, b) => b.percentile - a.percentile);
       return [estimates(inputs), card("On the axis", "percentile of the vocabulary", html("p", { class: "ends" }, ends), placed(order))];
@@ -162,18 +196,22 @@ export const VIEWS = {
     title: "Map",
     suits: ofKeys,
     fields: [{ name: "word", label: "Find on the map", optional: true }],
-    examples: () => ({}),
     request: () => ["overview", {}],
-    async show({ points }, ask, { word }) {
-      const mapped = new Set(words(points));
-      const { inputs = [], results = [] } = word ? await ask("neighbors", { word, k: 300 }) : {};
-      const read = inputs.flatMap((input) => (input.source === "normalized" ? input.based_on : [input.word]));
-      const found = [...read, ...words(results)].filter((other) => mapped.has(other)).slice(0, 8);
-      const absent = word && !mapped.has(read[0]) && (found.length ? "Its nearest words are marked." : "Nor are its nearest words.");
+    async show({ points }, { word, at, last }, ask, model) {
+      const title = `The ${points.length.toLocaleString("en")} most frequent ${noun(model)}`;
+      const hint = story("Drag to pan, and scroll or pinch to zoom.");
+      const drawn = (shown, found) => card(title, "", overview(shown, found, { at, last }), hint);
+      const answer = word && (await ask("neighbors", { word, k: 7, within: words(points) }).catch((problem) => problem));
+      if (!answer?.inputs) return [answer && notice(explained(answer, { word })), drawn(points, [])];
+      const [{ source, based_on: [meant] }] = answer.inputs;
+      const [read, near] = [["normalized", "spelling"].includes(source) ? meant : word, words(answer.results)];
+      const beside = !words(points).includes(read) && points.find((point) => point.word === near[0]);
+      // The gap leaves room for both labels at the zoom that a search opens with.
+      const added = beside ? [{ word: read, coordinates: [beside.coordinates[0], beside.coordinates[1] - 0.015] }] : [];
       return [
-        estimates(inputs),
-        absent && html("p", { class: "notice" }, html("q", { dir: "auto" }, word), ` is too rare for the map. ${absent}`),
-        card(`The ${points.length.toLocaleString("en")} most frequent`, "drag to pan, and scroll or pinch to zoom", overview(points, found)),
+        estimates(answer.inputs),
+        beside && notice(quote(read), " is not among these, so it is drawn beside the nearest that is."),
+        drawn([...points, ...added], [read, ...near]),
       ];
     },
   },
