@@ -5,19 +5,18 @@ vocabularies of many sizes. Edits are found with the costs so far, so the fit is
 It never sees the scored quarter of any list (see oov_data.py).
 """
 
-import json
 import random
-from collections import defaultdict
 
 import numpy as np
 from numba import njit
+from rapidfuzz.distance import OSA
 from scipy import optimize, sparse
 
 import firth
 import oov_data as data
 from firth.spelling import kernels, weights
 from firth.spelling.dictionary import are_listed
-from firth.spelling.index import SKETCH_FEATURES
+from firth.spelling.index import SKETCH_FEATURES, word_features
 from firth.spelling.kernels import ADD, COST_UNIT, OMIT, ROOM, SWAP
 from firth.spelling.letters import (
     DOUBLED,
@@ -29,7 +28,7 @@ from firth.spelling.letters import (
     pack,
     spelled_keys,
 )
-from firth.spelling.speller import Speller, word_features
+from firth.spelling.speller import CANDIDATES, MARGIN, Speller
 from inputs import large_model
 
 # How many errors to take from each list, and what one of them weighs.
@@ -41,8 +40,11 @@ LISTS = {
     "typos": (10_000, 0.6),
     "informal": (600, 1),
 }
-WIDTH, ROUNDS, MOST_EDITS = 10, 3, 8
+OWN_WORD = "bias", "English", "size", "size squared", "letters", "letters by size", "like a name", "length"
+OWN_WORD += "length by size", "log length", "random letters"
+WIDTH, ROUNDS, MOST_EDITS = 8, 3, 8
 RULE_PENALTY, KIND_PENALTY = 3.0, 0.3  # L2 penalties, chosen on the learners' list.
+MISSPELLED_ODDS = 0.5  # Confidence assumes that one unknown string in three is a misspelling.
 VOWELS = set(classes_of("aeiouy"))
 LIKE_SOUNDS = [set(classes_of(g)) for g in ("ckq", "csz", "st", "gj", "mn", "bp", "dt", "fv", "vw", "xs")]
 NEXT_KEYS = {tuple(classes_of(a + b)) for a, b in data.NEXT_KEYS}
@@ -57,6 +59,12 @@ def informal(words):
         yield word[:at] + word[at] * draw.randint(2, 6) + word[at:], word
 
 
+def is_misspelling(typed, meant):
+    """The learners' list also corrects grammar, as in "bedroons" for "bedroom"."""
+    forms = meant + "s", meant + "d", meant + "ed", meant.removesuffix("s"), meant.removesuffix("ed")
+    return OSA.distance(typed, meant) <= min(OSA.distance(typed, form) for form in forms)
+
+
 def examples(words, others, amount, has_dictionary):
     """(typed, meant or None, weight). `others` are real words that the vocabulary lacks."""
     draw, known = random.Random(len(words)), set(spelled_keys(words))
@@ -67,6 +75,7 @@ def examples(words, others, amount, has_dictionary):
     for name, (count, weight) in LISTS.items():
         pairs = made.get(name) or getattr(data, name)()
         usable = sorted({(a, b) for a, b in pairs if b in known and a not in known and not data.scored(b)})
+        usable = [pair for pair in usable if name != "learners" or is_misspelling(*pair)]
         found += [(a, b, weight) for a, b in draw.sample(usable, min(len(usable), int(count * amount)))]
     count = int(sum(weight for *_, weight in found) / data.MISSPELLINGS_FOR_A_WORD)
     others = [word for word in others if word.isalpha() and len(word) > 2 and not data.scored(word)]
@@ -86,9 +95,9 @@ def vocabularies():
         kept = [row for row in range(size) if row < 1000 or row % 10]
         words, others = [wiki[row] for row in kept], wiki[1000:size:10] * 4 + wiki[size : 2 * size]
         yield words, counts[kept], examples(words, others, amount, has_dictionary), has_dictionary
-    for step in 20, 100, 1000:  # The vocabularies of a few documents.
+    for step in 10, 100, 1000:  # The vocabularies of a few documents.
         words = wiki[4:20_000:step]
-        yield words, counts[4:20_000:step] ** 0.5, examples(words, wiki[:50_000], 0.3, False), False
+        yield words, counts[4:20_000:step], examples(words, wiki[:100_000], 0.3, True), False
 
 
 @njit
@@ -121,64 +130,63 @@ def sort_of(letter):
 
 
 def rules_of(right, wrong, side, neighbor):
-    """The parameters that add up to one cell of the costs. Rare edits rest on the broad ones."""
-    kind = sort_of(right), sort_of(wrong)
-    yield "kind", "edit"
-    yield "kind", kind
-    yield "kind", kind, side, sort_of(neighbor)
+    """The parameters that add up to one cell of the costs, with their factors and L2 penalties.
+
+    Rare edits rest on the broad ones. An edit has four cells, so what they share counts a quarter in each.
+    """
+    kind, beside = (sort_of(right), sort_of(wrong)), (side, sort_of(neighbor))
+    yield "edit", 0.25, KIND_PENALTY
+    yield kind, 0.25, KIND_PENALTY
+    yield (kind, beside), 1, KIND_PENALTY
     if right == wrong or any({right, wrong} <= group for group in LIKE_SOUNDS):
-        yield "kind", "like sound"
+        yield "like sound", 0.25, KIND_PENALTY
     if (right or neighbor, wrong) in NEXT_KEYS:
-        yield "kind", "next key", bool(right)
+        yield ("next key", bool(right)), 0.25, KIND_PENALTY
     if neighbor and neighbor in (right, wrong):
-        yield "kind", "same as neighbour", kind, side, neighbor == right
-    yield "pair", right, wrong
-    yield "rule", right, wrong, side, sort_of(neighbor)
-    yield "rule", kind, side, neighbor
-    yield "rule", right, wrong, side, neighbor
+        yield ("same as its neighbour", kind, side, neighbor == right), 1, KIND_PENALTY
+    yield (right, wrong), 0.25, KIND_PENALTY
+    yield (right, wrong, beside), 1, RULE_PENALTY
+    yield (kind, side, neighbor), 1, RULE_PENALTY
+    yield (right, wrong, side, neighbor), 1, RULE_PENALTY
 
 
 def cost_design():
     """The matrix from parameters to cells, and each parameter's penalty."""
-    columns, entries = defaultdict(lambda: len(columns)), []
+    columns, entries = {}, []
     for cell, place in enumerate(np.ndindex(32, 32, 4, 32)):
-        # An edit has four cells, so what they all share counts a quarter in each.
-        entries += [
-            (1 if place[2] in rule[2:4] and len(rule) > 3 else 0.25, cell, columns[rule])
-            for rule in rules_of(*place)
-        ]
+        for rule, factor, penalty in rules_of(*place):
+            entries.append((factor, cell, columns.setdefault((rule, penalty), len(columns))))
     values, rows, places = zip(*entries, strict=True)
-    penalties = [
-        KIND_PENALTY if rule[0] == "kind" else RULE_PENALTY / (4 if rule[0] == "pair" else 1)
-        for rule in columns
-    ]
-    return sparse.csr_array((values, (rows, places))), np.array(penalties)
+    return sparse.csr_array((values, (rows, places))), np.array([penalty for _, penalty in columns])
 
 
-def choices(words, counts, listed, has_dictionary):
-    """Each example's options, "a word of its own" first: their features and edits, and the answer."""
+def prepared(words, counts, listed, has_dictionary):
+    """The speller and its keys, the packed strings, the place of the key meant or -2, and the weights."""
     speller = Speller(words, counts)
-    speller.is_english, index = has_dictionary, speller.index.arrays
-    keys = spelled_keys([words[row] for row in speller.rows[:-1]])
-    typed, meant, weight = zip(*listed, strict=True)
-    letters, starts = pack(spelled_keys(typed))
-    _, rows, _ = speller.index.rank(letters, starts, WIDTH, 9.0)
-    places = {key: place for place, key in enumerate(keys)}
+    speller.is_english, keys = has_dictionary, spelled_keys([words[row] for row in speller.rows[:-1]])
+    (typed, meant, weight), places = zip(*listed, strict=True), {key: at for at, key in enumerate(keys)}
     wanted = np.array([places.get(word, -2) for word in meant])
+    return speller, keys, *pack(spelled_keys(typed)), wanted, np.array(weight)
+
+
+def choices(vocabulary):
+    """Each example's options, "a word of its own" first: their features and edits, and the answer."""
+    speller, keys, letters, starts, wanted, weight = prepared(*vocabulary)
+    index, (_, rows, scores) = speller.index.arrays, speller.index.rank(letters, starts, WIDTH, 9.0)
+    evidence = speller.evidence(letters, starts, rows, scores)[1]
     is_right = np.column_stack([wanted == -2, rows == wanted[:, None]])
     present = np.column_stack([np.ones(len(rows), bool), rows >= 0]) & is_right.any(axis=1)[:, None]
     terms, options = present.nonzero()
     own, rows = options == 0, rows[terms, options - 1].clip(0)
     sketches, cells = compare(index, weights.edit_costs(), letters, starts, terms, rows)
     named = {("exact", name): column * ~own for name, column in zip(SKETCH_FEATURES, sketches.T, strict=True)}
-    named |= {
-        ("word", name): column[rows] * ~own for name, column in word_features(keys, index.log_shares).items()
-    }
-    for name, column in speller.own_features(letters, starts).items():
-        named["own word", name] = np.broadcast_to(column, len(typed))[terms] * own
+    for name, column in word_features(keys, index.log_shares[:-1]).items():
+        named["word", name] = column[rows] * ~own
+    for name in OWN_WORD:
+        named[None, name] = np.broadcast_to(evidence[name], len(wanted))[terms] * own
     used = (cells >= 0) & ~own[:, None]
     edits = sparse.csr_array((-np.ones(used.sum()), (used.nonzero()[0], cells[used])), (len(rows), 1 << 17))
-    return named, edits, own, is_right[present], np.array(weight)[terms]
+    return named, edits, own, is_right[present], weight[terms]
 
 
 def softmax_regression(design, offsets, firsts, right, counts, penalties, start):
@@ -198,14 +206,14 @@ def softmax_regression(design, offsets, firsts, right, counts, penalties, start)
             transposed @ ((odds / totals.repeat(sizes) - right) * counts) + penalties * found
         ) * scales
 
-    options = {"maxiter": 80, "maxcor": 10}
+    options = {"maxiter": 100, "maxcor": 10}
     return optimize.minimize(loss, start / scales, jac=True, method="L-BFGS-B", options=options).x * scales
 
 
-def fit_spelling():
-    fitted, sets, (to_cells, penalties), found = weights.fitted(), list(vocabularies()), cost_design(), None
+def fit_ranking(sets):
+    fitted, (to_cells, penalties), found = weights.fitted(), cost_design(), None
     for _ in range(ROUNDS):
-        named, edits, *rest = zip(*(choices(*one) for one in sets), strict=True)
+        named, edits, *rest = zip(*map(choices, sets), strict=True)
         names, (own, right, counts) = list(named[0]), map(np.concatenate, rest)
         dense = np.concatenate([np.column_stack(list(one.values())) for one in named]).astype(float)
         rules = sparse.vstack(edits) @ to_cells
@@ -215,8 +223,8 @@ def fit_spelling():
         design = sparse.hstack([dense, rules[:, seen]], format="csr")
         every = np.append(np.full(len(names), KIND_PENALTY), penalties)
         found[used] = softmax_regression(design, 0, own, right, counts, every[used], found[used])
-        for (model, name), weight in zip(names, found.round(3).tolist(), strict=False):
-            fitted[model][name] = weight
+        for model in "exact", "word":
+            fitted[model] = {name: round(found[at], 3) for at, (of, name) in enumerate(names) if of == model}
         weights.edit_costs()[:] = np.rint(to_cells @ found[len(names) :] / COST_UNIT).clip(-127, 127)
         # The rough score ranks the same candidates by their sketches alone.
         groups = own.cumsum()
@@ -228,8 +236,25 @@ def fit_spelling():
         )
         fitted["rough"] = dict(zip(SKETCH_FEATURES, rough.round(3).tolist(), strict=True))
     np.savez_compressed(weights.COSTS, costs=weights.edit_costs())
-    weights.WEIGHTS.write_text(json.dumps(fitted, indent=2) + "\n")
+
+
+def fit_misspelled(sets):
+    """Right corrections against those of words of their own. A wrong one is what "rivals" accounts for."""
+    columns, outcomes, counts = [], [], []
+    for vocabulary in sets:
+        speller, _, letters, starts, wanted, weight = prepared(*vocabulary)
+        _, places, scores = speller.index.rank(letters, starts, CANDIDATES, MARGIN)
+        best, features = speller.evidence(letters, starts, places, scores)
+        used = (best >= 0) & ((wanted == best) | (wanted == -2))
+        columns.append(np.column_stack(np.broadcast_arrays(*features.values()))[used])
+        outcomes.append((wanted == best)[used])
+        counts.append(
+            (weight * np.where(wanted == -2, 1, MISSPELLED_ODDS / data.MISSPELLINGS_FOR_A_WORD))[used]
+        )
+    data.fit_logistic("misspelled", features, *map(np.concatenate, (columns, outcomes, counts)))
 
 
 if __name__ == "__main__":
-    fit_spelling()
+    sets = list(vocabularies())
+    fit_ranking(sets)
+    fit_misspelled(sets)

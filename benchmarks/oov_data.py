@@ -5,26 +5,34 @@ Every list is cut by the CRC-32 of the word that was meant. A quarter is scored,
 
 import csv
 import itertools
+import json
+import os
 import random
 import re
 import string
 import subprocess
 import zlib
 from importlib.resources import files
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 import numpy as np
 from rapidfuzz.distance import OSA
+from sklearn.linear_model import LogisticRegression
 
 import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
+from firth.formats.spacy import read_spacy, vocab_folder
+from firth.numerics.arrays import unit
 from firth.oov.build import oov_sections
+from firth.spelling import weights
 from harness import DATA, WORK
-from inputs import made
+from inputs import large_model, made
 
-MISSPELLINGS_FOR_A_WORD = 2.0  # The prior odds that an OOV string is a misspelling.
+MISSPELLINGS_FOR_A_WORD = 2.0  # In the examples that are drawn.
+RELATED = 0.25
 KEYBOARD = (
     "qwertyuiop asdfghjkl zxcvbnm qaz wsx edc rfv tgb yhn ujm ik ol aw se dr ft gy hu ji ko lp "
     "zs xd cf vg bh nj mk"
@@ -36,6 +44,14 @@ NEXT_KEYS = {
 
 def scored(word):
     return zlib.crc32(word.encode()) % 4 == 1
+
+
+def fit_logistic(model, names, design, outcomes, counts):
+    """Sets the weights of one model, and writes them all."""
+    regression = LogisticRegression(C=3, fit_intercept=False, solver="newton-cholesky")
+    found = regression.fit(design, outcomes, counts).coef_[0].round(3).tolist()
+    weights.fitted()[model] = dict(zip(names, found, strict=True))
+    weights.WEIGHTS.write_text(json.dumps(weights.fitted(), indent=2) + "\n")
 
 
 def wikipedia():
@@ -84,7 +100,7 @@ def learners():
     for meant, *errors in map(str.split, lines):
         for typed in errors:
             # The list also holds changes of wording and of letter case, and names.
-            if re.fullmatch("[a-z]{4,} [a-z]{4,}", f"{typed} {meant}") and OSA.distance(typed, meant) <= 3:
+            if re.fullmatch("[a-z]{3,} [a-z]{3,}", f"{typed} {meant}") and OSA.distance(typed, meant) <= 3:
                 yield typed, meant
 
 
@@ -115,26 +131,40 @@ def made_up_words(count, seed):
     return ["".join(map(draw.choice, parts * draw.choice([2, 2, 3]))) for _ in range(count)]
 
 
-def without_some_words(source, size, count, name):
-    """A model of the source's `size` most frequent words but for some, and the hidden words' directions.
+def published_words():
+    """spaCy's en_core_web_lg, as its lower-case words and their vectors, the most frequent first."""
+    contents = read_spacy(vocab_folder(Path(os.environ["FIRTH_BENCH_SPACY"])))
+    rows = {word: row for row, word in enumerate(contents.words)} | dict(contents.aliases)
+    words = [word.lower() for row, word in enumerate(contents.words) if rows.get(word.lower()) == row]
+    words = [word for word in words if word.isalpha()]
+    return words, contents.vectors[: len(contents.words)][[rows[word] for word in words]], None
 
-    Half of these are from the model's range of frequency, though not among its 1,000 commonest words, and
-    half are rarer. All have four letters or more, with names and foreign words among them.
-    """
-    words, draw = list(source.words), np.random.default_rng(0)
-    fit = np.flatnonzero([word.isalpha() and len(word) >= 4 for word in words])
-    ranges = [
-        rows
-        for rows in (fit[(fit >= 1000) & (fit < size)], fit[(fit >= size) & (fit < 6 * size)])
-        if len(rows)
-    ]
-    chosen = np.concatenate([draw.choice(rows, count // len(ranges), replace=False) for rows in ranges])
-    kept = np.setdiff1d(np.arange(len(words)), chosen)[:size]
-    counts, path = source.frequency.counts, WORK / f"{name}.firth"
-    contents = Contents(
-        [words[row] for row in kept], source.vectors[kept], None if counts is None else counts[kept], True
-    )
+
+def trained_words():
+    """The words, vectors and counts of skip-gram on Wikipedia."""
+    space = firth.open(large_model()).space
+    return list(space.words), space.vectors, space.frequency.counts
+
+
+def cut(source, size, count, name):
+    """A model of the source's first `size` words, and the directions of `count` of the next twice as many."""
+    (words, vectors, counts), path = source, WORK / f"{name}.firth"
+    contents = Contents(words[:size], vectors[:size], None if counts is None else counts[:size], True)
     save(path, contents, WriteSettings(index="none"))
     contents.sections.update(oov_sections(firth.open(path).space, True))  # No search index is needed.
     save(path, contents, WriteSettings(index="none"))
-    return firth.open(path), {words[row]: source.vectors.unit(row) for row in chosen.tolist()}
+    rows = [
+        row for row in range(size, min(3 * size, len(words))) if words[row].isalpha() and len(words[row]) > 3
+    ]
+    rows = random.Random(0).sample(rows, min(count, len(rows)))
+    return firth.open(path), {words[row]: unit(vectors[row]) for row in rows}
+
+
+def are_related(model, answers, truths):
+    """Two columns: with the model's mean taken from both vectors, and with the mean of the rare words.
+
+    The first is what confidence promises. The second gives no credit for knowing only that a word is rare.
+    """
+    answers, truths = unit(np.array(answers)), np.array(truths)
+    centres = model.space.vectors.unit(np.arange(0, len(model), 10)).mean(axis=0), truths.mean(axis=0)
+    return np.column_stack([np.vecdot(unit(answers - c), unit(truths - c)) >= RELATED for c in centres])

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rapidfuzz.distance import OSA, Levenshtein
 from tokenizers import Tokenizer
 from tokenizers.models import WordPiece
 
@@ -14,8 +13,6 @@ import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.numerics.arrays import unit
-from firth.oov.corrections import likely_corrections
-from firth.oov.error_model import edits_between
 from firth.oov.pieces import PIECES, pieces_section
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
@@ -218,7 +215,8 @@ def test_suggestions(make):
     assert model.suggest("car", k=2, by="prefix") == ["Carbon", "cárcel"]
     assert model.suggest("new ", by="prefix") == ["new_york"]
     assert model.suggest("cta", k=1, by="spelling") == ["cat"]
-    assert model.suggest("carb", k=2) == ["Carbon", "car"]
+    assert model.suggest("carbo", k=1) + model.suggest("catt", k=1) == ["Carbon", "cat"]
+    assert model.suggest("nexxxqqz", by="spelling") == ["news", "new_york"]
     assert model.suggest("я") == []
 
 
@@ -237,21 +235,6 @@ def test_building_at_first_use_is_kept_off_an_event_loop(make_model):
             model.resolve("wrod")
     finally:
         budget.allowance.reset(token)
-
-
-@given(st.text("abce_", max_size=7), st.text("abce_", max_size=7))
-def test_the_edits_turn_one_word_into_the_other(meant, typed):
-    edits, letters = list(edits_between(meant, typed)), list(meant)
-    for at, right, wrong in reversed(edits):
-        assert "".join(letters[at : at + len(right)]) == right
-        letters[at : at + len(right)] = wrong
-    assert "".join(letters) == typed
-    assert OSA.distance(meant, typed) <= len(edits) <= Levenshtein.distance(meant, typed)
-
-
-def test_corrections_within_any_vocabulary():
-    found = likely_corrections("Fotoshop", ["footstep", "photoshop", "mouse"], [0.01] * 3)
-    assert (found[0].row, sum(one.chance for one in found)) == (1, pytest.approx(1))
 
 
 @given(words=st.lists(st.text(min_size=1), min_size=1, max_size=5, unique=True), typed=st.text(min_size=1))

@@ -1,30 +1,15 @@
 """The derived sections by which out-of-vocabulary (OOV) words are understood."""
 
-from collections.abc import Callable
-from typing import get_args
+from typing import Any
 
-from firth.oov.calibration import Calibration
-from firth.oov.character_model import CharacterModel
 from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Alphabetical, Forms, Keys
 from firth.oov.morphology import Morphology
-from firth.oov.sound_alikes import SoundAlikes
-from firth.oov.spelling_candidates import SpellingCandidates
 from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.layout import Section
 
-Part = (
-    Forms
-    | Alphabetical
-    | SoundAlikes
-    | SpellingCandidates
-    | CharacterModel
-    | FittedNGrams
-    | Morphology
-    | Calibration
-)
-PARTS: tuple[type[Part], ...] = get_args(Part)
+PARTS: tuple[Any, ...] = Forms, Alphabetical, FittedNGrams, Morphology
 
 
 def oov_sections(space: Space, indexed: bool) -> dict[str, Section]:
@@ -34,7 +19,6 @@ def oov_sections(space: Space, indexed: bool) -> dict[str, Section]:
     space.part(Keys).keep_all()
     with Progress("Preparing for words out of vocabulary", len(PARTS)) as progress:
         for kind in PARTS:
-            make: Callable[[Space], Part] = kind
-            sections[kind.SECTION] = space.part(make).section
+            sections[kind.SECTION] = space.part(kind).section
             progress.advance()
     return sections

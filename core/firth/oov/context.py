@@ -10,21 +10,20 @@ from firth.nearest.request import Search
 from firth.nearest.searcher import Searcher
 from firth.numerics.arrays import Floats, blocks, top_k, unit
 from firth.numerics.pca import whitening
-from firth.oov.fitted_ngrams import FittedNGrams
+from firth.oov.fitted_ngrams import FEW_WORDS, FittedNGrams
 from firth.oov.forms import Forms
-from firth.oov.hidden_words import FEW_WORDS
 from firth.oov.resolution import Resolution
-from firth.oov.weights import Features, chance, fitted, score
 from firth.runtime import budget
 from firth.space import Space
+from firth.spelling.weights import Features, logistic, score
 from firth.tokenization.normal_forms import bare, key_of
 from firth.tokenization.tokenizer import model_tokenizer
 
 SMOOTHING = 2e-4  # A word weighs a / (a + its share of text) (Arora, Liang and Ma 2017).
 REACH = 5  # At so many tokens from the word, a token's weight is halved.
 SAMPLE, MOST_DIM = 50_000, 4096  # For whitening.
-RIDGE = 0.2  # As a share of the mean variance.
-TRUST = 6.0  # The weight of a certain estimate from the word's letters, beside 1 for the sentences.
+L2_PENALTY = 0.2  # As a share of the mean variance.
+LETTERS_WEIGHT = 6.0  # The weight of a certain estimate from the word's letters, beside 1 for the sentences.
 POOL, FILLERS = 300, 15  # Known words that are considered, and kept, as fitting in the word's place.
 STEM = 4  # Words that share so many first letters count as forms of one.
 FREQUENCY = 0.02  # Added to a filler's cosine for each factor of e in its frequency.
@@ -45,7 +44,7 @@ class Whitening:
         for part in parts:
             offsets = (space.vectors.unit(rows[part]) - self._centre) * shares[part, None] ** 0.25
             covariance += offsets.T @ offsets
-        axes, gains = whitening(covariance, 1, ridge=RIDGE)
+        axes, gains = whitening(covariance, 1, ridge=L2_PENALTY)
         self._inverse = ((axes * gains) @ axes.T).astype(np.float32)
 
     def __call__(self, units: Floats) -> Floats:
@@ -56,7 +55,7 @@ def from_context(
     space: Space, word: str, sentences: Sequence[str], written: Resolution | None
 ) -> Resolution | None:
     """`written` is what the word's letters say, if anything. It counts as far as it can be trusted."""
-    budget.spend(10_000 * sum(map(len, sentences)))
+    budget.spend(5 * budget.CHARACTER * sum(map(len, sentences)))
     uses = [weights for sentence in sentences if (weights := context_weights(space, word, sentence))]
     if not uses:
         return written
@@ -72,18 +71,15 @@ def from_context(
         direct = unit(topics.sum(axis=0))
         vector = unit(_fillers(space, direct, topics, set(evidence)) + DIRECT * direct)
     if written:
-        if (
-            written.source == "spelling"
-            and not written.weak
-            and (written.confidence >= SURE or direct @ unit(written.vector) >= FITS)
-        ):
+        fits = written.confidence >= SURE or direct @ unit(written.vector) >= FITS
+        if written.source == "spelling" and fits:
             return written
-        trust = 0.3 if written.source == "spelling" else max(0.1, TRUST * written.confidence**3)
-        vector = unit(vector + trust * unit(written.vector))
+        weight = 0.3 if written.source == "spelling" else max(0.1, LETTERS_WEIGHT * written.confidence**3)
+        vector = unit(vector + weight * unit(written.vector))
         for name, share in zip(written.based_on, written.weights, strict=True):
-            evidence[name] += trust * share
+            evidence[name] += weight * share
     strongest = dict(sorted(evidence.items(), key=lambda entry: -entry[1])[:EVIDENCE])
-    confidence = chance(score(fitted()["context"], context_features(len(uses), written)))
+    confidence = logistic(score("context", context_features(len(uses), written)))
     vector = vector * space.part(FittedNGrams).length
     return Resolution.estimated(word, "context", strongest, vector, confidence)
 

@@ -7,8 +7,6 @@ from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
 
-WORK_PER_WORD = 100_000
-
 
 class Derived:
     def __init__(self, space: Space) -> None:
@@ -20,7 +18,7 @@ class Derived:
         if name in self._space.file:
             return self._space.file.section(name)
         if name not in self._made:
-            budget.spend(WORK_PER_WORD * len(self._space.words))
+            budget.spend(5 * budget.OBJECT * len(self._space.words))
             with self._making:
                 if name not in self._made:
                     self._made[name] = make(self._space)

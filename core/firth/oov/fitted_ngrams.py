@@ -3,23 +3,24 @@
 import numpy as np
 
 from firth.numerics.arrays import Array, Floats, Ints, blocks
+from firth.numerics.conjugate_gradients import conjugate_gradients
 from firth.numerics.pca import principal_subspace
+from firth.numerics.sums import weighted_sums
 from firth.oov.derived import Derived
 from firth.oov.forms import keys_of
-from firth.oov.hidden_words import visible_rows
 from firth.oov.subwords import Subwords, subwords_section
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.tokenization.ngrams import ngram_buckets
 from firth.tokenization.normal_forms import LONGEST_WORD
 
+FEW_WORDS = 2000  # A smaller model cannot tell from letters what a word means.
 HASHING = 3, 5, (1 << 32) - 1
 FITTED_WORDS = 100_000
 AXES = 48  # Spelling predicts only the broad directions of a space.
 WORDS_PER_NGRAM, MOST_NGRAMS = 3, 22_000
 LEAST_USES = 3
-RIDGE = 0.04
-ROUNDS = 6
+L2_PENALTY, ROUNDS = 0.04, 6  # These were chosen on words hidden from a skip-gram model of Wikipedia.
 
 
 class FittedNGrams:
@@ -32,27 +33,8 @@ class FittedNGrams:
         self.offset = Subwords(self.section).vector  # From the centre, given a key.
 
 
-class _Sums:
-    """A sparse matrix of ones, which sums rows of a table. Sums of equally many rows are taken together."""
-
-    def __init__(self, groups: Ints, members: Ints, size: int) -> None:
-        self._size, self._parts = size, list[tuple[Ints, Ints]]()
-        counts = np.bincount(groups, minlength=size)
-        members, starts = members[np.argsort(groups, kind="stable")], counts.cumsum() - counts
-        for count in np.unique(counts[counts > 0]).tolist():
-            alike = np.flatnonzero(counts == count)
-            for block in blocks(len(alike), count * AXES, 1 << 17):
-                self._parts.append((alike[block], members[starts[alike[block], None] + np.arange(count)]))
-
-    def __matmul__(self, table: Floats) -> Floats:
-        sums = np.zeros((self._size, table.shape[1]), np.float32)
-        for groups, members in self._parts:
-            sums[groups] = np.einsum("gmd->gd", table.take(members, axis=0))
-        return sums
-
-
 def _fit(space: Space) -> Section:
-    rows = visible_rows(space, FITTED_WORDS)
+    rows = space.frequency.most_frequent(FITTED_WORDS)
     sample = space.vectors.unit(rows[:: 1 + len(rows) * space.vectors.dim // 4_000_000])
     centre = sample.mean(axis=0)
     axes = np.ascontiguousarray(principal_subspace(sample - centre, AXES, 6).T)
@@ -72,19 +54,13 @@ def _fit(space: Space) -> Section:
 
 
 def _least_squares(words: Ints, ngrams: Ints, weights: Array, targets: Floats, size: int) -> Floats:
-    """Ridge regression, by conjugate gradients with Jacobi's preconditioner, for all axes at once."""
-    by_word, by_ngram = _Sums(words, ngrams, len(targets)), _Sums(ngrams, words, size)
-    diagonal = (np.bincount(ngrams, weights[words] ** 2, size) + RIDGE).astype(np.float32)[:, None]
-    weights = weights.astype(np.float32)[:, None]
-    residual = by_ngram @ (targets * weights)
-    table, step, before = np.zeros_like(residual), np.zeros_like(residual), np.float32(1)
-    tiny = np.float32(1e-20)
-    for _ in range(ROUNDS):
-        scaled = residual / diagonal
-        progress = np.einsum("nd,nd->d", residual, scaled)
-        step, before = scaled + step * (progress / (before + tiny)), progress
-        change = by_ngram @ ((by_word @ step) * weights**2) + RIDGE * step
-        length = progress / (np.einsum("nd,nd->d", step, change) + tiny)
-        table += step * length
-        residual -= change * length
-    return table
+    """Ridge regression on a sparse matrix, whose entries are `weights[words]`. `words` is sorted."""
+    values, order = weights[words].astype(np.float32), ngrams.argsort(kind="stable")
+    by_word = ngrams, values, words.searchsorted(np.arange(len(targets) + 1))
+    by_ngram = words[order], values[order], ngrams[order].searchsorted(np.arange(size + 1))
+    return conjugate_gradients(
+        lambda table: weighted_sums(weighted_sums(table, *by_word), *by_ngram) + L2_PENALTY * table,
+        weighted_sums(targets, *by_ngram),
+        np.bincount(ngrams, values**2, size) + L2_PENALTY,
+        ROUNDS,
+    )

@@ -18,15 +18,15 @@ from firth.numerics.arrays import blocks, unit
 from firth.oov.derived import Derived
 from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Alphabetical, Forms, keys_of
-from firth.oov.hidden_words import visible_rows
 from firth.space import Space
+from firth.spelling.speller import model_speller
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
 from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic
 
 SHORTEST_STEM = 3
 # Two common words joined in a new way mean what they say, unlike the worn compounds that a model holds.
-COMPOUND, COMMON_WORD, COMMON_RULE = 0.35, 3e-6, 1e-3  # A likeness, a share of text, a share of words.
+COMPOUND, COMMON_WORD, COMMON_RULE = 0.35, 3e-6, 1e-3  # A cosine, a share of text, a share of words.
 WINDOW = 8  # Alphabetical neighbours on each side.
 SAMPLE, SAMPLED_FROM = 8_000, 100_000
 LEAST_USES = 3
@@ -42,9 +42,10 @@ class Link(NamedTuple):
 
 
 class Relative(NamedTuple):
-    likeness: float  # The cosine to expect, measured from the centre of the space.
+    cosine: float  # The one to expect, measured from the centre of the space.
     share: float  # The share of the model's words that the same rule forms.
     link: Link
+    measured: float  # The cosine that the model's own words show for such a link.
     half: bool = False  # Whether it is one of the two common words that make up a compound.
 
 
@@ -52,7 +53,7 @@ class Morphology:
     SECTION = "affixes"
 
     def __init__(self, space: Space) -> None:
-        self._linker, self._frequency = space.part(_Linker), space.frequency
+        self._space, self._linker = space, space.part(_Linker)
         self.section = space.part(Derived).section(self.SECTION, _measure)
         self._names, self._sample = Words(self.section.arrays), self.section.settings["sample"]
         self._uses, self._cosines = self.section.arrays["uses"].data, self.section.arrays["cosines"].data
@@ -61,31 +62,19 @@ class Morphology:
         """The closest first."""
         relatives: dict[int, Relative] = {}
         for link in self._linker.links(key):
-            covered = (link.end - link.start) / len(key)
-            likeness, uses = 0.6 * covered**1.5, 0  # A model of a few words has nothing better.
+            cosine = 0.6 * ((link.end - link.start) / len(key)) ** 1.5  # A tiny model has nothing better.
             for name in (link.kind, link.rule):
                 place = self._names.find(name)
-                uses, cosine = (self._uses[place], self._cosines[place]) if place >= 0 else (0, 0)
-                likeness = (uses * cosine + SHRINKAGE * likeness) / (uses + SHRINKAGE)
+                uses, mean = (self._uses[place], self._cosines[place]) if place >= 0 else (0, 0)
+                cosine = (uses * mean + SHRINKAGE * cosine) / (uses + SHRINKAGE)
             share = 0 if link.kind.startswith("inner") else uses / self._sample
-            relatives.setdefault(link.row, Relative(max(likeness, 0.01), share, link))
-        for half in self._halves(key, list(relatives.values())):
-            relatives[half.link.row] = half._replace(likeness=max(half.likeness, COMPOUND), half=True)
+            relatives.setdefault(link.row, Relative(max(cosine, 0.01), share, link, cosine))
+        rows = self._space.part(model_speller).split([key])[0]
+        halves = [relatives[row] for row in rows if row in relatives and relatives[row].share < COMMON_RULE]
+        if len(halves) == 2 and self._space.frequency.shares(rows).min() >= COMMON_WORD:
+            for half in halves:
+                relatives[half.link.row] = half._replace(cosine=max(half.cosine, COMPOUND), half=True)
         return sorted(relatives.values(), reverse=True)
-
-    def _halves(self, key: str, relatives: list[Relative]) -> tuple[Relative, ...]:
-        """The likeliest two words that make up the key, if neither is a mere affix."""
-        free = [relative for relative in relatives if relative.share < COMMON_RULE]
-        heads = {r.link.end: r for r in free if r.link.kind.startswith(("head", "first"))}
-        pairs = [(heads[r.link.start], r) for r in free if r.link.end == len(key) and r.link.start in heads]
-        if not pairs:
-            return ()
-        halves = [half.link for pair in pairs for half in pair]
-        shares = self._frequency.shares(np.array([link.row for link in halves]))
-        # A very short word is often inside another by accident, so it must be commoner to count.
-        shares /= [5 if link.end - link.start == SHORTEST_STEM else 1 for link in halves]
-        rarer = shares.reshape(-1, 2).min(axis=1)
-        return pairs[rarer.argmax()] if rarer.max() >= COMMON_WORD or not self._frequency.known else ()
 
 
 class _Linker:
@@ -138,7 +127,7 @@ def _kind(sort: str, shared: int, rest: int) -> str:
 
 
 def _measure(space: Space) -> Section:
-    rows = visible_rows(space, SAMPLED_FROM)
+    rows = space.frequency.most_frequent(SAMPLED_FROM)
     rows = rows[:: math.ceil(len(rows) / SAMPLE)]
     linker, centre = space.part(_Linker), space.part(FittedNGrams).centre
     found: dict[str, list[float]] = defaultdict(list)

@@ -19,7 +19,6 @@ from firth.storage.layout import Section
 from firth.storage.vectors import Precision, Vectors, dequantize, pack_vectors
 
 PIECES = "pieces"
-PIECE_WORK, CHARACTER_WORK = 30_000, 10_000  # to load a piece, and to tokenise a character
 
 
 class TextRules(NamedTuple):
@@ -64,7 +63,7 @@ class Pieces:
         section = space.file.section(PIECES)
         self.rows, basis = Vectors(section), section.arrays["basis"]
         self._basis = None if np.array_equal(basis, np.eye(len(basis))) else basis
-        budget.spend(PIECE_WORK * len(self.rows))
+        budget.spend(budget.OBJECT * len(self.rows))
         try:
             self.tokenizer = Tokenizer.from_buffer(zlib.decompress(section.arrays["tokenizer"].data))
         except (zlib.error, ValueError) as error:
@@ -79,7 +78,7 @@ class Pieces:
 
     def split(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each text's pieces."""
-        budget.spend(CHARACTER_WORK * sum(map(len, texts)))
+        budget.spend(5 * budget.CHARACTER * sum(map(len, texts)))
         return list(map(self._ids, texts))
 
     def _ids(self, text: str) -> list[int]:
@@ -103,8 +102,7 @@ class Pieces:
         scales = self.rows.scales[ids] * self.rows.norms[ids]
         return self.turned(weighted_sums(self.rows.directions, ids, scales, starts, dequantize))
 
-    def of(self, word: str) -> tuple[Floats, dict[str, float]]:
-        """The sum of a word's pieces, and the length of each piece. Zeros where the tokeniser has none."""
-        (ids,) = self.split([word])
-        lengths = {self.name(i): float(self.rows.norms[i]) for i in ids}
-        return self.sums([ids])[0], {name: length for name, length in lengths.items() if length}
+    def of(self, word: str) -> Floats:
+        """The sum of a word's pieces. Zeros where the tokeniser has none."""
+        vector: Floats = self.sums(self.split([word]))[0]
+        return vector

@@ -9,10 +9,11 @@ from firth.oov.estimator import Estimator
 from firth.oov.forms import Forms
 from firth.oov.guesses import guess
 from firth.oov.multiword import from_parts
-from firth.oov.pieces import text_rules
+from firth.oov.pieces import Pieces, text_rules
 from firth.oov.resolution import Resolution
 from firth.oov.suggestions import spellings
 from firth.space import Space, UnknownPolicy
+from firth.spelling.speller import model_speller
 from firth.tokenization.normal_forms import bare, without_elision
 from firth.tokenization.phrases import PHRASES, unspaced_phrases
 from firth.tokenization.segmentation import UNSPACED_RUN
@@ -58,7 +59,10 @@ class Resolver:
             return None
         found = from_parts(self._space, without_elision(bare(word)))
         if text_rules(self._space):
-            found = self._space.part(Estimator).from_pieces(word, found)
+            phrase = found if found and found.source == "phrase" and not found.weak else None
+            found = self._space.part(Estimator).own_answer(word, self._space.part(Pieces).of(word))
+            if phrase:
+                found.confidence, found.weak = phrase.confidence, False
         if context:
             found = from_context(self._space, bare(word), context, found)
         if found is None or not found.vector.any():
@@ -75,5 +79,6 @@ class Resolver:
     def warm(self) -> None:
         """Do now whatever the first OOV word would have to."""
         if not self._space.items:
-            for kind in (*PARTS, Estimator):
+            for kind in PARTS:
                 self._space.part(kind)
+            self._space.part(model_speller).correct(["warm"])

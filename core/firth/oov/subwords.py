@@ -1,8 +1,12 @@
 """N-gram vectors that were trained with the words, as fastText's are: the "subwords" source section."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from firth.numerics.arrays import Array, Floats, blocks
+from firth.numerics.sums import each_times, weighted_sums
+from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Precision, dequantize
 from firth.tokenization.ngrams import ngram_buckets
@@ -48,13 +52,24 @@ class Subwords:
         self._hashing = [section.settings[key] for key in ("shortest", "longest", "buckets")]
 
     def vector(self, word: str) -> Floats:
-        """The mean of the word's n-gram vectors. A bucket that was not kept counts as zeros."""
-        rows = ngram_buckets([word], *self._hashing).ids
-        count = max(1, len(rows))
+        vector: Floats = self.vectors([word])[0]
+        return vector
+
+    def vectors(self, words: Sequence[str]) -> Floats:
+        """The mean of each word's n-gram vectors. A bucket that was not kept counts as zeros."""
+        rows, starts = ngram_buckets(words, *self._hashing)
+        table, sizes = self._arrays["vectors"], np.diff(starts)
+        weights = (1 / sizes.repeat(sizes)).astype(np.float32)
         if (used := self._arrays.get("used")) is not None:
             places = used.searchsorted(rows)
-            inside = places < len(used)
-            rows = places[inside][used[places[inside]] == rows[inside]]
-        scales = self._arrays["scales"][rows] if "scales" in self._arrays else np.ones(len(rows), np.float32)
-        mean = (scales / count) @ dequantize(self._arrays["vectors"][rows])
-        return np.asarray(mean @ self._arrays["basis"], np.float32)
+            kept = np.flatnonzero(places < len(used))
+            kept = kept[used[places[kept]] == rows[kept]]
+            rows, weights, starts = places[kept], weights[kept], kept.searchsorted(starts)
+        if "scales" in self._arrays:
+            weights *= self._arrays["scales"][rows]
+        return each_times(weighted_sums(table, rows, weights, starts, dequantize), self._arrays["basis"])
+
+
+def trained_ngrams(space: Space) -> Subwords:
+    """They may be gigabytes, of which a word reads a few rows, so their checksum is not tested."""
+    return Subwords(space.file.section(SUBWORDS, verify=False))

@@ -1,34 +1,30 @@
 """The words that someone may have meant, or may be about to type."""
 
-from itertools import islice
-
 import numpy as np
 
 from firth.numerics.arrays import top_k
-from firth.oov.corrections import Corrector
 from firth.oov.forms import Alphabetical, Forms
-from firth.oov.spelling_candidates import CANDIDATES
 from firth.runtime import budget
 from firth.space import Space
+from firth.spelling.speller import model_speller
 from firth.tokenization.normal_forms import LONGEST_WORD, key_of
 
 
 def spellings(space: Space, word: str, k: int) -> list[str]:
-    """The word itself, then its likely corrections, then any others that share letters, by fewest edits."""
-    key = key_of(word)
-    if not 0 < len(key) <= LONGEST_WORD:
-        return []
-    meant, alike = space.part(Corrector).candidates(word, max(CANDIDATES, 4 * k))
-    rows = space.part(Forms).rows(key) + [correction.row for correction in meant]
-    rows += islice((other.row for other in alike if other.edits < max(len(key), len(other.key))), k)
-    return [space.words[row] for row in list(dict.fromkeys(rows))[:k]]
+    """The word itself, its correction and the other candidates, or else the words that begin most like it."""
+    speller, key = space.part(model_speller), key_of(word)
+    rows = space.part(Forms).rows(key) + speller.correct([word])[0].tolist()
+    rows += [row for row, _ in speller.candidates(word, k + 16)]
+    found = [space.words[row] for row in dict.fromkeys(rows) if row >= 0][:k]
+    beginnings = (completions(space, key[:end], k) for end in range(min(len(key), LONGEST_WORD), 0, -1))
+    return found or next(filter(None, beginnings), [])
 
 
 def completions(space: Space, prefix: str, k: int) -> list[str]:
     """The most frequent first, or in alphabetical order where frequency is not known."""
     rows = space.part(Alphabetical).starting_with(prefix)
     if space.frequency.known:
-        budget.spend(50 * len(rows) + 10_000 * k)
+        budget.spend(budget.ELEMENT * len(rows) + budget.OBJECT * k)
         counts = space.frequency.counts
         frequency = -rows.astype(np.int64) if counts is None else counts[rows].astype(np.int64)
         rows = rows[top_k(frequency, k, rows)]

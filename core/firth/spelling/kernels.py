@@ -135,10 +135,9 @@ def edit_cells(edit: int, meant: Array, i: int, typed: Array, j: int) -> tuple[i
     elif edit == ADD:
         letter, right = typed[start], 0
         before, after = letter == typed[start - 1], letter == typed[j]
-        if (before and (after or letter == typed[start - 2])) or (after and letter == typed[j + 1]):
-            wrong = STRETCHED
-        elif before or after:
-            wrong = DOUBLED
+        if (before or after) and (letter == meant[i - 1] or letter == meant[i]):
+            is_run = (before and (after or letter == typed[start - 2])) or (after and letter == typed[j + 1])
+            wrong = STRETCHED if is_run else DOUBLED
     elif edit == SWAP:
         wrong, i = SWAPPED, i - 1
     cell = right << 12 | wrong << 7
@@ -253,8 +252,9 @@ def letter_model(letters: Array, counts: Array, learning: bool, out: Array) -> N
             # A leading one keeps the lengths apart, and another sets contexts apart from n-grams.
             gram = history & (1 << 5 * n) - 1 | 1 << 5 * n
             context = gram >> 5 | 1 << 5 * ORDER - 1
-            counts[gram] += learning
-            counts[context] += learning
+            if learning:
+                counts[gram] += 1
+                counts[context] += 1
             share = (counts[gram] + SMOOTHING * share) / (counts[context] + SMOOTHING)
         probability *= share
         if not letters[at]:

@@ -29,6 +29,7 @@ _SOUND_RULES = [
     *((letter, "", "", letter) for letter in "bdfjklmnprst"),
     ("cgqx", "", "", "k"),
     ("v", "", "", "f"),
+    ("w", "aeihoy", "", "w"),
     ("z", "", "", "s"),
     ("c", "eiy", "", "s"),
     ("g", "eiy", "", "j"),

@@ -1,5 +1,6 @@
-"""Linear models whose features are named, and whose weights `benchmarks/fit_oov.py` fits."""
+"""Linear models whose features are named, and whose weights `benchmarks/fit_*.py` fit."""
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -35,5 +36,5 @@ def score(model: str, features: Features) -> Any:
     return sum([weights[name] * value for name, value in features.items()])
 
 
-def probability(model: str, features: Features) -> float:
-    return float(1 + np.tanh(score(model, features) / 2)) / 2
+def logistic(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2
