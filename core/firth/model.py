@@ -125,7 +125,7 @@ class Model(Queries):
         A word model's tables for `texts` take about 20 MB of private memory, which other queries never need.
         """
         self._check_file()
-        self.space.part(Searcher)
+        self.space.part(Searcher).warm()
         self.space.part(Resolver).warm()
         if DOCUMENTS in self.space.file:
             self.space.part(Collection)

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import firth
 from firth.build import writing
 from firth.build.contents import Contents
-from firth.nearest import exact, neighbor_lists, self_join
+from firth.nearest import build, exact, graph, kernels
+from firth.nearest.index import Index
 from firth.nearest.inverted_lists import InvertedLists, join_cells, pack_cell
-from firth.nearest.searcher import INDEXES
 from firth.runtime import budget
 from firth.runtime.threads import allowed_threads
 from firth.storage.layout import HEADER_BYTES, Section
@@ -57,14 +57,22 @@ def strays(count, dim, random):
     return rows + 0.1 * random.standard_normal((count, dim))
 
 
+def sparse(count, dim, random):
+    """A few coordinates of each row are positive, as in a model of counts."""
+    rows = random.random((count, dim)) * (random.random((count, dim)) < 0.06)
+    rows[np.arange(count), random.integers(dim, size=count)] += 0.2
+    return rows
+
+
 SHAPES = {
+    "sparse": (sparse, 30_000, 100),
     "clustered": (clustered, 42_000, 50),
     "repeated": (repeated, 12_000, 200),
     "wide": (lopsided, 3000, 1026),
     "steep": (steep, 21_000, 101),
     "uneven": (uneven, 17_000, 128),
     "strays": (strays, 17_000, 128),
-    "int8": (strays, 32_000, 64),  # its index has no codes
+    "int8": (strays, 32_000, 64),
 }
 
 
@@ -95,7 +103,7 @@ def built(tmp_path_factory):
 @pytest.fixture(params=SHAPES)
 def every_shape(request, built):
     model, units = built(request.param)
-    assert model.info().search["index"] == ("IVF-Flat" if request.param == "int8" else "IVF-PQ")
+    assert model.info().search["index"] == "IVF-PQ"
     return model, units
 
 
@@ -134,14 +142,15 @@ def test_recall_of_kinds_of_query_that_calibration_never_draws(every_shape):
         "a sum of many": np.nansum(units[some_rows(units, (20, 40))], axis=0),
         "one coordinate": np.eye(model.dim)[random.integers(model.dim, size=40)],
         "a principal axis": axes[:40],
+        "near the mean": 0.1 * a + usable.mean(axis=0),
         "away from the mean": 0.1 * a - usable.mean(axis=0),
     }
     for kind, targets in kinds.items():
         assert np.mean([right(model.neighbors(t), units, t, [], 10) for t in targets]) >= 0.97, kind
 
 
-@pytest.mark.parametrize("every_shape", ["clustered", "repeated", "strays", "int8"], indirect=True)
-@pytest.mark.parametrize(("k", "count"), [(1, 150), (10, 60), (40, 15), (1000, 2)])
+@pytest.mark.parametrize("every_shape", ["clustered", "repeated", "sparse", "int8"], indirect=True)
+@pytest.mark.parametrize(("k", "count"), [(1, 150), (10, 60), (25, 30), (50, 15), (400, 10), (1000, 4)])
 def test_recall_at_any_k(every_shape, k, count):
     model, units = every_shape
     found = []
@@ -157,7 +166,7 @@ def test_recall_at_any_k(every_shape, k, count):
 def test_real_vectors_hold_their_recall_for_a_word_minus_its_neighbour(make_model, rewritten):
     """The answers to these lie in cells that promise little, which no made-up shape imitates."""
     model = firth.open()
-    if rewritten:  # in float16, which gets codes
+    if rewritten:
         model = make_model(range(25_000), model.space.vectors[-25_000:], items=True)
     units = model.space.vectors.unit(slice(None))
     rows = some_rows(units, 100)
@@ -196,20 +205,42 @@ def test_the_index_answers_filtered_searches_without_a_scan(indexed, monkeypatch
     assert np.mean(found) >= 0.97
 
 
-def test_an_index_without_codes_scores_few_rows_and_obeys_filters(built, monkeypatch):
-    model, units = built("int8")
-    counts, found, scored, scan = np.arange(len(units)) % 1000, [], [], exact.candidates
+def test_words_are_looked_up_and_related_sums_walk_with_no_index(indexed, monkeypatch):
+    model, units = indexed
+    monkeypatch.delattr(Index, "candidates")
+    found = []
+    for row in some_rows(units, 50):
+        hits = model.neighbors(str(row))
+        found.append(right(hits, units, units[row], [row], 10))
+        other = int(hits[3].word)
+        hits = model.neighbors(positive=[str(row), str(other)])
+        found.append(right(hits, units, units[row] + units[other], [row, other], 10))
+    assert np.mean(found) >= 0.98
 
-    def counted(vectors, query, k, rows):
-        scored.append(len(vectors if rows is None else rows))
-        return scan(vectors, query, k, rows)
 
-    monkeypatch.setattr(exact, "candidates", counted)
-    for row in some_rows(units, 40):
-        hits = model.neighbors(str(row), min_count=100)
-        found.append(right(hits, units, units[row], [row], 10, counts >= 100))
-    assert np.mean(found) >= 0.97
-    assert sum(scored) < 40 * len(units) / 2
+def test_recall_of_weighted_sums_whose_answers_may_lie_far_from_every_word(every_shape):
+    model, units = every_shape
+    for weights in ([1, 1], [1, 1, 1, 1], [1, 0.2], [1, -0.5], [1, -1, -1], [0.3, -1]):
+        found = []
+        for rows in some_rows(units, (40, len(weights))):
+            hits = model.neighbors(positive=rows, weights=weights)
+            found.append(right(hits, units, weights @ units[rows], rows, 10))
+        assert np.mean(found) >= 0.97, weights
+
+
+@pytest.mark.parametrize(("precision", "dim"), [("float16", 300), ("int8", 16), ("float32", 33)])
+def test_a_walk_that_reaches_every_row_gives_numpys_best(make_model, precision, dim):
+    random = np.random.default_rng(0)
+    stored = make_model(range(200), random.standard_normal((200, dim)), precision=precision).space.vectors
+    edges = graph.pack_edges((np.arange(200)[:, None] + np.arange(32)) % 200, 9)
+    rows = stored.directions.view(np.int16) if precision == "float16" else stored.directions
+    query, no_limit = stored.unit(7), np.float32([[9, -2]])
+    best, least = kernels.walk(
+        query, np.array([150]), -1.0, 15, no_limit, (200, edges, 9, rows, stored.scales)
+    )
+    scores = stored.unit(slice(None)) @ query
+    assert best.tolist() == np.argsort(-scores)[:15].tolist()
+    assert least == pytest.approx(scores[best[-1]], abs=1e-4)
 
 
 def test_the_kernel_sums_the_codewords_of_the_layout_that_the_format_states():
@@ -256,7 +287,7 @@ def test_words_that_differ_by_more_than_case_are_not_left_out(make_model):
 def test_frequent_words_exact_scans_and_sets_are_always_right(indexed):
     model, units = indexed
     counts = np.arange(len(units)) % 1000
-    for row in (r for r in range(990, 1000) if np.isfinite(units[r, 0])):
+    for row in range(990, 1000):
         for k in (1, 10, 24):
             assert right(model.neighbors(str(row), k), units, units[row], [row], k).all()
     for row in [999, *some_rows(units, 10)]:
@@ -282,27 +313,59 @@ def test_threads_and_batches_give_the_single_answers(indexed):
 def test_a_damaged_index_never_reaches_faiss(indexed, tmp_path):
     model, _ = indexed
     data = bytearray(model.space.file.path.read_bytes())
-    start = data.index(model.space.file.section("ivfpq").arrays["lists"][:64].tobytes(), HEADER_BYTES)
+    start = data.index(model.space.file.section("codes").arrays["lists"][:64].tobytes(), HEADER_BYTES)
     data[start + 5] ^= 0x40
     (tmp_path / "bad.firth").write_bytes(data)
-    with pytest.raises(firth.ModelFileError, match=r"ivfpq\.lists"):
-        firth.open(tmp_path / "bad.firth").neighbors("1")
+    with pytest.raises(firth.ModelFileError, match=r"codes\.lists"):
+        firth.open(tmp_path / "bad.firth").neighbors(negative=["1"])
 
 
-def test_lists_that_the_index_found_hold_their_recall(every_shape, monkeypatch):
+def test_lists_hold_their_recall_as_far_as_they_are_trusted(every_shape):
     model, units = every_shape
-    monkeypatch.setattr(neighbor_lists, "SCANNED_WORK", 0)
-    monkeypatch.setattr(neighbor_lists, "ALWAYS_SCANNED", 0)
-    monkeypatch.setattr(self_join, "QUERY_VALUES", 251 * model.dim)
-    name = "ivf" if "ivf" in model.space.file else "ivfpq"
-    index = INDEXES[name](model.space, model.space.file.section(name))
-    rows = np.flatnonzero(np.isfinite(units[:600, 0]))
-    lists = neighbor_lists.build_lists(model.space.vectors, rows, index).arrays["nearest"].astype(int)
-    scores = np.nan_to_num(units[rows] @ units.T, nan=-9)
-    scores[np.arange(len(rows)), rows] = -9
-    found = np.take_along_axis(scores, lists, 1)
-    assert (np.diff(found) < 1e-5).all() and (np.diff(np.sort(lists)) > 0).all()
-    assert (found >= np.partition(scores, -24)[:, -24, None] - 1e-5).mean() >= 0.97
+    lists, found = graph.Graph(model.space, model.space.file.section("graph")), []
+    for row in some_rows(units, 300).tolist():
+        if listed := lists.listed(row):
+            scores = np.nan_to_num(units @ units[row], nan=-9)
+            scores[row] = -9
+            assert (np.diff(scores[listed]) < 1e-5).all() and len({*listed}) == len(listed)
+            found.append(np.mean(scores[listed] >= np.sort(scores)[-len(listed)] - 1e-5))
+    assert len(found) > 250 and np.mean(found) >= 0.97
+
+
+def test_exact_lists_miss_nothing(tmp_path):
+    vectors = np.random.default_rng(0).standard_normal((7000, 300))
+    contents = Contents(list(map(str, range(7000))), vectors, items=True)
+    writing.save(tmp_path / "m.firth", contents, writing.WriteSettings(precision="int8"), exact_lists=True)
+    space = firth.open(tmp_path / "m.firth").space
+    lists, units = graph.Graph(space, space.file.section("graph")), space.vectors.unit(slice(None))
+    for row in range(0, 7000, 20):
+        scores = units @ units[row]
+        np.testing.assert_allclose(scores[lists.listed(row)], np.sort(scores)[-2:-26:-1], atol=1e-5)
+
+
+def test_a_huge_model_lists_only_its_frequent_words(make_model, monkeypatch):
+    monkeypatch.setattr(build, "MOST_LINKED", 5000)
+    monkeypatch.setattr(build, "LISTED", 1000)
+    vectors = clustered(7000, 300, np.random.default_rng(0))
+    model = make_model(range(7000), vectors, counts=np.arange(7000) % 7, items=True)
+    lists, units = (
+        graph.Graph(model.space, model.space.file.section("graph")),
+        model.space.vectors.unit(slice(None)),
+    )
+    assert [row for row in range(7000) if lists.listed(row)] == list(range(6, 7000, 7))
+    assert (
+        np.mean([right(model.neighbors(str(r)), units, units[r], [r], 10) for r in range(6900, 7000)]) >= 0.98
+    )
+    assert (
+        right(model.analogy("1", "2", "3"), units, units[2] - units[1] + units[3], [1, 2, 3], 10).mean() > 0.8
+    )
+
+
+def test_a_stored_words_neighbours_need_no_compiler(indexed):
+    code = (
+        "import sys, firth; [firth.open(sys.argv[1]).neighbors(5, k) for k in (9, 50)]; print(*sys.modules)"
+    )
+    assert b"numba" not in subprocess.check_output([sys.executable, "-c", code, indexed[0].space.file.path])
 
 
 def forged(model, path, name, section):
@@ -315,35 +378,46 @@ def forged(model, path, name, section):
 @pytest.mark.parametrize(
     ("name", "key", "change"),
     [
-        ("ivfpq", "sizes", lambda sizes: sizes + 32),
-        ("ivfpq", "sizes", lambda sizes: sizes.astype(np.int32)),
-        ("ivfpq", "lists", lambda lists: lists[:-64]),
-        ("ivfpq", "lists", lambda lists: np.full_like(lists, 0x11)),
-        ("ivfpq", "codebook", lambda codebook: codebook[:-2]),
-        ("ivfpq", "codebook", lambda codebook: codebook * 1e30),
-        ("ivfpq", "centroids", lambda centroids: centroids[:, 1:]),
-        ("ivfpq", "phases", lambda phases: phases[:8]),
-        ("ivfpq", "assignments", lambda cells: cells + 1),
-        ("ivf", "assignments", lambda cells: cells + 1),
-        ("ivf", "centroids", lambda centroids: centroids[:, 1:]),
-        ("neighbor_lists", "nearest", lambda rows: rows + 1000),
-        ("neighbor_lists", "rows", lambda rows: rows[1:]),
+        ("codes", "sizes", lambda sizes: sizes + 32),
+        ("codes", "sizes", lambda sizes: sizes.astype(np.int32)),
+        ("codes", "lists", lambda lists: lists[:-64]),
+        ("codes", "lists", lambda lists: np.full_like(lists, 0x11)),
+        ("codes", "codebook", lambda codebook: codebook[:-2]),
+        ("codes", "codebook", lambda codebook: codebook * 1e30),
+        ("codes", "centroids", lambda centroids: centroids[:, 1:]),
+        ("codes", "phases", lambda phases: phases[:8]),
+        ("codes", "assignments", lambda cells: cells + 1),
+        ("graph", "edges", lambda edges: edges | 0xFFFF),
+        ("graph", "edges", lambda edges: edges[1:]),
+        ("graph", "edges", lambda edges: edges.view(np.uint16)),
+        ("graph", "depths", lambda depths: depths[1:]),
+        ("graph", "rows", lambda _: np.arange(42_000, dtype=np.uint32)),
     ],
 )
 def test_a_forged_section_is_refused(built, tmp_path, name, key, change):
-    model, _ = built("int8" if name == "ivf" else "clustered")
+    model, _ = built("clustered")
     section = model.space.file.section(name)
     section = replace(section, arrays=section.arrays | {key: change(section.arrays[key])})
     with pytest.raises(firth.ModelFileError, match="damaged"):
         forged(model, tmp_path / "forged.firth", name, section).neighbors("1")
 
 
+def test_a_walk_stays_inside_the_vectors_whatever_its_edges_say(indexed, tmp_path):
+    model, units = indexed
+    section = model.space.file.section("graph")
+    edges = np.full_like(section.arrays["edges"], 0xFFFF_FFFF)
+    model = forged(
+        model, tmp_path / "wild.firth", "graph", replace(section, arrays=section.arrays | {"edges": edges})
+    )
+    assert right(model.neighbors(positive=["1", "2"]), units, units[1] + units[2], [1, 2], 10).all()
+
+
 def test_codes_that_disagree_with_the_vectors_lead_to_a_scan(indexed, tmp_path):
     """As they would if a later FAISS read them in another order."""
     model, units = indexed
-    section = model.space.file.section("ivfpq")
+    section = model.space.file.section("codes")
     section = replace(section, arrays=section.arrays | {"codebook": -section.arrays["codebook"]})
-    model = forged(model, tmp_path / "other.firth", "ivfpq", section)
+    model = forged(model, tmp_path / "other.firth", "codes", section)
     assert all(right(model.neighbors(str(r)), units, units[r], [r], 10).all() for r in range(20))
 
 
@@ -378,7 +452,7 @@ def test_a_caller_that_must_not_block_is_told_before_a_scan(indexed):
     model.warm()
 
     def hurried(**options):
-        budget.allowance.set(1_000_000)
+        budget.allowance.set(500_000)
         return model.neighbors("999", **options)
 
     assert contextvars.copy_context().run(hurried) == model.neighbors("999")

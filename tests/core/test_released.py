@@ -9,7 +9,9 @@ import pytest
 import firth
 import firth_trainer
 from firth.formats import convert
-from firth.nearest.searcher import INDEXES
+from firth.nearest import exact, released
+from firth.nearest.graph import Graph
+from firth.nearest.index import Index
 from firth.queries.answers import to_json
 from firth.storage.layout import FORMAT_VERSION
 
@@ -54,14 +56,26 @@ def test_they_verify_and_keep_every_source_section_when_rewritten(folder, tmp_pa
         assert new.space.file.names(derived=False) == old.space.file.names(derived=False)
 
 
-@pytest.mark.parametrize("name", INDEXES)
-def test_their_index_still_finds_the_neighbours(name):
-    space = firth.open(FIRST / f"{name}.firth").space
-    index, units = INDEXES[name](space, space.file.section(name)), space.vectors.unit(slice(None))
-    proposed = [(index.candidates(query, 10), np.argsort(units @ query)[-10:]) for query in units[::100]]
-    found = [np.isin(best, rows) for rows, best in proposed if rows is not None]
-    assert len(found) >= 10  # in so small a model, the others are cheaper to scan for
+@pytest.mark.parametrize("name", ["ivf", "ivfpq"])
+@pytest.mark.parametrize("k", [10, 400])
+def test_they_hold_the_recall_at_any_k(name, k):
+    model = firth.open(FIRST / f"{name}.firth")
+    units = model.space.vectors.unit(slice(None))
+    found = [
+        [hit.score >= np.sort(units @ q)[-k] - 1e-5 for hit in model.neighbors(q, k)] for q in units[::100]
+    ]
     assert np.mean(found) >= 0.97
+
+
+def test_their_codes_and_lists_are_still_read(monkeypatch):
+    monkeypatch.setattr(exact, "gather_work", lambda *_: 1)  # So small a model is otherwise scanned.
+    space = firth.open(FIRST / "ivfpq.firth").space
+    index, units = Index(space, released.index_section(space)), space.vectors.unit(slice(None))
+    found = [np.isin(np.argsort(units @ query)[-10:], index.candidates(query, 10)) for query in units[::100]]
+    assert np.mean(found) >= 0.97
+    space = firth.open(FIRST / "words.firth").space
+    lists, old = Graph(space, released.graph_section(space)), space.file.section("neighbor_lists").arrays
+    assert [lists.listed(row) for row in old["rows"].tolist()] == old["nearest"].tolist()
 
 
 def test_their_derived_sections_are_still_read():

@@ -5,6 +5,7 @@ import logging
 import operator
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -30,7 +31,7 @@ from firth.storage.writer import Writer
 from firth.text.fitting import text_sections
 
 log = logging.getLogger(__name__)
-DERIVED = (search_sections, oov_sections, text_sections)
+DERIVED = (oov_sections, text_sections)
 
 
 class WriteSettings(Settings):
@@ -78,8 +79,8 @@ def write(
     save(Path(path), contents, WriteSettings(precision=precision, index=index, threads=threads))
 
 
-def save(path: Path, contents: Contents, settings: WriteSettings) -> None:
-    """The one place where a `.firth` file is made."""
+def save(path: Path, contents: Contents, settings: WriteSettings, *, exact_lists: bool = False) -> None:
+    """The one place where a `.firth` file is made. `exact_lists` compares every word with every other."""
     shape = contents.vectors.shape
     if not len(contents.words):
         raise InputError("There are no words to write. A model needs at least one.")
@@ -100,7 +101,7 @@ def save(path: Path, contents: Contents, settings: WriteSettings) -> None:
             writer.add(name, section)
         writer.seal()
         _warn_of_zeros(Space(draft))
-        for derive in DERIVED:
+        for derive in (partial(search_sections, exact_lists=exact_lists), *DERIVED):
             space = Space(draft)
             for name, section in derive(space, settings.index == "auto").items():
                 writer.add(name, section, derived=True)

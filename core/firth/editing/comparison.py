@@ -9,7 +9,7 @@ from pydantic import Field
 
 from firth.editing.alignment import LARGEST_DIM, covariance
 from firth.editing.sources import AnyPath, rows_in, shared_rows, verified
-from firth.nearest.neighbor_lists import nearest_others
+from firth.nearest.exact import nearest_others
 from firth.numerics.arrays import Ints, blocks, unit
 from firth.numerics.pca import best_rotation
 from firth.runtime.settings import Settings, keywords_of

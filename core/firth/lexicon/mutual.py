@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.nearest.neighbor_lists import nearest_others
+from firth.nearest.exact import nearest_others
 from firth.numerics.arrays import Floats, Ints
 from firth.storage.vectors import Vectors
 

@@ -2,43 +2,68 @@
 
 import numpy as np
 
-from firth.nearest import flat, index, neighbor_lists
-from firth.nearest.calibration import calibrate
-from firth.nearest.cells import CellIndex
-from firth.nearest.encoding import encode_cells, encode_index
+from firth.nearest import calibration, graph, index
+from firth.nearest.encoding import encode_index
+from firth.numerics.arrays import Ints
+from firth.runtime.progress import Progress
 from firth.space import Space
 from firth.storage.layout import Section
 
-SCANNED_VALUES = 2_000_000  # a model this small is scanned as fast as its index would be searched
-SCANNED_ROWS = 2000
-# int8 is chosen for a small file, which codes would make a third larger. Up to here, cells are enough.
-FLAT_INT8_VALUES = 20_000_000
-FEWEST_FLAT_ROWS = 30_000  # with fewer, a search would visit most of the cells
-MOST_LISTED = 30_000
-LISTED_SHARE = 0.1  # keeps the neighbour lists to 10 bytes a word
-FLAT_LISTED_SHARE = 0.075  # leaves room for the cells
+SCANNED_VALUES, SCANNED_ROWS = 2_000_000, 2000  # A model this small is scanned as fast as it is searched.
+MOST_LINKED, LISTED = 1 << 19, 30_000  # In a model with more rows, only so many frequent ones get a list.
+EXACT_LISTS = 500  # The most frequent words are asked for most, and their lists are the hardest to find.
+PAIRS_A_ROW = 25_000  # The join's limit. It is enough for spaCy's en_core_web_lg, and keeps the time linear.
+# A row's nearest, and its edges with the reverse ones. int8 is chosen for a small file.
+EDGES, INT8_EDGES = (32, 64), (24, 32)
 
 
-def search_sections(space: Space, indexed: bool) -> dict[str, Section]:
-    vectors = space.vectors
+def search_sections(space: Space, indexed: bool, exact_lists: bool = False) -> dict[str, Section]:
+    vectors, random = space.vectors, np.random.default_rng(0)
     usable = space.frequency.most_frequent(len(vectors))
     usable = usable[vectors.scales[usable] > 0]
-    values = len(usable) * vectors.dim
-    if not indexed or values <= SCANNED_VALUES or len(usable) <= SCANNED_ROWS:
+    if not indexed or len(usable) * vectors.dim <= SCANNED_VALUES or len(usable) <= SCANNED_ROWS:
         return {}
-    sections: dict[str, Section] = {}
-    finder: CellIndex | None = None
-    is_flat = vectors.directions.dtype == np.int8 and values <= FLAT_INT8_VALUES
-    share, random = FLAT_LISTED_SHARE if is_flat else LISTED_SHARE, np.random.default_rng(0)
-    listed = min(MOST_LISTED, int(share * len(usable))) if space.frequency.known else 0
-    if not is_flat:
-        arrays, chance = encode_index(vectors, np.sort(usable), random)
-        if section := calibrate(space, index.Index, arrays, chance, usable, listed, random):
-            sections[index.SECTION], finder = section, index.Index(space, section)
-    elif len(usable) >= FEWEST_FLAT_ROWS:
-        arrays, chance = encode_cells(vectors, np.sort(usable), random)
-        if section := calibrate(space, flat.FlatIndex, arrays, chance, usable, listed, random):
-            sections[flat.SECTION], finder = section, flat.FlatIndex(space, section)
-    if listed:
-        sections[neighbor_lists.SECTION] = neighbor_lists.build_lists(vectors, usable[:listed], finder)
+    codes = Section(encode_index(vectors, np.sort(usable), random), {"steps": []})
+    sections, finder = {index.SECTION: codes}, index.Index(space, codes)
+    if len(vectors) <= MOST_LINKED or space.frequency.known:
+        sections[graph.SECTION] = _graph_section(space, finder, usable, exact_lists, random)
+    with Progress("Calibrating the search", 3) as progress:
+        samples = calibration.draw_samples(vectors, usable, random)
+        progress.advance()
+        codes.settings["steps"] = calibration.index_steps(finder, samples)
+        finder = index.Index(space, codes)
+        codes.settings["recall"] = {s.kind: calibration.index_recall(finder, vectors, s) for s in samples}
+        progress.advance()
+        if len(vectors) <= MOST_LINKED:
+            links = sections[graph.SECTION]
+            links.settings["steps"] = calibration.walk_steps(graph.Graph(space, links), vectors, samples)
     return sections
+
+
+def _graph_section(
+    space: Space, finder: index.Index, usable: Ints, exact: bool, random: np.random.Generator
+) -> Section:
+    from firth.nearest.kernels import add_reverse_edges  # These import numba, which opening a model must not.
+    from firth.nearest.self_join import SelfJoin
+
+    count, whole = len(space.vectors), len(space.vectors) <= MOST_LINKED
+    length, width = INT8_EDGES if space.vectors.directions.dtype == np.int8 else EDGES
+    listed = usable if whole else usable[:LISTED]
+    join = SelfJoin(space.vectors, finder, listed, length)
+    pairs = min(PAIRS_A_ROW, len(usable)) * min(len(usable), MOST_LINKED)
+    trusted = join.run(len(listed) if exact else min(EXACT_LISTS, len(listed)), pairs, random)
+    # A place with no edge holds the row itself.
+    rows = np.arange(count) if whole else np.sort(listed)
+    edges = rows.astype(np.int32)[:, None].repeat(width if whole else 32, axis=1)
+    depths, places = np.zeros(len(rows), np.uint8), rows.searchsorted(listed)
+    edges[places, :length] = np.where(join.lists[:-1] < 0, edges[places, :1], join.lists[:-1])
+    depths[places] = trusted
+    if whole:
+        add_reverse_edges(edges, length)
+    bits = count.bit_length()
+    arrays = {
+        "edges": graph.pack_edges(edges, bits),
+        "depths": depths,
+        "rows": rows[: 0 if whole else None].astype("I"),
+    }
+    return Section(arrays, {"bits": bits, "steps": [], "listed": int(np.count_nonzero(depths))})

@@ -1,121 +1,166 @@
-"""Measures the index's recall on this model's own vectors, and widens its margins until the recall holds."""
+"""Measures, on the model's own vectors, when a search may stop.
 
+A search misses rows when its k-th score is so low that unrelated rows reach it by chance. So for each amount
+of effort, sample queries with known answers give a floor: the score above which that effort is enough. Every
+kind of query and every k must hold the recall there, and below all samples nothing is assumed.
+"""
+
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from firth.nearest import exact
-from firth.nearest.cells import CellIndex, Margins
-from firth.nearest.request import SPARE
+from firth.nearest.graph import FEWEST, MOST, Graph
+from firth.nearest.index import FIRST_PROBES, Index
+from firth.nearest.request import LEAST_COSINE, SPARE
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
-from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel, one_blas_thread
-from firth.space import Space
-from firth.storage.layout import Section
 from firth.storage.vectors import Vectors
 
-K = 10
-LEAST_RECALL = 0.98  # 0.97 is promised, and the rest allows for the error of a small sample
-# Each step is a patience, and a factor for the other two margins.
-WIDENINGS = ((3.0, 1), (3.6, 1), (4.2, 1.1), (5.0, 1.25), (7.0, 1.5), (12.0, 2), (27.0, 3))
-# Words and analogies may have narrower margins, with a gap that holds one of these shares of true answers.
-WITH_A_GAP, GAP_SHARES = (1.5, 0.8), (0.986, 0.99, 0.994)
-WORDS = 200
+# 0.97 is promised. This holds for the hardest queries above a floor, so the mean of any kind is higher.
+LEAST_RECALL = 0.975
+MOST_MISSED = 0.008  # One kind of query may lose this share of its answers above a floor.
+QUERIES, FEWEST_ABOVE = 120, 30  # There are so many of each kind, and a floor needs so many above it.
+DEPTHS = (10, 40, 160, 640)  # The values of k at which the index is tested.
+MARGINS = (0.015, 0.022, 0.03, 0.038, 0.046, 0.056, 0.068, 0.085, 0.11)
+# The weights of the words in each kind of query, and how many of the first ones a walk may start from.
+KINDS: dict[str, tuple[list[float], int]] = {
+    "words": ([1], 0),
+    "estimates": ([1, 0.45], 1),
+    "analogies": ([1, 1, -1], 2),
+    "pairs": ([1, 1], 2),
+    "sums": ([1, 1, 1], 3),
+    "means": ([1] * 30, 0),
+    "differences": ([1, -1], 1),
+    "negative_words": ([-1], 0),
+    "random_vectors": ([], 0),
+}
+Measured = tuple[Array, Array]  # Some queries' scores and their recalls.
+Steps = list[tuple[float, float]]
 
 
-class _Sample(NamedTuple):
+class Sample(NamedTuple):
+    kind: str
     queries: Floats
-    asked: Ints  # for each query, the rows that it was made from
+    seeds: Ints
+    answers: Ints  # For each query, the best rows, which may be those that it is made from.
+    scores: Floats
 
 
-class _Truth(NamedTuple):
-    sample: _Sample
-    answers: Ints
-    least: Floats  # for each query, the lowest score among its answers
+def draw_samples(vectors: Vectors, usable: Ints, random: np.random.Generator) -> list[Sample]:
+    """`usable` has the rows that are not zero, the most frequent first."""
+
+    def draw(kind: str, weights: list[float], starts: int) -> tuple[str, Floats, Ints]:
+        rows = usable[(len(usable) * random.random((QUERIES, len(weights))) ** 3).astype(int)]
+        total = ROUNDING * random.standard_normal((QUERIES, vectors.dim))  # The terms may cancel, or be none.
+        for weight, column in zip(weights, rows.T, strict=True):
+            total += weight * vectors.unit(column)
+        return kind, unit(total), rows[:, :starts]
+
+    def solve(drawn: tuple[str, Floats, Ints]) -> Sample:
+        return Sample(*drawn, *exact.nearest(vectors, drawn[1], DEPTHS[-1]))
+
+    with one_blas_thread() as threads:
+        samples = list(in_parallel(solve, [draw(kind, *how) for kind, how in KINDS.items()], threads))
+        # In a real analogy a and b are alike. A word less one that is like it leaves a faint direction.
+        words, third = samples[0], samples[1].seeds
+        near = words.answers[np.arange(QUERIES), random.integers(1, 20, QUERIES)]
+        offsets = words.queries - vectors.unit(near) + ROUNDING * samples[-1].queries
+        # Along the principal axes, the rows of a cell differ most.
+        axes = np.linalg.svd(words.queries, full_matrices=False)[2][np.arange(QUERIES) // 3 % vectors.dim]
+        drawn = [
+            (
+                "principal_axes",
+                unit(axes * random.choice([-5, 5], (QUERIES, 1)) + samples[-1].queries),
+                third[:, :0],
+            ),
+            ("offsets", unit(offsets), third[:, :0]),
+            (
+                "related_analogies",
+                unit(offsets + vectors.unit(third[:, 0])),
+                np.c_[words.answers[:, 0], third],
+            ),
+        ]
+        return samples + list(in_parallel(solve, drawn, threads))
 
 
-def calibrate(
-    space: Space,
-    index_type: type[CellIndex],
-    arrays: dict[str, Array],
-    chance: float,
-    usable: Ints,
-    listed: int,
-    random: np.random.Generator,
-) -> Section | None:
-    """The index's section, or None if no margins hold the recall.
-
-    `chance` is the standard deviation of the cosine between unrelated residuals. `usable` has the rows that
-    are not zero, the most frequent first, and the first `listed` of them will have neighbour lists.
-    """
-
-    def scaled(step: tuple[float, float]) -> Margins:
-        patience, factor = step
-        return Margins(patience, cosine=3.3 * chance * factor, deviations=1.5 * factor)
-
-    def solve(sample: _Sample) -> _Truth:
-        rows, scores = _answers(sample, *exact.nearest(vectors, sample.queries, K + sample.asked.shape[1]))
-        return _Truth(sample, rows, scores[:, -1:])
-
-    vectors, frequent, recall, widenings = space.vectors, usable[: len(usable) // 10], {}, iter(WIDENINGS)
-    # There are most of the kinds whose misses come in runs, and which are quick to search for.
-    kinds = {
-        "frequent_words": _sums(vectors, frequent, 250, [1], random),
-        "any_word": _sums(vectors, usable, 200, [1], random),
-        "analogies": _sums(vectors, frequent, 200, [1, -1, 1], random),
-        "differences": _sums(vectors, frequent, 100, [1, -1], random),
-        "negative_words": _sums(vectors, frequent, 60, [-1], random),
-        "random_vectors": _sums(vectors, frequent, 60, [], random),
-    }
-    # Of the words that have no list, the most frequent are often the hardest.
-    words = _sums(vectors, usable[listed : 3 * listed or None], WORDS, [1], random)
-    margins = scaled(next(widenings))
-    index = index_type(space, Section(arrays, {"margins": margins._asdict()}))
-    with Progress("Checking the index", len(kinds)) as progress, one_blas_thread() as threads:
-        unlisted, *found = in_parallel(solve, [words, *kinds.values()], threads)
-        truths = dict(zip(kinds, found, strict=True))
-        for kind, truth in truths.items():
-            # Wider margins only add candidates, so the kinds that have passed need no second look.
-            while (held := _recall(index.with_margins(margins), truth)) < LEAST_RECALL:
-                if (step := next(widenings, None)) is None:
-                    return None
-                margins = scaled(step)
-            recall[kind] = round(held, 3)
-            progress.advance()
-    settings = {"margins": margins._asdict(), "recall": recall}
-    for name, kind, samples in (
-        ("word_margins", "any_word", (truths["any_word"], unlisted)),
-        # Where a and b are alike, an analogy is much like its c.
-        ("analogy_margins", "analogies", (truths["analogies"], truths["frequent_words"])),
-    ):
-        queries = np.concatenate([truth.sample.queries for truth in samples])
-        answers = np.concatenate([truth.answers for truth in samples])
-        for share in GAP_SHARES:
-            easy = scaled(WITH_A_GAP)._replace(gap=index.gap_for(queries, answers, share))
-            helds = [_recall(index.with_margins(easy), truth) for truth in samples]
-            if min(helds) >= LEAST_RECALL:
-                settings[name], recall[kind] = easy._asdict(), round(helds[0], 3)
-                break
-    return Section(arrays, settings)
+def floor_of(groups: Sequence[Measured]) -> float:
+    """The score above which these queries hold the recall, together and in each group."""
+    scores, recalls = map(np.concatenate, zip(*groups, strict=True))
+    order = scores.argsort(kind="stable")
+    # From where this sum is least, every run of higher scores has a surplus.
+    surplus = np.cumsum(recalls[order] - LEAST_RECALL)
+    floors = [scores[order[surplus.argmin()]]] if surplus.min(initial=0) < 0 else []
+    for scores, recalls in groups:
+        order = (-scores).argsort(kind="stable")
+        floors += scores[order[np.cumsum(1 - recalls[order]) > MOST_MISSED * max(QUERIES, len(order))]][
+            :1
+        ].tolist()
+    return float(max(floors, default=-2))
 
 
-def _recall(index: CellIndex, truth: _Truth) -> float:
-    """It asks for as many rows as a real search would. Ties are equally right."""
-    found = index.nearest(truth.sample.queries, K + truth.sample.asked.shape[1] + SPARE)
-    return float((_answers(truth.sample, *found)[1] >= truth.least - ROUNDING).mean())
+def _add_step(steps: Steps, effort: float, by_depth: list[list[Measured]]) -> None:
+    """An effort is kept if it lowers the floor."""
+    scores = np.concatenate([scores for groups in by_depth for scores, _ in groups])
+    floor = max(float(scores.min(initial=2)), *map(floor_of, by_depth))
+    if floor < steps[-1][1] if steps else np.count_nonzero(scores > floor) >= FEWEST_ABOVE:
+        steps.append((effort, floor))
 
 
-def _answers(sample: _Sample, rows: Ints, scores: Floats) -> tuple[Ints, Floats]:
-    """The best `K` of each query's results, without the words that it was made from."""
-    asked = (rows[:, :, None] == sample.asked[:, None]).any(axis=2)
-    kept = asked.argsort(kind="stable")[:, :K]
-    return np.take_along_axis(rows, kept, 1), np.take_along_axis(scores, kept, 1)
+def index_steps(index: Index, samples: list[Sample]) -> Steps:
+    """Numbers of probes, and by how much the k-th score must then lead the promise of the next cell."""
+    promises = np.array([index.promise(sample.queries) for sample in samples])
+    homes = np.take_along_axis(promises, index.assignments[[sample.answers for sample in samples]], 2)
+    scores, ordered, steps, probes = (
+        np.array([s.scores for s in samples]),
+        -np.sort(-promises),
+        Steps(),
+        FIRST_PROBES,
+    )
+    while probes < index.cells:
+        found, leads = homes > ordered[..., probes, None], scores - ordered[..., probes, None]
+        _add_step(
+            steps,
+            probes,
+            [[*zip(leads[..., k - 1], found[..., :k].mean(axis=2), strict=True)] for k in DEPTHS],
+        )
+        probes += probes // 3
+    return steps
 
 
-def _sums(vectors: Vectors, pool: Ints, count: int, signs: list[int], random: np.random.Generator) -> _Sample:
-    """Sums of words from `pool`. Noise gives a direction to those whose terms cancel, or that have none."""
-    asked = random.choice(pool, (count, len(signs)))
-    total = ROUNDING * random.standard_normal((count, vectors.dim))
-    for sign, rows in zip(signs, asked.T, strict=True):
-        total += sign * vectors.unit(rows)
-    return _Sample(unit(total), asked)
+def walk_steps(graph: Graph, vectors: Vectors, samples: list[Sample]) -> Steps:
+    """Margins, and the k-th score above which a walk with that margin holds the recall."""
+
+    def measure(k: int, sample: Sample) -> Measured:
+        _, queries, seeds, _, truth = sample
+        unsettled, found = truth[:, k - 1] <= (steps[-1][1] + 0.02 if steps else 2), []
+        for place in np.flatnonzero(unsettled)[:: 1 if k == FEWEST else 3]:
+            query, only = queries[place], np.array([[margin, -2]], np.float32)
+            if (rows := graph.walk(query, seeds[place].tolist(), k, only, LEAST_COSINE)) is not None:
+                scores = vectors.scores(query, rows)
+                # The words asked and the rows kept to spare are no answers, so they count for nothing.
+                right = scores[seeds.shape[1] : k - SPARE] >= truth[place, k - SPARE - 1] - ROUNDING
+                found.append((scores[-1], right.mean()))
+        scores, recalls = np.reshape(found, (-1, 2)).T
+        return scores, recalls
+
+    seeded, steps = [sample for sample in samples if sample.seeds.size], Steps()
+    depths = [k for k in (FEWEST, MOST) if graph.can_walk(k)]
+    with one_blas_thread() as threads:
+        for margin in MARGINS if depths else ():
+            _add_step(
+                steps, margin, [list(in_parallel(partial(measure, k), seeded, threads)) for k in depths]
+            )
+    return steps
+
+
+def index_recall(index: Index, vectors: Vectors, sample: Sample) -> float:
+    """Recall@10 of whole searches, with the errors of the codes. Ties are equally right."""
+    recalls = [
+        1 if rows is None else np.mean(vectors.scores(query, rows) >= truth[9] - ROUNDING)
+        for query, truth in zip(sample.queries[::3], sample.scores[::3], strict=True)
+        for rows in [index.candidates(query, 10)]
+    ]
+    return round(float(np.mean(recalls)), 3)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from firth.nearest.cells import CellIndex
-from firth.numerics.arrays import Array, Floats, Ints, unit
+from firth.nearest.index import Index
+from firth.numerics.arrays import Array, Floats, Ints, top_k, unit
 from firth.storage.vectors import Vectors
 
-# The gradient of log(3CosMul) in the cosines with a, b and c, at a usual answer's: 0.15, 0.4 and 0.4.
-GRADIENT = np.array([-1 / 1.15, 1 / 1.4, 1 / 1.4], np.float32)
-LOWEST_COSINE = -0.65  # nearer to the opposite of a, the division outgrows any linear stand-in
+USUAL = np.array([1.15, 1.4, 1.4], np.float32)  # A usual answer's cosines with a, b and c, plus one.
+GRADIENT = np.array([-1, 1, 1], np.float32) / USUAL  # This is that of log(3CosMul) there.
+LOWEST_COSINE = -0.65  # Nearer to the opposite of a, the division outgrows any linear stand-in.
 
 
 def cosmul(cosines: Floats) -> Floats:
@@ -18,23 +18,23 @@ def cosmul(cosines: Floats) -> Floats:
 
 
 def cosmul_candidates(
-    index: CellIndex, vectors: Vectors, terms: Floats, k: int, allowed: Array | None
+    index: Index, vectors: Vectors, terms: Floats, k: int, allowed: Array | None
 ) -> Ints | None:
     """Rows that hold the best `k` for the unit vectors a, b and c, or None where a scan is needed.
 
-    The index ranks rows by a linear approximation of the score. Its list is long enough once nearly all
-    of the true best lie in its first quarter.
+    The index ranks rows by the tangent of the score's logarithm. That bounds the terms of b and c,
+    and a's gets an allowance. The list is long enough once its last row's bound is under the k-th score.
     """
-    linear = unit(GRADIENT @ terms)
-    if not linear.any() or index.lowest_cosine(terms[0]) < LOWEST_COSINE:
+    linear, lowest = unit(GRADIENT @ terms), index.lowest_cosine(terms[0])
+    if not linear.any() or lowest < LOWEST_COSINE:
         return None
-    k, count = max(k, 10), 5 * k + 100
+    ratio = (1 + min(lowest, 0) / 2) / USUAL[0]
+    allowance, k, count = ratio - 1 - np.log(ratio), max(k, 10), 5 * k + 100
     while (rows := index.candidates(linear, count, allowed)) is not None:
         cosines = vectors.scores(terms, rows)
-        late = np.argsort(-GRADIENT @ cosines)[len(rows) // 4 :]
+        bound = cosmul(USUAL - 1) * np.exp(GRADIENT @ (cosines[:, -1] + 1 - USUAL) + allowance)
         scores = cosmul(cosines)
-        best = scores >= np.partition(scores, -k)[-k]
-        if best[late].sum() <= k // 10:
-            return rows.compress(best)
+        if bound <= scores[best := top_k(scores, k)][-1]:
+            return rows[best]
         count *= 3
     return None

@@ -9,7 +9,7 @@ import numpy as np
 from firth.nearest.inverted_lists import BLOCK, CODEWORDS, join_cells, pack_cell
 from firth.nearest.kmeans import cluster
 from firth.nearest.rotation import random_phases, rotate
-from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints
 from firth.runtime.progress import Progress
 from firth.runtime.threads import allowed_threads, in_parallel, one_faiss_thread
 from firth.storage.vectors import Vectors, quantize
@@ -24,15 +24,21 @@ class _Cell(NamedTuple):
     centroid: Array  # int8
     scale: float
     spread: float  # the root mean square of the residuals' lengths
-    radius: float  # the length of the longest residual
     error: float  # the largest difference between a residual and its code
     halvings: int
     packed: Array
 
 
-def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tuple[dict[str, Array], float]:
-    """The arrays for `rows`, and the standard deviation of the cosine between two unrelated residuals."""
-    groups, assignments = _divide(vectors, rows, round(2.2 * math.sqrt(len(rows))), random)
+def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> dict[str, Array]:
+    count = min(round(2.2 * math.sqrt(len(rows))), len(rows) // 100, MOST_CELLS)
+    groups = [
+        part
+        for group in cluster(vectors, rows, max(1, count), random)
+        for part in np.array_split(group, math.ceil(len(group) / LARGEST_CELL))
+    ]
+    assignments = np.zeros(len(vectors), np.uint16)
+    for number, group in enumerate(groups):
+        assignments[group] = number
     phases = random_phases(vectors.dim, random)
     samples = rotate(_sample_residuals(vectors, groups, random), phases)
     widest = max(map(_spread, samples))
@@ -48,66 +54,26 @@ def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> t
         # An error along the residual itself counts extra, since the queries that want the row point that way.
         along = np.maximum(np.vecdot(lost, residuals), 0) / np.maximum(lengths, ROUNDING)
         errors = np.sqrt(np.vecdot(lost, lost) + (2 * along) ** 2)
-        return _Cell(centroid, scale, spread, lengths.max(), errors.max(), halvings, pack_cell(codes, group))
+        return _Cell(centroid, scale, spread, errors.max(), halvings, pack_cell(codes, group))
 
     cells = []
     with Progress("Building the index", len(rows)) as progress:
         for group, cell in zip(groups, in_parallel(encode, groups, allowed_threads()), strict=True):
             cells.append(cell)
             progress.advance(len(group))
-    centroids, scales, spreads, radii, errors, halvings, packed = zip(*cells, strict=True)
-    arrays = {
+    centroids, scales, spreads, errors, halvings, packed = zip(*cells, strict=True)
+    return {
         "phases": phases,
         "codebook": quantizer.codebook,
         "centroids": np.array(centroids),
         "scales": np.array(scales, np.float32),
         "spreads": np.array(spreads, np.float32),
-        "radii": np.array(radii, np.float32),
         "errors": np.array(errors, np.float32),
         "halvings": np.array(halvings, np.uint8),
         "sizes": np.array([len(group) for group in groups], np.uint32),
         "assignments": assignments,
         "lists": join_cells(packed),
     }
-    return arrays, _chance(sample, random)
-
-
-def encode_cells(vectors: Vectors, rows: Ints, random: np.random.Generator) -> tuple[dict[str, Array], float]:
-    """As `encode_index`, without codes. A row then costs far more to visit, so the cells are small."""
-    groups, assignments = _divide(vectors, rows, MOST_CELLS, random)
-    centroids, measures = [], []
-    for group in groups:
-        centroid, scale, residuals = _residuals(vectors.unit(group))
-        centroids.append(centroid)
-        measures.append((scale, _spread(residuals), math.sqrt(np.vecdot(residuals, residuals).max())))
-    scales, spreads, radii = np.array(measures, np.float32).T.copy()
-    arrays = {
-        "centroids": np.array(centroids),
-        "scales": scales,
-        "spreads": spreads,
-        "radii": radii,
-        "assignments": assignments,
-    }
-    return arrays, _chance(_sample_residuals(vectors, groups, random).reshape(-1, vectors.dim), random)
-
-
-def _divide(vectors: Vectors, rows: Ints, cells: int, random: np.random.Generator) -> tuple[list[Ints], Ints]:
-    """The rows of each cell, and the cell of each row."""
-    groups = [
-        part
-        for group in cluster(vectors, rows, max(1, min(cells, len(rows) // 100, MOST_CELLS)), random)
-        for part in np.array_split(group, math.ceil(len(group) / LARGEST_CELL))
-    ]
-    assignments = np.zeros(len(vectors), np.uint16)
-    for number, group in enumerate(groups):
-        assignments[group] = number
-    return groups, assignments
-
-
-def _chance(residuals: Floats, random: np.random.Generator) -> float:
-    first, second = np.array_split(unit(random.permutation(residuals)), 2)
-    # Nothing is less alike than random directions, though copies leave residuals with no direction at all.
-    return math.sqrt(max(np.square(first @ second.T).mean(), 1 / residuals.shape[1]))
 
 
 class _Quantizer:

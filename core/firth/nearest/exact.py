@@ -7,7 +7,8 @@ import numpy as np
 
 from firth.numerics.arrays import Floats, Ints, blocks
 from firth.runtime import budget
-from firth.runtime.threads import allowed_threads, in_parallel, one_faiss_thread
+from firth.runtime.progress import Progress
+from firth.runtime.threads import allowed_threads, in_parallel, one_blas_thread, one_faiss_thread
 from firth.storage.vectors import Vectors
 
 QUERIES_AT_ONCE = 1024
@@ -16,30 +17,6 @@ LAST = 1 << 40  # of equal scores the heap keeps the higher label, so labels cou
 ROW_OVERHEAD = 16  # choosing the best costs about this many multiply-adds a row
 PART_VALUES = 8_000_000  # one query's scan is shared between threads in parts of this size
 MOST_THREADS = 4  # more only wait for memory
-
-
-class Heaps:
-    """The best `k` rows so far for each of several queries. Of equal scores, the lower row wins."""
-
-    def __init__(self, queries: int, k: int) -> None:
-        with one_faiss_thread():
-            self._heaps = faiss.ResultHeap(queries, k, keep_max=True)
-        self._all = np.arange(queries)
-
-    def add(self, scores: Floats, rows: Ints, queries: Ints | None = None) -> None:
-        """`scores` has a column for each of `rows`, and a row for each query or for each that is named."""
-        named, point = self._all if queries is None else queries, faiss.swig_ptr
-        scores, labels = np.ascontiguousarray(scores, np.float32), LAST - rows.astype(np.int64)
-        with one_faiss_thread():
-            self._heaps.heaps.addn_query_subset_with_ids(
-                len(named), point(named), len(rows), point(scores), point(labels), 0
-            )
-
-    def best(self) -> tuple[Ints, Floats]:
-        """Rows and scores, best first. Short results end in row -1."""
-        with one_faiss_thread():
-            self._heaps.finalize()
-        return np.where(self._heaps.I < 0, -1, LAST - self._heaps.I), self._heaps.D
 
 
 def work(vectors: Vectors, rows: int | None = None) -> int:
@@ -107,11 +84,38 @@ def nearest(
     """
     found = []
     for group in blocks(len(queries), 1, QUERIES_AT_ONCE):
-        heaps = Heaps(1 if combine else group.stop - group.start, k)
-        for block, cosines in scan(vectors, queries[group], rows):
-            heaps.add(combine(cosines) if combine else cosines, np.arange(block.start, block.stop))
-        found.append(heaps.best())
+        with one_faiss_thread():
+            heaps = faiss.ResultHeap(1 if combine else group.stop - group.start, k, keep_max=True)
+            for block, cosines in scan(vectors, queries[group], rows):
+                scores = np.ascontiguousarray(combine(cosines) if combine else cosines)
+                labels = LAST - np.arange(block.start, block.stop)
+                heaps.heaps.addn_with_ids(len(labels), faiss.swig_ptr(scores), faiss.swig_ptr(labels), 0)
+            heaps.finalize()
+        found.append((np.where(heaps.I < 0, -1, LAST - heaps.I), heaps.D))
     places, scores = map(np.concatenate, zip(*found, strict=True))
     if rows is not None and len(rows):
         places = np.where(places < 0, -1, rows[places])
     return places, scores
+
+
+def nearest_others(vectors: Vectors, asked: Ints, k: int, among: Ints | None = None) -> tuple[Ints, Floats]:
+    """The `k` rows nearest to each of `asked`, itself aside, and their cosines. Short results end in row -1.
+
+    They are the true ones, among all rows or those given.
+    """
+    found, scores = np.empty((len(asked), k), np.int64), np.empty((len(asked), k), np.float32)
+
+    def fill(block: slice) -> int:
+        rows, cosines = nearest(vectors, vectors.unit(asked[block]), k + 1, among)
+        # Each word is dropped from its own results, or else the last is: among its copies it may be missing.
+        others = np.argsort(rows == asked[block, None], axis=1, kind="stable")[:, :-1]
+        found[block], scores[block] = (
+            np.take_along_axis(rows, others, 1),
+            np.take_along_axis(cosines, others, 1),
+        )
+        return len(rows)
+
+    with Progress("Finding neighbours", len(asked), "words") as progress, one_blas_thread() as threads:
+        for done in in_parallel(fill, blocks(len(asked), 1, 512 if len(asked) > 1024 else 128), threads):
+            progress.advance(done)
+    return found, scores

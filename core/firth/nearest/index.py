@@ -1,118 +1,138 @@
-"""The IVF-PQ index, whose codes estimate the scores of a cell's rows.
+"""The IVF-PQ index: cells of similar rows, and a code for each row that estimates its score.
 
-A code may undersell its row. So each estimate is raised by a margin for its cell's quantisation error, and
-every row whose raised estimate reaches the k-th true score is scored from its stored vector. As with cells,
-the search goes on for several times as many rows as it took to find nine in ten of the best.
+Cells are probed from the most promising on, until the k-th score leads the promise of the next cell by as
+much as calibration found to be safe after so many probes. A code may undersell its row. So each estimate is
+raised by its cell's quantisation error, and every row whose raised estimate reaches the k-th score is scored.
 """
 
 import math
-import operator
-from bisect import bisect_right
-from functools import partial
 
 import numpy as np
 
 from firth.nearest import exact
-from firth.nearest.cells import FEWEST, SLACK, CellIndex, Estimates, have_kinds
+from firth.nearest.graph import read_steps
 from firth.nearest.inverted_lists import CODEWORDS, InvertedLists, lists_fit
 from firth.nearest.rotation import rotate
-from firth.numerics.arrays import Array, Floats, Ints
+from firth.numerics.arrays import Array, Floats, Ints, top_k
 from firth.runtime import budget
+from firth.space import Space
+from firth.storage.layout import Section
 
-SECTION = "ivfpq"
-POOL = 6  # estimates kept for each row that is wanted
-FIRST_SCORED = 4  # rows that are scored at once for each that is wanted
-ROUNDING_ERROR = 0.01  # rounding the query and FAISS's tables adds as much as a code this far off
+SECTION = "codes"
+FEWEST = 10  # A search for fewer rows is as careful as one for this many.
+# These were chosen for speed on spaCy's en_core_web_lg and a skip-gram model of Wikipedia.
+PROMISE = 0.4  # A cell promises the score of a row whose residual has this cosine with the query.
+FIRST_PROBES, GROWTH = (
+    24,
+    5,
+)  # A round has its own cost, but one that is too long may be more than was needed.
+POOL, FIRST_SCORED = 8, 3  # For each row that is wanted, so many estimates are kept, and scored at once.
+DEVIATIONS = 2.0  # Estimates are raised by this many standard deviations of the worst code in their cell.
+ROUNDING_ERROR = 0.01  # Rounding the query and FAISS's tables adds as much as a code this far off.
 
 
-class Index(CellIndex):
-    name = "IVF-PQ"
-
-    def _load(self, arrays: dict[str, Array]) -> bool:
-        if not _codes_fit(arrays, self._vectors.dim):
-            return False
-        self._phases = arrays["phases"]
+class Index:
+    def __init__(self, space: Space, section: Section) -> None:
+        arrays, self._file, self._vectors = section.arrays, space.file, space.vectors
+        if not _fit(arrays, *space.vectors.shape):
+            raise space.file.damaged("the parts of its index do not fit together")
+        self.assignments, self._phases = arrays["assignments"], arrays["phases"]
         self._lists = InvertedLists(arrays["codebook"], arrays["halvings"], arrays["sizes"], arrays["lists"])
-        self._deviations = (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
-        self.work = len(arrays["lists"]) // 2
-        self._cell_work = self.work // len(self._radii)
+        self._centroids: Floats = arrays["centroids"] * arrays["scales"][:, None]
+        self._reach = arrays["spreads"] * PROMISE
+        self._raise = DEVIATIONS * (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
+        self.cells, steps = len(self._reach), read_steps(space, section.settings["steps"]).tolist()
+        self._steps = [(int(probes), floor) for probes, floor in steps if probes < self.cells]
+        self.work = len(arrays["lists"]) // 2  # of probing every cell, in the units of `budget`
         self._row_work = exact.gather_work(self._vectors, 1)
-        self._most = exact.work(self._vectors) // (POOL * self._row_work)  # for more rows, a scan is cheaper
-        return True
+        self._most = exact.work(self._vectors) // self._row_work  # To score more rows, a scan is cheaper.
 
-    def _turned(self, query: Floats) -> Floats:
-        return rotate(query, self._phases)
+    def promise(self, queries: Floats) -> Floats:
+        """For a unit query, or each of several, what the best rows of each cell may score."""
+        promise: Floats = rotate(queries, self._phases) @ self._centroids.T + self._reach
+        return promise
 
     def candidates(self, query: Floats, k: int, allowed: Array | None = None) -> Ints | None:
-        k = max(k, FEWEST)
-        if k > self._most:
-            return None
+        """The best `k` rows or more for a unit query, best first, or None where a scan is needed or cheaper.
+
+        `allowed` is a bitmap of the rows that may be given.
+        """
         budget.spend(self._centroids.size)
-        rotated = rotate(query, self._phases)
+        k, rotated = max(k, FEWEST), rotate(query, self._phases)
         centres = self._centroids.dot(rotated)
-        estimate = partial(self._estimate, rotated, centres + self._raise, allowed)
-        visited, (rows, bounds, ceiling) = self._visit(centres, k, estimate)
-        while len(rows) >= k:
-            found = self._rescore(query, rows, bounds, k)
-            if found is None:
-                break
-            best, floor = found
-            if ceiling <= floor:
-                return best
-            if len(rows) > self._most:
-                break
-            rows, bounds, ceiling = estimate(visited, len(rows))
+        promise, offsets = centres + self._reach, centres + self._raise
+        order, probed, probes = (-promise).argsort(), 0, FIRST_PROBES if self._steps else self.cells
+        best: tuple[Ints, Floats] | None = np.empty(0, np.int64), np.empty(0, np.float32)
+        while best and probed < probes:
+            cells, probed = order[probed:probes], probes
+            best = self._probe(query, rotated, cells, offsets.take(cells), k, allowed, *best)
+            least = best[1].item(-1) if best and len(best[1]) == k else -math.inf
+            enough = (n for n, floor in self._steps if least - promise.item(order.item(n)) > floor)
+            probes = min(next(enough, self.cells), GROWTH * probed)
+            if best and probes < 2 * probed:
+                # Where many of the best rows came late, the query is of a kind that the promises do not suit.
+                late = promise.take(self.assignments.take(best[0])) < promise.item(order.item(probed // 2))
+                probes = min(2 * probed, self.cells) if np.count_nonzero(late) > k // 8 else probes
+        return best[0] if best and len(best[0]) == k else None
+
+    def _probe(
+        self,
+        query: Floats,
+        rotated: Floats,
+        cells: Ints,
+        offsets: Floats,
+        k: int,
+        allowed: Array | None,
+        held: Ints,
+        held_scores: Floats,
+    ) -> tuple[Ints, Floats] | None:
+        """The best `k` of the rows `held` and those of `cells`, and their scores."""
+        count = POOL * k + len(cells) // 2  # A query that needs many cells has many rows that score alike.
+        while count <= self._most:
+            budget.spend(self.work * len(cells) // self.cells + count * self._row_work)
+            rows, bounds = self._lists.best(rotated, cells, offsets, count, allowed)
+            if rows.item(-1) < 0:
+                rows, bounds = rows[rows >= 0], bounds[rows >= 0]
+            if rows.view(np.uint64).max(initial=0) >= len(self.assignments):
+                raise self._file.damaged("its index names a row that it does not have")
+            scores, scored, reach = held_scores, 0, min(FIRST_SCORED * k, len(rows))
+            while scored < reach:
+                scores = np.concatenate([scores, self._vectors.scores(query, rows[scored:reach])])
+                least = np.partition(scores, -k)[-k] if len(scores) >= k else -np.inf
+                scored, reach = reach, min(int(np.count_nonzero(bounds > least)), 4 * reach)
+            raised = self._raise.take(self.assignments.take(rows[:scored]))
+            errors = (bounds[:scored] - scores[len(held) :]) / raised - 1
+            if not errors.dot(errors) <= 2 * scored:  # The codes are far worse than the index says.
+                return None
+            if scored < count:
+                rows = np.concatenate([held, rows[:scored]])
+                places = top_k(scores, k, rows)
+                return rows.take(places), scores.take(places)
+            count *= POOL
         return None
 
-    def _estimate(
-        self, rotated: Floats, offsets: Floats, allowed: Array | None, chosen: Array, k: int
-    ) -> Estimates:
-        """Well over `k` best rows of the chosen cells, their raised estimates, and the most of any other."""
-        cells = chosen.nonzero()[0]
-        count = POOL * k + len(cells)  # a query that needs many cells has many rows that score alike
-        budget.spend(len(cells) * self._cell_work + count * self._row_work)
-        rows, bounds = self._lists.best(rotated, cells, offsets.take(cells), count, allowed)
-        unsigned = rows.view(np.uint64)
-        if unsigned.item(unsigned.argmax()) < len(self._assignments):  # so none is negative either
-            return rows, bounds, bounds.item(-1)
-        if rows.max() >= len(self._assignments):
-            raise self._file.damaged("its index names a row that it does not have")
-        return rows[rows >= 0], bounds[rows >= 0], -math.inf
-
-    def _rescore(self, query: Floats, rows: Ints, bounds: Floats, k: int) -> tuple[Ints, float] | None:
-        """The best `k` of `rows`, and the estimate down to which rows had to be scored to be sure of them.
-
-        None if the estimates are far worse than the index says.
-        """
-        first = rows[: FIRST_SCORED * k]
-        scores = self._vectors.scores(query, first)
-        raised = self._raise.take(self._assignments.take(first))
-        errors = (bounds[: len(first)] - scores - raised) / raised
-        if not errors.dot(errors) < 4 * len(errors):
-            return None
-        while True:
-            least = np.sort(scores).item(-k)
-            places = (scores >= least).nonzero()[0]
-            depth = int(self._margins.patience * places.item(k - 1 - k // 10))
-            floor = min(least, bounds.item(depth)) if depth < len(bounds) else -math.inf
-            last = bisect_right(bounds.data, -floor, key=operator.neg)
-            if last <= len(scores) * (1 + SLACK / 2):
-                return rows.take(places), floor
-            scores = np.concatenate([scores, self._vectors.scores(query, rows[len(scores) : last])])
+    def lowest_cosine(self, query: Floats) -> float:
+        """A cautious guess at the lowest cosine of any row with a unit query."""
+        return -float(self.promise(-query).max())
 
 
-def _codes_fit(arrays: dict[str, Array], dim: int) -> bool:
-    cells, width = arrays["centroids"].shape
-    expected = {
+def _fit(arrays: dict[str, Array], count: int, dim: int) -> bool:
+    """Checksums find damage, but not forgery, so all that native code relies on has to be tested."""
+    cells, width = arrays["sizes"].size, arrays["phases"].size
+    expected: dict[str, object] = {
+        **dict.fromkeys(("scales", "spreads", "errors"), ((cells,), np.float32)),
+        "centroids": ((cells, width), np.int8),
+        "assignments": ((count,), np.uint16),
         "phases": ((width,), np.float32),
         "codebook": ((width // 2, CODEWORDS, 2), np.float32),
-        "errors": ((cells,), np.float32),
         "halvings": ((cells,), np.uint8),
         "sizes": ((cells,), np.uint32),
         "lists": ((arrays["lists"].size,), np.uint8),
     }
     return bool(
-        have_kinds(arrays, expected)
+        all((arrays[name].shape, arrays[name].dtype) == kind for name, kind in expected.items())
+        and all((np.abs(arrays[name]) < 100).all() for name in expected if arrays[name].dtype == np.float32)
+        and arrays["assignments"].max() < cells <= 1 << 16
         and width >= dim
         and width % 4 == 0
         and np.allclose(np.abs(arrays["phases"].view(np.complex64)), 1)

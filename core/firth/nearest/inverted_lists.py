@@ -79,8 +79,7 @@ class InvertedLists:
     ) -> tuple[Ints, Floats]:
         """The `count` rows of `cells` with the highest offset + query · code, and those sums, best first.
 
-        `allowed` is a bitmap of rows. Short results end in row -1. For many queries, each of the first three
-        arguments has a row for each query, and so have the results.
+        `allowed` is a bitmap of rows. Short results end in row -1.
         """
         if self._levels == [0]:
             return self._scan(query, cells, offsets, count, allowed)
@@ -93,9 +92,9 @@ class InvertedLists:
         ]
         if len(found) == 1:
             return found[0]
-        rows, sums = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
-        best = (-sums).argsort(kind="stable")[..., :count]
-        return np.take_along_axis(rows, best, -1), np.take_along_axis(sums, best, -1)
+        rows, sums = map(np.concatenate, zip(*found, strict=True))
+        best = (-sums).argsort(kind="stable")[:count]
+        return rows[best], sums[best]
 
     def _scan(
         self, query: Floats, cells: Ints, offsets: Floats, count: int, allowed: Array | None
@@ -106,20 +105,9 @@ class InvertedLists:
         else:
             selector = faiss.IDSelectorBitmap(len(allowed), point(allowed))
             parameters = faiss.SearchParametersIVF(nprobe=cells.shape[-1], sel=selector)
-        shape = (*query.shape[:-1], count)
-        rows, sums = np.empty(shape, np.int64), np.empty(shape, np.float32)
-        queries = rows.size // count
-        self._index.search_preassigned_c(
-            queries,
-            point(query),
-            count,
-            point(cells),
-            point(offsets),
-            point(sums),
-            point(rows),
-            False,
-            parameters,
-        )
+        rows, sums = np.empty(count, np.int64), np.empty(count, np.float32)
+        pointers = map(point, (cells, offsets, sums, rows))
+        self._index.search_preassigned_c(1, point(query), count, *pointers, False, parameters)
         return rows, sums
 
 

@@ -7,6 +7,9 @@ from typing import NamedTuple
 from firth.numerics.arrays import Floats, Ints
 
 SPARE = 2  # candidates beyond k and the asked words, for those words in other letter case
+# A walk starts only where a seed has this cosine with the query. A raw vector may point at a part of the
+# graph where no seed lies, so it must be nearer.
+LEAST_COSINE, LEAST_RAW_COSINE = 0.5, 0.9
 
 
 class Hit(NamedTuple):
@@ -20,8 +23,7 @@ class Search:
     k: int
     row: int = -1  # set where the query is this row's own vector
     seeds: Sequence[int] = ()  # the rows of the stored words that the query is made from, and lies near
-    analogy: bool = False  # whether the query is b - a + c
-    raw: bool = False  # whether the query holds a vector that the caller gave
+    raw: bool = False  # whether the query holds a vector that is not a stored word's
     exact: bool = False
     within: Ints | None = None  # distinct rows
     min_score: float | None = None

@@ -1,42 +1,59 @@
-"""Finds the best k: takes candidates from the cheapest source that has enough, then scores and filters."""
+"""Finds the best k: takes candidates from the cheapest source that has enough, then scores and filters.
+
+A stored word is looked up in its list. A query that is made from stored words, and is near one of them,
+walks the graph. The index answers the rest, and whatever those two cannot vouch for. The scan comes last.
+"""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from firth.nearest import exact, flat, index, neighbor_lists
-from firth.nearest.cells import CellIndex
+from firth.nearest import exact, graph, index, released
 from firth.nearest.cosmul import cosmul, cosmul_candidates
-from firth.nearest.request import SPARE, Hit, Search
+from firth.nearest.request import LEAST_COSINE, LEAST_RAW_COSINE, SPARE, Hit, Search
 from firth.numerics.arrays import Ints
 from firth.runtime import budget
 from firth.space import Space
 
-INDEXES: dict[str, type[CellIndex]] = {index.SECTION: index.Index, flat.SECTION: flat.FlatIndex}
-# The last is the index of firth 0.1. It is never read: it cannot hold the recall, and FAISS would parse it.
-SECTIONS = (*INDEXES, neighbor_lists.SECTION, "index")
-EASY_DEPTH = 16  # up to so many rows are found with the margins that were calibrated for words or analogies
-HIT_WORK = 10_000
+SECTIONS = (index.SECTION, graph.SECTION, *released.SECTIONS)
 
 
 def describe_search(space: Space) -> dict[str, Any]:
     """How the model is searched, and the recall that was measured when it was written."""
-    for name, kind in INDEXES.items():
-        if name in space.file:
-            return {"index": kind.name, **space.file.section(name, verify=False).settings}
-    outdated = {"note": "Its index is of firth 0.1. Run firth convert on it for faster searches."}
-    return {"index": "exact scan", **(outdated if "index" in space.file else {})}
+    file = space.file
+    found: dict[str, Any] = {
+        "index": "IVF-PQ" if index.SECTION in file or released.INDEX in file else "exact scan"
+    }
+    if index.SECTION in file:
+        found["recall"] = file.section(index.SECTION, verify=False).settings["recall"]
+    if graph.SECTION in file:
+        settings = file.section(graph.SECTION, verify=False).settings
+        found |= {"listed": settings["listed"], "walks": bool(settings["steps"])}
+    if any(name in file for name in released.SECTIONS):
+        found["note"] = "Its index is of an earlier firth. Run firth convert on it for faster searches."
+    return found
 
 
 class Searcher:
     def __init__(self, space: Space) -> None:
-        self._space, file = space, space.file
-        self._lists = None
-        if neighbor_lists.SECTION in file:
-            self._lists = neighbor_lists.NeighborLists(space, file.section(neighbor_lists.SECTION))
-        indexes = (kind(space, file.section(name)) for name, kind in INDEXES.items() if name in file)
-        self._index = next(indexes, None)
+        self._space, self._graph = space, None
+        if graph.SECTION in space.file:
+            self._graph = graph.Graph(space, space.file.section(graph.SECTION))
+        elif released.LISTS in space.file:
+            self._graph = graph.Graph(space, released.graph_section(space))
+
+    @cached_property
+    def _index(self) -> index.Index | None:
+        space = self._space
+        if index.SECTION in space.file:
+            return index.Index(space, space.file.section(index.SECTION))
+        return index.Index(space, released.index_section(space)) if released.INDEX in space.file else None
+
+    def warm(self) -> None:
+        if self._index and self._graph and len(self._graph.steps):
+            self._graph.walk(self._space.vectors.unit(0), [0], 1, self._graph.steps)
 
     def find(self, search: Search) -> list[Hit]:
         for rows, last in self._candidates(search):
@@ -61,9 +78,11 @@ class Searcher:
     def _candidates(self, search: Search) -> Iterator[tuple[Ints, bool]]:
         """Ever larger sets of rows that hold the best, each with whether there can be no more."""
         wanted, vectors = _wanted(search), self._space.vectors
-        if (listed := self._listed(search)) is not None:
-            yield listed[: wanted - 1], False
-            yield listed, False
+        if len(listed := self._listed(search)) >= search.k:
+            yield np.array(listed[: wanted - 1]), False
+            yield np.array(listed), False
+        elif (walked := self._walked(search, wanted)) is not None:
+            yield walked, False
         within = self._allowed(search)
         while not search.exact and (proposed := self._from_index(search, wanted, within)) is not None:
             yield proposed, False
@@ -77,10 +96,21 @@ class Searcher:
             yield rows, len(rows) < wanted
             wanted *= 8
 
-    def _listed(self, search: Search) -> Ints | None:
-        if self._lists is None or search.exact or search.within is not None or search.k > self._lists.depth:
+    def _listed(self, search: Search) -> list[int]:
+        if self._graph is None or search.exact or search.within is not None:
+            return []
+        return self._graph.listed(search.row)
+
+    def _walked(self, search: Search, wanted: int) -> Ints | None:
+        """A stored word never walks: where its list falls short, so would a walk."""
+        links, query = self._graph, search.query
+        if not (links and len(links.steps) and search.seeds and links.can_walk(wanted)) or search.row >= 0:
             return None
-        return self._lists.of(search.row)
+        if search.exact or search.within is not None or search.min_count or query.ndim > 1:
+            return None
+        return links.walk(
+            query, search.seeds, wanted, links.steps, LEAST_RAW_COSINE if search.raw else LEAST_COSINE
+        )
 
     def _allowed(self, search: Search) -> Ints | None:
         """The rows that pass `within` and `min_count`. None stands for all."""
@@ -103,17 +133,11 @@ class Searcher:
             bitmap = np.packbits(allowed, bitorder="little")
         if search.query.ndim > 1:
             return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
-        chosen = self._index.for_raw_vectors() if search.raw else self._index
-        if within is None and wanted <= EASY_DEPTH:
-            if search.analogy:
-                chosen = chosen.for_analogies
-            elif search.row >= 0 and (self._lists is None or self._lists.of(search.row) is None):
-                chosen = chosen.for_words
-        return chosen.candidates(search.query, wanted, bitmap)
+        return self._index.candidates(search.query, wanted, bitmap)
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
         """The best of `rows` that pass the filters, and whether more rows could add nothing."""
-        budget.spend(HIT_WORK * search.k)
+        budget.spend(budget.OBJECT * search.k)
         space, cosine = self._space, search.query.ndim == 1
         if search.min_count and space.frequency.counts is not None:
             rows = rows[space.frequency.counts[rows] >= search.min_count]
@@ -140,9 +164,7 @@ class Searcher:
     def _shares_a_scan(self, search: Search) -> bool:
         if search.within is not None or search.query.ndim > 1 or search.min_count:
             return False
-        return (
-            len(search.excluded) <= 100 and (search.exact or not self._index) and self._listed(search) is None
-        )
+        return len(search.excluded) <= 100 and (search.exact or not self._index) and not self._listed(search)
 
 
 _hit = tuple.__new__  # a third of the cost of calling Hit

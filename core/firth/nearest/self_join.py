@@ -1,50 +1,126 @@
-"""The nearest rows of very many queries at once, found a cell at a time.
+"""Finds the nearest rows of very many rows at once, and measures how far each list can be trusted.
 
-Each cell is multiplied by all the queries that want it. That is as quick as reading codes, and the scores are
-true.
+A row is multiplied with the rows of its most promising cells, and each product is offered to the lists of
+both. That halves the misses, since a neighbour whose cell a row passes over often probes that row's cell.
+Each round probes twice as many cells, for the rows whose last score is under the floor that a sample gives.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from firth.nearest.cells import CellIndex
-from firth.nearest.exact import Heaps
-from firth.numerics.arrays import Array, Floats, Ints, blocks
+from firth.nearest import kernels
+from firth.nearest.calibration import Measured, floor_of
+from firth.nearest.exact import nearest_others
+from firth.nearest.index import Index
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, blocks
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel, one_blas_thread
 from firth.storage.vectors import Vectors
 
-QUERY_VALUES = 10_000_000  # held in memory at once
-SCORES_AT_ONCE = 200_000
+FIRST_PROBES = (
+    12  # On spaCy's en_core_web_lg and a skip-gram model, this settles a fifth and half of the rows.
+)
+DEPTHS = (12, 16, 24, 32)  # A list is trusted to one of these lengths, and the work aims at the first.
+SAMPLE = 500
+QUERY_VALUES, SCORES_AT_ONCE = 10_000_000, 150_000
 
 
-def self_join(vectors: Vectors, index: CellIndex, asked: Ints, k: int, gap: float) -> tuple[Ints, Floats]:
-    """As `exact.nearest` for the vectors of the rows `asked`, from the cells within `gap` of each."""
-    chunks = list(blocks(len(asked), vectors.dim, QUERY_VALUES))
-    members = [rows[vectors.scales[rows] > 0] for rows in index.members()]
+class SelfJoin:
+    def __init__(self, vectors: Vectors, index: Index, rows: Ints, length: int) -> None:
+        """Lists of `length` for `rows`, which are in falling order of frequency."""
+        self._vectors, self._index, self._rows = vectors, index, rows
+        ends = np.bincount(index.assignments, minlength=index.cells).cumsum()
+        cells = np.split(index.assignments.argsort(kind="stable"), ends[:-1])
+        self._cells = [cell[vectors.scales[cell] > 0] for cell in cells]
+        # The rows that get no list share a last one, which no score can enter.
+        self._places = np.full(len(vectors), len(rows), np.int32)
+        self._places[rows] = np.arange(len(rows))
+        self.lists = np.full((len(rows) + 1, length), -1, np.int32)
+        self._scores = np.full(self.lists.shape, -2, np.float32)
+        self._scores[-1] = 2
 
-    def join(queries: Floats) -> tuple[Ints, Floats]:
-        def wishes(block: slice) -> Array:
-            return np.packbits(index.gaps(queries[block]) <= gap, axis=0)
+    def run(self, exact: int, pairs: int, random: np.random.Generator) -> Array:
+        """Fill the lists, and give the length to which each can be trusted.
 
-        def jobs(wanted: Array) -> Iterator[tuple[Ints, Ints, Floats]]:
-            for cell, rows in enumerate(members):
-                places, units = np.flatnonzero(np.unpackbits(wanted[:, cell])), vectors.unit(rows)
-                for block in blocks(len(places), len(rows), SCORES_AT_ONCE):
-                    yield places[block], rows, units
-                progress.advance()
+        The first `exact` rows probe every cell. The others share about so many `pairs`, the first ones first.
+        """
+        count, length = len(self._rows), self.lists.shape[1]
+        # One sample is even, and one leans to the frequent words, whose lists are often harder to find.
+        draws = [random.random(SAMPLE) ** power for power in (1, 4) if exact < count]
+        samples = [(exact + (count - exact) * draw).astype(int) for draw in draws]
+        truths = [nearest_others(self._vectors, self._rows[sample], length)[1] for sample in samples]
 
-        def multiply(job: tuple[Ints, Ints, Floats]) -> tuple[Floats, Ints, Ints]:
-            places, rows, units = job
-            return queries.take(places, axis=0) @ units.T, rows, places
+        def trusted(depth: int, places: Ints) -> Array:
+            """Which of these lists are good enough, to judge by the samples among them."""
+            groups: list[Measured] = [(np.zeros(0), np.zeros(0))]
+            for sample, truth in zip(samples, truths, strict=True):
+                among = np.isin(sample, places)
+                found, least = self._scores[sample[among], :depth], truth[among, depth - 1, None]
+                groups.append((found[:, -1], (found >= least - ROUNDING).mean(axis=1)))
+            return np.asarray(self._scores[places, depth - 1] > floor_of(groups))
 
-        wanted = np.concatenate(list(in_parallel(wishes, blocks(len(queries), 1, 512), threads)))
-        heaps = Heaps(len(queries), k)
-        for scored in in_parallel(multiply, jobs(wanted), threads, ahead=4):
-            heaps.add(*scored)
-        return heaps.best()
+        probed, probes, depths = 0, FIRST_PROBES, np.zeros(count, np.uint8)
+        doubtful = others = np.arange(exact, count)
+        with Progress("Finding neighbours", pairs + exact * len(self._vectors)) as progress:
+            # A row's own cell gives it a list that few later products enter.
+            self._probe(np.arange(count), 0, 0, progress)
+            self._probe(np.arange(exact), 0, len(self._cells), progress)
+            while len(doubtful) and probed < len(self._cells):
+                cost = self._probe(doubtful, probed, probes, progress) + 1
+                pairs -= cost
+                affordable = max(0, pairs) * len(doubtful) * (probes - probed) // (cost * probes)
+                settled = trusted(DEPTHS[0], doubtful)
+                depths[doubtful[settled]] = DEPTHS[0]
+                doubtful, probed, probes = doubtful[~settled][:affordable], probes, 2 * probes
+        for depth in (depth for depth in DEPTHS[1:] if depth <= length):
+            depths[others[trusted(depth, others)]] = depth
+        depths[:exact] = length
+        return depths
 
-    with Progress("Finding neighbours", len(chunks) * len(members)) as progress, one_blas_thread() as threads:
-        found, scores = zip(*(join(vectors.unit(asked[chunk])) for chunk in chunks), strict=True)
-    return np.concatenate(found), np.concatenate(scores)
+    def _probe(self, places: Ints, start: int, stop: int, progress: Progress) -> int:
+        """Join rows with their cells from the `start`-th most promising to the `stop`-th. Gives the pairs.
+
+        A row's own cell is joined where `stop` is 0, and only there.
+        """
+        vectors, rows, pairs = self._vectors, self._rows[places], 0
+        rows = rows[self._index.assignments[rows].argsort(kind="stable")]  # Near rows want the same cells.
+
+        def wishes(some: Ints) -> Array:
+            wanted = np.zeros((len(some), len(self._cells)), bool)
+            if stop:
+                promise = self._index.promise(vectors.unit(some))
+                ordered = np.sort(promise)[:, ::-1]
+                wanted = (promise >= ordered[:, :stop][:, -1:]) & (
+                    promise < (ordered[:, [start - 1]] if start else 9)
+                )
+            wanted[np.arange(len(some)), self._index.assignments[some]] = not stop
+            return np.packbits(wanted, axis=0)
+
+        def jobs(chunk: Ints) -> Iterator[tuple[Floats, Ints, Ints, Ints]]:
+            queries, parts = vectors.unit(chunk), (chunk[block] for block in blocks(len(chunk), 1, 256))
+            wanted = np.concatenate(list(in_parallel(wishes, parts, threads))).T.copy()
+            for members, bits in zip(self._cells, wanted, strict=True):
+                asking = np.flatnonzero(np.unpackbits(bits).view(bool))
+                for block in blocks(len(asking), len(members), SCORES_AT_ONCE):
+                    yield queries, asking[block], chunk, members
+
+        def multiply(job: tuple[Floats, Ints, Ints, Ints]) -> tuple[Floats, Ints, Ints]:
+            queries, asking, chunk, members = job
+            return queries.take(asking, axis=0) @ vectors.unit(members).T, chunk[asking], members
+
+        with one_blas_thread() as threads:
+            for chunk in blocks(len(rows), vectors.dim, QUERY_VALUES):
+                for cosines, left, right in in_parallel(multiply, jobs(rows[chunk]), threads, ahead=4):
+                    kernels.offer_pairs(
+                        cosines,
+                        left,
+                        right,
+                        self._places,
+                        self.lists,
+                        self._scores,
+                        np.empty_like(cosines[0]),
+                    )
+                    progress.advance(cosines.size)
+                    pairs += cosines.size
+        return pairs

@@ -101,7 +101,7 @@ def neighbors(
         if vector is not None:
             terms.append(_given_vector(space, vector))
         search = _sum_of(asked, terms, positive, negative, weights, k)
-        search.raw = vector is not None
+        search.raw = vector is not None or context is not None
     if closer_than is not None:
         floor = float(search.query @ asked.unit(closer_than)) + ROUNDING
         min_score, exact = floor if min_score is None else max(floor, min_score), True
@@ -136,7 +136,7 @@ def analogy(
     target = (
         terms if method == "3cosmul" else direction(terms[1] - terms[0] + terms[2], "b - a + c", ROUNDING)
     )
-    search = Search(target, k, seeds=asked.seeds((1, 2)), analogy=method != "3cosmul")
+    search = Search(target, k, seeds=asked.seeds((1, 2)))
     search.min_score, search.min_count, search.exact = min_score, min_count, exact
     return _plan(space, asked, search, exclude, within, within_set, distinct)
 
@@ -180,6 +180,7 @@ def _plan(
 ) -> PendingSearch[Results]:
     if search.min_count and space.frequency.counts is None:
         raise InputError("min_count needs word counts, and this model has none. Use within instead.")
+    search.raw |= any(found.row < 0 for found in asked.resolutions)
     chosen = choose_set(space, within, within_set)
     # Among given candidates, "nurse" may be the very answer that is wanted for "registered nurse".
     words = asked.words(parts=chosen is None)

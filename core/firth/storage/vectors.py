@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
-import faiss
 import numkong
 import numpy as np
 
@@ -66,12 +65,14 @@ class Vectors:
             stored, scales = self.directions[rows], self.scales[rows]
         else:
             stored, scales = self.directions.take(rows, axis=0), self.scales.take(rows)
-        if stored.dtype == np.int8:
-            scores, error = int8_dots(query, stored)
-        else:
-            scores, error = stored @ query if stored.dtype == np.float32 else _half_dots(query, stored), 0
-        scores *= scales
-        return scores, error + ROUNDING
+        if stored.dtype == np.float32:
+            return stored @ query * scales, ROUNDING
+        # The query is rounded as the rows are, and a unit row's score moves by no more than the query does.
+        (rounded,), (factor,), _ = quantize(query[None], stored.dtype.name)  # type: ignore[arg-type]
+        scores, moved = np.empty(len(stored), np.float32), dequantize(rounded) * factor - query
+        numkong.dot(stored, rounded[None], out=scores)
+        scores *= scales * factor
+        return scores, math.sqrt(moved @ moved) + ROUNDING
 
     @cached_property
     def has_zeros(self) -> bool:
@@ -79,38 +80,6 @@ class Vectors:
 
     def is_zero(self, row: int) -> bool:
         return not self._scales[row]
-
-
-def int8_dots(query: Floats, stored: Array) -> tuple[Floats, float]:
-    """The inner products of int8 rows with a query that is rounded to int8, and how far that moved it."""
-    step = float(np.abs(query).max()) / 127 or 1.0
-    exact = query / step
-    rounded = np.rint(exact)
-    exact -= rounded
-    dots = np.empty(len(stored), np.float32)
-    numkong.dot(stored, rounded.astype(np.int8)[None], out=dots)
-    dots *= step
-    return dots, step * math.sqrt(exact @ exact)
-
-
-def _half_dots(query: Floats, stored: Array) -> Floats:
-    """The inner products of float16 rows with a float32 query."""
-    # FAISS uses SIMD only on a multiple of 16 values. So the query is padded with zeros, each row is read
-    # on into the next, and the last rows, which have none to read into, are widened instead.
-    dim = len(query)
-    padded = np.zeros(dim + -dim % 16, np.float32)
-    padded[:dim] = query
-    count = max(0, len(stored) - math.ceil((len(padded) - dim) / dim))
-    quantizer = faiss.ScalarQuantizer(len(padded), faiss.ScalarQuantizer.QT_fp16)
-    quantizer.code_size = 2 * dim
-    scanner = quantizer.select_InvertedListScanner(faiss.METRIC_INNER_PRODUCT, None, True, None)
-    scanner.set_query(faiss.swig_ptr(padded))
-    dots = np.empty(len(stored), np.float32)
-    scanner.distances_to_codes(count, faiss.swig_ptr(stored.view(np.uint8)), faiss.swig_ptr(dots))
-    # Nothing owns the scanner. Setting `thisown` instead would corrupt SWIG's own reference counts.
-    faiss.InvertedListScanner.__swig_destroy__(scanner)
-    dots[count:] = dequantize(stored[count:]) @ query
-    return dots
 
 
 def dequantize(stored: Array) -> Floats:

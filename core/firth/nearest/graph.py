@@ -1,0 +1,94 @@
+"""Each row's list of nearest rows, and the graph that the lists make together with their reverse edges."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from firth.numerics.arrays import Array, Floats, Ints, blocks
+from firth.runtime import budget
+from firth.space import Space
+from firth.storage.layout import Section
+
+SECTION = "graph"
+FEWEST, MOST = 15, 64  # A walk keeps at least so many rows, and is calibrated for no more than so many.
+WIDEST_BEAM, ROWS_A_PLACE = 512, 150  # With a beam that is wider than either allows, the index is cheaper.
+
+
+class Graph:
+    def __init__(self, space: Space, section: Section) -> None:
+        self._file, self._vectors, count = space.file, space.vectors, len(space.vectors)
+        self._edges, depths, rows = (section.arrays[name] for name in ("edges", "depths", "rows"))
+        self._bits, self.steps = section.settings["bits"], read_steps(space, section.settings["steps"])
+        if not (
+            (self._edges.dtype.char, self._edges.ndim, depths.dtype.char, rows.dtype.kind)
+            == ("I", 2, "B", "u")
+            and depths.shape == self._edges.shape[:1] == (rows.shape if rows.size else (count,))
+            and type(self._bits) is int
+            and 0 < self._bits <= 32
+            and not (rows.size and self.steps.size)
+        ):
+            raise space.file.damaged("its neighbour lists do not fit its words")
+        self._rows, self._depths, self._words = rows.data, depths.data, self._edges.reshape(-1).data
+        self._shifts, self._beam = (
+            range(0, 32 * self._edges.shape[1], self._bits),
+            min(WIDEST_BEAM, count // ROWS_A_PLACE),
+        )
+
+    def listed(self, row: int) -> list[int]:
+        """The row's nearest others, best first, as far as its list can be trusted."""
+        place = bisect_left(self._rows, row) if self._rows else row
+        if row < 0 or (self._rows and self._rows[place : place + 1].tolist() != [row]):
+            return []
+        size, mask = self._edges.shape[1], (1 << self._bits) - 1
+        packed = int.from_bytes(self._words[place * size : (place + 1) * size], "little")
+        found = [packed >> shift & mask for shift in self._shifts[: self._depths[place]]]
+        if found and max(found) >= len(self._vectors):
+            raise self._file.damaged("its neighbour lists name a row that it does not have")
+        return found
+
+    def can_walk(self, k: int) -> bool:
+        return k <= MOST and 2 * max(k, FEWEST) <= self._beam and self._vectors.dim >= 16
+
+    def walk(
+        self, query: Floats, seeds: Sequence[int], k: int, steps: Floats, near: float = -1
+    ) -> Ints | None:
+        """The best `k` rows or more, or None if no seed is so `near` or no step vouches for the result."""
+        budget.spend(self._beam * self._vectors.dim * budget.ELEMENT // 4)
+        rows, least = self._kernel(query, np.array(seeds, np.int64), near, max(k, FEWEST), steps, self._graph)
+        return rows if least > steps.item(-1) else None
+
+    @cached_property
+    def _kernel(self) -> Any:
+        budget.block()
+        from firth.nearest.kernels import walk
+
+        stored = self._vectors.directions
+        stored = stored.view(np.int16) if stored.dtype == np.float16 else stored
+        self._graph = self._beam, self._edges, self._bits, stored, self._vectors.scales
+        return walk
+
+
+def read_steps(space: Space, steps: object) -> Floats:
+    """What calibration found: for ever greater efforts, the floor above which each holds the recall."""
+    try:
+        table = np.array(steps, np.float32).reshape(-1, 2)
+    except (TypeError, ValueError):
+        table = np.full((1, 2), np.nan, np.float32)
+    if not (np.isfinite(table).all() and (table[:, 0] > 0).all()):
+        raise space.file.damaged("the settings of its search are malformed")
+    return table
+
+
+def pack_edges(edges: Ints, bits: int) -> Array:
+    """Each row's edges as one little-endian number, in 32-bit words. They must fill the last word."""
+    packed = np.zeros((len(edges), edges.shape[1] * bits // 32 + 1), np.uint32)
+    for block in blocks(*edges.shape):
+        for place, column in enumerate(edges[block].T):
+            word, shift = divmod(place * bits, 32)
+            packed[block, word : word + 2] |= (column.astype("<u8") << shift).view("<u4").reshape(-1, 2)
+    packed = packed[:, :-1].copy()
+    packed.flags.writeable = False  # It is then like a mapped array, and needs no kernel of its own.
+    return packed

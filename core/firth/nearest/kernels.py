@@ -1,0 +1,175 @@
+"""The compiled loops that build the neighbour graph and walk it."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from firth.numerics.arrays import Array, Floats, Ints
+from firth.runtime.compiling import inlined, instruction, kernel, prefetch
+
+LANES = 16
+AHEAD = 4  # So many rows are on their way from memory while one is scored.
+
+
+@inlined
+def _insert(rows: Ints, scores: Floats, size: int, row: int, score: float) -> int:
+    """Put a row into a list that is sorted by falling score, in place of the `size`-th. Gives its place."""
+    place = size - 1
+    while place and scores[place - 1] < score:
+        rows[place], scores[place] = rows[place - 1], scores[place - 1]
+        place -= 1
+    rows[place], scores[place] = row, score
+    return place
+
+
+@inlined
+def _lacks(rows: Ints, row: int) -> bool:
+    found = False
+    for place in range(len(rows)):  # With no early exit, this becomes a few SIMD comparisons.
+        found |= rows[place] == row
+    return not found
+
+
+@kernel(_nrt=False)  # Counting the references to each slice would take longer than the work.
+def offer_pairs(
+    cosines: Floats, left: Ints, right: Ints, places: Ints, lists: Ints, scores: Floats, floors: Floats
+) -> None:
+    """Offer each of the rows `left` and `right` to the other's list, which is `lists[places[row]]`.
+
+    `floors` is room for a score for each of `right`.
+    """
+    for j in range(len(right)):
+        floors[j] = scores[places[right[j]], -1]
+    for i in range(len(left)):
+        row, own = left[i], places[left[i]]
+        for start in range(0, len(right), 2 * LANES):
+            part, theirs = cosines[i, start : start + 2 * LANES], floors[start : start + 2 * LANES]
+            floor, wanted = scores[own, -1], False
+            for j in range(len(part)):
+                wanted |= (part[j] > floor) | (part[j] > theirs[j])
+            for j in range(len(part) if wanted else 0):
+                other = right[start + j]
+                if part[j] > scores[own, -1] and other != row and _lacks(lists[own], other):
+                    _insert(lists[own], scores[own], lists.shape[1], other, part[j])
+                if part[j] > theirs[j] and other != row:
+                    place = places[other]
+                    if part[j] > scores[place, -1] and _lacks(lists[place], row):
+                        _insert(lists[place], scores[place], lists.shape[1], row, part[j])
+                    theirs[j] = scores[place, -1]
+
+
+@kernel
+def add_reverse_edges(edges: Ints, length: int) -> None:
+    """Fill each row of `edges` past `length` with the rows that list it, those that rank it highest first."""
+    used = np.full(len(edges), length)
+    for rank in range(length):
+        for row in range(len(edges)):
+            other = edges[row, rank]
+            if used[other] < edges.shape[1] and _lacks(edges[other], row):
+                edges[other, used[other]] = row
+                used[other] += 1
+
+
+@instruction
+def _dot(_: Any, query: Any, stored: Any, row: Any) -> Any:
+    """`stored[row] @ query`, `LANES` values at a time. The last step is moved back to end with the row.
+
+    numba has no float16, so such rows come as int16, and are widened by moving their bits.
+    """
+
+    def emit(context: Any, b: Any, signature: Any, arguments: Any) -> Any:
+        q, matrix = (context.make_array(signature.args[i])(context, b, arguments[i]) for i in (0, 1))
+        floats, ints, i64 = (
+            ir.VectorType(ir.FloatType(), LANES),
+            ir.VectorType(ir.IntType(32), LANES),
+            ir.IntType(64),
+        )
+        dim, total = b.extract_value(matrix.shape, 1), cgutils.alloca_once_value(b, floats(None))
+        first, last = b.gep(matrix.data, [b.mul(arguments[2], dim)]), b.sub(dim, i64(LANES))
+        with cgutils.for_range_slice(b, i64(0), dim, i64(LANES)) as (start, _):
+            at = b.gep(first, [b.select(b.icmp_signed("<", start, last), start, last)])
+            x = b.load(b.bitcast(at, ir.VectorType(at.type.pointee, LANES).as_pointer()), align=1)
+            if stored.dtype == types.int16:
+                moved = b.and_(b.shl(b.sext(x, ints), ints(13)), ints(0x8FFF_E000))
+                x = b.bitcast(b.add(moved, ints(127 - 15 << 23)), floats)
+            elif stored.dtype == types.int8:
+                x = b.sitofp(x, floats)
+            y = b.load(b.bitcast(b.gep(q.data, [start]), floats.as_pointer()), align=1)
+            b.store(b.fadd(b.load(total), b.fmul(x, y, flags=["fast"]), flags=["fast"]), total)
+        shape = ir.FunctionType(ir.FloatType(), [ir.FloatType(), floats])
+        add_lanes = cgutils.get_or_insert_function(b.module, shape, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        return b.call(add_lanes, [ir.FloatType()(0), b.load(total)], fastmath=["fast"])
+
+    return types.float32(query, stored, types.int64), emit
+
+
+@inlined
+def _fetch(array: Array, row: int, size: int) -> None:
+    """Start loading the first `size` bytes of a row."""
+    for offset in range(0, size + 63, 64):
+        prefetch(np.int64(array.ctypes.data) + row * array.strides[0] + min(offset, size - 1))
+
+
+@inlined
+def _note(row: int, seen: Array, fresh: Ints, count: int) -> int:
+    """Append a row to the `count` that are `fresh`, unless the bitmap `seen` has it. Gives the new count."""
+    fresh[count], byte = row, seen[row >> 3]
+    seen[row >> 3] = byte | 1 << (row & 7)
+    return count + 1 - int(byte >> (row & 7) & 1)
+
+
+@kernel
+def walk(query: Floats, seeds: Ints, near: float, k: int, steps: Floats, graph: Any) -> tuple[Ints, float]:
+    """The best `k` rows that a best-first walk from `seeds` finds, and the score of the last.
+
+    The walk follows the edges of the seeds, and of every row among the best `beam` that scores within a
+    margin of the k-th. Each of `steps` is a margin and a floor, and the first whose floor that score is above
+    applies. The walk gives up where there is none, or where no seed scores `near`.
+    """
+    beam, edges, bits, stored, scales = graph
+    dim, width = len(query), 32 * edges.shape[1] // bits
+    padded = np.zeros(dim + -dim % LANES, np.float32)  # The values that the last step reads again count once.
+    for i in range(dim):
+        padded[i if i < dim - dim % LANES else i + len(padded) - dim] = query[i]
+    seen, fresh = np.zeros(len(stored) // 8 + 1, np.uint8), np.empty(width + len(seeds), np.int64)
+    rows, scores = np.zeros(beam, np.int32), np.full(beam, -2, np.float32)  # An opened row is held as ~row.
+    count, size, place, least = 0, 0, 0, -2.0
+    for seed in seeds:
+        count = _note(seed, seen, fresh, count)
+    for step in range(len(stored) + len(seeds)):
+        for i in range(count):
+            _fetch(scales, fresh[i], 1)
+            _fetch(stored, fresh[i], stored.strides[0] if i < AHEAD else 1)
+        for i in range(count):
+            if i + AHEAD < count:
+                _fetch(stored, fresh[i + AHEAD], stored.strides[0])
+            score = _dot(padded, stored, fresh[i]) * scales[fresh[i]]
+            if score > least and score > scores[-1] and scales[fresh[i]]:
+                size = min(size + 1, beam)
+                place = min(place, _insert(rows, scores, size, fresh[i], score))
+                _fetch(edges, fresh[i], edges.strides[0])
+        while place < size and rows[place] < 0:
+            place += 1
+        rung = 0
+        while rung < len(steps) - 1 and scores[k - 1] <= steps[rung, 1]:
+            rung += 1
+        least = scores[k - 1] - steps[rung, 0]
+        if scores[0] < near:
+            break
+        if step < len(seeds):
+            row = seeds[step]
+        elif place == size or (place >= k and (scores[place] < least or scores[k - 1] <= steps[rung, 1])):
+            break
+        else:
+            row, rows[place] = rows[place], ~rows[place]
+        count = 0
+        for bit in range(0, width * bits, bits):
+            low, high = edges[row, bit >> 5], edges[row, (bit + bits - 1) >> 5]
+            edge = int((np.int64(high) << 32 | np.int64(low)) >> (bit & 31) & (1 << bits) - 1)
+            count = _note(min(edge, len(stored) - 1), seen, fresh, count)
+    for i in range(k):
+        rows[i] = ~rows[i]
+    return rows[:k], scores[k - 1] if place >= k else -2
