@@ -50,7 +50,7 @@ def read_word_list(
 def _named(table: Table, counted: bool) -> WordList:
     (word, count), rows = table.select(WORD, COUNT, padding="")
     line, names, separator = table.heading(WORD) or (0, [], "")
-    if table.suffix == ".txt" and separator in MARKS[1:]:
+    if table.suffix == ".txt" and separator in MARKS[1:] and not count:
         raise at(table.path, line, f"this may be an entry or a heading. {SETTLE}")
     if plain_name(str(word)) in VAGUE_NAMES and len({*map(plain_name, names)} & {*VAGUE_NAMES}) > 1:
         raise at(table.path, line, f"several columns may hold the words. {SETTLE}")
