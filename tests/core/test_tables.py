@@ -172,7 +172,7 @@ def test_a_quoted_cell_between_tabs_keeps_its_lines(saved, text, before):
 def test_a_quoted_cell_whose_lines_could_be_rows_is_refused(saved):
     out = io.StringIO()
     csv.writer(out, "excel-tab").writerows([("id", "text"), (1, "Prices\n2\tlamp\n3\tsofa"), (4, "b")])
-    with pytest.raises(InputError, match="lines 2 to 4: these may be one row"):
+    with pytest.raises(InputError, match="lines 2 to 4: this may be one row"):
         list(read_columns(saved(out.getvalue()), ID, TEXT))
 
 

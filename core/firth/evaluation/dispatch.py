@@ -7,10 +7,9 @@ from pathlib import Path
 
 from firth.documents.collection import DOCUMENTS
 from firth.errors import InputError, option
-from firth.evaluation.comparison import Comparison
 from firth.evaluation.labels import score_labels
 from firth.evaluation.retrieval import score_search
-from firth.evaluation.scores import Score, score_words
+from firth.evaluation.scores import Comparison, Score, score_words
 from firth.evaluation.sessions import holds_sessions, score_sessions
 from firth.labels.classifier import CLASSIFIER
 from firth.model import Model

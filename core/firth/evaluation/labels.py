@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from firth.errors import InputError, option, quoted
-from firth.evaluation.comparison import Comparison
+from firth.evaluation.scores import Comparison
 from firth.io.streams import label_of
 from firth.labels.classifier import classifier_of
 from firth.labels.examples import label_key, labelled_rows

@@ -16,7 +16,7 @@ from firth.documents.indexing import index_documents
 from firth.documents.postings import LEVELS, idf
 from firth.documents.ranking import Hybrid, highest
 from firth.errors import InputError, quoted
-from firth.evaluation.comparison import Comparison
+from firth.evaluation.scores import Comparison
 from firth.io.streams import label_of
 from firth.io.tables import Column, at, number, read_columns, read_rows
 from firth.model import Model

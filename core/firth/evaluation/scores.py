@@ -44,6 +44,17 @@ class Score:
         self.coverage = self.covered / max(1, self.total)
 
 
+@dataclass
+class Comparison:
+    """The result of a test in which firth is scored beside its baselines."""
+
+    file: str
+    kind: str
+    total: int  # queries, steps or texts in the test set
+    covered: int  # those that firth could answer; the rest count as wrong
+    scores: dict[str, dict[str, float]]  # by method and then by measure, with firth's first
+
+
 def score_words(
     model: Model, paths: Sequence[Path], limit: int | None, case_sensitive: bool, estimate: bool
 ) -> list[Score]:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from firth.errors import InputError, option
-from firth.evaluation.comparison import Comparison
+from firth.evaluation.scores import Comparison
 from firth.evaluation.shapes import Misspellings, read_test_set
 from firth.io.streams import label_of
 from firth.items.companions import COMPANIONS, Companions

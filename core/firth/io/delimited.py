@@ -18,9 +18,7 @@ PADDING = " \t\r\n"  # Other white space can be part of a word.
 IN_QUOTES = re.compile(r'^"(.+)"$')  # as R writes names between spaces
 FRAME = re.compile(r"sep=.|```[a-z]*")  # Excel's hint, or the fence around a table copied from Markdown
 UNPAIRED = 'a cell\'s quotes do not pair up. Put quotes around the whole cell, and write one inside it as "".'
-AMBIGUOUS = (
-    "these may be one row with a quoted cell, or several with stray quotes. Save the table with commas."
-)
+AMBIGUOUS = "this may be one row with a quoted cell, or several with stray quotes. Save it with commas."
 
 
 def split_rows(written: Iterable[str], separator: str, label: str) -> Iterator[Row]:

@@ -36,6 +36,5 @@ def read_texts(
         return Selection([None, None], ((line, ["", text.strip(PADDING)]) for line, text in lines))
     key = Column([id_field or "id"], "id_field", required=bool(id_field))
     title = [Column(["title"], required=False)] if titles else []
-    return table.select(
-        key, *[Column([name], "field") for name in fields] or [*title, Column(default, "field")]
-    )
+    texts = [Column([name], "field") for name in fields] or [*title, Column(default, "field")]
+    return table.select(key, *texts)

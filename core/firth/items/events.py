@@ -27,6 +27,9 @@ DATE = Column(["date"], required=False, pattern="(event|order|invoice|transactio
 MISSING = re.compile(r"|\(?null\)?|none|nil|na[nt]?|#?n/a|<na>|\\N|undefined|\(not set\)", re.I)
 NO_SESSION = re.compile(rf"{MISSING.pattern}|-1?|unknown|anonymous|guest|0{{8}}(-0+){{4}}", re.I)
 TIME_VALUE = re.compile(r"([6-9]\d{8}|1\d{9}(\d{3}){0,3})(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d\d(\d\d)?([ T].*)?")
+# Ids can look like epoch numbers. JSON and Parquet may hold anything, so there the name must fit too.
+NO_ID = re.compile(r"(?!.*((?i:[ _](id|no)|code)|I[dD]|No)$|(?i:id)$).")
+LIKE_TIME = re.compile(r"(?i).*(time|date|stamp|_at|edAt|ts|when)")
 WRITTEN_DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})(?:[ T]+(\d\d?)(:.*?) ?(?:UTC|([AP])M)?)?")
 LATEST = 1e11  # In seconds this is the year 5138, so a larger number is in milliseconds or finer.
 ADVICE = "Write times as 2024-01-31 18:30:00 or epoch numbers, or remove the column to keep the file's order."
@@ -57,7 +60,9 @@ class EventLog:
         left_out, before, times = 0, len(self._ids), (0.0, 0.0)
         for line, (owner, name, date, time) in rows:
             if isinstance(name, ListCell):
-                yield _ids(name, table, line)
+                if {*map(type, ids := json.loads(name))} - {str, type(None)}:
+                    raise at(table.path, line, "an id is neither text nor a number. Fix or remove it.")
+                yield [value or "" for value in ids]
             elif MISSING.fullmatch(name) or (heading and NO_SESSION.fullmatch(owner)):
                 left_out += bool(owner or name)
             elif not heading:
@@ -82,9 +87,8 @@ class EventLog:
     def sessions(self) -> Iterator[list[str]]:
         """They come in the order of their mean times, from which training takes the trends."""
         # A date such as 31/01/2024 settles how all the others are read.
-        readings = [
-            times for times in np.frombuffer(self._times).reshape(-1, 2).T if np.isfinite(times).all()
-        ]
+        both = np.frombuffer(self._times).reshape(-1, 2).T
+        readings = [times for times in both if np.isfinite(times).all()]
         if self._doubt and len(readings) != 1:
             raise self._doubt
         times, (owners, items) = readings[0], np.frombuffer(self._ids, np.int32).reshape(-1, 2).T
@@ -104,34 +108,18 @@ def _with_times(table: Table, *columns: Column) -> Selection:
     names = heading.names if heading else []
     if DATE.find(names) or TIME.find(names):
         return table.select(*columns, DATE, TIME)
-    # Ids can look like epoch numbers. JSON and Parquet may hold anything, so there the name must fit too.
-    fitting = (
-        "(?i).*(time|date|stamp|_at|edAt|ts|when)"
-        if table.has_records
-        else "(?!.*((?i:[ _](id|no)|code)|I[dD]|No)$|(?i:id)$)."
-    )
-    taken = [column.find(names) for column in columns]
-    others = [
-        name for name in names if re.match(fitting, name) and name not in taken and names.count(name) == 1
-    ]
-    found, rows = table.select(*columns, *(Column([name], lists=True) for name in others))
+    taken, others = [column.find(names) for column in columns], LIKE_TIME if table.has_records else NO_ID
+    candidates = [Column([n], lists=True) for n in names if others.match(n) and n not in taken]
+    found, rows = table.select(*columns, *candidates)
     head = list(itertools.islice(rows, SAMPLE_LINES))
     samples = ([cells[c] for _, cells in head if not MISSING.fullmatch(cells[c])] for c in range(len(found)))
     times = [c for c, some in enumerate(samples) if c > 1 and some and all(map(TIME_VALUE.fullmatch, some))]
     if len(times) > 1:
         choice = " or ".join(quoted(str(found[c])) for c in times)
         raise InputError(f'{table.stream.label}: {choice} may be the time. Call the right one "timestamp".')
-    timed = (
-        (n, [*cells[:2], "", cells[times[0]] if times else ""]) for n, cells in itertools.chain(head, rows)
-    )
+    rows = itertools.chain(head, rows)
+    timed = ((line, [*cells[:2], "", cells[times[0]] if times else ""]) for line, cells in rows)
     return Selection([*found[:2], *(found[c] for c in times)], timed)
-
-
-def _ids(cell: str, table: Table, line: int) -> list[str]:
-    ids = [value or "" for value in json.loads(cell)]
-    if not all(isinstance(value, str) for value in ids):
-        raise at(table.path, line, "an id is neither text nor a number. Fix or remove it.")
-    return ids
 
 
 @lru_cache(1 << 12)

@@ -84,13 +84,11 @@ def read_documents(
     Blank lines are left out, but a table's row with no text is given, so that the caller can account for it.
     With `titles`, a table's `title` goes before its `text`, unless the settings name the fields.
     """
-    return SourceReader(find_files(paths), settings or SourceSettings(), None, titles=titles).documents(
-        blank_rows=True
-    )
+    return SourceReader(find_files(paths), settings or SourceSettings(), None, titles=titles).documents()
 
 
 class SourceReader:
-    """With `dropped`, a few undecodable lines of plain text are left out and counted there."""
+    """With `dropped`, as in training, empty rows and a few undecodable lines are left out."""
 
     def __init__(
         self,
@@ -141,14 +139,14 @@ class SourceReader:
             else:
                 yield from self._plain(table)
 
-    def documents(self, blank_rows: bool = False) -> Iterator[Document]:
+    def documents(self) -> Iterator[Document]:
         """A key is the id; or the line number, after the file's name if there are several; or that name."""
         seen, numbered = set[str](), False
         for file, table, rows in self._sources():
             prefix = f"{file.name}:" if self._several else ""
             for line, key, text in self._entries(file.name, prefix, table, rows):
                 if not text or text.isspace():
-                    if blank_rows and rows:
+                    if rows and self._dropped is None:
                         yield Document(key or f"{prefix}{line}", "")
                     continue
                 if self._settings.id_field and rows and not key:
@@ -176,14 +174,10 @@ class SourceReader:
                 yield from ((line, *passage) for passage in passages(key or f"{prefix}{line}", blocks))
         elif unit == "passage":
             yield from ((1, *passage) for passage in passages(name, self._blocks(table)))
+        elif unit == "file" and self._has_markup(table):
+            yield 1, name, joined(self._blocks(table))
         elif unit == "file":
-            yield (
-                1,
-                name,
-                joined(self._blocks(table))
-                if self._has_markup(table)
-                else "".join(self._plain(table)).strip(),
-            )
+            yield 1, name, "".join(self._plain(table)).strip()
         else:
             yield from ((line, "", text) for line, text in enumerate(self._lines(table), 1))
 
