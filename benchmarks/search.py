@@ -24,6 +24,7 @@ FOLDERS = sorted((DATA / "tasks" / "search").glob("*"))
 LANGUAGES = {"xquad-de": "german", "xquad-tr": "turkish", "xquad-zh": None}
 STOP_WORDS = {"english": "en", "german": "de", "turkish": "tr"}
 TIMED_QUERIES = 300
+THRESHOLDS = (0.2, 0.25, 0.3)
 
 
 class Peer:
@@ -94,14 +95,14 @@ def score(folder):
     documents, clean, judged = read(folder)
     ids, rng = list(documents), random.Random(0)
     peer = Peer(list(documents.values()), LANGUAGES.get(folder.name, "english"))
-    index_documents(documents.items(), firth.open().space, WORK / "collection.firth")
-    model = firth.open(WORK / "collection.firth")
+    model, vectors = collection(documents), firth.open().encode(documents.values())
 
     def best(scores):
         return [ids[row] for row in np.argsort(-scores, kind="stable")[:10] if scores[row] > 0]
 
     methods = {
         "BM25": lambda text: best(peer.scores(text)),
+        "Cosine": lambda text: best(vectors @ model.encode([text])[0]),
         "firth": lambda text: [hit.id for hit in model.search(text)],
         "BM25 with expand": lambda text: best(peer.expanded(group.terms for group in model.expand(text))),
     }
@@ -117,18 +118,52 @@ def quality():
     scores = {folder.name: score(folder) for folder in FOLDERS}
     scores["Mean"] = {key: np.mean([row[key] for row in scores.values()]) for key in scores[FOLDERS[0].name]}
     method = (
-        "nDCG@10 on every second query; the constants were chosen on the others. BM25 is bm25s with the "
+        "nDCG@10 on every second query; the weights were fitted on the others. BM25 is bm25s with the "
         "language's stemmer and stop words, or pairs of characters for Chinese. firth has no options and the "
-        "built-in model. With `expand`, each group counts by its best term. A query with typos has one "
-        "letter dropped or two swapped."
+        "built-in model, whose `encode` gives the cosine. With `expand`, each group counts by its best term. "
+        "A query with typos has one letter dropped or two swapped."
     )
     systems = ("BM25", "BM25 with expand", "firth")
-    columns = [(system, kind) for kind in ("clean", "typos") for system in systems]
+    columns = [("Cosine", "clean"), *((system, kind) for kind in ("clean", "typos") for system in systems)]
     rows = [
         {"Collection": collection} | {", ".join(key): f"{row[key]:.3f}" for key in columns}
         for collection, row in scores.items()
     ]
     record("search", "Searching documents, and query expansion", method, rows)
+
+
+def thresholds():
+    """How well `min_score` tells that no entry of a help desk fits."""
+    tasks, rows = DATA / "tasks" / "search", []
+    sets = {name: read(tasks / name) for name in ("banking-questions", "covid-faq", "xquad-en")}
+    for name in ("banking-questions", "covid-faq"):
+        (documents, queries, judged), model = sets[name], collection(sets[name][0])
+        others = [text for other in sets.keys() - {name} for text in list(sets[other][1].values())[:120]]
+        firsts = {key: model.search(text, k=1) for key, text in queries.items()}
+        scores = {
+            "Right answers kept": [
+                hits for key, hits in firsts.items() if hits and hits[0].id in judged[key]
+            ],
+            "Other subjects answered": [model.search(text, k=1) for text in others],
+            "Answered with the right entries left out": [
+                model.search(text, k=1, within=[other for other in documents if other not in judged[key]])
+                for key, text in queries.items()
+            ],
+        }
+        rows += [
+            {"Collection": name, "min_score": f"{least:.2f}"}
+            | {
+                column: f"{np.mean([bool(hits) and hits[0].score >= least for hits in found]):.0%}"
+                for column, found in scores.items()
+            }
+            for least in THRESHOLDS
+        ]
+    method = (
+        "The share of questions whose first result scores at least `min_score`: of those that it answers "
+        "rightly, of questions from the other help desk and from XQuAD, and of questions on its subject "
+        "whose own entries are left out."
+    )
+    record("search_threshold", "Telling that no entry fits", method, rows)
 
 
 def wikipedia(count, least_words, most_words):
@@ -144,9 +179,10 @@ def cpu_seconds(function, *args):
     return time.process_time() - start, result
 
 
-def speed(count, kinds):
+def speed(sizes):
     rows, rng = [], random.Random(0)
-    for kind, lengths in kinds.items():
+    for count, kind in sizes:
+        lengths = (8, 12) if kind == "lines" else (30, 150)
         texts, path = wikipedia(count, *lengths), WORK / "collection.firth"
 
         def build_peer(texts=texts):
@@ -180,4 +216,5 @@ def speed(count, kinds):
 if __name__ == "__main__":
     WORK.mkdir(exist_ok=True)
     quality()
-    speed(int(sys.argv[1]) if sys.argv[1:] else 50_000, {"lines": (8, 12), "paragraphs": (30, 150)})
+    thresholds()
+    speed([(50_000, "lines"), (50_000, "paragraphs"), (int(sys.argv[1]) if sys.argv[1:] else 10**6, "lines")])

@@ -33,7 +33,7 @@ def test_fields_are_joined_and_duplicates_wait_to_be_asked_for(shell, tmp_path):
     docs.write_text("id,brand,name\n1,Zorvex,steel kettle\n2,Zorvex,steel kettle\n")
     done = shell("index", "--field", "brand", "--field", "name", docs, "-o", output, "--json")
     assert json.loads(done.stdout)["duplicates"] == []
-    assert firth.open(output).search("zorvex")[0].text == "Zorvex steel kettle"
+    assert firth.open(output).search("zorvex")[0].text == "Zorvex\nsteel kettle"
 
 
 def test_a_beir_folder_is_indexed_and_scored_with_no_flags(shell, tmp_path):

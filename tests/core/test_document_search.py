@@ -276,9 +276,10 @@ def test_the_kernel_agrees_with_plain_numpy(data):
     groups, weights = np.sort(random.integers(0, 3, 9)), random.random(9, np.float32)
     terms, rows = np.nonzero(strengths)
     entries, bounds = np.uint32(rows << 8 | strengths[terms, rows]), terms.searchsorted(np.arange(10))
-    spans, values = np.column_stack([bounds[:-1], bounds[1:]]), weights[:, None] * strengths
+    spans = np.column_stack([bounds[:-1], bounds[1:]])
     for signal, needed in enumerate([np.array([0, np.inf, 0]), np.array([1.5, 0.5, np.inf])]):
         tally = np.zeros((5, 20), np.float32)
+        values = weights[:, None] * (strengths / 255) ** (1 if signal else 0.5)
         add_groups(entries, spans, weights, groups, needed, signal, tally)
         best = np.array([values[groups == group].max(axis=0, initial=0) for group in range(3)])
         held = np.array([(values[groups == group] > 0).sum(axis=0) for group in range(3)])

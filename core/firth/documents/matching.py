@@ -6,7 +6,7 @@ import numpy as np
 
 from firth.documents.analysis import END, FIRST_NGRAM, ngrams, pair_key
 from firth.documents.kernels import add_groups
-from firth.documents.postings import LEVELS, Postings, idf
+from firth.documents.postings import Postings, idf
 from firth.documents.reading import Word
 from firth.numerics.arrays import Array, Ints
 from firth.runtime import budget
@@ -78,4 +78,4 @@ class Matches:
 
     def _add(self, signal: int, spans: Ints, weights: Array, groups: Ints, needed: Array) -> None:
         budget.spend(budget.ELEMENT * int((spans[:, 1] - spans[:, 0]).sum()))
-        add_groups(self._postings.entries, spans, weights / LEVELS, groups, needed, signal, self._tally)
+        add_groups(self._postings.entries, spans, weights, groups, needed, signal, self._tally)
