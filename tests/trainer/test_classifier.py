@@ -21,7 +21,7 @@ from firth.labels.released import read_npz
 from firth.labels.spans import LEAST_GAIN, best_spans
 from firth_trainer.classifier.boilerplate import without_boilerplate
 from firth_trainer.classifier.calibration import LOST, least_confidence
-from firth_trainer.classifier.gradients import drawn, gradients
+from firth_trainer.classifier.learning import gradients, initial_layers
 from firth_trainer.classifier.training import train_classifier
 
 ANIMALS, COLOURS = ["dog", "cat", "horse", "cow"], ["red", "green", "blue", "yellow"]
@@ -67,7 +67,7 @@ def trained(request, builtin):
 
 def test_gradients_match_finite_differences():
     random = np.random.default_rng(0)
-    layers = Layers(*(random.standard_normal(a.shape) / 9 for a in drawn(5, 3, random).arrays()))
+    layers = Layers(*(random.standard_normal(a.shape) / 9 for a in initial_layers(5, 3, random).arrays()))
     x, labels = random.standard_normal((4, 5)), np.array([0, 2, 1, 2])
     kept = 2.0 * (random.random((4, len(layers.second))) < 0.5)
 

@@ -79,22 +79,18 @@ class Classifier:
         means, understood = self.means([span.text for spans in choices for span in spans])
         probabilities, confidences = self.scorer.scores(means)
         confidences *= understood * [span.discount for spans in choices for span in spans]
+        ranks = confidences * [span.preference for spans in choices for span in spans]
         predictions, whole = [], 0
         for spans in choices:
-            place = int(
-                np.argmax(confidences[whole : whole + len(spans)] * [span.preference for span in spans])
-            )
-            best = whole + place
+            best = whole + int(ranks[whole : whole + len(spans)].argmax())
             sure = understood[best] and confidences[best] >= self.scorer.least_confidence
             if sure or understood[whole]:
                 order = np.argsort(-probabilities[best], kind="stable")[:k]
                 labels = [self.labels[number] for number in order.tolist()]
                 values = probabilities[best, order].astype(float).round(6).tolist()
                 label = labels[0] if sure and values[0] >= min_probability else None
-                by_label = dict(zip(labels, values, strict=True))
-                predictions.append(
-                    Prediction(label, values[0], by_label, spans[place].text if place else None)
-                )
+                span = spans[best - whole].text if best > whole else None
+                predictions.append(Prediction(label, values[0], dict(zip(labels, values, strict=True)), span))
             else:
                 predictions.append(Prediction(None, None, {}, None))
             whole += len(spans)
@@ -107,9 +103,9 @@ class Classifier:
         if len(self.tuned):
             read.vectors[places >= 0] = self.tuned[places[places >= 0]]
         parts = shares(read.starts, read.counts, read.weights[read.columns])
-        credit = np.maximum(read.credit, places >= 0)[:, None]
+        plausible = np.maximum(read.plausibility, places >= 0)[:, None]
         means = [weighted_sums(read.vectors, read.columns, part, read.starts) for part in parts]
-        return means, weighted_sums(credit, read.columns, parts[1], read.starts)[:, 0] >= LEAST_UNDERSTOOD
+        return means, weighted_sums(plausible, read.columns, parts[1], read.starts)[:, 0] >= LEAST_UNDERSTOOD
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model that needs no other file. A label's vector is the mean of its examples.

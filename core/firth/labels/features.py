@@ -52,14 +52,14 @@ class Features(TermCounts):
     vectors: Floats
     weights: Floats
     frequencies: Floats  # as shares of running text
-    credit: Floats  # from 0 to 1: how surely the term is a word, and not keys hit at random
+    plausibility: Floats  # from 0 to 1: how surely the term is a word, and not keys hit at random
 
     @classmethod
     def of(cls, batches: Iterable[Bags], encoder: TextEncoder) -> "Features":
         read = count_terms(batches)
         terms, dim = read.terms, encoder.space.vectors.dim
         vectors = np.empty((len(terms), dim), np.float32)
-        weights, frequencies, credit = np.empty((3, len(terms)), np.float32)
+        weights, frequencies, plausibility = np.empty((3, len(terms)), np.float32)
         for block in blocks(len(terms), 1, TERMS_AT_ONCE):
             found = encoder.vocabulary.look_up(terms[block])
             # These are uncorrected, since the strongest directions are often what tells labels apart.
@@ -69,12 +69,12 @@ class Features(TermCounts):
             weights[block] = np.where(found.weights > 0, found.weights, encoder.vocabulary.rarest)
             stored = encoder.space.frequency.shares(np.maximum(found.rows, 0))
             frequencies[block] = np.where(found.rows >= 0, stored, UNKNOWN_SHARE)
-            credit[block] = _credit(terms[block], found, frequencies[block])
-        return cls(read.starts, read.columns, read.counts, terms, vectors, weights, frequencies, credit)
+            plausibility[block] = _plausibility(terms[block], found, frequencies[block])
+        return cls(read.starts, read.columns, read.counts, terms, vectors, weights, frequencies, plausibility)
 
 
 def shares(starts: Ints, counts: Floats, weights: Floats) -> list[Floats]:
-    """Each entry's share of its text: in a plain mean, which hears "not", and in a weighted one."""
+    """Each entry's share of its text: in a plain mean, where "not" counts, and in a weighted one."""
     owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
     return [
         values / np.bincount(owners, values).astype(np.float32)[owners]
@@ -82,7 +82,7 @@ def shares(starts: Ints, counts: Floats, weights: Floats) -> list[Floats]:
     ]
 
 
-def _credit(terms: list[str], found: Terms, frequencies: Floats) -> Array:
+def _plausibility(terms: list[str], found: Terms, frequencies: Floats) -> Array:
     short = (found.rows >= 0) & [len(term) <= SHORT and term.isascii() for term in terms]
     common = frequencies > RARE_SHARE
     mistyped = {one.word for one in found.estimates if one.matched_row >= 0 and len(one.word) >= LONG}

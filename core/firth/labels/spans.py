@@ -71,13 +71,14 @@ class SpanFinder:
         penalties = np.array([0 if SENTENCE_END.search(chunk) else CUT_PENALTY for chunk in numbers])
         for chunks, own in zip(chunked, places, strict=True):
             cuts = np.concatenate([[0], penalties[own[:-1]], [0]])
+            worth_cutting = -np.minimum(scores[own], 0).sum() > LEAST_GAIN
             yield [
                 Span(
                     "".join(chunks[start:end]).strip(),
                     (1 + np.tanh((evidence[own[start:end]].sum() - HALFWAY_EVIDENCE) / 2)) / 2,
                     np.exp(min(SCORE_WEIGHT * gain, LARGEST_EXPONENT)),
                 )
-                for start, end, gain in (best_spans(scores[own], cuts) if own else ())
+                for start, end, gain in (best_spans(scores[own], cuts) if worth_cutting else ())
             ]
 
 

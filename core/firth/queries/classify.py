@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from firth.labels.classifier import classifier_of
+from firth.labels.classifier import Prediction, classifier_of
 from firth.queries.answers import Answer, Input
 from firth.queries.declaration import query
 from firth.queries.texts import MAX_TEXT_LENGTH
@@ -13,12 +13,7 @@ from firth.space import Space
 
 
 @dataclass
-class Classification(Answer["Classification"]):
-    label: str | None  # None where the classifier abstains
-    probability: float | None  # of the likeliest label; None for a text that was not understood
-    probabilities: dict[str, float]  # the likeliest first; empty for a text that was not understood
-    span: str | None = None  # the part of the text that was judged; None if that was all of it
-
+class Classification(Prediction, Answer["Classification"]):
     @property
     def value(self) -> "Classification":
         return self

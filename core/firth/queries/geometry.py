@@ -89,7 +89,7 @@ def overview(
 def _overview_layout(space: Space) -> tuple[Ints, Array]:
     rows = space.frequency.most_frequent(min(OVERVIEW_POINTS, OVERVIEW_VALUES // space.vectors.dim))
     rows = rows[space.vectors.scales[rows] > 0]
-    budget.spend(len(rows) * (3_000_000 + len(rows) * space.vectors.dim))
+    budget.spend(len(rows) * (150 * budget.OBJECT + len(rows) * space.vectors.dim))
     return rows, neighbor_layout(space.vectors.unit(rows)).astype(np.float64)
 
 
@@ -121,7 +121,7 @@ def axis(
     """Where words stand between two poles, as percentiles of the vocabulary.
 
     The axis runs from the mean of the negative words to that of the positive ones. A cosine of zero with it
-    need not be neutral, since a whole vocabulary can lean to one side. The 50th percentile is.
+    need not be neutral, since a whole vocabulary can be nearer one pole. The 50th percentile is.
     """
     asked = QueryTerms(space, unknown)
     units = asked.units(words)

@@ -24,16 +24,16 @@ def least_confidence(right: Floats, terms: int) -> float:
     -log(confidence), and the threshold is a quantile of its predictive distribution, which is a Lomax one.
     The fewer the examples, the lower that lies.
     """
-    surprises = np.sort(-np.log(np.maximum(right.astype(np.float64), 1e-9)))[::-1]
+    losses = np.sort(-np.log(np.maximum(right.astype(np.float64), 1e-9)))[::-1]
     size = min(max(LEAST_TAIL, int(TAIL * len(right))), len(right) - 1)
     if size < 1:
         return 0.0
-    edge, share = surprises[size], (size + 1) / (len(right) + 1)
-    beyond = (surprises[:size] - edge).sum() * ((share / LOST) ** (1 / size) - 1)
+    edge, share = losses[size], (size + 1) / (len(right) + 1)
+    beyond = (losses[:size] - edge).sum() * ((share / LOST) ** (1 / size) - 1)
     return min(float(np.exp(-edge - beyond)), HIGHEST_THRESHOLD * terms / (terms + HALFWAY_TERMS))
 
 
 def _loss(logits: Floats, truth: Ints) -> float:
     """Cross-entropy against Platt's softened labels, so that a few right answers do not buy certainty."""
-    surprises, doubt = -np.log(np.maximum(softmax(logits), 1e-30)), 1 / (len(truth) + 2)
-    return float((1 - doubt) * surprises[np.arange(len(truth)), truth].mean() + doubt * surprises.mean())
+    losses, smoothing = -np.log(np.maximum(softmax(logits), 1e-30)), 1 / (len(truth) + 2)
+    return float((1 - smoothing) * losses[np.arange(len(truth)), truth].mean() + smoothing * losses.mean())

@@ -7,16 +7,39 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from firth.labels.features import Features, shares
-from firth.labels.network import Layers, Network
+from firth.labels.network import Layers, Network, softmax
 from firth.numerics.arrays import Floats, Ints
-from firth_trainer.classifier.gradients import HIDDEN, drawn, gradients
 
-BATCH = 64
+BATCH, HIDDEN = 64, 192
 WORD_DROPOUT, INPUT_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.4, 0.5
-RATE, DECAY = 1e-3, 0.1  # AdamW's (Loshchilov and Hutter 2019)
-WORD_RATE, WORD_START = 0.05, 1e-4  # Adagrad's: a word's longest step, and its first sum of squares
+RATE, WEIGHT_DECAY = 1e-3, 0.1  # AdamW's (Loshchilov and Hutter 2019)
+WORD_RATE, INITIAL_ACCUMULATOR = 0.05, 1e-4  # Adagrad's: a word's longest step, and its first sum of squares
 INPUT_SIZE = 0.5  # the root mean square of the network's inputs
 AVERAGED_STEPS = 200  # the layers that are kept are a moving average over about this many
+
+
+def initial_layers(inputs: int, labels: int, random: np.random.Generator) -> Layers:
+    def he_normal(rows: int) -> Floats:  # He et al. 2015
+        return random.standard_normal((rows, HIDDEN), np.float32) * np.float32((2 / rows) ** 0.5)
+
+    def zeros(*shape: int) -> Floats:
+        return np.zeros(shape, np.float32)
+
+    ends = zeros(HIDDEN, labels), zeros(inputs, labels), zeros(labels)
+    return Layers(he_normal(inputs), zeros(HIDDEN), he_normal(HIDDEN), zeros(HIDDEN), *ends)
+
+
+def gradients(layers: Layers, x: Floats, labels: Ints, kept: Floats | float = 1.0) -> tuple[Layers, Floats]:
+    """Of the mean cross-entropy: with respect to the layers, and to x."""
+    logits, one, two = layers.forward(x, kept)
+    error = softmax(logits)
+    error[np.arange(len(x)), labels] -= 1
+    error /= len(x)
+    delta_two = (error @ layers.last.T) * (two > 0)
+    delta_one = (delta_two @ layers.second.T) * (one > 0) * kept
+    hidden = x.T @ delta_one, delta_one.sum(axis=0), one.T @ delta_two, delta_two.sum(axis=0)
+    by_layer = Layers(*hidden, two.T @ error, x.T @ error, error.sum(axis=0))
+    return by_layer, delta_one @ layers.first.T + error @ layers.direct.T
 
 
 def averages(counts: csr_array, weights: Floats) -> list[csr_array]:
@@ -36,9 +59,9 @@ class Learner:
         spreads = [max(float(mean.var(axis=0).mean()) ** 0.5, 1e-4) for mean in means]
         centre = np.hstack(means).mean(axis=0)
         scale = np.repeat(INPUT_SIZE / np.array(spreads, np.float32), self.vectors.shape[1])
-        self._live = Network(drawn(len(centre), int(labels.max()) + 1, random), centre, scale)
-        self.network = copy.deepcopy(self._live)
-        self._moments = [(np.zeros_like(a), np.zeros_like(a)) for a in self._live.layers.arrays()]
+        self._current = Network(initial_layers(len(centre), int(labels.max()) + 1, random), centre, scale)
+        self.network = copy.deepcopy(self._current)
+        self._moments = [(np.zeros_like(a), np.zeros_like(a)) for a in self._current.layers.arrays()]
         self._word_squares = np.zeros(len(self.vectors), np.float32)
         self._batches = self._shuffled(rows)
         self.steps = 0
@@ -51,14 +74,14 @@ class Learner:
         counts, terms = self._dropped(self._counts[rows])
         plain, weighted = averages(counts, self._weights[terms])
         vectors = self.vectors[terms]
-        x = self._live.inputs([plain @ vectors, weighted @ vectors])
-        heard, kept = self._mask(x.shape, INPUT_DROPOUT), self._mask((len(x), HIDDEN), HIDDEN_DROPOUT)
-        at_layers, at_x = gradients(self._live.layers, x * heard, self._labels[rows], kept)
+        x = self._current.inputs([plain @ vectors, weighted @ vectors])
+        input_mask, kept = self._mask(x.shape, INPUT_DROPOUT), self._mask((len(x), HIDDEN), HIDDEN_DROPOUT)
+        by_layer, by_input = gradients(self._current.layers, x * input_mask, self._labels[rows], kept)
         self.steps += 1
-        self._move_layers(at_layers)
+        self._update_layers(by_layer)
         if not self._frozen:
-            parts = np.hsplit(at_x * heard * self._live.scale, 2)
-            self._move_words(terms, plain.T @ parts[0] + weighted.T @ parts[1])
+            parts = np.hsplit(by_input * input_mask * self._current.scale, 2)
+            self._update_words(terms, plain.T @ parts[0] + weighted.T @ parts[1])
 
     def _mask(self, shape: tuple[int, ...], dropout: float) -> Floats:
         return np.asarray((self._random.random(shape, np.float32) >= dropout) / np.float32(1 - dropout))
@@ -70,24 +93,29 @@ class Learner:
     def _dropped(self, counts: csr_array) -> tuple[csr_array, Ints]:
         """Without some of each text's terms, though never all; and narrowed to the terms that are left."""
         draws, starts = self._random.random(counts.nnz), counts.indptr
-        luckiest = np.repeat(np.maximum.reduceat(draws, starts[:-1]), np.diff(starts))
-        kept = (draws >= WORD_DROPOUT) | (draws == luckiest)
+        highest = np.repeat(np.maximum.reduceat(draws, starts[:-1]), np.diff(starts))
+        kept = (draws >= WORD_DROPOUT) | (draws == highest)
         terms, columns = np.unique(counts.indices[kept], return_inverse=True)
         starts = np.append(0, kept.cumsum())[starts]
         return csr_array((counts.data[kept], columns, starts), (counts.shape[0], len(terms))), terms
 
-    def _move_layers(self, at_layers: Layers) -> None:
+    def _update_layers(self, by_layer: Layers) -> None:
         rate = RATE * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
         recent = max(1 / AVERAGED_STEPS, 4 / (self.steps + 3))
-        arrays = self._live.layers.arrays(), self.network.layers.arrays(), at_layers.arrays(), self._moments
-        for live, average, gradient, (mean, square) in zip(*arrays, strict=True):
+        arrays = (
+            self._current.layers.arrays(),
+            self.network.layers.arrays(),
+            by_layer.arrays(),
+            self._moments,
+        )
+        for current, average, gradient, (mean, square) in zip(*arrays, strict=True):
             mean += 0.1 * (gradient + 1e-20 - mean)  # the tiny terms keep a dead unit from denormal numbers
             square += 0.001 * (gradient * gradient + 1e-16 - square)
-            live *= 1 - RATE * DECAY
-            live -= rate * mean / np.sqrt(square)
-            average += recent * (live - average)
+            current *= 1 - RATE * WEIGHT_DECAY
+            current -= rate * mean / np.sqrt(square)
+            average += recent * (current - average)
 
-    def _move_words(self, terms: Ints, at_words: Floats) -> None:
-        self._word_squares[terms] += np.vecdot(at_words, at_words)
-        rates = WORD_RATE / np.sqrt(self._word_squares[terms] + WORD_START)
-        self.vectors[terms] -= rates[:, None] * at_words
+    def _update_words(self, terms: Ints, by_word: Floats) -> None:
+        self._word_squares[terms] += np.vecdot(by_word, by_word)
+        rates = WORD_RATE / np.sqrt(self._word_squares[terms] + INITIAL_ACCUMULATOR)
+        self.vectors[terms] -= rates[:, None] * by_word

@@ -26,10 +26,10 @@ from firth_trainer.classifier.learning import BATCH, Learner
 
 log = logging.getLogger(__name__)
 MOST_LABELS = 2000
-TRAIN, CHECK, TEST = range(3)
+TRAIN, VALIDATION, TEST = range(3)
 # Each label's examples are dealt out in this order: 70% to learn from, 10% to choose by, 20% to measure on.
-DEAL = (TRAIN, TEST, TRAIN, CHECK, TRAIN, TRAIN, TEST, TRAIN, TRAIN, TRAIN)
-# While the right answers are too few to set the threshold by, these turns of the deal are held out too.
+SPLIT = (TRAIN, TEST, TRAIN, VALIDATION, TRAIN, TRAIN, TEST, TRAIN, TRAIN, TRAIN)
+# While the right answers are too few to set the threshold by, these turns of the split are held out too.
 FOLDS, ENOUGH_RIGHT = ((0, 5, 7, 9), (2, 4, 8)), 500
 # Training may always take LEAST_EPOCHS. A small set may take up to MOST_EPOCHS, within MOST_STEPS.
 LEAST_STEPS, MOST_STEPS, LEAST_EPOCHS, MOST_EPOCHS = 100, 2000, 30, 150
@@ -78,22 +78,22 @@ def train_classifier(
     labels = np.array([numbers[label] for _, label in examples], np.intp)
     texts = without_boilerplate([text for text, _ in examples], labels)
     features = Features.of(_read(texts, encoder), encoder)
-    worded = np.flatnonzero(np.diff(features.starts))
-    if len(worded) < len(examples):
-        log.warning("Examples with no words, left out: %d.", len(examples) - len(worded))
-    turns = _deal(features, labels, worded, seed)
-    train, check, test = (worded[np.take(DEAL, turns) == part] for part in (TRAIN, CHECK, TEST))
-    if len(np.unique(labels[check])) < 2:
+    usable = np.flatnonzero(np.diff(features.starts))
+    if len(usable) < len(examples):
+        log.warning("Examples with no words, left out: %d.", len(examples) - len(usable))
+    turns = _stratify(features, labels, usable, seed)
+    train, validation, test = (usable[np.take(SPLIT, turns) == part] for part in (TRAIN, VALIDATION, TEST))
+    if len(np.unique(labels[validation])) < 2:
         raise InputError(
-            f"There are {len(worded):,} examples of {len(names):,} labels, too few to learn from and "
-            f"test on. Give at least two labels {DEAL.index(CHECK) + 1} different texts each."
+            f"There are {len(usable):,} examples of {len(names):,} labels, too few to learn from and "
+            f"test on. Give at least two labels {SPLIT.index(VALIDATION) + 1} different texts each."
         )
-    if not features.credit.any():
+    if not features.plausibility.any():
         raise InputError(
             f"The model has no word of these examples. Give {option('model')} a model in their language."
         )
 
-    def learnt(rows: Ints, title: str) -> Learner:
+    def retrained(rows: Ints, title: str) -> Learner:
         """Trained afresh on these examples, for as many epochs as were best."""
         learner, due = Learner(features, labels, rows, frozen, seed), steps * len(rows) // len(train)
         with Progress(title, due) as progress:
@@ -102,26 +102,29 @@ def train_classifier(
                 progress.advance()
         return learner
 
-    def tried(learner: Learner, taught: Ints, rows: Ints) -> tuple[Ints, Floats]:
+    def evaluate(learner: Learner, training: Ints, rows: Ints) -> tuple[Ints, Floats]:
         """The likeliest labels of the examples at `rows`, and the confidences of those that are right."""
-        trial = replace(_scorer(learner, labels, taught, len(names)), temperature=temperature)
+        trial = replace(_scorer(learner, labels, training, len(names)), temperature=temperature)
         probabilities, confidences = trial.scores(learner.means(rows))
         guesses = probabilities.argmax(axis=1)
         return guesses, confidences[guesses == labels[rows]]
 
     with threadpool_limits(1):  # The matrices are too small to share out.
-        steps, best = _search(Learner(features, labels, train, frozen, seed), labels, check, len(train))
-        logits, _ = _scorer(best, labels, train, len(names)).logits(best.means(check))
-        _, temperature = best_temperature(logits, labels[check])
-        guesses, right = tried(best, train, np.append(test, check))
+        steps, best = _stop_early(
+            Learner(features, labels, train, frozen, seed), labels, validation, len(train)
+        )
+        logits, _ = _scorer(best, labels, train, len(names)).logits(best.means(validation))
+        _, temperature = best_temperature(logits, labels[validation])
+        guesses, right = evaluate(best, train, np.append(test, validation))
         for fold in (np.isin(turns, held_out) for held_out in FOLDS):
-            taught = worded[~fold]
+            training = usable[~fold]
             if len(right) < ENOUGH_RIGHT and fold.any():
-                right = np.append(right, tried(learnt(taught, "Cross-validating"), taught, worded[fold])[1])
-        learner = learnt(worded, "Training on all examples")
-    scorer = _scorer(learner, labels, worded, len(names))
+                _, more = evaluate(retrained(training, "Cross-validating"), training, usable[fold])
+                right = np.append(right, more)
+        learner = retrained(usable, "Training on all examples")
+    scorer = _scorer(learner, labels, usable, len(names))
     scorer.temperature, scorer.least_confidence = temperature, least_confidence(right, len(features.terms))
-    report = _report(names, labels[worded], labels[test], guesses[: len(test)])
+    report = _report(names, labels[usable], labels[test], guesses[: len(test)])
     file = encoder.space.file
     made: dict[str, object] = {"method": "classify", "model": file.path.name, "model_version": file.version}
     made |= {"examples": report.examples, "held_out_accuracy": report.accuracy}
@@ -139,8 +142,8 @@ def _read(texts: list[str], encoder: TextEncoder) -> Iterator[Bags]:
             progress.advance(len(bags.texts))
 
 
-def _deal(features: Features, labels: Ints, rows: Ints, seed: int) -> Ints:
-    """Each example's turn in `DEAL`. Copies stay together, since they would flatter the accuracy."""
+def _stratify(features: Features, labels: Ints, rows: Ints, seed: int) -> Ints:
+    """Each example's turn in `SPLIT`. Copies stay together, since they would flatter the accuracy."""
     dealt = np.zeros(labels.max(initial=0) + 1, np.intp)
     turns = np.empty(len(rows), np.intp)
     turn_of: dict[bytes, int] = {}
@@ -148,14 +151,14 @@ def _deal(features: Features, labels: Ints, rows: Ints, seed: int) -> Ints:
         row = rows[place]
         words = np.sort(features.columns[features.starts[row] : features.starts[row + 1]]).tobytes()
         if words not in turn_of:
-            turn_of[words] = dealt[labels[row]] % len(DEAL)
+            turn_of[words] = dealt[labels[row]] % len(SPLIT)
             dealt[labels[row]] += 1
         turns[place] = turn_of[words]
     return turns
 
 
-def _search(learner: Learner, labels: Ints, check: Ints, size: int) -> tuple[int, Learner]:
-    """Train until `check` stops gaining. Gives its best step, and the learner as it was then."""
+def _stop_early(learner: Learner, labels: Ints, validation: Ints, size: int) -> tuple[int, Learner]:
+    """Train until `validation` stops gaining. Gives its best step, and the learner as it was then."""
     epoch = size // BATCH + 1
     limit = max(LEAST_EPOCHS * epoch, min(MOST_STEPS, MOST_EPOCHS * epoch))
     steps, best, least_loss, goal = 0, learner, np.inf, LEAST_STEPS
@@ -164,7 +167,7 @@ def _search(learner: Learner, labels: Ints, check: Ints, size: int) -> tuple[int
             while learner.steps < goal:
                 learner.step()
                 progress.advance()
-            loss, _ = best_temperature(learner.network.logits(learner.means(check)), labels[check])
+            loss, _ = best_temperature(learner.network.logits(learner.means(validation)), labels[validation])
             if loss < least_loss:
                 steps, best, least_loss = goal, copy.copy(learner), loss
                 best.network, best.vectors = copy.deepcopy(learner.network), learner.vectors.copy()
