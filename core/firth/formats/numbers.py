@@ -1,43 +1,37 @@
 """Rows of numbers as text. Both directions run in compiled code, a block of rows at a time."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import orjson
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from firth.errors import quoted
 from firth.numerics.arrays import Array, Floats
 
-POOL = pa.system_memory_pool()  # the default reserves a gigabyte at once, which a ulimit may not allow
+NOT_FINITE = re.compile(rb"[+-]?(nan|inf|infinity)", re.IGNORECASE)
 
 
 def parse_rows(rows: Sequence[bytes], separator: bytes, dim: int) -> tuple[Floats, dict[int, str]]:
     """The values, and by position what is wrong with each row that is not `dim` numbers."""
-    values = np.zeros((len(rows), dim), np.float32)
-    lists = pc.split_pattern(pa.array(rows, pa.binary(), memory_pool=POOL), separator, memory_pool=POOL)
-    widths = np.diff(lists.offsets) * np.array(list(map(bool, rows)), bool)
-    problems = {row: wrong_width(widths[row], dim) for row in np.flatnonzero(widths != dim).tolist()}
-    sound = np.flatnonzero(widths == dim).tolist()
-    cells = (
-        pc.filter(lists, pa.array(widths == dim, memory_pool=POOL), memory_pool=POOL) if problems else lists
-    ).flatten()
-    pending = [(0, len(cells))] if sound else []
-    while pending:  # a failed cast does not say where, so halve it
-        start, stop = pending.pop()
-        if sound[start // dim] in problems and stop - start < dim:
+    from firth.formats.decimals import parse_decimals  # It loads the compiler.
+
+    values, widths = np.zeros((len(rows), dim), np.float32), np.zeros(len(rows), np.int64)
+    ends = np.cumsum([len(row) + 1 for row in rows], dtype=np.int64)
+    parse_decimals(separator.join([*rows, b""]), ends, separator[0], values, widths)
+    problems = {}
+    for row in np.flatnonzero((widths != dim) | np.isnan(values).any(axis=1)).tolist():
+        cells = rows[row].split(separator) if rows[row] else []
+        if len(cells) != dim:
+            problems[row] = wrong_width(len(cells), dim)
             continue
-        if (parsed := _cast(cells[start:stop])) is None and stop - start > 1:
-            step = dim if stop - start > dim else 1
-            middle = start + (stop - start) // step // 2 * step
-            pending += [(middle, stop), (start, middle)]
-        elif parsed is None:
-            cell = cells[start].as_py().decode(errors="replace")
-            problem = f"has {quoted(cell)} in place of a number" if cell else "has an empty value"
-            problems[sound[start // dim]] = problem
-        elif stop - start >= dim:
-            values[sound[start // dim : stop // dim]] = parsed.reshape(-1, dim)
+        for column in np.flatnonzero(np.isnan(values[row])).tolist():
+            if not NOT_FINITE.fullmatch(cells[column]):
+                cell = cells[column].decode(errors="replace")
+                problems[row] = f"has {quoted(cell)} in place of a number" if cell else "has an empty value"
+                break
+            values[row, column] = float(cells[column])
+    values[list(problems)] = 0
     return values, problems
 
 
@@ -49,10 +43,3 @@ def format_rows(values: Array, separator: bytes) -> list[bytes]:
 
 def wrong_width(found: int, expected: int) -> str:
     return f"has {found} {'value' if found == 1 else 'values'} where {expected} are expected"
-
-
-def _cast(cells: pa.Array) -> Array | None:
-    try:
-        return np.asarray(cells.cast(pa.float32(), memory_pool=POOL))
-    except pa.ArrowInvalid:
-        return None
