@@ -16,6 +16,7 @@ from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers,
 
 import firth
 from firth.formats import convert
+from firth.formats.static_words import whole_words
 from firth.numerics.arrays import unit
 
 NEWS = Path(datapath("lee_background.cor")).read_text().splitlines()
@@ -101,6 +102,34 @@ def test_model2vec_weighs_maps_and_cuts_and_skips_the_unknown_piece(tmp_path):
     ids = tokenizer.encode("a b c d e").ids
     assert least_cosine(model, [weights[ids] @ table[mapping[ids]]], ["a b 👍 c d e f"]) > 0.99999
     assert model.ask("encode", ["a 👍"]).coverage == [0.5]
+
+
+def test_whole_words_are_kept_in_every_script():
+    pieces = ["<unk>", "▁", "▁und", "▁été", "▁дом", "▁中国", "東京", "水", "น้ำ", "ing", "ом", "▁!"]
+    english = ["▁the", "▁house", "▁under", "▁water", "▁dog", "▁cat", "▁and", "▁of", "▁to", "▁in", "▁is"]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces + english], 0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    assert list(whole_words(tokenizer)) == [piece.lstrip("▁") for piece in pieces[2:9] + english]
+
+
+@pytest.mark.parametrize("in_bytes", [False, True])
+def test_whole_words_of_byte_level_and_end_marked_pieces(in_bytes):
+    ending = {} if in_bytes else {"end_of_word_suffix": "</w>"}
+    tokenizer = Tokenizer(models.BPE(**ending))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(False) if in_bytes else pre_tokenizers.Whitespace()
+    tokenizer.train_from_iterator(
+        ["東京, Haus дом été"] * 9, trainers.BpeTrainer(show_progress=False, **ending)
+    )
+    assert {"東京", "Haus", "дом", "été"} <= set(whole_words(tokenizer))
+
+
+@pytest.mark.system
+def test_whole_words_of_xlm_roberta():
+    from huggingface_hub import hf_hub_download
+
+    words = whole_words(Tokenizer.from_file(hf_hub_download("FacebookAI/xlm-roberta-base", "tokenizer.json")))
+    expected = "house und été собака σπίτι بيت पानी 中国 水 東京 ありがとう 한국 บ้าน"
+    assert set(expected.split()) <= set(words)
 
 
 def test_noise_is_refused_and_has_no_confidence(folder):
