@@ -106,7 +106,7 @@ def embeddings(words):
         f"Texts a second. wrk posts {len(sentences):,} Wikipedia sentences in turn on {CONNECTIONS} "
         "connections. "
         f"firth serves its built-in model ({firth.open().dim} dimensions), with metrics and the log on. "
-        "model2vec runs WordLlama's weights (256 dimensions) behind FastAPI. The plain route is a `def` that "
+        "model2vec has a WordPiece tokeniser and as many, behind FastAPI. The plain route is a `def` that "
         "returns a dict. The tuned one is `async`, with a declared type of reply."
     )
     record("serving-embeddings", "Text vectors over HTTP", method, rows)

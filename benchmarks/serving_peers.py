@@ -1,8 +1,6 @@
 """What `serving.py` compares the server with: other libraries, as people put them behind FastAPI."""
 
-from importlib.util import find_spec
-from pathlib import Path
-
+import numpy as np
 from fastapi import FastAPI, HTTPException
 from pydantic import BaseModel
 
@@ -34,15 +32,23 @@ class Texts(BaseModel):
     input: list[str]
 
 
-def model2vec():
+def wordpiece_model2vec(dim):
+    """model2vec with the kind of tokeniser that its published models have. The rows' values cost nothing."""
+    from huggingface_hub import hf_hub_download
     from model2vec import StaticModel
-    from safetensors.numpy import load_file
     from tokenizers import Tokenizer
 
-    package, app = Path(find_spec("wordllama").origin).parent, FastAPI()
-    (weights,) = load_file(next(package.rglob("*256.safetensors"))).values()
-    tokenizer = Tokenizer.from_file(str(next(package.rglob("*tokenizer_config.json"))))
-    model = StaticModel(weights.astype("float32"), tokenizer, normalize=True)
+    tokenizer = Tokenizer.from_file(
+        hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "tokenizer.json")
+    )
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    rows = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), dim), np.float32)
+    return StaticModel(rows, tokenizer, normalize=True)
+
+
+def model2vec():
+    model, app = wordpiece_model2vec(firth.open().dim), FastAPI()
 
     @app.post("/plain")
     def plain(texts: Texts):
@@ -52,6 +58,6 @@ def model2vec():
     @app.post("/tuned")
     async def tuned(texts: Texts) -> list[list[float]]:
         """`async` saves the move to a thread, and the declared type lets pydantic write the JSON."""
-        return model.encode(texts.input, use_multiprocessing=False).tolist()
+        return model.encode(texts.input).tolist()
 
     return app

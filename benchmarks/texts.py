@@ -7,6 +7,7 @@ import csv
 import itertools
 import lzma
 import os
+import re
 import sys
 from functools import partial
 from pathlib import Path
@@ -19,26 +20,21 @@ from safetensors.numpy import load_file
 from scipy.stats import spearmanr
 from sklearn.feature_extraction.text import TfidfVectorizer
 from tokenizers import Tokenizer
-from tokenizers.implementations import BertWordPieceTokenizer
 
 import firth
+from firth.runtime.threads import thread_limit
 from harness import DATA, record, seconds
 from inputs import CORPUS
+from serving_peers import wordpiece_model2vec
 
-os.environ["RAYON_NUM_THREADS"] = "1"  # model2vec reads it at its first batch; firth encodes on one thread
-PACKAGE = Path(wordllama.__file__).parent
-ROWS = load_file(next(PACKAGE.rglob("*.safetensors")))["embedding.weight"].astype(np.float32)
-LLAMA = Tokenizer.from_file(str(next(PACKAGE.rglob("*tokenizer_config.json"))))
-ROUNDS = 3
+os.environ["RAYON_NUM_THREADS"] = "1"  # model2vec reads it at its first batch.
+SENTENCE_END = re.compile(r"(?<=[a-z)][.!?]) (?=[A-Z])")
+ROUNDS = 5
 
 
 def table(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))
-
-
-def model2vec(tokenizer, dim=None):
-    return StaticModel(ROWS[: tokenizer.get_vocab_size(), :dim].copy(), tokenizer, normalize=True)
 
 
 def timed(make, texts, warm_up, singly):
@@ -51,44 +47,50 @@ def timed(make, texts, warm_up, singly):
 
 def encoding():
     with lzma.open(CORPUS[0], "rt") as file:
-        paragraphs = list(itertools.islice((line.strip() for line in file if len(line) > 300), 5100))
-    warm_up, paragraphs = paragraphs[:100], paragraphs[100:]
+        lines = [line.strip() for line in file]
+    paragraphs = [line for line in lines if len(line) > 300]
     questions = [row[0] for row in table(next(DATA.glob("tasks/labels/banking77-train*")))[1:]]
-    sentences = [text for row in table(DATA / "eval/stsb-en-train.csv") for text in row[:2]]
-    bert, dim = BertWordPieceTokenizer(), firth.open().dim
-    bert.train_from_iterator(paragraphs + sentences + questions, 30_000, show_progress=False)
-    makers = {
-        "firth": firth.open,
-        "model2vec, WordLlama's tokeniser": partial(model2vec, LLAMA, dim),
-        "model2vec, WordPiece": partial(model2vec, Tokenizer.from_str(bert.to_str()), dim),
-    }
+    with lzma.open(CORPUS[1], "rt") as file:
+        prose = (line.strip() for line in itertools.chain(lines, file) if len(line) > 40)
+        sentences = list(
+            itertools.islice(itertools.chain.from_iterable(map(SENTENCE_END.split, prose)), 10**6)
+        )
     jobs = {
         "Support questions": (questions, False),
-        "STS sentences": (sentences, False),
-        "Wikipedia paragraphs": (paragraphs, False),
-        "Support questions, one a call": (questions[::4], True),
+        "STS sentences": (
+            [text for row in table(DATA / "eval/stsb-en-train.csv") for text in row[:2]],
+            False,
+        ),
+        "Wikipedia paragraphs": (paragraphs[100:5100], False),
+        "Support questions, one a call": (questions, True),
+        "Wikipedia sentences": (sentences, False),
     }
+    makers = {"firth": firth.open, "model2vec": partial(wordpiece_model2vec, firth.open().dim)}
     rows = []
     for job, (texts, singly) in jobs.items():
-        rounds = [[timed(make, texts, warm_up, singly) for make in makers.values()] for _ in range(ROUNDS)]
-        best = np.min(rounds, axis=0)
-        cells = {name: f"{new:.1f} / {again:.1f}" for name, (new, again) in zip(makers, best, strict=True)}
-        rows.append({"Texts": job, "Number": f"{len(texts):,}"} | cells)
+        rounds = [
+            [timed(make, texts, paragraphs[:100], singly) for make in makers.values()]
+            for _ in range(2 if texts is sentences else ROUNDS)
+        ]
+        ours, theirs = best = np.min(rounds, axis=0)
+        cells = {name: f"{new:.2f} / {again:.2f}" for name, (new, again) in zip(makers, best, strict=True)}
+        ratios = " / ".join(f"{ratio:.1f}" for ratio in theirs / ours)
+        rows.append({"Texts": job, "Number": f"{len(texts):,}", **cells, "Times as fast": ratios})
     method = (
-        "Microseconds a text on one thread, when a newly opened model first meets the texts / when it "
-        "meets them "
-        f"again; the best of {ROUNDS} rounds. firth has its built-in model, and estimates the unknown words. "
-        "model2vec has WordLlama's rows, cut to the same dimensions. "
-        "Its time depends on the tokeniser, so it "
-        "also runs with a WordPiece tokeniser, the kind that models distilled from BERT have, trained on "
-        "these "
-        "texts. Data: Casanueva et al. 2020; Cer et al. 2017; Wikipedia's contributors."
+        "Microseconds a text on one thread, when a newly opened model first meets the texts / when it is "
+        f"given them again; the best of up to {ROUNDS} rounds. firth has its built-in model, and corrects or "
+        "estimates each unknown word. The million sentences hold more words than it remembers between calls. "
+        "model2vec has all-MiniLM-L6-v2's WordPiece tokeniser, and as many dimensions. "
+        "Data: Casanueva et al. 2020; Cer et al. 2017; Wikipedia's contributors."
     )
     record("text_encoding", "Encoding texts", method, rows)
 
 
 def similarity():
-    model, peer = firth.open(), model2vec(LLAMA)
+    package = Path(wordllama.__file__).parent
+    weights = load_file(next(package.rglob("*.safetensors")))["embedding.weight"].astype(np.float32)
+    tokenizer = Tokenizer.from_file(str(next(package.rglob("*tokenizer_config.json"))))
+    model, peer = firth.open(), StaticModel(weights, tokenizer, normalize=True)
     lee = Path(datapath("lee.cor")).read_text("latin-1").splitlines()
     ratings = np.loadtxt(datapath("similarities0-1.txt"))
     sets = {
@@ -128,4 +130,5 @@ def similarity():
 if __name__ == "__main__":
     for part in (encoding, similarity):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+            with thread_limit(1):
+                part()
