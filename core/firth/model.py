@@ -86,10 +86,7 @@ class Model(Queries):
         if unknown is not None:
             check_policy(unknown)
         self._check_file()
-        encoder = self.space.part(TextEncoder)
-        if isinstance(texts, str):
-            return encoder.read_batch([texts], unknown).vectors().reshape(-1)
-        return encoder.encode(texts, unknown)
+        return self.space.part(TextEncoder).encode(texts, unknown)
 
     def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
         """The whole answer to a query, as HTTP gives it: `ask("similarity", "cat", "dgo").inputs`."""

@@ -1,6 +1,9 @@
 import random
+import subprocess
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +20,13 @@ from firth.build.writing import WriteSettings, save
 from firth.numerics.arrays import unit
 from firth.numerics.sums import weighted_sums
 from firth.runtime import budget
-from firth.text import cache, common
-from firth.text.chunks import distinct_chunks
+from firth.runtime.threads import thread_limit
+from firth.text import encoder
 from firth.text.encoder import TextEncoder
-from firth.text.fitting import POOLING
-from firth.text.weighting import pooling_section
+from firth.text.terms import signatures
+from firth.text.weighting import POOLING, pooling_section
 from firth.tokenization.phrases import PHRASES, phrases_section
-from firth.tokenization.tokenizer import TOKENIZERS
+from firth.tokenization.tokenizer import model_tokenizer
 
 RELEASED = Path(__file__).parent / "released/format-1"
 ODD = [
@@ -37,12 +40,13 @@ ODD = [
     "x" * 5000,
     "c++ (.NET), U.S.",
     "İSTANBUL",
+    "H\u0331alid and J\u030cuzjani",
 ]
 
 
 @pytest.fixture(scope="module")
 def news():
-    """Sentences with names, numbers and misspellings, enough of them to be split in Arrow."""
+    """Sentences with names, numbers and misspellings."""
     sentences = Path(datapath("lee_background.cor")).read_text().replace("\n", " ").split(". ")[:600]
     return [*sentences, *ODD, "", "the goverment anounced a new parliment"]
 
@@ -113,27 +117,55 @@ def test_a_released_file_gives_a_text_of_stored_words_the_released_formula():
         assert vector == pytest.approx(unit(centred - centred @ axes.T @ axes), abs=1e-5)
 
 
-def written(path, words, vectors, **sections):
-    save(path, Contents(words, vectors, sections=sections), WriteSettings(precision="float32"))
+def written(path, words, vectors, precision="float32", tokenizer="vocabulary", **sections):
+    contents = Contents(words, vectors, tokenizer=tokenizer, sections=sections)
+    save(path, contents, WriteSettings(precision=precision))
     return firth.open(path)
 
 
-@pytest.mark.parametrize("common_rows", [2, 100])
-def test_a_pooled_text_is_the_projected_sum_of_its_rows(tmp_path, monkeypatch, common_rows):
-    monkeypatch.setattr(common, "MOST_ROWS", common_rows)
-    rows, projection = np.random.default_rng(0).standard_normal((2, 4, 4))
-    words, pooling = ["the", "cat", "sat", "mat"], {POOLING: pooling_section(projection)}
-    vectors = written(tmp_path / "m.firth", words, rows, **pooling).encode(
-        ["The cat, the MAT.", "sat", "cat"]
-    )
-    expected = unit(np.array([[2**0.5, 1, 0, 1], [0, 0, 1, 0], [0, 1, 0, 0]]) @ rows @ projection)
-    assert vectors @ vectors.T == pytest.approx(expected @ expected.T, abs=1e-5)
+@pytest.mark.parametrize("precision", ["float32", "float16", "int8"])
+@pytest.mark.parametrize("diagonal", [False, True])
+def test_a_pooled_text_is_the_projected_sum_of_its_rows(tmp_path, precision, diagonal):
+    generator, dim = np.random.default_rng(0), 70
+    words, rows = [f"w{n}" for n in range(50)], generator.standard_normal((50, dim)) ** 5
+    projection = np.diag(generator.random(dim)) if diagonal else np.cov(generator.random((dim, 99)))
+    model = written(tmp_path / "m.firth", words, rows, precision, **{POOLING: pooling_section(projection)})
+    counts = generator.poisson(np.linspace(0.1, 3, 40)[:, None], (40, 50))
+    texts = [" ".join(generator.permutation(np.repeat(words, row))) + " 12345 12345" for row in counts]
+    expected = np.sqrt(counts) @ model[words] @ projection + 2**0.5 * 0.7 * signatures(["12345"], dim)
+    assert model.encode(texts) == pytest.approx(unit(expected), abs=1e-5)
 
 
 def test_phrases_are_joined_within_a_text(tmp_path):
     words, phrases = ["new", "york", "new_york"], {PHRASES: phrases_section([("new", "york")])}
     model = written(tmp_path / "m.firth", words, np.eye(3), **phrases)
     assert model.encode(["New York", "new", "york"] * 4000) == pytest.approx(np.eye(3)[[2, 0, 1] * 4000])
+
+
+@pytest.fixture(scope="module", params=["words", "turkish", "unicode", "whitespace", "vocabulary"])
+def with_phrases(request, tmp_path_factory):
+    """The model lacks the token "1", and the phrase "c c"."""
+    phrases = [("a", "c"), ("a", "c", "a", "a"), ("c", "1"), ("1", "1", "a")]
+    words, path = ["a", "c", *map("_".join, phrases)], tmp_path_factory.mktemp("phrases") / "m.firth"
+    sections = {PHRASES: phrases_section([*phrases, ("c", "c")])}
+    return written(path, words, np.eye(6), tokenizer=request.param, **sections)
+
+
+PARTS = [*"aIcH1 .,;()\"'+#&-?\n\t\0\x0c\xa0éא’\u0331ﷺ語", " a ", " c ", " 1 ", "abcdefg", "ABCDEFGH"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PARTS), max_size=30).map("".join), min_size=1, max_size=5))
+def test_the_kernel_reads_a_text_as_the_tokeniser_does(with_phrases, texts):
+    space = with_phrases.space
+    for text, read in zip(texts, space.part(TextEncoder).read_each(texts), strict=True):
+        expected = Counter(space.part(model_tokenizer)(text))
+        assert list(zip(read.terms, read.counts, strict=True)) == list(expected.items())
+
+
+def test_chunks_that_share_a_beginning_are_told_apart(make_model):
+    words = [("a" * size + end) for size in range(1, 70) for end in ("", "b")]
+    model = make_model(words, np.eye(len(words)))
+    assert model.encode(words).argmax(axis=1).tolist() == list(range(len(words)))
 
 
 def test_unspaced_text_is_split_by_an_imported_vocabulary(make_model):
@@ -149,12 +181,49 @@ def test_a_new_word_is_read_by_its_stems(make_model):
 
 def test_threads_and_a_full_cache_change_nothing(builtin, news, monkeypatch):
     expected = builtin.encode(news)
-    monkeypatch.setattr(cache, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(encoder, "MOST_BYTES", 300_000)
+    monkeypatch.setattr(encoder, "BATCH_TEXTS", 20)
     model = firth.open()
     with ThreadPoolExecutor(4) as pool:
         parts = pool.map(model.encode, [news[start : start + 9] for start in range(0, len(news), 9)])
     assert np.array_equal(np.concatenate(list(parts)), expected)
-    assert all(len(idle.terms) < 100 for idle in model.space.part(TextEncoder)._idle)
+    with thread_limit(2):
+        assert np.array_equal(model.encode(iter(news)), expected)
+    assert model.space.part(TextEncoder)._cache is None
+
+
+def test_work_that_was_stopped_is_not_left_to_the_next_caller(monkeypatch):
+    model, steps = firth.open(), iter(range(5))
+    model.warm()
+
+    def leave():
+        if next(steps, None) is None:
+            raise budget.OverBudget
+
+    monkeypatch.setattr(budget, "checkpoint", ContextVar("checkpoint", default=leave))
+    with pytest.raises(budget.OverBudget):
+        model.encode(" ".join(map(str, range(10**6, 10**6 + 100_000))))
+    monkeypatch.setattr(budget, "allowance", ContextVar("allowance", default=budget.MILLISECOND))
+    assert model.encode("hello").any()
+
+
+def test_words_alone_load_no_compiler():
+    asked = "m = firth.open(); m.vector('cat'); m.similarity('cat', 'dog'); m.neighbors('cat')"
+    subprocess.run(
+        [sys.executable, "-c", f"import firth, sys; {asked}; assert 'numba' not in sys.modules"], check=True
+    )
+
+
+def test_half_an_emoji_is_no_word_and_no_error(builtin):
+    cut, whole = "thanks for the help \ud83d", "thanks for the help"
+    assert np.array_equal(builtin.text_vector(cut), builtin.encode(whole))
+    assert np.array_equal(builtin.ask("encode", [cut]).vectors, builtin.encode([cut]))
+    ((text, score),) = builtin.text_rank(cut, [cut])
+    assert (text, score) == (f"{whole} \ufffd", pytest.approx(1))
+
+
+def test_a_text_of_misspellings_alone_is_read(builtin):
+    assert builtin.text_similarity("goverment parliment", "government parliament") > 0.9
 
 
 def test_a_call_that_runs_out_of_budget_can_be_made_again(builtin, news):
@@ -169,12 +238,6 @@ def test_a_call_that_runs_out_of_budget_can_be_made_again(builtin, news):
         finally:
             budget.allowance.reset(token)
     assert 0 < refused < 40
-
-
-@given(st.text("aIc1 .,;()\"'+#&-?\n\xa0éא’", max_size=25), st.sampled_from(["words", "unicode"]))
-def test_trimming_a_chunk_leaves_its_tokens(text, name):
-    chunks, tokenize = distinct_chunks([text], lower=True, trim=True), TOKENIZERS[name]
-    assert [token for n in chunks.places for token in tokenize(chunks.distinct[n])] == tokenize(text)
 
 
 @pytest.mark.parametrize("count", [1, 20, 500])

@@ -88,10 +88,8 @@ def test_answers_report_what_was_not_known(builtin):
 def test_a_text_with_no_known_word_is_an_error(builtin, make_model):
     with pytest.raises(firth.UnknownWordError, match="No word of"):
         builtin.text_vector("zzqxjk 8812399")
-    with pytest.raises(firth.UnknownWordError, match='Did you mean "government"'):
-        builtin.text_similarity("a cat", "goverment")
     with pytest.raises(firth.UnknownWordError, match="Add a commoner word"):
-        builtin.text_vector("unfriendliness")
+        builtin.text_vector("cloudboardings")
     with pytest.raises(firth.InputError, match="no words"):
         builtin.text_vector(" ?! ")
     model = make_model(["down", "none", "up"], [[-1, 0], [0, 0], [1, 0]])

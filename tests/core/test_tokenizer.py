@@ -4,6 +4,7 @@ import sys
 import unicodedata
 
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -128,3 +129,20 @@ def test_letters_that_are_their_own_key_stay_so_in_any_company():
     pairs = [{chr(int(part, 16)) for part in pair} for pair in parts if len(pair) == 2 and "<" not in pair[0]]
     assert not any(map({*own}.issuperset, pairs))
     assert normal_forms.loose_key("한\u1100\u1161") == "한가"
+
+
+@given(st.text("ae\u0301\u0316\u0f73\uff9eｶﬁ", max_size=30), st.sampled_from(["NFC", "NFD", "NFKC"]))
+def test_normalising_is_unicodes_own_for_runs_of_up_to_30_marks(text, form):
+    assert normal_forms.normalized(form, f"{text} " * 3) == unicodedata.normalize(form, f"{text} " * 3)
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0316", "\u0f73", "\u0301\uff9e"])
+def test_a_longer_run_of_marks_is_broken_so_that_sorting_it_is_quick(marks):
+    runs = normal_forms.normalized("NFKC", "a" + marks * 2000).split("\u034f")
+    assert max(map(len, runs)) <= 61
+
+
+@given(st.text("\U0001f1fa\U0001f1f8\u200d\ufe0f\u0903 ", max_size=12))
+def test_flags_are_grapheme_clusters(text):
+    clusters = [cluster for cluster in regex.findall(r"\X", text) if cluster[0] > "\uffff"]
+    assert TOKENIZERS["words"](text) == clusters

@@ -31,8 +31,22 @@ def test_an_odd_text_fails_nothing(server, builtin):
     assert [item["index"] for item in data] == list(range(len(texts) + 1))
     assert [data[index]["coverage"] for index in (0, 2, 3)] == [1, 0, 0]
     vectors = np.float32([item["embedding"] for item in data])
-    np.testing.assert_array_equal(vectors, builtin.encode([*texts, "cut "]))
-    assert np.linalg.norm(vectors[:4], axis=1) == pytest.approx([1, 1, 1, 0], abs=1e-5)
+    np.testing.assert_array_equal(np.delete(vectors, 3, 0), builtin.encode([*filter(None, texts), "cut "]))
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
+
+
+def test_blank_texts_share_one_vector_that_is_near_no_other(client):
+    data = client.embeddings.create(model="builtin", input=["", " \n", *TEXTS]).data
+    vectors = np.float32([item.embedding for item in data])
+    assert vectors @ vectors[0] == pytest.approx([1, 1, 0, 0], abs=0.25)
+    assert data[0].embedding == data[1].embedding
+
+
+def test_half_an_emoji_fails_no_batch(server, builtin):
+    texts = ["help \ud83d", "\ude00 help \\ud83d \\\ud83d", "help 😀"]
+    body = json.dumps({"queries": [{"text": text} for text in texts]})
+    answers = server.http.post("/text/vector", content=body).raise_for_status().json()["answers"]
+    np.testing.assert_array_equal(np.float32([one["vector"] for one in answers]), builtin.encode(texts))
 
 
 def test_one_string(client, builtin):
@@ -46,6 +60,7 @@ def test_one_string(client, builtin):
         ({"input": [1, 2]}, "Token ids"),
         ({"input": [[1, 2]]}, "Token ids"),
         ({"input": []}, "at least 1"),
+        ({"input": ["cat " * 300_000] * 2}, "the limit is 2,000,000"),
         ({"input": "cat", "dimensions": 3}, "cannot be cut"),
     ],
 )

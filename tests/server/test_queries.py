@@ -118,7 +118,7 @@ def test_a_bad_get_says_what_is_wrong(server, target, status, message):
         b"\xff\xfe{\0",
         b'{"queries":[],"model":1}',
         b'{"queries":[{"k":NaN}]}',
-        b'{"queries":[{"word":"\\ud800"}]}',
+        b'{"queries":[{"word":"\\ud80"}]}',
         b"[" * 5000,
     ],
     ids=lambda body: body[:30],

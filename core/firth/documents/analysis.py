@@ -6,7 +6,6 @@ white space, which lets indexing analyse each distinct chunk of text only once.
 
 import operator
 import re
-import unicodedata
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -16,7 +15,8 @@ import numpy as np
 import regex
 
 from firth.numerics.arrays import Array, Ints
-from firth.tokenization.normal_forms import LIKE_ACCENTS, on_one_keyboard
+from firth.tokenization.letter_case import lowerable
+from firth.tokenization.normal_forms import LIKE_ACCENTS, normalized, on_one_keyboard
 from firth.tokenization.tokenizer import TOKENIZERS
 
 Stems = TypeVar("Stems", int, Array)
@@ -45,7 +45,7 @@ _MIXER, _MASK = 0x9E3779B1, 0xFFFFFFFF
 def _composed(text: str) -> str:
     if text.isascii():
         return text
-    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("İ", "I")
+    return lowerable(normalized("NFKC", _INVISIBLE.sub("", text)))
 
 
 def fold(text: str) -> str:
@@ -57,8 +57,8 @@ def unaccented(folded: str) -> str:
     """As someone might type it on another keyboard."""
     if folded.isascii():
         return folded
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", folded.casefold()))
-    return on_one_keyboard(unicodedata.normalize("NFC", bare)).translate(_PLAIN_LETTERS)
+    bare = _ACCENTS.sub("", normalized("NFD", folded.casefold()))
+    return on_one_keyboard(normalized("NFC", bare)).translate(_PLAIN_LETTERS)
 
 
 def loosened(folded: str) -> str:

@@ -60,7 +60,7 @@ def find_duplicates(ids: list[str], texts: Texts, encoder: TextEncoder, least: f
             # Copies of a text that was sent many times have nothing of their own, or one edited word.
             whole = not all(own) or max(map(len, own)) == 1
             compared = (texts[later], texts[earlier]) if whole else map(" ".join, own)
-            one, two = (Comparable(encoder.read(text, "estimate"), encoder.vocabulary) for text in compared)
+            one, two = (Comparable(encoder.read(text, "estimate")) for text in compared)
             if (score := one.score(two)) >= least:
                 duplicates.append(Duplicate(ids[later], ids[earlier], score))
             progress.advance()

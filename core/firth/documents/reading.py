@@ -22,6 +22,7 @@ from firth.runtime import budget
 from firth.space import Space
 from firth.spelling.dictionary import is_listed
 from firth.spelling.speller import model_speller
+from firth.tokenization.letter_case import lowerable
 from firth.tokenization.normal_forms import LONGEST_WORD
 
 # The weights of another form, of another way to type a word that the documents have, and of a loose match.
@@ -60,9 +61,7 @@ class QueryReader:
     def read(self, text: str) -> list[list[Word]]:
         """The words of each chunk, which is a run between white space. A repeated word is one object."""
         budget.spend(budget.CHARACTER * len(text))
-        text = analysis.END.join(
-            text.replace("I", "ı" if self.vocabulary.language == "turkish" else "I").split()
-        )
+        text = analysis.END.join(lowerable(text, self.vocabulary.language == "turkish").split())
         chunks = [line.split() for line in " ".join(analysis.words(text)).split(analysis.END)]
         tokens = list(itertools.chain.from_iterable(chunks))
         words = {

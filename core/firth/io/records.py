@@ -17,11 +17,18 @@ from firth.io.streams import BUFFER, Stream, lines_of, unpacking
 
 PARQUET_SIGNATURE = b"PAR1\x15"
 JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_HIGH, _LOW = r"\\u[dD][89abAB]\w\w", r"\\u[dD][c-fC-F]\w\w"
+HALF_PAIR = re.compile(rf"(?=\\)(?<!\\)((?:\\\\)*)(?:{_HIGH}(?!{_LOW})|(?<!{_HIGH}){_LOW})")
 BARE_LIST = "[]"  # the field of a line that is only a list of values
 SAMPLE_LINES = 200
 ROWS_AT_ONCE = 4096
 # orjson is quicker, but would turn the id 1.10 into 1.1, and round a long one.
 _as_written = json.JSONDecoder(parse_int=str, parse_float=str).decode
+
+
+def without_half_pairs(text: str) -> str:
+    """JSON with U+FFFD for half of a surrogate pair, which a string has if it was cut within an emoji."""
+    return HALF_PAIR.sub(r"\1\\ufffd", text) if "\\ud" in text or "\\uD" in text else text
 
 
 class NotJsonLinesError(InputError):
@@ -34,7 +41,11 @@ class ListCell(str):
 
 class JsonLines:
     def __init__(self, stream: Stream) -> None:
-        lines = ((line, text) for line, text in enumerate(lines_of(stream), 1) if not text.isspace())
+        lines = (
+            (line, without_half_pairs(text))
+            for line, text in enumerate(lines_of(stream), 1)
+            if not text.isspace()
+        )
         head = list(islice(lines, SAMPLE_LINES))
         self._label, self._lines = stream.label, chain(head, lines)
         self.names = list(dict.fromkeys(name for line in head for name in self._fields(*line)))

@@ -61,12 +61,12 @@ class Features(TermCounts):
         vectors = np.empty((len(terms), dim), np.float32)
         weights, frequencies, plausibility = np.empty((3, len(terms)), np.float32)
         for block in blocks(len(terms), 1, TERMS_AT_ONCE):
-            found = encoder.vocabulary.look_up(terms[block])
+            found = encoder.look_up(terms[block])
             # These are uncorrected, since the strongest directions are often what tells labels apart.
             vectors[block] = unit(found.words)
             if len(bare := block.start + np.flatnonzero(~found.words.any(axis=1))):
                 vectors[bare] = SIGNATURE_LENGTH * signatures([terms[place] for place in bare], dim)
-            weights[block] = np.where(found.weights > 0, found.weights, encoder.vocabulary.rarest)
+            weights[block] = np.where(found.weights > 0, found.weights, encoder.rarest)
             stored = encoder.space.frequency.shares(np.maximum(found.rows, 0))
             frequencies[block] = np.where(found.rows >= 0, stored, UNKNOWN_SHARE)
             plausibility[block] = _plausibility(terms[block], found, frequencies[block])
@@ -85,5 +85,5 @@ def shares(starts: Ints, counts: Floats, weights: Floats) -> list[Floats]:
 def _plausibility(terms: list[str], found: Terms, frequencies: Floats) -> Array:
     short = (found.rows >= 0) & [len(term) <= SHORT and term.isascii() for term in terms]
     common = frequencies > RARE_SHARE
-    mistyped = {one.word for one in found.estimates if one.matched_row >= 0 and len(one.word) >= LONG}
-    return np.asarray(found.known * np.where(short, 0.5 * common, 1) + [term in mistyped for term in terms])
+    mistyped = (found.rows >= 0) & ~found.known & [len(term) >= LONG for term in terms]
+    return np.asarray(found.known * np.where(short, 0.5 * common, 1) + mistyped)

@@ -54,7 +54,7 @@ class SpanFinder:
         read = Features.of(encoder.read_all(list(chunks), "estimate"), encoder)
         counts = np.bincount(read.columns, read.counts * np.array(list(chunks.values()))[read.rows()])
         odds = (np.append(counts / read.frequencies, 0) + len(counts)) / (counts.sum() + len(counts))
-        weights = np.append(np.minimum(read.weights / encoder.vocabulary.rarest, 1), 1)
+        weights = np.append(np.minimum(read.weights / encoder.rarest, 1), 1)
         return cls(Words(pack_words(read.terms)), np.log(odds).astype(np.float32), weights.astype(np.float32))
 
     def find(self, texts: Sequence[str], encoder: TextEncoder) -> Iterator[list[Span]]:

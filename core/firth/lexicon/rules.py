@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from firth.io.atomic import OutputKind
+from firth.tokenization.letter_case import lowerable
+from firth.tokenization.normal_forms import composed
 
 HEADING = "# One-way synonyms, written by firth"
 SYNONYMS = OutputKind.starting_with("a synonyms file that firth wrote", HEADING.encode())
@@ -28,7 +30,7 @@ def term_of(word: str, is_id: bool) -> str | None:
         return word.strip() if any(map(str.isalnum, word)) and not _LINE_BREAK.search(word) else None
     if word.isascii() and word.isalnum() and len(word) <= LONGEST:
         return word.lower()
-    term = _SEPARATOR.sub(" ", unicodedata.normalize("NFC", word).replace("İ", "i").lower())
+    term = _SEPARATOR.sub(" ", lowerable(composed(word)).lower())
     shapes = ("".join(map(_category, token)) for token in term.split(" "))
     return term if len(term) <= LONGEST and all(map(_TOKEN.fullmatch, shapes)) else None
 

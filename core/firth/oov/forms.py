@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -25,6 +25,7 @@ from firth.tokenization.normal_forms import (
 from firth.tokenization.phrases import GLUE, PHRASES
 from firth.tokenization.tokenizer import TOKENIZERS
 
+_PLAIN = re.compile("[a-z0-9]+(?:'s)?")  # Such a word is its own key, and has nothing to strip.
 _GREEK_ACCENTS = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
 # A sign between two digits, as in 1.5, is part of the number.
 _BETWEEN_PARTS = re.compile(r"(?<=[^\W\d])[./]?_|(?<=[^\W\d])[./](?=\w)|(?<=\w)[_./](?=[^\W\d])")
@@ -97,6 +98,12 @@ class Forms:
     def _commonest_first(self, rows: list[int]) -> list[int]:
         counts = self._space.frequency.counts
         return sorted(set(rows), key=lambda row: (0 if counts is None else -int(counts[row]), row))
+
+    def may_differ(self, words: Sequence[str]) -> Array:
+        """For many words that are not stored as they are: False where `find` surely finds nothing."""
+        own = np.array([_PLAIN.fullmatch(word) is not None for word in words], bool)
+        hashes, listed = np.fromiter(map(key_hash, words), np.uint32), self.section.arrays["hashes"]
+        return np.asarray(~own | (listed.searchsorted(hashes) < listed.searchsorted(hashes, "right")))
 
     def _find(self, word: str) -> int:
         lower, upper = self._casing

@@ -62,7 +62,7 @@ class Pieces:
 
         section = space.file.section(PIECES)
         self.rows, basis = Vectors(section), section.arrays["basis"]
-        self._basis = None if np.array_equal(basis, np.eye(len(basis))) else basis
+        self.basis = None if np.array_equal(basis, np.eye(len(basis))) else basis
         budget.spend(budget.OBJECT * len(self.rows))
         try:
             self.tokenizer = Tokenizer.from_buffer(zlib.decompress(section.arrays["tokenizer"].data))
@@ -93,7 +93,7 @@ class Pieces:
 
     def turned(self, rows: Floats) -> Floats:
         """Rows of this section, or their sums, in the model's own space."""
-        return rows if self._basis is None else each_times(rows, self._basis)
+        return rows if self.basis is None else each_times(rows, self.basis)
 
     def sums(self, pieces: Sequence[Sequence[int]]) -> Floats:
         """The vector of each list of ids."""

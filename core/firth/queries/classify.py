@@ -8,7 +8,7 @@ from pydantic import Field
 from firth.labels.classifier import Prediction, classifier_of
 from firth.queries.answers import Answer, Input
 from firth.queries.declaration import query
-from firth.queries.texts import MAX_TEXT_LENGTH
+from firth.queries.texts import TextOrBlank
 from firth.space import Space
 
 
@@ -22,7 +22,7 @@ class Classification(Prediction, Answer["Classification"]):
 @query("/classify", Classification)
 def classify(
     space: Space,
-    text: Annotated[str, Field(max_length=MAX_TEXT_LENGTH, description="The text.")],
+    text: Annotated[TextOrBlank, Field(description="The text.")],
     k: Annotated[
         int | None, Field(ge=1, description="Give the probabilities of so many labels. Default: all.")
     ] = None,

@@ -17,13 +17,12 @@ from firth.queries.answers import Answer, Input
 from firth.queries.declaration import query
 from firth.queries.nearest import MinScore
 from firth.queries.parameters import K, Unknown, Within, WithinSet
-from firth.queries.texts import MAX_TEXT_LENGTH
+from firth.queries.texts import TextOrBlank
 from firth.runtime import budget
 from firth.space import Space
 from firth.text.encoder import TextEncoder
 
 T = TypeVar("T")
-Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 
 
 @dataclass
@@ -44,7 +43,7 @@ class FoundDocuments(Answer[list[DocumentHit]]):
 @query("/search", FoundDocuments)
 def search(
     space: Space,
-    text: Annotated[Text, Field(description="What to look for.")],
+    text: Annotated[TextOrBlank, Field(description="What to look for.")],
     k: K = 10,
     *,
     min_score: MinScore = None,
@@ -126,7 +125,7 @@ class Expansion(Answer[list[Group]]):
 @query("/expand", Expansion)
 def expand(
     space: Space,
-    text: Annotated[Text, Field(description="A query, as it was typed.")],
+    text: Annotated[TextOrBlank, Field(description="A query, as it was typed.")],
     *,
     within_set: Annotated[
         WithinSet, Field(description="Add only the words in MODEL.sets/NAME.txt, such as your catalogue's.")

@@ -1,11 +1,11 @@
 """The queries about texts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from firth.documents.collection import excerpt
 from firth.errors import LimitError
@@ -16,15 +16,17 @@ from firth.queries.parameters import MAX_ANSWER_VALUES, K, Unknown, list_of
 from firth.space import Space
 from firth.text.bags import EncodedText
 from firth.text.encoder import TextEncoder
+from firth.text.estimates import Estimate
 from firth.text.similarity import METRIC, Comparable
-from firth.text.terms import Estimate
+from firth.tokenization.normal_forms import well_formed
 
 MAX_TEXT_LENGTH = 100_000  # characters
 MAX_TEXTS, MAX_TOTAL_LENGTH = 10_000, 2_000_000  # in one request
-Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH)]
-Candidates = Annotated[
-    Sequence[str], list_of(Annotated[str, Field(max_length=MAX_TEXT_LENGTH)], MAX_TEXTS, least=1)
-]
+# Half of an emoji, as a text that was cut short may end with, is no reason to refuse it.
+MENDED = BeforeValidator(lambda given: well_formed(given) if isinstance(given, str) else given)
+TextOrBlank = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), MENDED]
+Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_LENGTH), MENDED]
+Candidates = Annotated[Sequence[str], list_of(TextOrBlank, MAX_TEXTS, least=1)]
 
 
 @dataclass
@@ -41,7 +43,9 @@ class TextVectors(Answer[Floats]):
 @query("/text/encode", TextVectors)
 def encode(
     space: Space,
-    texts: Annotated[Iterable[str], list_of(str, MAX_TEXTS), Field(description="The texts.")],
+    texts: Annotated[
+        Iterable[str], list_of(Annotated[str, MENDED], MAX_TEXTS), Field(description="The texts.")
+    ],
     *,
     unknown: Unknown = None,
 ) -> TextVectors:
@@ -50,7 +54,7 @@ def encode(
     A text with no known word gets a stand-in that depends on that text alone, and a blank one gets zeros.
     """
     encoder, texts = space.part(TextEncoder), list(texts)
-    _check_length(texts, "texts", "Ask in parts.")
+    check_length(texts, "texts", "Ask in parts.")
     if len(texts) * encoder.dim > MAX_ANSWER_VALUES:
         raise LimitError(f"The answer would hold over {MAX_ANSWER_VALUES:,} values. Ask in parts.")
     answer, estimates = TextVectors([], np.empty((len(texts), encoder.dim), np.float32), [], []), []
@@ -108,17 +112,25 @@ def text_similarity(
     """How alike two texts are: 1 for the same words, about 0 for unrelated ones."""
     reader = space.part(TextEncoder)
     one, two = (reader.require(reader.read(text, unknown)) for text in (a, b))
-    score = Comparable(one, reader.vocabulary).score(Comparable(two, reader.vocabulary))
+    score = Comparable(one).score(Comparable(two))
     lacking = list(dict.fromkeys(one.unknown_tokens + two.unknown_tokens))
     return TextScore(_estimated(one, two), score, METRIC, [one.coverage, two.coverage], lacking)
 
 
 @dataclass
 class Candidate:
+    """Like a neighbour, it unpacks as a pair: `for text, score in results`."""
+
     index: int  # its place among the candidates, from 0
     score: float
     coverage: float
     text: str  # its beginning, if it is long
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.text, self.score))
+
+    def __getitem__(self, place: int) -> Any:
+        return (self.text, self.score)[place]
 
 
 @dataclass
@@ -144,13 +156,13 @@ def text_rank(
     unknown: Unknown = None,
 ) -> RankedTexts:
     """The candidates that are most like a text, by the score of text_similarity."""
-    _check_length(candidates, "candidates", "Ask in parts, or make them searchable with firth index.")
+    check_length(candidates, "candidates", "Ask in parts, or make them searchable with firth index.")
     reader = space.part(TextEncoder)
     read = reader.require(reader.read(text, unknown))
-    asked, ranked, unreadable = Comparable(read, reader.vocabulary), [], []
+    asked, ranked, unreadable = Comparable(read), [], []
     for index, other in enumerate(reader.read_each(candidates, unknown)):
         if other.usable:
-            score = asked.score(Comparable(other, reader.vocabulary))
+            score = asked.score(Comparable(other))
             ranked.append(Candidate(index, score, other.coverage, excerpt(other.text)))
         else:
             unreadable.append(index)
@@ -158,7 +170,7 @@ def text_rank(
     return RankedTexts(_estimated(read), ranked[:k], METRIC, read.coverage, read.unknown_tokens, unreadable)
 
 
-def _check_length(texts: Sequence[str], name: str, advice: str) -> None:
+def check_length(texts: Sequence[str], name: str, advice: str) -> None:
     if (length := sum(map(len, texts))) > MAX_TOTAL_LENGTH:
         raise LimitError(
             f"The {name} hold {length:,} characters, and the limit is {MAX_TOTAL_LENGTH:,}. {advice}"

@@ -24,6 +24,7 @@ from firth.remote import problems
 from firth.remote.problems import OverloadedError, ServerError, UnavailableError
 from firth.space import UnknownPolicy, check_policy
 from firth.text.batching import batches
+from firth.tokenization.normal_forms import well_formed
 
 if TYPE_CHECKING:  # importing it takes longer than opening a model
     import httpx
@@ -62,11 +63,13 @@ class _Remote(Queries):
         return outcome
 
     def _encode(self, texts: Iterable[str], unknown: UnknownPolicy | None) -> Exchange[Floats]:
+        if unknown is not None:
+            check_policy(unknown)
         if isinstance(texts, str):
             return (yield from self._encode([texts], unknown)).reshape(-1)
         query, target, parts = query_named("encode"), dict(self._target), []
         for part in batches(texts, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE):
-            valid = [text.encode(errors="replace").decode() for text in part]  # JSON has no lone surrogate
+            valid = [well_formed(text) for text in part]  # JSON has no lone surrogate
             (outcome,) = yield from self._batch(query, [{"texts": valid, "unknown": unknown}], target)
             if isinstance(outcome, FirthError):
                 raise outcome

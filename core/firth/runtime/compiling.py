@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from llvmlite import ir
-from numba import njit, types
+from numba import njit, typeof, types
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic, is_jitted
@@ -46,6 +46,13 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     return compiled
 
 
+def entry_point(compiled: Any, *examples: Any) -> Callable[..., Any]:
+    """A kernel for arguments of exactly these types. Not checking them halves the time of a tiny call."""
+    budget.block()
+    entry: Callable[..., Any] = compiled.compile(tuple(map(typeof, examples)))
+    return entry
+
+
 class _Cache(FunctionCache):
     """numba's own cache first imports the whole compiler and scipy, which compiled code does not need."""
 
@@ -66,11 +73,11 @@ def _stamp_of_imports(function: Any) -> int:
     return zlib.crc32(repr(sorted(Path(file).stat().st_mtime for file in files)).encode())
 
 
-def emit_prefetch(builder: Any, pointer: Any) -> None:
+def emit_prefetch(builder: Any, pointer: Any, writing: bool = True) -> None:
     byte, i32 = ir.IntType(8).as_pointer(), ir.IntType(32)
     shape = ir.FunctionType(ir.VoidType(), [byte, i32, i32, i32])
     call = builder.module.declare_intrinsic("llvm.prefetch", [byte], shape)
-    for_writing, into_every_cache, data = i32(1), i32(3), i32(1)
+    for_writing, into_every_cache, data = i32(int(writing)), i32(3), i32(1)
     builder.call(call, [builder.bitcast(pointer, byte), for_writing, into_every_cache, data])
 
 
@@ -85,6 +92,6 @@ def prefetch(_: Any, address: Any) -> Any:
     """Start loading the cache line at an int64 address. A wrong address is harmless."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        emit_prefetch(builder, builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()))
+        emit_prefetch(builder, builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()), writing=False)
 
     return types.void(types.int64), emit

@@ -1,108 +1,134 @@
-"""Remembers the chunks and terms that texts have held, so that each is tokenised and looked up once."""
+"""What the kernels know of one model: the chunks that texts have held, each tokenised once."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+import secrets
+from collections.abc import Sequence
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
-from firth.numerics.arrays import Array, Ints, blocks
-from firth.text.chunks import Chunks
-from firth.text.common import CommonWords
-from firth.text.terms import Estimate, Vocabulary
+from firth.numerics.arrays import Array, Floats, Ints, blocks, unit
+from firth.numerics.sums import each_times
+from firth.runtime import budget
+from firth.runtime.compiling import entry_point
+from firth.space import Space
+from firth.text import kernels
+from firth.text.readers import reader_of
+from firth.text.terms import AT_ONCE, TERM_BYTES, TermTable, assigned, signatures
+from firth.tokenization.normal_forms import well_formed
+from firth.tokenization.phrases import GLUE, build_trie
 
-MOST_BYTES = 48 << 20
-ENTRY_BYTES = 170  # what Python spends on a short string, its value and their place in a dict
-TERMS_AT_ONCE = 1024
-# A token is held as an int64, whose low bits are its term's number. A hash of the term lies above them, so
-# that sorted tokens have the same order whatever was cached first. The top is left for the text's number.
-NUMBER_BITS, HASH_BITS = 28, 24
-CODE = np.dtype("<i8")
+END = bytes([kernels.END])
+PADDING = END + b" " * 64  # The kernels read 64 bytes at a time.
+INT32, FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
 
 
-class TermCache:
-    """A common word's number is its row. Other terms are numbered from `common.rows`, and are described here.
+class ChunkCache:
+    """Threads share it as they do its `terms`. A chunk is added only after its terms."""
 
-    One thread at a time may add to it. What it holds never changes, so any thread may read that.
-    """
+    def __init__(self, space: Space, axes: Floats | None) -> None:
+        self._reader = reader = space.part(reader_of)
+        self._turns = [matrix for matrix in (reader.basis, axes) if matrix is not None]
+        self._to_bytes, self._dim = reader.to_bytes, reader.rows.dim
+        reserved, self._phrases, joined = space.part(phrase_tables)
+        self.terms = TermTable(space, reserved)
+        self.terms.numbers(joined)
+        self.terms.bytes = 0  # Only what texts add counts toward the limit.
+        self._table, self._edges, self._lists = np.zeros((1024, 2), np.int64), 0, np.zeros(1, np.int32)
+        self._added: list[tuple[bytes, Array, Array]] = []  # A larger table is filled from these.
+        self._options = kernels.LOWERS * reader.lowers + kernels.TRIMS * reader.trims
+        # With a secret seed, nobody can write a text whose chunks all want the same slot.
+        self._most, self._seed = reader.most_tokens or 1 << 40, secrets.randbits(62) | 1
+        self._damped, stored, weighting = reader.damped, reader.rows.directions, reader.weighting
+        self._stored = stored.view(np.int16) if stored.dtype == np.float16 else stored
+        rows = np.vstack(
+            [*np.broadcast_arrays(weighting.gains, weighting.mean, weighting.sign), weighting.axes]
+        )
+        height, width = len(rows) + bool(len(weighting.axes)), self._dim + -self._dim % 64
+        room = np.zeros(
+            height * width + 16, np.float32
+        )  # Rows are read fastest if they begin at cache lines.
+        self._linear = room[-room.ctypes.data // 4 % 16 :][: height * width].reshape(height, width)
+        self._linear[: len(rows), : self._dim], self._spare = rows, 2 * width + 16
+        work, terms, tables = np.empty((4, 1), INT32), self.terms, (self._table, self._lists, self._phrases)
+        self._read_terms = entry_point(kernels.read_terms, END, work, 0, 0, 0, *tables)
+        vectors = terms.records, self._stored, terms.vectors, terms.bits
+        self._pool = entry_point(kernels.pool, work, True, *vectors, self._linear, self._linear)
 
-    def __init__(self, vocabulary: Vocabulary, common: CommonWords, dim: int) -> None:
-        self.vocabulary, self.common = vocabulary, common
-        self._chunk_codes, self._term_codes = common.codes.copy(), dict[str, bytes]()
-        self._looked_up = 0
-        self.room = MOST_BYTES
-        self.terms: list[str] = []
-        self.estimates: dict[str, Estimate] = {}
-        self.vectors = np.empty((0, dim), np.float32)
-        self.weights, self.known = np.empty(0, np.float32), np.empty(0, bool)
-
-    def tokens(self, texts: Sequence[str]) -> tuple[Ints, Ints]:
-        """The tokens of all the texts, end to end, and how many each text has."""
-        if chunks := self.vocabulary.split_all(texts):
-            self._tokenize_new(chunks.distinct)
-            tokens, sizes = _spread(list(map(self._chunk_codes.__getitem__, chunks.distinct)), chunks)
-        else:
-            codes = self._join(list(map(self.vocabulary.split, texts)))
-            if most := self.vocabulary.most_tokens:
-                codes = [text[: 8 * most] for text in codes]
-            tokens, sizes = np.frombuffer(b"".join(codes), CODE), np.array([len(text) >> 3 for text in codes])
-        if self._looked_up < len(self.terms):
-            self._look_up_new_terms()
-        return tokens, sizes
-
-    def names(self, numbers: Ints) -> list[str]:
-        words, first = self.common.words, self.common.rows
-        return [words[n] if n < first else self.terms[n - first] for n in numbers.tolist()]
-
-    def _join(self, texts: list[list[str]]) -> list[bytes]:
-        codes_of = self._chunk_codes.__getitem__
+    def read(self, texts: Sequence[str]) -> Array:
+        """The texts' terms, as `kernels.read_terms` leaves them."""
         try:
-            return [b"".join(map(codes_of, chunks)) for chunks in texts]
-        except KeyError:
-            self._tokenize_new(itertools.chain.from_iterable(texts))
-            return [b"".join(map(codes_of, chunks)) for chunks in texts]
+            data = END.join(map(self._to_bytes, texts)) + PADDING
+        except UnicodeEncodeError:
+            return self.read(list(map(well_formed, texts)))
+        budget.spend(budget.ELEMENT * len(data))
+        work = np.empty((4, len(data) + self._spare), INT32)
+        while missed := self._read_terms(
+            data, work, self._options, self._seed, self._most, self._table, self._lists, self._phrases
+        ):
+            if missed < 0:
+                work = np.empty((4, 4 * work.shape[1]), INT32)
+            for block in blocks(missed, 1, AT_ONCE):
+                spans = work[2, 2 * block.start : 2 * block.stop].tolist()
+                chunks = dict.fromkeys(map(data.__getitem__, map(slice, spans[::2], spans[1::2])))
+                self._add(sorted(chunks, key=bytes.isascii, reverse=True))
+        return work
 
-    def _tokenize_new(self, chunks: Iterable[str]) -> None:
-        new = list(dict.fromkeys(itertools.filterfalse(self._chunk_codes.__contains__, chunks)))
-        met, common = self._term_codes.get, self.common.codes.get
-        for chunk, terms in zip(new, self.vocabulary.tokenize(new), strict=True):
-            codes = [common(term) or met(term) or self._add(term) for term in terms]
-            self._chunk_codes[chunk] = b"".join(codes)
-        self.room -= ENTRY_BYTES * len(new) + 8 * sum(map(len, new))
+    def pool(self, work: Array, texts: Sequence[str], out: Floats | None = None) -> Floats:
+        """The vectors of what `read` gave. A text that has no weight and is not blank gets its signature."""
+        terms = self.terms
+        out = np.empty((len(texts), self._dim), FLOAT32) if out is None or self._turns else out
+        if self._pool(
+            work, self._damped, terms.records, self._stored, terms.vectors, terms.bits, self._linear, out
+        ):
+            for place in np.flatnonzero(~out.any(axis=1)).tolist():
+                if chunks := texts[place].split():
+                    out[place] = signatures([" ".join(chunks)], self._dim)[0]
+        for matrix in self._turns:
+            out = unit(each_times(out, matrix))
+        return out
 
-    def _add(self, term: str) -> bytes:
-        order = xxh3_64_intdigest(term.encode("utf-8", "surrogatepass")) >> (64 - HASH_BITS) | 1
-        number = self.common.rows + len(self.terms)
-        self._term_codes[term] = code = (order << NUMBER_BITS | number).to_bytes(8, "little")
-        self.terms.append(term)
-        return code
+    def weighed(self, numbers: Ints) -> tuple[Floats, Floats, float]:
+        """How much each term matters, the vector of a text that has only that term, and the rarest weight."""
+        budget.spend(budget.OBJECT * len(numbers))
+        work = np.ones((4, len(numbers) + self._spare), INT32)
+        work[1, : len(numbers)], work[3] = numbers, np.arange(work.shape[1])
+        directions = self.pool(work, [""] * len(numbers))
+        return self.terms.describe(numbers).weights, directions, self._reader.weighting.rarest
 
-    def _look_up_new_terms(self) -> None:
-        first, size = self._looked_up, len(self.terms)
-        if size > len(self.known):
-            grown = [_grown(array, first, 4 * size) for array in (self.vectors, self.weights, self.known)]
-            self.vectors, self.weights, self.known = grown
-        for block in blocks(size - first, 1, TERMS_AT_ONCE):
-            new = slice(first + block.start, first + block.stop)
-            found = self.vocabulary.look_up(self.terms[new])
-            self.vectors[new], self.weights[new], self.known[new] = found.vectors, found.weights, found.known
-            self.estimates.update((estimate.word, estimate) for estimate in found.estimates)
-            self.room -= found.vectors.nbytes + ENTRY_BYTES * (len(found.known) + 2 * len(found.estimates))
-            self._looked_up = new.stop
-
-
-def _spread(codes: list[bytes], chunks: Chunks) -> tuple[Ints, Ints]:
-    """From the tokens of each distinct chunk to those of each text."""
-    distinct_sizes = np.fromiter(map(len, codes), np.intp, len(codes)) >> 3
-    sizes = distinct_sizes[chunks.places]
-    starts = np.append(0, sizes.cumsum())
-    shifts = (distinct_sizes.cumsum() - distinct_sizes)[chunks.places] - starts[:-1]
-    tokens = np.frombuffer(b"".join(codes), CODE)[shifts.repeat(sizes) + np.arange(starts[-1])]
-    return tokens, np.diff(starts[chunks.starts])
+    def _add(self, chunks: list[bytes]) -> None:
+        data, sizes = b" ".join([b"", *chunks, PADDING]), np.fromiter(map(len, chunks), np.int64, len(chunks))
+        budget.spend(budget.CHARACTER * len(data))
+        numbers = self.terms.numbers(self._reader.tokenize(chunks))
+        stops = np.flatnonzero(numbers < 0)
+        starts, edges = np.append(0, stops[:-1] + 1), int((sizes // 8 + 1).sum())
+        with self.terms.lock:
+            codes = np.where(stops == starts + 1, numbers[starts] + 1, -len(self._lists) - starts)
+            self._lists = assigned(self._lists, len(self._lists) + np.arange(len(numbers)), numbers)
+            self._edges += edges
+            self._added.append((data, np.append(0, (sizes + 1).cumsum()), codes))
+            self.terms.bytes += 2 * TERM_BYTES + 64 * edges + numbers.nbytes + 16 * len(chunks)
+            table, pending = self._table, self._added[-1:]
+            if 2 * self._edges > len(table):
+                table, pending = np.zeros((2 << self._edges.bit_length(), 2), np.int64), self._added
+            for added in pending:
+                kernels.add_chunks(*added, self._options, self._seed, table)
+            self._table = table
 
 
-def _grown(array: Array, used: int, size: int) -> Array:
-    """Rows take no memory until they are written."""
-    grown = np.empty((size, *array.shape[1:]), array.dtype)
-    grown[:used] = array[:used]
-    return grown
+def phrase_tables(space: Space) -> tuple[dict[str, int], tuple[Array, ...], list[str]]:
+    """For the phrases that have a vector: numbers for their tokens that are no stored words; a bit for the
+    hash of each pair of neighbours in them, and their trie; and their names.
+    """
+    reader = space.part(reader_of)
+    names = list(map(GLUE.join, reader.phrases))
+    rows = dict(filter(lambda p: p[1] >= 0, zip(reader.phrases, reader.numbers(names).tolist(), strict=True)))
+    tokens = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+    numbers = dict(zip(tokens, reader.numbers(tokens).tolist(), strict=True))
+    reserved = dict(zip((token for token in tokens if numbers[token] < 0), itertools.count(len(reader.rows))))
+    numbers |= reserved
+    numbered = {tuple(map(numbers.__getitem__, phrase)): row for phrase, row in rows.items()}
+    pairs = np.array([pair for phrase in numbered for pair in itertools.pairwise(phrase)], np.int64)
+    marked = np.zeros(32 << len(pairs).bit_length(), bool)
+    marked[kernels.pair_hash(*pairs.reshape(-1, 2).T) & len(marked) - 1] = True
+    trie = build_trie(numbered, len(reader.rows) + len(reserved) if rows else 0)
+    return reserved, (np.packbits(marked, bitorder="little"), *trie), list(map(GLUE.join, rows))

@@ -1,27 +1,29 @@
 """The one way from text to vector."""
 
-from collections import deque
+import itertools
+import operator
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from firth.errors import InputError, UnknownWordError, ZeroVectorError, quoted
 from firth.numerics.arrays import Floats
-from firth.oov.pieces import text_rules
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
+from firth.runtime.threads import allowed_threads, in_parallel, usable_cores
 from firth.space import Space, UnknownPolicy
-from firth.text.bags import MOST_TEXTS, Bags, EncodedText
+from firth.text.bags import Bags, EncodedText
 from firth.text.batching import batches
-from firth.text.cache import TermCache
-from firth.text.common import CommonWords
-from firth.text.pieces import PieceVocabulary
-from firth.text.terms import Vocabulary
-from firth.text.words import WordVocabulary
+from firth.text.readers import reader_of
+from firth.text.terms import Terms
 
-READER = "reader"  # a collection carries its word model as the sections "reader/…"
-BATCH_CHARACTERS = 400_000
-CHARACTER_WORK, TEXT_WORK = 500, 20_000
+if TYPE_CHECKING:
+    from firth.text.cache import ChunkCache
+
+READER = "reader"  # A collection carries its word model as the sections "reader/…".
+BATCH_TEXTS, BATCH_CHARACTERS = 2048, 400_000
+MOST_BYTES = 48 << 20  # A cache that is larger after a call is dropped.
 
 
 class TextEncoder:
@@ -39,56 +41,94 @@ class TextEncoder:
             raise InputError(
                 "This model holds items, not words, so it cannot read a text. Use a model of words."
             )
-        self.space, rules = space, text_rules(space)
-        self.vocabulary: Vocabulary = PieceVocabulary(space, rules) if rules else WordVocabulary(space)
-        self._common = CommonWords(space, self.vocabulary)
-        # A thread takes a cache for as long as it adds to it, so that no thread ever waits for another.
-        self._idle: deque[TermCache] = deque(maxlen=2)
+        self.space = space
+        self._cache: ChunkCache | None = None
 
     def encode(self, texts: Iterable[str], unknown: UnknownPolicy | None = None) -> Floats:
-        """A row at length 1 for each text, or zeros for a blank one."""
-        values = bytearray()  # it grows in place, whereas joining the batches would need twice the memory
-        for bags in self.read_all(texts, unknown):
-            values += bags.vectors().data
-        return np.frombuffer(values, np.float32).reshape(-1, self.dim)
+        """A row at length 1 for each text, or zeros for a blank one. One string gives one vector."""
+        strict = (unknown or self.space.unknown) == "error"
+        try:
+            if isinstance(texts, str):
+                cache, one = self._cache or self._new_cache(), (texts,)
+                rows = self.read_batch(one, "error").vectors() if strict else cache.pool(cache.read(one), one)
+                vector: Floats = rows[0]
+                return vector
+            return self._in_waves(texts, strict)
+        finally:
+            self._limit_cache(MOST_BYTES)
+
+    def _in_waves(self, texts: Iterable[str], strict: bool) -> Floats:
+        """Threads share out a wave of batches. The answer grows in place between waves, if it has to."""
+
+        def fill(job: tuple[list[str], Floats]) -> None:
+            batch, rows = job
+            rows[:] = (
+                self.read_batch(batch, "error").vectors() if strict else cache.pool(cache.read(batch), *job)
+            )
+
+        out, done = np.empty((operator.length_hint(texts), self.dim), np.float32), 0
+        threads = 1 if budget.limited() else allowed_threads()
+        remaining = batches(texts, BATCH_TEXTS, BATCH_CHARACTERS)
+        while wave := list(itertools.islice(remaining, 1 if threads == 1 else 8 * threads)):
+            ends = list(itertools.accumulate(map(len, wave), initial=done))
+            if (done := ends[-1]) > len(out):
+                out.resize((done, self.dim), refcheck=False)
+            self._limit_cache(MOST_BYTES + out.nbytes // 4)  # A large job may use a cache in proportion.
+            cache = self._cache or self._new_cache()
+            jobs = zip(wave, (out[a:b] for a, b in itertools.pairwise(ends)), strict=True)
+            list(in_parallel(fill, jobs, min(threads, usable_cores())) if len(wave) > 1 else map(fill, jobs))
+        return out[:done]
 
     def read_all(self, texts: Iterable[str], unknown: UnknownPolicy | None = None) -> Iterator[Bags]:
         """Any number of texts, in their order, a batch at a time."""
-        for batch in batches(texts, MOST_TEXTS, BATCH_CHARACTERS):
+        for batch in batches(texts, BATCH_TEXTS, BATCH_CHARACTERS):
             yield self.read_batch(batch, unknown)
 
     def read_each(self, texts: Iterable[str], unknown: UnknownPolicy | None = None) -> Iterator[EncodedText]:
-        for batch in batches(texts, MOST_TEXTS, BATCH_CHARACTERS):
+        for batch in batches(texts, BATCH_TEXTS, BATCH_CHARACTERS):
             yield from self._bags(batch, unknown).each()
 
     def read(self, text: str, unknown: UnknownPolicy | None = None) -> EncodedText:
         return next(self._bags([text], unknown).each())
 
     def read_batch(self, texts: Sequence[str], unknown: UnknownPolicy | None = None) -> Bags:
-        """From one to `MOST_TEXTS` texts. Where unknown words are refused, so is a text with no words."""
+        """Where unknown words are refused, so is a text with no words."""
         bags = self._bags(texts, unknown)
         if (unknown or self.space.unknown) == "error" and not bags.tokens.all():
             self.require(next(encoded for encoded in bags.each() if not encoded.terms))
         return bags
 
+    def look_up(self, terms: Sequence[str]) -> Terms:
+        self._limit_cache(MOST_BYTES)
+        table = (self._cache or self._new_cache()).terms
+        return table.describe(table.numbers(terms))
+
+    @property
+    def rarest(self) -> float:
+        """The weight of the rarest term."""
+        return self.space.part(reader_of).weighting.rarest
+
     def _bags(self, texts: Sequence[str], unknown: UnknownPolicy | None) -> Bags:
-        budget.spend(CHARACTER_WORK * sum(map(len, texts)) + TEXT_WORK * len(texts))
         try:
-            cache = self._idle.pop()
-        except IndexError:
-            cache = TermCache(self.vocabulary, self._common, self.space.vectors.dim)
-        # Any other exception, such as Ctrl-C, may leave the cache half changed, so it is dropped.
-        try:
-            bags = Bags(texts, cache, self._axes)
-        except budget.OverBudget:
-            self._idle.append(cache)
-            raise
-        if cache.room > 0:
-            self._idle.append(cache)
+            bags = Bags(texts, self._cache or self._new_cache())
+        finally:
+            self._limit_cache(MOST_BYTES)
         if (unknown or self.space.unknown) == "error" and (bags.known_tokens() < bags.tokens).any():
             term = next(term for encoded in bags.each() for term in encoded.unknown_tokens)
             raise UnknownWordError(term, self.space.part(Resolver).suggestions(term))
         return bags
+
+    def _new_cache(self) -> "ChunkCache":
+        budget.block()
+        from firth.text.cache import ChunkCache
+
+        cache = self._cache = ChunkCache(self.space, self._axes)
+        return cache
+
+    def _limit_cache(self, most: int) -> None:
+        """Calls that are using a cache when it is dropped still finish with it."""
+        if (cache := self._cache) and cache.terms.bytes > most:
+            self._cache = None
 
     def warm(self) -> None:
         """Do now the loading that the first unknown word would have to."""
@@ -103,7 +143,6 @@ class TextEncoder:
             raise InputError(f"The text {text} holds no words. Give at least one.")
         if encoded.known.any():
             raise ZeroVectorError(f"The words of {text} add up to nothing in this model. Add a rarer word.")
-        meant = [found.based_on[0] for found in encoded.estimated[:5] if found.matched_row >= 0]
         advice = "Add a commoner word, or use" if encoded.estimated else "Use"
-        advice = f"Did you mean {quoted(' '.join(meant))}?" if meant else f"{advice} a model in its language."
-        raise UnknownWordError(encoded.terms[0], meant, f"No word of {text} is in the model. {advice}")
+        message = f"No word of {text} is in the model. {advice} a model in its language."
+        raise UnknownWordError(encoded.terms[0], [], message)

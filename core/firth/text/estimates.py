@@ -5,7 +5,7 @@ microseconds each: trained n-grams, a teacher's pieces, or the stored words that
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,9 +65,3 @@ class Estimates:
 
 def _is_word(term: str) -> bool:
     return len(term) <= LONGEST and (term.isalpha() or not any(map(str.isdigit, term)))
-
-
-def estimate_terms(space: Space, terms: Sequence[str]) -> tuple[Ints, Floats, list[Any]]:
-    found = Estimates(space, terms)
-    found.vectors[found.rows >= 0] = space.vectors[found.rows[found.rows >= 0]]
-    return found.rows, found.vectors, list(filter(None, map(found.estimate, range(len(terms)))))

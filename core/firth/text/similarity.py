@@ -4,39 +4,36 @@ import numpy as np
 from rapidfuzz.distance import Prefix
 from rapidfuzz.process import cdist
 
-from firth.numerics.arrays import Floats, unit
+from firth.numerics.arrays import Floats
 from firth.runtime import budget
 from firth.text.bags import EncodedText
-from firth.text.terms import Vocabulary, has_digit
+from firth.text.terms import has_digit
 
 METRIC = "cosine+alignment"
 PAIRED_TERMS = 500  # lighter terms of a long text match only themselves, which bounds the work
 LEAST_STEM = 0.5  # of the longer word
-PAIR_WORK = 500
 
 
 class Comparable:
     """A text, prepared once for being compared with many others."""
 
-    def __init__(self, text: EncodedText, vocabulary: Vocabulary) -> None:
+    def __init__(self, text: EncodedText) -> None:
         self._vector, self._terms = text.vector, text.terms
         self._members = set(text.terms)
-        weights, vectors = text.weighed()
+        weights, directions, rarest = text.weighed()
         weights = weights * np.sqrt(text.counts, dtype=np.float64)
         # A number is near every other number and means none of them, so it pairs only with itself.
         literal = np.fromiter(map(has_digit, self._terms), bool, len(self._terms))
-        weights[literal] = vocabulary.rarest * np.sqrt(text.counts[literal])
+        weights[literal] = rarest * np.sqrt(text.counts[literal])
         self._shares = weights**2 / (weights @ weights or 1)
         heaviest = np.argsort(-weights, kind="stable")
         self._paired = heaviest[~literal[heaviest]][:PAIRED_TERMS]
         self._spellings = [self._terms[place] for place in self._paired.tolist()]
-        words = vectors[self._paired]
-        budget.spend(200 * words.size)
-        self._directions = unit(words)
+        self._directions = directions[self._paired]
 
     def score(self, other: "Comparable") -> float:
         """From -0.5 to 1. The same words in any order score 1."""
-        budget.spend(PAIR_WORK * len(self._paired) * len(other._paired))
+        budget.spend(5 * budget.ELEMENT * len(self._paired) * len(other._paired))
         # Squaring keeps near synonyms and drops the loose ties that any two words have.
         pairs = np.maximum(self._directions @ other._directions.T, 0) ** 2
         stems = cdist(

@@ -1,65 +1,150 @@
-"""What a text is made of, and what each of its terms adds to its vector."""
+"""The terms that texts have held, and what each adds to a text's vector."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+import itertools
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, Ints
-from firth.text.chunks import Chunks
+from firth.numerics.arrays import Array, Floats, Ints, blocks
+from firth.numerics.sums import each_times
+from firth.runtime import budget
+from firth.space import Space
+from firth.text.estimates import Estimate, Estimates
+from firth.text.readers import reader_of
+
+# A term adds `scale` times its row, `-weight` times the mean, and `signature` times the signs of its bits.
+# A row below BARE is an estimate's, at BARE - 1 - row. `batch` and `place` lead to what that is based on.
+_NAMES = ["row", "scale", "weight", "signature", "batch", "place", "known"]
+TERM = np.dtype({"names": _NAMES, "formats": ["i4", "f4", "f4", "f4", "i4", "i2", "?"]}, align=True)
+BARE = -1  # The row of a term that has only its signature.
+AT_ONCE = 8192  # So many new chunks or terms are one step, between which the work can be stopped.
+TERM_BYTES = 200  # Python spends about this on a short string, its number and their place in a dict.
+# An estimate gets this share of its signature, since words with the same parts differ. Chosen on STS dev.
+SIGNATURE_SHARE = 0.5
 
 
-class Estimate(NamedTuple):
-    """What an unknown term was taken to mean."""
-
-    word: str
-    source: str  # spelling or subword
-    based_on: list[str]  # stored words
-    confidence: float | None  # for a misspelling, the chance that the correction is right
-    matched_row: int = -1  # for a misspelling, the row of the word that was meant
-
-
-@dataclass(slots=True)
-class Terms:
+class Terms(NamedTuple):
     """The arrays have one entry for each term."""
 
-    rows: Ints  # of the stored word that the term is read as, or -1
-    known: Array  # whether the model has the term
-    words: Floats  # the word vectors, stored or estimated; zeros for the rest
-    weights: Floats  # how much the term matters
-    vectors: Floats  # what one occurrence adds to a text's vector
-    estimates: list[Estimate]
+    rows: Ints  # The stored word that the term is read as, or -1.
+    known: Array  # Whether the model has the term.
+    words: Floats  # The word vectors, stored or estimated, and zeros for the rest.
+    weights: Floats  # How much the term matters.
 
 
-class Vocabulary(Protocol):
-    """How one kind of model reads text."""
+class TermTable:
+    """A stored word's number is its row. Other terms are numbered on from there, `reserved` ones first.
 
-    stored_as_read: bool  # whether a token that is a stored word always adds that word's weighted vector
-    damped: bool  # whether a term that occurs n times counts √n times, not n
-    most_tokens: int | None  # the rest of a longer text is ignored
-    rarest: float  # the weight of the rarest term
+    Threads add to it under the lock, and read it without. So no entry ever changes, and a term gets its
+    number last. Work that is stopped thus leaves nothing half done.
+    """
 
-    def split(self, text: str, /) -> list[str]:
-        """Into chunks, each of which has the same tokens wherever it stands."""
+    def __init__(self, space: Space, reserved: dict[str, int]) -> None:
+        self._space, self._reader, self.lock = space, space.part(reader_of), threading.Lock()
+        self._first, self._dim = self._reader.rows.shape
+        self.records = np.empty(self._first + (1 << 18), TERM)  # Memory is taken only as terms are met.
+        self.vectors, self.bits = (
+            np.empty((0, self._dim), np.int8),
+            np.empty((0, -(-self._dim // 8)), np.uint8),
+        )
+        self._numbers, self._reserved, self._names = {self._reader.end_of_chunk: -1}, reserved, list(reserved)
+        self._estimates: list[Estimates] = []
+        self.bytes = 0
 
-    def split_all(self, texts: Sequence[str]) -> Chunks | None:
-        """The chunks of all the texts at once, or None where it is better to split each."""
+    def numbers(self, terms: Sequence[str]) -> Ints:
+        for block in blocks(len(terms), 1, AT_ONCE):
+            while new := dict.fromkeys(itertools.filterfalse(self._numbers.__contains__, terms[block])):
+                self._add(list(new))
+        return np.fromiter(map(self._numbers.__getitem__, terms), np.int32, len(terms))
 
-    def tokenize(self, chunks: list[str]) -> Iterable[Iterable[str]]:
-        """The tokens of each chunk."""
+    def names(self, numbers: Ints) -> list[str]:
+        name, first = self._reader.name, self._first
+        return [name(n) if n < first else self._names[n - first] for n in numbers.tolist()]
 
-    def look_up(self, terms: Sequence[str]) -> Terms: ...
+    def estimates(self, numbers: Ints) -> list[Estimate]:
+        """Of the distinct terms among these, those that were estimated."""
+        records = self.records[numbers]
+        records = records[(records["batch"] > 0) & (records["row"] != BARE)]
+        places = dict.fromkeys(zip(records["batch"].tolist(), records["place"].tolist(), strict=True))
+        budget.spend(budget.OBJECT * len(places))
+        return list(filter(None, (self._estimates[batch - 1].estimate(place) for batch, place in places)))
+
+    def describe(self, numbers: Ints) -> Terms:
+        records, weighting = self.records[numbers], self._reader.weighting
+        rows = np.maximum(records["row"], -1)
+        words = self._reader.rows[rows]
+        words[rows < 0] = 0
+        if len(own := np.flatnonzero(records["row"] < BARE)):
+            scales = records["scale"][own] / records["weight"][own] * weighting.length
+            words[own] = self.vectors[BARE - 1 - records["row"][own]] * scales[:, None]
+        weights = weighting.importance(rows, words)
+        weights[records["row"] == BARE] = weighting.rarest if weighting.signature_length else 0
+        if self._reader.basis is not None:
+            words = each_times(words, self._reader.basis)
+        return Terms(rows, records["known"], words, weights)
+
+    def _add(self, terms: list[str]) -> None:
+        budget.spend(budget.OBJECT * len(terms))
+        stored, weighting, records = self._reader.rows, self._reader.weighting, np.zeros(len(terms), TERM)
+        numbers, rows = self._reader.find(terms)
+        records["known"] = (rows >= 0) & (stored.norms[rows] > 0)
+        lacking, found = np.flatnonzero(rows < 0), None
+        unknown, vectors = [terms[place] for place in lacking.tolist()], np.zeros((0, self._dim), np.float32)
+        if unknown and weighting.signature_length:
+            found = Estimates(self._space, unknown)
+            rows[lacking], vectors, found.vectors = found.rows, found.vectors, vectors
+        composed = np.flatnonzero(vectors.any(axis=1))
+        own, vectors = lacking[composed], vectors[composed]
+        scales = np.where(rows < 0, 0.0, stored.scales[rows] * stored.norms[rows].astype(float))
+        scales[own] = steps = np.abs(vectors).max(axis=1, initial=0) / 127
+        vectors = np.rint(vectors / steps[:, None])
+        records["weight"] = (weighting.weights(rows) if weighting.weights else 1) * (scales > 0)
+        records["scale"] = scales / weighting.length * records["weight"]
+        records["signature"] = weighting.signature_length / self._dim**0.5
+        records["signature"][own] *= SIGNATURE_SHARE
+        numbers = np.fromiter(map(self._reserved.get, terms, numbers.tolist()), np.intp, len(terms))
+        bits, fresh = signature_bits(unknown, self._dim), np.flatnonzero(numbers < 0)
+        with self.lock:
+            if not self._numbers.keys().isdisjoint(terms):
+                return  # Another thread was quicker, so the caller asks again for what is left.
+            numbers[fresh] = self._first + len(self._names) + np.arange(len(fresh))
+            self._names += map(terms.__getitem__, fresh.tolist())
+            places = len(self.vectors) + np.arange(len(own))
+            rows[own], self.vectors = BARE - 1 - places, assigned(self.vectors, places, vectors)
+            if found is not None:
+                self._estimates.append(found)
+                records["batch"][lacking] = len(self._estimates)
+                records["place"][lacking] = np.arange(len(lacking))
+            records["row"], self.bits = rows, assigned(self.bits, numbers[lacking] - self._first, bits)
+            self.records = assigned(self.records, numbers, records)
+            self.bytes += TERM_BYTES * (len(terms) + 5) + sum(map(len, terms)) + vectors.size + bits.size
+            self._numbers.update(zip(terms, numbers.tolist(), strict=True))
+
+
+def assigned(array: Array, places: Ints, values: Array) -> Array:
+    """The array with `values` at `places`, made longer if need be. Spare rows take no memory."""
+    whole = array if array.base is None else array.base
+    if (size := max(len(array), int(places.max(initial=-1)) + 1)) > len(whole):
+        whole = np.empty((4 * size, *array.shape[1:]), array.dtype)
+        whole[: len(array)] = array
+    whole[places] = values
+    return whole[:size]
 
 
 def has_digit(term: str) -> bool:
     return not term.isalpha() and any(map(str.isdigit, term))
 
 
-def signatures(terms: Sequence[str], dim: int) -> Floats:
-    """A fixed random direction for each term, so that texts differing in a name or a number differ."""
+def signature_bits(terms: Sequence[str], dim: int) -> Array:
     size = (dim + 7) // 8
     digests = b"".join([hashlib.shake_128(t.encode("utf-8", "surrogatepass")).digest(size) for t in terms])
-    bits = np.unpackbits(np.frombuffer(digests, np.uint8).reshape(len(terms), size), axis=1, count=dim)
+    return np.frombuffer(digests, np.uint8).reshape(len(terms), size)
+
+
+def signatures(terms: Sequence[str], dim: int) -> Floats:
+    """A fixed random direction for each term, so that texts differing in a name or a number differ."""
+    bits = np.unpackbits(signature_bits(terms, dim), axis=1, count=dim)
     return (bits - np.float32(0.5)) * np.float32(2 / dim**0.5)

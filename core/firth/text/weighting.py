@@ -1,7 +1,8 @@
-"""How much each word counts in a text, and how its vector is corrected first."""
+"""How much each word counts in a text, and how the sum of the words is corrected."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,80 +14,61 @@ from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
 from firth.text.fitting import FOLDING, POOLING, TEXTS, fit
 
-PASSAGE = 100  # words; a weight is the inverse document frequency among passages this long
-FIND_WORK = 10_000
+PASSAGE = 100  # A weight is the inverse document frequency among passages of this many words.
 
 
-class Weighting(Protocol):
-    open_vocabulary: bool  # whether words that the model lacks count too
-    rarest: float  # the weight of the rarest word
-    signature_length: float  # of the stand-in for a term that has no vector
+@dataclass
+class Weighting:
+    """With c = Σ weight · (word / length - mean), a text is gains · c + sign · axesᵀ axes c."""
 
-    def weights(self, rows: Ints) -> Floats:
-        """What the words at `rows` are multiplied by. Row -1 is a word that the model lacks."""
+    gains: Floats
+    axes: Floats
+    sign: float = 1
+    mean: Floats | float = 0
+    length: float = 1
+    weights: Callable[[Ints], Floats] | None = None  # By row. Without it, a row's length is its weight.
+    rarest: float = 1  # The weight of the rarest word.
+    signature_length: float = 0  # Where this is 0, words that the model lacks are skipped.
 
-    def corrected(self, sums: Floats, totals: Callable[[], Array]) -> Floats:
-        """Weighted sums of words, as texts use them. `totals` gives the sum of the weights in each."""
+    def importance(self, rows: Ints, words: Floats) -> Floats:
+        """How much each word matters. Row -1 is a word that the model lacks."""
+        if self.weights:
+            return self.weights(rows)
+        mapped = self.gains * words + each_times(each_times(words, self.axes.T), self.axes)
+        return np.asarray(np.sqrt(np.vecdot(mapped, mapped)))
 
 
 def weighting_of(space: Space) -> Weighting:
-    if POOLING in space.file:
-        return Pooling(space)
-    return Folding(space) if FOLDING in space.file else ByFrequency(space)
+    """The signatures' lengths were chosen on the STS development set."""
+    dim = space.vectors.dim
+    ones, no_axes = np.ones(dim, np.float32), np.zeros((0, dim), np.float32)
+    if POOLING in space.file:  # A distilled model.
+        axes = space.file.section(POOLING).arrays.get("axes")
+        if axes is not None and (np.count_nonzero(axes, axis=1) > 1).any():
+            return Weighting(0 * ones, axes, signature_length=0.7)
+        return Weighting(ones if axes is None else np.square(axes).sum(axis=0), no_axes, signature_length=0.7)
+    if FOLDING in space.file:  # LSA divides the weighted sum by the singular values (Deerwester et al. 1990).
+        arrays = space.file.section(FOLDING).arrays
+        weights = partial(_term_weights, space.words, Words(arrays), arrays["weights"])
+        return Weighting(0 * ones, arrays["axes"], weights=weights, rarest=float(arrays["weights"].max()))
+    section = space.file.section(TEXTS) if TEXTS in space.file else fit(space)
+    axes, mean, length = section.arrays["axes"], section.arrays["mean"], section.settings["length"]
+    rarest, shares = _idf(np.array(section.settings["rarest_share"])), space.frequency.shares
 
+    def idf(rows: Ints) -> Floats:
+        return np.where(rows < 0, rarest, _idf(shares(np.maximum(rows, 0))))
 
-def weighed(weighting: Weighting, rows: Ints, words: Floats) -> tuple[Floats, Floats]:
-    """How much each word matters, and the vector that it adds to a text."""
-    weights = weighting.weights(rows)
-    vectors = weighting.corrected(words * weights[:, None], lambda: weights)
-    return np.sqrt(np.vecdot(vectors, vectors)) if isinstance(weighting, Pooling) else weights, vectors
-
-
-class ByFrequency:
-    """For ordinary word vectors. A corrected word is about 1 long, and is weighted by its rarity."""
-
-    open_vocabulary = True
-
-    def __init__(self, space: Space) -> None:
-        section = space.file.section(TEXTS) if TEXTS in space.file else fit(space)
-        self._shares = space.frequency.shares
-        self._mean, self._axes = section.arrays["mean"], section.arrays["axes"]
-        self._length = np.float32(section.settings["length"])
-        self.rarest = float(_idf(np.array(section.settings["rarest_share"])))
-        self.signature_length = 0.5 * self.rarest
-
-    def weights(self, rows: Ints) -> Floats:
-        weights = _idf(self._shares(np.maximum(rows, 0)))
-        weights[rows < 0] = self.rarest
-        return weights
-
-    def corrected(self, sums: Floats, totals: Callable[[], Array]) -> Floats:
-        centred: Floats = sums / self._length
-        centred -= totals().astype(np.float32)[:, None] * self._mean
-        centred -= each_times(each_times(centred, self._axes.T), self._axes)
-        return centred
+    return Weighting(ones, axes, -1, mean, length, idf, float(rarest), 0.5 * float(rarest))
 
 
 def _idf(shares: Array) -> Floats:
     return np.asarray(np.log1p(1 / (PASSAGE * shares)), np.float32)
 
 
-class Pooling:
-    """For a distilled model, whose rows were fitted with their weights as their lengths."""
-
-    open_vocabulary = True
-    rarest, signature_length = 1.0, 0.7
-
-    def __init__(self, space: Space) -> None:
-        axes = space.file.section(POOLING).arrays.get("axes")
-        # BLAS would give other last digits on another number of threads.
-        self._projection = None if axes is None else np.einsum("ki,kj->ij", axes, axes)
-
-    def weights(self, rows: Ints) -> Floats:
-        return np.ones(len(rows), np.float32)
-
-    def corrected(self, sums: Floats, totals: Callable[[], Array]) -> Floats:
-        return sums if self._projection is None else each_times(sums, self._projection)
+def _term_weights(words: Words, terms: Words, weights: Floats, rows: Ints) -> Floats:
+    budget.spend(budget.OBJECT * len(rows))
+    places = np.array([terms.find(words[row]) if row >= 0 else -1 for row in rows], np.intp)
+    return np.asarray(np.where(places < 0, 0, weights[places]), np.float32)
 
 
 def pooling_section(projection: Array | None = None) -> Section:
@@ -100,27 +82,6 @@ def pooling_section(projection: Array | None = None) -> Section:
     directions, gains, _ = np.linalg.svd(np.asarray(projection, np.float64), full_matrices=False)
     axes = np.ascontiguousarray((directions * np.sqrt(gains)).T, np.float32)
     return Section({"axes": axes}, spatial=("axes",))
-
-
-class Folding:
-    """LSA's own way (Deerwester et al. 1990): the weighted sum of the words, over the singular values."""
-
-    open_vocabulary = False
-    signature_length = 0.0
-
-    def __init__(self, space: Space) -> None:
-        arrays = space.file.section(FOLDING).arrays
-        self._words, self._terms = space.words, Words(arrays)
-        self._weights, self._axes = arrays["weights"], arrays["axes"]
-        self.rarest = float(self._weights.max())
-
-    def weights(self, rows: Ints) -> Floats:
-        budget.spend(FIND_WORK * len(rows))
-        places = np.array([self._terms.find(self._words[row]) if row >= 0 else -1 for row in rows], np.intp)
-        return np.asarray(np.where(places < 0, 0, self._weights[places]), np.float32)
-
-    def corrected(self, sums: Floats, totals: Callable[[], Array]) -> Floats:
-        return each_times(each_times(sums, self._axes.T), self._axes)
 
 
 def folding_section(words: Sequence[str], weights: Array, singular_values: Array) -> Section:

@@ -13,15 +13,19 @@ class Casing(NamedTuple):
     upper: Callable[[str], str]
 
 
+def lowerable(text: str, turkish: bool = False) -> str:
+    """So that `str.lower` is right, for a caller that needs the other capitals until then."""
+    if turkish:
+        text = text.replace("I\u0307", "İ").replace("I", "ı")
+    return text.replace("İ", "I")
+
+
 def _lower(text: str) -> str:
     return text.lower().replace("i\u0307", "i")  # Python lowers İ to an i with a second dot.
 
 
 USUAL = Casing(_lower, str.upper)
-TURKISH = Casing(
-    lambda text: _lower(text.replace("I\u0307", "i").replace("I", "ı")),
-    lambda text: text.replace("i", "İ").upper(),
-)
+TURKISH = Casing(lambda text: _lower(lowerable(text, True)), lambda text: text.replace("i", "İ").upper())
 
 
 def is_turkish(sample: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import Literal
 
 import regex
 
@@ -17,6 +18,7 @@ _SEPARATORS = re.compile(r"(?<=[^\s_-])[\s_-]+")  # A leading hyphen is a minus 
 _SPELLED = regex.compile(r"\p{L}[\p{L}\p{M}\u200c\u200d'_.]*")
 _TYPOGRAPHY = str.maketrans("’ʼ‐–", "''--", "\u00ad\u200b\u2060\ufeff")
 _ACCENTS = re.compile("[\u0300-\u036f]+")  # Those of Latin, Greek and Cyrillic. Other marks are letters.
+_MANY_MARKS = regex.compile(r"(?V1)[\p{M}\uff9e\uff9f--\u034f]{30}(?=[\p{M}\uff9e\uff9f--\u034f])")
 _ELIDED = re.compile(ELISION.replace("'", "['’ʼ]"), re.IGNORECASE)
 
 _PUNCTUATION = (
@@ -53,14 +55,27 @@ def without_elision(word: str) -> str:
     return word[elided.end() :] if (elided := _ELIDED.match(word)) else word
 
 
+def well_formed(text: str) -> str:
+    """With U+FFFD for half of a surrogate pair, which a string has if it was cut within an emoji."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def normalized(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
+    """`unicodedata.normalize` in linear time. That sorts a run of marks by insertion, and holds the GIL.
+
+    So a run is broken after 30 marks, which no language needs, as in Unicode's Stream-Safe Text Format.
+    """
+    return unicodedata.normalize(form, _MANY_MARKS.sub("\\g<0>\u034f", text) if len(text) > 30 else text)
+
+
 def composed(word: str) -> str:
-    return unicodedata.normalize("NFC", word)
+    return normalized("NFC", word)
 
 
 def plain(word: str) -> str:
     """In one Unicode form, with "_" for any separator."""
     if not word.isascii():
-        word = unicodedata.normalize("NFKC", word).translate(_TYPOGRAPHY)
+        word = normalized("NFKC", word).translate(_TYPOGRAPHY)
     return word if word.isalnum() else _SEPARATORS.sub("_", word)
 
 
@@ -88,7 +103,7 @@ def key_of(word: str) -> str:
     """
     if word.isascii():
         return (word if word.isalnum() else plain(word)).lower()
-    return composed(_ACCENTS.sub("", unicodedata.normalize("NFD", plain(word).casefold())))
+    return composed(_ACCENTS.sub("", normalized("NFD", plain(word).casefold())))
 
 
 def loose_key(word: str) -> str:

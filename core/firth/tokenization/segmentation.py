@@ -10,11 +10,13 @@ import regex
 from firth.runtime import budget
 from firth.space import Space
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}ー〆]"
-UNSPACED_RUN = regex.compile(rf"(?=\p{{L}}){_UNSPACED}(?:{_UNSPACED}|\p{{M}})*+")
+CHINESE_OR_JAPANESE = r"\p{Han}\p{Hiragana}\p{Katakana}ー〆"
+SOUTHEAST_ASIAN = r"\p{Line_Break=Complex_Context}"
+_UNSPACED = CHINESE_OR_JAPANESE + SOUTHEAST_ASIAN
+# A longer run is cut, since ICU can take the square of its length.
+UNSPACED_RUN = regex.compile(rf"(?=\p{{L}})[{_UNSPACED}][{_UNSPACED}\p{{M}}]{{0,999}}+")
 LONGEST = 12  # Grapheme clusters in a word that is looked up.
 UNKNOWN_COST = 30.0  # Of a cluster that is in no word. The rarest word costs about 20.
-CLUSTER_WORK = 15_000
 
 _CLUSTERS = regex.compile(r"\X")
 
@@ -23,12 +25,13 @@ def by_dictionary(run: str) -> Iterable[str]:
     """The words of a run, by ICU's dictionaries."""
     from icu4py.breakers import WordBreaker  # Most processes never meet such text.
 
+    budget.spend(budget.CHARACTER * len(run))
     return WordBreaker(run, "und")
 
 
 def by_vocabulary(space: Space, run: str) -> Iterator[str]:
     """The likeliest sequence of the model's own words (Viterbi). ICU splits whatever they leave."""
-    budget.spend(CLUSTER_WORK * len(run))
+    budget.spend(budget.OBJECT * len(run))
     cuts, find = [0, *itertools.accumulate(map(len, _CLUSTERS.findall(run)))], space.words.find
     spans = [
         (start, end, row)

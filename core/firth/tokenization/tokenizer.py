@@ -1,7 +1,6 @@
 """Text to tokens. No token spans white space, so a corpus can be tokenised one distinct chunk at a time."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -12,7 +11,7 @@ import regex
 from firth.errors import quoted
 from firth.space import Space
 from firth.tokenization.letter_case import TURKISH, USUAL, Casing, casing_of, is_turkish
-from firth.tokenization.normal_forms import ELISION, composed
+from firth.tokenization.normal_forms import ELISION, composed, normalized
 from firth.tokenization.phrases import PHRASES, Phrases
 from firth.tokenization.segmentation import UNSPACED_RUN, by_dictionary, by_vocabulary
 
@@ -37,7 +36,9 @@ _KINDS_OF_WORD = "|".join(
         r"|(?<=\p{L})-\d"  # covid-19
         r"|(?<=l)·l|(?<=\p{Hebrew})[\"׳״]\p{Hebrew}"  # Catalan's col·lecció, Hebrew's acronyms
         rf"){_REST})*(?:(?<=[a-z])\+\+(?!\p{{L}}))?",  # c++
-        r"(?![©®™])(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X",  # An emoji or a flag.
+        r"(?![©®™])(?=\p{Extended_Pictographic})\X",  # An emoji.
+        # A flag. \X would count back to the start of a run of flags for each of them.
+        r"\p{Regional_Indicator}{1,2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*+",
     ]
 )
 _WORD = rf"(?=[^\s,])(?:{_KINDS_OF_WORD})"
@@ -100,13 +101,13 @@ def _ascii_members(piece: re.Match[str]) -> str:
 def _fold(casing: Casing, text: str) -> str:
     if not text.isascii():
         if _PAST_ALPHABETS.search(text):
-            text = _PRINTED.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+            text = _PRINTED.sub(lambda run: normalized("NFKC", run[0]), text)
         text = composed(_TYPESETTING.sub(lambda sign: _TYPED[sign[0]], text))
     return casing.lower(text)
 
 
 def _released_fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("\u00ad", "")
+    return normalized("NFKC", text).lower().replace("’", "'").replace("\u00ad", "")
 
 
 _WORDS = Tokenizer(partial(_fold, USUAL), _WORD, by_dictionary)
@@ -144,7 +145,7 @@ def _split_unknown(space: Space, tokens: list[str]) -> list[str]:
         return tokens
     refined = []
     for token in tokens:
-        if token.isalnum() or not _SIGN.search(token) or _has_in_some_case(space, token):
+        if token == "\n" or token.isalnum() or not _SIGN.search(token) or _has_in_some_case(space, token):
             refined.append(token)
         else:
             refined += filter(None, _SIGN.split(token))

@@ -1,7 +1,6 @@
 """The routes that let an OpenAI client fetch text vectors."""
 
 import base64
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,9 +14,11 @@ from firth.errors import InputError, UnknownWordError
 from firth.numerics.arrays import blocks
 from firth.queries.answers import to_json
 from firth.queries.parameters import MAX_ANSWER_VALUES
+from firth.queries.texts import check_length
 from firth.runtime import budget
 from firth.runtime.settings import Settings
 from firth.text.encoder import TextEncoder
+from firth.text.terms import signatures
 from firth_server.http.requests import MODEL, declared_size, parse_json, read_body
 from firth_server.http.responses import AT_ONCE, JSON, NUMBER_WORK, reply
 from firth_server.models.registry import Served
@@ -26,8 +27,6 @@ from firth_server.service import Service
 
 PREFIX = "/v1/"
 EMBEDDINGS = "/v1/embeddings"
-# An escaped backslash or a surrogate pair, which are kept, or half of a pair, which is dropped.
-SURROGATES = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 A_MODEL = {"object": "model", "created": 0, "owned_by": "firth"}
 Texts = Annotated[list[str], Field(min_length=1, max_length=2048, fail_fast=True)]  # OpenAI has that limit.
 
@@ -54,9 +53,7 @@ class EmbeddingsEndpoint:
         service, executor = self.service, self.service.executor
         executor.admit(kind := (EMBEDDINGS, declared_size(scope).bit_length()))
         async with read_body(scope, receive, service.settings.max_body, executor) as data:
-            # A text that was cut in the middle of an emoji must not fail the others.
-            body = parse_json(SURROGATES.sub(rb"\1", data) if b"\\u" in data else data)
-            if not isinstance(body, dict):
+            if not isinstance(body := parse_json(data), dict):
                 raise InputError('The body must be {"model": …, "input": …}.')
             asked = EmbeddingsRequest(**body)
             served = await service.registry.get(asked.model)
@@ -66,6 +63,7 @@ class EmbeddingsEndpoint:
             if len(asked.input) * dim > MAX_ANSWER_VALUES:
                 raise InputError(f"That is over {MAX_ANSWER_VALUES:,} values. Ask in parts.")
             try:
+                check_length(asked.input, "inputs", "Ask in parts.")
                 pieces, sources = await executor.run(lambda: _embed(served, asked), kind, receive)
             except UnknownWordError as error:  # To this client, 404 would mean a missing model.
                 raise InputError(str(error)) from None
@@ -79,6 +77,8 @@ def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], Count
     pieces, done, tokens, sources = [], 0, 0, Counter[str]()
     for bags in served.model.space.part(TextEncoder).read_all(asked.input):
         vectors, coverage = bags.vectors(), bags.coverage().tolist()
+        if not all(coverage):  # A vector store would refuse a blank text's zeros, or rank them first.
+            vectors[~vectors.any(axis=1)] = signatures([""], served.model.dim)
         for block in blocks(len(vectors), served.model.dim, 4 * AT_ONCE):
             budget.spend(NUMBER_WORK * vectors[block].size)
             rows: Any = vectors[block]

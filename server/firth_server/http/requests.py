@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
 from firth.errors import InputError, quoted
+from firth.io.records import without_half_pairs
 from firth.remote.problems import BodyTooLargeError
 from firth_server.runtime.executor import PARSED, Executor
 
@@ -86,7 +87,11 @@ async def read_body(scope: Scope, receive: Receive, most: int, executor: Executo
 
 def parse_json(body: bytes | bytearray) -> Any:
     """Content-Type is ignored, since `curl -d` calls JSON a form. A thread is no help: this keeps the GIL."""
+    body = body.removeprefix(b"\xef\xbb\xbf")
     try:
-        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
-    except orjson.JSONDecodeError as error:
+        try:
+            return orjson.loads(body)
+        except orjson.JSONDecodeError:  # One text that was cut within an emoji must not fail the others.
+            return orjson.loads(without_half_pairs(body.decode()))
+    except ValueError as error:
         raise InputError(f"The body is not JSON in UTF-8: {error}.") from None

@@ -15,6 +15,7 @@ from firth.errors import InputError, option
 from firth.numerics.arrays import Array
 from firth.runtime.compiling import inlined, kernel, prefetch
 from firth.runtime.threads import in_parallel
+from firth.tokenization.segmentation import CHINESE_OR_JAPANESE, SOUTHEAST_ASIAN
 from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import DROP, END, MARKERS, STOP
 
@@ -26,8 +27,8 @@ AHEAD = 16  # chunks
 SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*$")
 # Scripts without spaces, and the mean length in characters past which their chunks cannot be single words.
 UNSPACED = {
-    regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]"): 5,
-    regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"): 12,
+    regex.compile(f"[{CHINESE_OR_JAPANESE}]"): 5,
+    regex.compile(rf"[{SOUTHEAST_ASIAN}\p{{Tibetan}}]"): 12,
 }
 
 
