@@ -232,7 +232,7 @@ def test_switching_models_keeps_the_question(two_models, visit, expect):
     expect(page.locator("dl")).to_have_text("Oppositecold")
     expect(page.locator(".map text")).to_have_count(3)
     assert copied_answer(page)["model"] == "weather"
-    expect(click(page, "Axis").get_by_label("From these words")).to_have_value("hot,")
+    expect(click(page, "Axis").get_by_label("From these words")).to_have_value("hot")
     assert "#axis?model=weather" in page.url
     page.goto(f"{two_models.url}/#neighbors?word=hot&model=gone")
     expect(page.get_by_role("status")).to_contain_text("There is no model “gone”")
@@ -434,7 +434,7 @@ def test_a_basket_grows_and_shrinks_by_clicks(kinds, visit, expect):
 def test_a_classifier_opens_on_a_text_to_label(kinds, visit, expect):
     page = visit(kinds.url, "#?model=topics")
     expect(page.locator(".evidence li")).to_have_count(2)
-    page.get_by_label("to label").fill(
+    page.get_by_label("A text to label").fill(
         "Dear Sir,\ntennis and golf\nYours, Ann Lee\n" + "This notice is confidential. " * 400
     )
     page.keyboard.press("Enter")

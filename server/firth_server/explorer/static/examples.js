@@ -47,6 +47,7 @@ export const ENGLISH_WORDS = fields.flatMap((text) => text.split(", ")).filter((
 
 function own({ examples: words, example_texts: texts }) {
   const [a, b, c] = words;
+  const pole = (word) => joined([word]) + (/\s/.test(word) ? "," : ""); // The comma keeps a phrase in one piece.
   return {
     classify: eachAs("text", texts),
     search: eachAs("text", texts.length ? texts : words),
@@ -55,7 +56,7 @@ function own({ examples: words, example_texts: texts }) {
     analogy: c && { [`${a} : ${b} :: ${c}`]: { a, b, c } },
     resolve: eachAs("word", [...words.map((word) => word.replace(/^(..)(.)/u, "$1$2$2")), a]),
     texts: c && { [`${a} ${b}`]: { text: `${a} ${b}`, other: `${b} ${c}` } },
-    axis: b && { [`${a} to ${b}`]: { negative: `${joined([a])},`, positive: `${joined([b])},`, words: joined(words) } },
+    axis: b && { [`${a} to ${b}`]: { negative: pole(a), positive: pole(b), words: joined(words) } },
   };
 }
 

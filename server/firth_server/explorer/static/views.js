@@ -35,7 +35,7 @@ export const VIEWS = {
   classify: {
     title: "Label",
     suits: ({ kind }) => kind === "classifier",
-    fields: [{ name: "text", label: "A text or a whole email to label", prose: true, lines: true }],
+    fields: [{ name: "text", label: "A text to label", prose: true, lines: true }],
     request: (asked) => ["classify", { ...asked, k: 10 }],
     show({ label, span, probabilities }) {
       const likeliest = Object.entries(probabilities).map(([word, weight]) => ({ word, weight })).sort((a, b) => b.weight - a.weight);
@@ -70,7 +70,7 @@ export const VIEWS = {
   recommend: {
     title: "Recommend",
     suits: ({ kind }) => kind === "items",
-    fields: [{ name: "items", label: "A basket of items, parted by commas", list: "ids" }],
+    fields: [{ name: "items", label: "A basket of items, with commas", list: "ids" }],
     // Spaces part a lone id only if the model lacks it and has some of its parts.
     async request({ items }, _, ask) {
       const parts = items.length === 1 ? items[0].split(/\s+/) : [];
