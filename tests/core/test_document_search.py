@@ -20,7 +20,7 @@ from firth.build.writing import WriteSettings, save
 from firth.documents import analysis, inverting, ranking
 from firth.documents.collection import Collection
 from firth.documents.indexing import index_documents
-from firth.documents.kernels import add_groups
+from firth.documents.matching import add_groups
 from firth.documents.stemming import language_of
 from firth.evaluation import evaluate
 from firth.evaluation.retrieval import bm25

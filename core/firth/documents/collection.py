@@ -3,20 +3,20 @@
 `firth index` stores them as the model's items. An LSA model, whose items are words, keeps them beside those.
 """
 
+import re
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from firth.documents.analysis import loosened
-from firth.documents.excerpts import matching_part
 from firth.documents.postings import TERMS
 from firth.documents.ranking import OPENINGS, SIGNS, Hybrid, Scored
 from firth.documents.released import migrated
 from firth.documents.vocabulary import STEMS, VARIANTS, VOCABULARY
 from firth.errors import InputError
+from firth.io.markup import LONGEST_PASSAGE
 from firth.nearest.exact import nearest
 from firth.numerics.arrays import Array, Floats, Ints, Matrix, top_k
 from firth.runtime import budget
@@ -28,6 +28,8 @@ from firth.text.fitting import FOLDING
 from firth.text.weighting import folding_section
 
 DOCUMENTS = "documents"
+# Pieces of up to half a passage, which end at a line's end if they can, or else a sentence's or a word's.
+_PIECE = re.compile(r"(?s).{1,1000}\Z|.{400,999}\n|.{400,998}(?:[.!?] |[。！？])|.{1,999}\s|.{1,1000}")
 
 
 @dataclass
@@ -42,26 +44,38 @@ def excerpt(text: str, length: int = 500) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def matching_part(text: str, words: Sequence[tuple[float, Sequence[str]]]) -> str:
+    """The two adjacent pieces that score best, given the weight and the spellings of each word of a query."""
+    if len(text) <= LONGEST_PASSAGE:
+        return text
+    pieces = _PIECE.findall(text)
+    lowered, scores = [piece.lower() for piece in pieces], np.zeros(len(pieces) - 1)
+    for weight, spellings in words:
+        held = np.zeros(len(pieces))
+        for spelling in spellings:
+            whole_word = rf"{re.escape(spelling)}(?![a-z])(?<![a-z].{{{len(spelling)}}})"
+            held += [spelling in piece and bool(re.search(whole_word, piece)) for piece in lowered]
+        scores += weight * (held[:-1] + held[1:]) ** 0.25  # Another word says more than the same one again.
+    return "".join(pieces[scores.argmax() :][:2]).strip()
+
+
 class Texts:
-    """Each document's text, end to end."""
+    """Gathers documents into the arrays of DOCUMENTS, which hold their texts end to end."""
 
-    def __init__(self, arrays: Mapping[str, Array] | None = None) -> None:
-        self._text: Any = arrays["excerpts"].data if arrays else bytearray()
-        self._ends: Any = arrays["excerpt_offsets"].data if arrays else array("q", [0])
+    def __init__(self) -> None:
+        self.ids, self._text, self._ends = list[str](), bytearray(), array("q", [0])
 
-    def add(self, text: str) -> None:
+    def add(self, key: str, text: str) -> None:
+        self.ids.append(key)
         self._text += text.strip().encode(errors="replace")
         self._ends.append(len(self._text))
 
-    def __len__(self) -> int:
-        return len(self._ends) - 1
-
     def __getitem__(self, row: int) -> str:
-        return str(self._text[self._ends[row] : self._ends[row + 1]], "utf-8")
+        return self._text[self._ends[row] : self._ends[row + 1]].decode()
 
-    def arrays(self, ids: Sequence[str]) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Array]:
         own = {"excerpts": np.frombuffer(self._text, np.uint8), "excerpt_offsets": np.asarray(self._ends)}
-        return pack_words(ids) | own
+        return pack_words(self.ids) | own
 
 
 class Collection:
@@ -74,13 +88,13 @@ class Collection:
                 "This model holds no documents. Make a collection with: firth index DOCS -o docs.firth"
             )
         arrays = file.section(DOCUMENTS).arrays
-        self.ids, self.texts = Words(arrays), Texts(arrays)
+        self.ids = ids = Words(arrays)
+        # The texts are laid out as words are, and are only read by their rows.
+        self.texts = Words(arrays | {"text": arrays["excerpts"], "offsets": arrays["excerpt_offsets"]})
         self.scorer: Hybrid | Latent
         if not space.items:
             self.scorer = Latent(Vectors(file.section(DOCUMENTS)))
-        elif not (
-            np.array_equal(self.ids.text, items.text) and np.array_equal(self.ids.offsets, items.offsets)
-        ):
+        elif not (np.array_equal(ids.text, items.text) and np.array_equal(ids.offsets, items.offsets)):
             raise InputError("This collection's items were edited after indexing. Run firth index again.")
         elif TERMS in file:
             names = (TERMS, VOCABULARY, STEMS, VARIANTS, SIGNS, *[OPENINGS] * (OPENINGS in file))
@@ -90,10 +104,9 @@ class Collection:
 
     def best(self, scored: Scored, k: int, min_score: float | None) -> list[DocumentHit]:
         budget.spend(budget.ELEMENT * len(scored.rows) + budget.OBJECT * k)
-        order, hits = top_k(scored.scores, k, scored.rows), []
-        for row, score in zip(
-            scored.rows[order].tolist(), scored.scores[order].clip(-1, 1).tolist(), strict=True
-        ):
+        hits = []
+        for place in top_k(scored.scores, k, scored.rows).tolist():
+            row, score = int(scored.rows[place]), min(1.0, max(-1.0, float(scored.scores[place])))
             if min_score is None or score >= min_score:
                 budget.spend(budget.ELEMENT * len(text := self.texts[row]))
                 hits.append(DocumentHit(self.ids[row], score, matching_part(text, scored.matched)))
@@ -123,7 +136,7 @@ def lsa_sections(
 ) -> dict[str, Section]:
     """What lets an LSA model fold a text in and search its documents, which have `ids` and `vectors`."""
     kept = Texts()
-    for _, text in zip(ids, [""] * len(ids) if texts is None else texts, strict=True):
-        kept.add(excerpt(text))
-    documents = Section(kept.arrays(ids) | pack_vectors(vectors, "float16"), spatial=("directions",))
+    for key, text in zip(ids, [""] * len(ids) if texts is None else texts, strict=True):
+        kept.add(key, excerpt(text))
+    documents = Section(kept.arrays() | pack_vectors(vectors, "float16"), spatial=("directions",))
     return {FOLDING: folding_section(words, weights, singular_values), DOCUMENTS: documents}

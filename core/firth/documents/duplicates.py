@@ -5,14 +5,12 @@ as a signature, seldom wins a hash, and is left out when a pair is scored.
 """
 
 import functools
-from array import array
 from dataclasses import dataclass
 
 import numpy as np
 
-from firth.documents import analysis
 from firth.documents.collection import Texts
-from firth.documents.inverting import numbering
+from firth.documents.inverting import Inverter
 from firth.documents.postings import idf
 from firth.numerics.arrays import Array, Ints, blocks
 from firth.runtime.progress import Progress
@@ -34,15 +32,10 @@ class Duplicate:
     score: float
 
 
-def find_duplicates(ids: list[str], texts: Texts, encoder: TextEncoder, least: float) -> list[Duplicate]:
+def find_duplicates(texts: Texts, inverter: Inverter, encoder: TextEncoder, least: float) -> list[Duplicate]:
     """Of the pairs that MinHash proposes, those whose text similarity is at least `least`."""
-    numbers, typed, starts = numbering(), array("I"), np.zeros(len(ids) + 1, int)
-    with Progress("Listing terms", len(ids)) as progress:
-        for row in range(len(ids)):
-            typed.extend(map(numbers.__getitem__, analysis.words(" ".join(texts[row].split())) or [""]))
-            starts[row + 1] = len(typed)
-            progress.advance()
-    words = list(numbers)
+    words, typed = inverter.words, inverter.word_lists.joined(inverter.documents.values.astype(int))
+    starts = np.append(0, inverter.documents.sums(np.diff(inverter.word_lists.starts)).cumsum())
     meant = encoder.space.part(model_speller).correct(words)[0]
     terms = np.unique(np.where(meant < 0, -1 - np.arange(len(words)), meant), return_inverse=True)[1][typed]
     shingles, repeats = _shingles(terms, starts)
@@ -51,7 +44,7 @@ def find_duplicates(ids: list[str], texts: Texts, encoder: TextEncoder, least: f
         """A document's words, less the boilerplate that the other has too."""
         ours, theirs = slice(*starts[row : row + 2]), slice(*starts[other : other + 2])
         own = _spread(repeats[ours] * np.isin(shingles[ours], shingles[theirs])) == 0
-        return [] if own.all() else [words[number] for number in np.array(typed[ours])[own].tolist()]
+        return [] if own.all() else [words[number] for number in typed[ours][own].tolist()]
 
     duplicates, pairs = [], _likely_originals(_min_hashes(terms, starts, _spread(repeats)))
     with Progress("Scoring duplicates", len(pairs)) as progress:
@@ -62,7 +55,7 @@ def find_duplicates(ids: list[str], texts: Texts, encoder: TextEncoder, least: f
             compared = (texts[later], texts[earlier]) if whole else map(" ".join, own)
             one, two = (Comparable(encoder.read(text, "estimate")) for text in compared)
             if (score := one.score(two)) >= least:
-                duplicates.append(Duplicate(ids[later], ids[earlier], score))
+                duplicates.append(Duplicate(texts.ids[later], texts.ids[earlier], score))
             progress.advance()
     return duplicates
 

@@ -15,7 +15,6 @@ from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.documents.collection import DOCUMENTS, Texts, excerpt
 from firth.documents.duplicates import Duplicate, find_duplicates
-from firth.documents.excerpts import opening
 from firth.documents.inverting import Inverter
 from firth.documents.postings import MOST_DOCUMENTS
 from firth.documents.ranking import NATIVE, OPENINGS, SIGNS, signs_section
@@ -29,12 +28,10 @@ from firth.storage.vectors import pack_vectors
 from firth.text.encoder import TextEncoder
 
 log = logging.getLogger(__name__)
-SAMPLE = 2000  # Documents, on which the model's coverage is measured.
 SENTENCE = 15  # Words. Documents that are longer on average also get a vector for their opening.
+# A document's first line or sentence is often its title, or the question that it answers.
+_OPENING = re.compile(r".{10,200}?(?:[.!?](?=\s)|[。！？])|.{1,200}")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_CODE = re.compile(
-    r"(?<![!-~])[!-~]*\d[!-~]*"
-)  # It ends at a space, or where a script without spaces goes on.
 
 
 class IndexSettings(WriteSettings):
@@ -69,57 +66,54 @@ def index_documents(
     """
     check_model_output(output)
     words = model.part(TextEncoder).space
-    encoder, inverter, texts = words.part(TextEncoder), Inverter(), Texts()
-    ids, wordless = list[str](), list[str]()
-
-    def kept(progress: Progress) -> Iterator[str]:
-        for key, text in documents:
-            progress.advance()
-            if not _LETTER_OR_DIGIT.search(text):
-                wordless.append(key)
-                continue
-            if len(ids) == MOST_DOCUMENTS:
-                raise LimitError(
-                    f"A collection holds at most {MOST_DOCUMENTS:,} documents. Index them in parts."
-                )
-            ids.append(key)
-            inverter.add(text)
-            texts.add(text)
-            yield text
-
-    with Progress("Reading documents", unit="documents") as progress:
-        vectors = encoder.encode(kept(progress), "estimate")
-    if not ids:
-        raise InputError("No document holds a word, so there is nothing to index. Check the input.")
-    if wordless:
-        log.warning(
-            "Documents with no words, left out: %d, the first %s.", len(wordless), quoted(wordless[0])
-        )
-    sample = np.random.default_rng(0).choice(len(ids), min(len(ids), SAMPLE), replace=False)
-    coverage = _coverage([excerpt(texts[row]) for row in sample.tolist()], encoder)
-    sections = reader_sections(words) | inverter.sections() | {DOCUMENTS: Section(texts.arrays(ids))}
+    encoder, (texts, left_out) = words.part(TextEncoder), _read(documents)
+    ids, inverter = texts.ids, Inverter(_each(texts, "Splitting documents"))
+    sections = reader_sections(words) | inverter.sections() | {DOCUMENTS: Section(texts.arrays())}
+    vectors, coverage = encoder.encode(_each(texts, "Encoding"), "estimate"), _coverage(texts, encoder)
     mean_length = int(sections[VOCABULARY].arrays["counts"].sum()) / len(ids)
     sections[SIGNS] = signs_section(vectors, coverage, mean_length)
     if coverage >= NATIVE and mean_length > SENTENCE:
-        openings = encoder.encode((opening(texts[row]) for row in range(len(ids))), "estimate")
-        sections[OPENINGS] = Section(pack_vectors(openings, "int8"))
-    found = None if duplicate_score is None else find_duplicates(ids, texts, encoder, duplicate_score)
+        openings = (next(_OPENING.finditer(text))[0] for text in _each(texts, "Encoding openings"))
+        sections[OPENINGS] = Section(pack_vectors(encoder.encode(openings, "estimate"), "int8"))
+    found = None if duplicate_score is None else find_duplicates(texts, inverter, encoder, duplicate_score)
     step = {"step": "index", "model": model.file.path.name, "model_version": model.file.version}
-    save(
-        output,
-        Contents(ids, vectors, items=True, sections=sections, made=[step]),
-        settings or IndexSettings(),
-    )
+    contents = Contents(ids, vectors, items=True, sections=sections, made=[step])
+    save(output, contents, settings or IndexSettings())
     language, count = sections[VOCABULARY].settings["language"], None if found is None else len(found)
-    return Indexed(len(ids), language, coverage, len(wordless), count, found or [])
+    return Indexed(len(ids), language, coverage, left_out, count, found or [])
 
 
-def _coverage(texts: list[str], encoder: TextEncoder) -> float:
-    """Numbers and codes such as "XK-4410" are left out, since they say nothing of the language."""
-    tokens = known = 0
-    for bags in encoder.read_all((_CODE.sub(" ", text) for text in texts), "estimate"):
-        tokens, known = tokens + int(bags.tokens.sum()), known + int(bags.known_tokens().sum())
-    if (coverage := known / max(1, tokens)) < NATIVE:
+def _read(documents: Iterable[tuple[str, str]]) -> tuple[Texts, int]:
+    """Those that hold a word, and the number of the others."""
+    texts, empty = Texts(), []
+    with Progress("Reading documents", unit="documents") as progress:
+        for key, text in documents:
+            if len(texts.ids) == MOST_DOCUMENTS:
+                raise LimitError(f"A collection holds at most {MOST_DOCUMENTS:,} documents. Make several.")
+            if _LETTER_OR_DIGIT.search(text):
+                texts.add(key, text)
+            else:
+                empty.append(key)
+            progress.advance()
+    if not texts.ids:
+        raise InputError("No document holds a word, so there is nothing to index. Check the input.")
+    if empty:
+        log.warning("Documents with no words, left out: %d, the first %s.", len(empty), quoted(empty[0]))
+    return texts, len(empty)
+
+
+def _each(texts: Texts, step: str) -> Iterator[str]:
+    with Progress(step, len(texts.ids)) as progress:
+        for row in range(len(texts.ids)):
+            yield texts[row]
+            progress.advance()
+
+
+def _coverage(texts: Texts, encoder: TextEncoder) -> float:
+    """On a sample, without its numbers and codes such as "XK-4410", which say nothing of the language."""
+    rows = np.random.default_rng(0).permutation(len(texts.ids))[:1000].tolist()
+    sample = re.sub(r"(?<![!-~])[!-~]*\d[!-~]*", " ", " ".join(excerpt(texts[row]) for row in rows))
+    if (coverage := encoder.read(sample, "estimate").coverage) < NATIVE:
         log.info(
             "The model has %.0f%% of the documents' words, so search will go by their terms alone. "
             f"To search by meaning too, give {option('model')} one that has more.",

@@ -3,14 +3,15 @@
 import itertools
 from array import array
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from firth.documents import analysis
-from firth.documents.postings import LEVELS, MOST_DOCUMENTS, TERMS, pack_postings, run_starts
+from firth.documents.postings import LEVELS, MOST_DOCUMENTS, TERMS, pack_postings
 from firth.documents.vocabulary import vocabulary_sections
-from firth.numerics.arrays import Array, Ints, blocks
+from firth.numerics.arrays import Array, Ints
 from firth.runtime.progress import Progress
 from firth.storage.layout import Section
 
@@ -37,60 +38,47 @@ class Lists(NamedTuple):
         return np.add.reduceat(weights.astype(np.uint32)[self.values], self.starts[:-1], dtype=np.int64)
 
 
-def numbering() -> defaultdict[str, int]:
-    """Gives each new string the next number."""
-    return defaultdict(itertools.count().__next__)
-
-
 class Inverter:
-    """Keeps each document as the numbers of its chunks, which are the runs between white space."""
+    """Keeps each document as the numbers of its chunks, and analyses each distinct chunk once."""
 
-    def __init__(self) -> None:
-        self._numbers, self._chunks, self._starts = numbering(), array("I"), array("q", [0])
-
-    def add(self, text: str) -> None:
-        """The text must hold a word."""
-        self._chunks.extend(map(self._numbers.__getitem__, text.split()))
-        self._starts.append(len(self._chunks))
+    def __init__(self, texts: Iterable[str]) -> None:
+        """Each text must hold a word."""
+        chunks, words = (defaultdict[str, int](itertools.count(first).__next__) for first in (0, 1))
+        numbers, starts, found, keys, sizes = array("I"), array("q", [0]), array("I"), [], [[0]]
+        for text in texts:
+            numbers.extend(map(chunks.__getitem__, text.split()))
+            starts.append(len(numbers))
+        words[analysis.END], remaining = 0, iter(chunks)
+        with Progress("Finding words", len(chunks)) as progress:
+            while block := list(itertools.islice(remaining, 10_000)):
+                found.extend(map(words.__getitem__, analysis.words(text := analysis.END.join([*block, ""]))))
+                block_keys, owners = analysis.ngrams(analysis.loosened(analysis.fold(text)))
+                keys.append(block_keys)
+                sizes.append(np.bincount(owners, minlength=len(block)).tolist())
+                progress.advance(len(block))
+        stream, self.words = np.asarray(found), list(words)[1:]
+        ends = np.flatnonzero(stream == 0) - np.arange(len(chunks))
+        # A document is a list of chunks, and a chunk is a list of words and a list of n-grams.
+        self.documents = Lists(np.asarray(numbers), np.asarray(starts))
+        self.word_lists = Lists(stream[stream > 0] - 1, np.append(0, ends))
+        self._ngrams = Lists(np.concatenate(keys), np.concatenate(sizes).cumsum())
 
     def sections(self) -> dict[str, Section]:
-        documents = Lists(np.asarray(self._chunks), np.asarray(self._starts))
-        words, word_lists, ngrams = _analyse(list(self._numbers))
-        uses = np.bincount(documents.values).repeat(np.diff(word_lists.starts))
-        sections, stem_numbers = vocabulary_sections(words, np.bincount(word_lists.values, uses).astype(int))
-        stems = Lists(stem_numbers[word_lists.values], word_lists.starts)
-        # A long document holds many n-grams by chance, so there one occurrence should count for less.
-        ngram_k1 = float(np.clip(0.12 * np.sqrt(documents.sums(np.diff(stems.starts)).mean()), 0.6, 2.5))
-        kinds = (stems, K1, False), (ngrams, ngram_k1, False), (stems, K1, True)
+        documents, (numbers, starts) = self.documents, self.word_lists
+        counts = np.bincount(numbers, np.bincount(documents.values).repeat(np.diff(starts))).astype(int)
+        sections, stem_numbers = vocabulary_sections(self.words, counts)
+        stems = Lists(stem_numbers[numbers], starts)
+        kinds = (stems, False), (self._ngrams, False), (stems, True)
         with Progress("Indexing terms", len(kinds) * (len(documents.starts) - 1)) as progress:
             arrays = pack_postings(_entries(documents, *kind, progress) for kind in kinds)
         return sections | {TERMS: Section(arrays)}
 
 
-def _analyse(chunks: list[str]) -> tuple[list[str], Lists, Lists]:
-    """The distinct words, and for each chunk the numbers of its words and the keys of its n-grams."""
-    numbers, found = numbering(), array("I")
-    numbers[analysis.END]  # It takes the number 0.
-    keys, sizes = [], [np.zeros(1, np.int64)]
-    with Progress("Finding words", len(chunks)) as progress:
-        for block in blocks(len(chunks), 1, 10_000):
-            text = analysis.END.join([*chunks[block], ""])
-            found.extend(map(numbers.__getitem__, analysis.words(text)))
-            block_keys, owners = analysis.ngrams(analysis.loosened(analysis.fold(text)))
-            keys.append(block_keys)
-            sizes.append(np.bincount(owners, minlength=block.stop - block.start))
-            progress.advance(block.stop - block.start)
-    stream = np.asarray(found)
-    starts = np.append(0, np.flatnonzero(stream == 0) - np.arange(len(chunks)))
-    ngrams = Lists(np.concatenate(keys), np.concatenate(sizes).cumsum())
-    return list(numbers)[1:], Lists(stream[stream > 0] - 1, starts), ngrams
-
-
-def _entries(documents: Lists, by_chunk: Lists, k1: float, paired: bool, progress: Progress) -> Array:
+def _entries(documents: Lists, by_chunk: Lists, paired: bool, progress: Progress) -> Array:
     """`key << 32 | entry` for each distinct term in each document."""
     lengths, entries = documents.sums(np.diff(by_chunk.starts)), bytearray()
     # For each document, the count at which a term has half its full strength in BM25.
-    halfway = (k1 * (1 - B + B * lengths / max(lengths.mean(), 1e-9))).astype(np.float32)
+    halfway = K1 * (1 - B + B * lengths / max(lengths.mean(), 1e-9))
     cuts = np.flatnonzero(np.diff(lengths.cumsum() // BLOCK_TERMS)) + 1
     for first, last in itertools.pairwise([0, *cuts.tolist(), len(lengths)]):
         keys = by_chunk.joined(documents.values[documents.starts[first] : documents.starts[last]].astype(int))
@@ -98,9 +86,7 @@ def _entries(documents: Lists, by_chunk: Lists, k1: float, paired: bool, progres
         if paired:
             together = owners[1:] == owners[:-1]
             keys, owners = analysis.pair_key(keys[:-1], keys[1:])[together], owners[1:][together]
-        packed = np.sort(keys.astype(np.uint64) << 24 | owners)
-        firsts = run_starts(packed)
-        counts, packed = np.diff(firsts, append=len(packed)).astype(np.float32), packed[firsts]
+        packed, counts = np.unique(keys.astype(np.uint64) << 24 | owners, return_counts=True)
         strengths = LEVELS * counts / (counts + halfway[packed.view(np.int64) & (MOST_DOCUMENTS - 1)])
         entries += (packed << 8 | np.maximum(strengths + 0.5, 1).astype(np.uint8)).data
         progress.advance(last - first)

@@ -1,15 +1,18 @@
-"""Scores every document by BM25 over a query's words, its character n-grams and its pairs of words."""
+"""Scores every document by BM25 over a query's words, its character n-grams and its pairs of words.
+
+This imports numba, so import it only when a collection is searched.
+"""
 
 from collections import Counter
 
 import numpy as np
 
 from firth.documents.analysis import END, FIRST_NGRAM, ngrams, pair_key
-from firth.documents.kernels import add_groups
-from firth.documents.postings import Postings, idf
+from firth.documents.postings import LEVELS, Postings, idf
 from firth.documents.reading import Word
 from firth.numerics.arrays import Array, Ints
 from firth.runtime import budget
+from firth.runtime.compiling import kernel
 
 ABSENT = FIRST_NGRAM - 1  # No stem has this key.
 STOP_WEIGHT = 0.03  # A word with less than this share of the greatest weight makes no match on its own.
@@ -36,14 +39,14 @@ class Matches:
         best, least = self._add_words(Counter(words))
 
         factors = [max((word.importance for word in chunk), default=0) for chunk in chunks]
-        shares = [
-            OVERLAP if any(self.weights[word] >= least for word in chunk) else np.inf for chunk in chunks
-        ]
-        for word in self.weights:  # What stands in for an absent word brings its own n-grams.
-            for other in word.alternatives[1:2] * (not word.alternatives[0].keys):
-                spelled, factors, shares = [*spelled, other.term], [*factors, other.weight], [*shares, np.inf]
+        telling = [any(self.weights[word] >= least for word in chunk) for chunk in chunks]
+        # What stands in for an absent word brings its own n-grams.
+        added = [w.alternatives[1] for w in self.weights if w.alternatives[1:] and not w.alternatives[0].keys]
+        spelled += [other.term for other in added]
+        factors += [other.weight for other in added]
+        shares = np.where(telling + [False] * len(added), OVERLAP, np.inf)
         keys, owners = (values[:MOST_TERMS] for values in ngrams(END.join([*spelled, ""])))
-        self._add_terms(1, keys, np.array(factors)[owners], owners, np.array(shares))
+        self._add_terms(1, keys, np.array(factors)[owners], owners, shares)
 
         stems = np.array([best[word] for word in words[:MOST_TERMS]], np.uint32)
         importance = np.array([word.importance for word in words[:MOST_TERMS]])
@@ -79,3 +82,31 @@ class Matches:
     def _add(self, signal: int, spans: Ints, weights: Array, groups: Ints, needed: Array) -> None:
         budget.spend(budget.ELEMENT * int((spans[:, 1] - spans[:, 0]).sum()))
         add_groups(self._postings.entries, spans, weights, groups, needed, signal, self._tally)
+
+
+@kernel
+def add_groups(
+    entries: Array, spans: Ints, weights: Array, groups: Ints, needed: Array, signal: int, tally: Array
+) -> None:
+    """Add each term's weight × strength to `tally[signal]`.
+
+    Signal 0 takes only a group's best term, and the root of its strength, so that holding more of the words
+    counts for more than repeating one.
+
+    A group's terms are adjacent. `tally[-2]` becomes 1 for a document whose best value in a group (signal 0)
+    or whose number of its terms (the others) is over `needed[group]`. `tally[-1]` is zeros, and is left so.
+    """
+    scores, matched, held, first = tally[signal], tally[-2], tally[-1], 0
+    for term in range(len(spans)):
+        weight, least = np.float32(weights[term]), np.float32(needed[groups[term]])
+        for entry in entries[spans[term, 0] : spans[term, 1]]:
+            row, strength = entry >> 8, np.float32(entry & LEVELS) * np.float32(1 / LEVELS)
+            before, value = held[row], weight * (strength if signal else np.sqrt(strength))
+            held[row] = after = before + np.float32(1) if signal else max(before, value)
+            scores[row] += value if signal else after - before
+            matched[row] = max(matched[row], after > least)
+        if term + 1 == len(spans) or groups[term + 1] != groups[term]:
+            for done in range(first, term + 1):
+                for entry in entries[spans[done, 0] : spans[done, 1]]:
+                    held[entry >> 8] = 0
+            first = term + 1

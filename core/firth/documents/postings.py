@@ -22,28 +22,18 @@ def pack_postings(parts: Iterable[Array]) -> dict[str, Array]:
 
     The parts are sorted one at a time, so each must have higher keys than the one before.
     """
-    keys, starts, entries, done = bytearray(), bytearray(), bytearray(), 0
+    keys, starts, entries = [], [], bytearray()
     for part in parts:
         part.sort()
-        halves = part.view(np.uint32).reshape(-1, 2)
-        firsts = run_starts(halves[:, 1])
-        keys += halves[firsts, 1].data
-        starts += (firsts + done).data
+        low, high = part.view(np.uint32).reshape(-1, 2).T
+        firsts = np.flatnonzero(np.append(len(part) > 0, high[1:] != high[:-1]))
+        keys.append(high[firsts])
+        starts.append(firsts + len(entries) // 4)
         for block in blocks(len(part), 1):
-            entries += halves[block, 0].tobytes()
-        done += len(part)
-    bounds = np.append(np.frombuffer(starts, np.int64), done)
-    return {
-        "keys": np.frombuffer(keys, np.uint32),
-        "starts": bounds.astype(np.uint32) if done < 1 << 32 else bounds,
-        "entries": np.frombuffer(entries, np.uint32),
-    }
-
-
-def run_starts(ordered: Array) -> Ints:
-    opens = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=opens[1:])
-    return np.flatnonzero(opens)
+            entries += low[block].tobytes()
+    bounds = np.concatenate([*starts, [len(entries) // 4]])
+    bounds = bounds.astype(np.uint32 if bounds[-1] < 1 << 32 else np.int64)
+    return {"keys": np.concatenate(keys), "starts": bounds, "entries": np.frombuffer(entries, np.uint32)}
 
 
 class Postings:

@@ -77,8 +77,8 @@ class QueryReader:
 
     def spellings(self, word: Word) -> list[str]:
         """The vocabulary's words that a word matches."""
-        parts = (part for other in word.alternatives for part in other.term.split())
-        stems = dict.fromkeys(map(self.vocabulary.stem, parts))
+        terms = {other.keys: other.term for other in word.alternatives if other.keys}
+        stems = dict.fromkeys(map(self.vocabulary.stem, " ".join(terms.values()).split()))
         return [form for stem in stems for form in self.vocabulary.forms(stem)]
 
     def _word(self, token: str, expanded: bool) -> Word:
@@ -112,13 +112,11 @@ class QueryReader:
 
     def _phrases(self, token: str, weight: float) -> Iterator[Alternative]:
         """Adjacent words of some document that spell the token, as "log out" spells logout."""
+        words, stem = self.vocabulary.words, self.vocabulary.stem
         for head, tail in ((token[:cut], token[cut:]) for cut in range(1, len(token))):
-            second = self.vocabulary.stem(tail) if head in self.vocabulary.words else -1
-            if (
-                second >= 0
-                and (key := analysis.pair_key(self.vocabulary.stem(head), second)) in self.postings
-            ):
-                yield Alternative(f"{head} {tail}", weight, (key,))
+            if words.find(tail) >= 0 and words.find(head) >= 0:
+                key = analysis.pair_key(stem(head), stem(tail))
+                yield from [Alternative(f"{head} {tail}", weight, (key,))] if key in self.postings else []
 
     def _correction(self, token: str, row: int) -> str | None:
         """The vocabulary's word that was meant. Documents have misspellings too, and models rare names."""

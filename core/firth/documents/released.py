@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from firth.documents import analysis
-from firth.documents.postings import TERMS, pack_postings, run_starts
+from firth.documents.postings import TERMS, pack_postings
 from firth.documents.ranking import SIGNS, signs_section
 from firth.documents.vocabulary import STEMS, VARIANTS, VOCABULARY, variants_section, vocabulary_sections
 from firth.runtime import budget
@@ -32,7 +32,7 @@ def _from_0_1_0(space: Space) -> dict[str, Section]:
     sections, stems = vocabulary_sections(words, counts)
     entries = stems.astype(np.uint64).repeat(counts) << 32 | arrays["documents"].astype(np.uint32) << 8
     entries = np.sort(entries | arrays["strengths"])[::-1]
-    sections[TERMS] = Section(pack_postings([entries[run_starts(entries >> 8)]]))
+    sections[TERMS] = Section(pack_postings([entries[np.unique(entries >> 8, return_index=True)[1]]]))
     coverage = counts[[word in model.words or not word.isalpha() for word in words]].sum() / counts.sum()
     signs = signs_section(space.vectors.unit(slice(None)), coverage, counts.sum() / len(space.words))
     return sections | {SIGNS: signs}

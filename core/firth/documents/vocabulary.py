@@ -71,8 +71,9 @@ class StemmedVocabulary:
     def variants(self, word: str) -> list[str]:
         """The words of other stems that differ from it, or from a form of it, only in how they are typed."""
         found, starts, own = [], self._variants["starts"], self.stem(word)
-        for key in sorted(variant_keys(word) | variant_keys(stem([word], self.language)[0])):
-            found += self.forms(self.stem(key))[:1] if key != word else []
+        root = self._stems[own] if own >= 0 else stem([word], self.language)[0]
+        for key in sorted(variant_keys(word) | variant_keys(root)):
+            found += self.forms(self.stem(key))[:1] if key not in (word, root) else []
             if (place := self._variant_keys.find(key)) >= 0:
                 rows = self._variants["rows"][starts[place] : starts[place + 1]]
                 found += [self.words[row] for row in rows.tolist()]

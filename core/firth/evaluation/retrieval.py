@@ -51,8 +51,8 @@ def score_search(model: Model, folder: Path) -> Comparison:
         )
         _check_ids(searched.space, judged, folder)
 
-        def best(scores: Floats) -> list[str]:
-            return [space.words[row] for row in highest(scores, DEPTH + 1).tolist()]
+        def best(scores: Floats, k: int) -> list[str]:
+            return [space.words[row] for row in highest(scores, k).tolist()]
 
         def expanded(text: str) -> Floats:
             total = np.zeros(len(space.words), np.float32)
@@ -60,17 +60,17 @@ def score_search(model: Model, folder: Path) -> Comparison:
                 total += np.max([weight * bm25(collection, term) for term, weight in group.terms], axis=0)
             return total
 
-        methods: dict[str, Callable[[str], list[str]]] = {
-            "firth": lambda text: [hit.id for hit in searched.search(text, DEPTH + 1)],
-            "bm25": lambda text: best(bm25(collection, text)),
-            "bm25 with expand": lambda text: best(expanded(text)),
+        methods: dict[str, Callable[[str, int], list[str]]] = {
+            "firth": lambda text, k: [hit.id for hit in searched.search(text, k)],
+            "bm25": lambda text, k: best(bm25(collection, text), k),
+            "bm25 with expand": lambda text, k: best(expanded(text), k),
         }
         sums, answered = {name: np.zeros(len(MEASURES)) for name in methods}, 0
         with Progress("Searching", len(judged), "queries") as progress:
             for key, grades in judged.items():
-                own = key if key not in grades and _holds_query(collection, key, queries[key]) else None
+                own = [key] if key not in grades and _holds_query(collection, key, queries[key]) else []
                 rankings = {
-                    name: [found for found in method(queries[key]) if found != own][:DEPTH]
+                    name: [hit for hit in method(queries[key], DEPTH + len(own)) if hit not in own][:DEPTH]
                     for name, method in methods.items()
                 }
                 answered += bool(rankings["firth"])
