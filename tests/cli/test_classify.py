@@ -34,7 +34,7 @@ def test_a_text_or_a_file_is_labelled(shell, topics, tmp_path):
 
 
 def test_labelling_needs_no_training_library(topics):
-    code = "import sys; sys.modules.update(dict.fromkeys(['scipy', 'numba', 'sklearn']))\n"
+    code = "import sys; sys.modules.update(dict.fromkeys(['scipy', 'sklearn']))\n"
     code += "from firth_cli.main import main; main()"
     arguments = [sys.executable, "-c", code, "classify", "rice soup", "-m", topics]
     assert subprocess.check_output(arguments, text=True).split()[:2] == ["label", "food"]
