@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+import firth
 from firth.documents.collection import Collection
 from firth.documents.ranking import SIGNALS, WEIGHTS
 from search import FOLDERS, collection, read
@@ -83,13 +84,25 @@ def fit(collections):
     return (raw / raw.sum(axis=1, keepdims=True)).round(3)
 
 
+def chance_cosine():
+    """The best cosine that an unrelated question passes one time in ten, as a line over log10(documents)."""
+    model, tasks, random = firth.open(), {folder.name: folder for folder in FOLDERS}, np.random.default_rng(0)
+    asked = model.encode(read(tasks["xquad-en"], half=0)[1].values())
+    names = ("banking-questions", "covid-faq", "cranfield", "products-amazon-google")
+    cosines = [asked @ model.encode(read(tasks[name], half=0)[0].values()).T for name in names]
+    sizes = np.array([10, 30, 100, 200])
+    best = [[random.permuted(table, axis=1)[:, :size].max(axis=1) for table in cosines] for size in sizes]
+    slope, least = np.polyfit(np.log10(sizes), np.quantile(best, 0.9, axis=(1, 2)), 1).round(3).tolist()
+    return {"least cosine": least, "for each tenfold": slope}
+
+
 if __name__ == "__main__":
     collections = list(map(examples, FOLDERS))
     weights = fit(collections)
     table = {
         kind: dict(zip(SIGNALS, row, strict=True)) for kind, row in zip(KINDS, weights.tolist(), strict=True)
     }
-    WEIGHTS.write_text(json.dumps(json.loads(WEIGHTS.read_text()) | {"signals": table}, indent=1) + "\n")
+    WEIGHTS.write_text(json.dumps({"signals": table} | chance_cosine(), indent=1) + "\n")
     print(*table.items(), sep="\n")
     for folder, fitted in zip(FOLDERS, collections, strict=True):
         print(f"{folder.name}: {ndcg(weights, *fitted):.3f}")

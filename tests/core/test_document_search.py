@@ -361,6 +361,9 @@ def test_letters_and_digits_match_as_another_keyboard_types_them(tmp_path, built
 TYPED = {
     "Battery 9 V": ["9v"],
     "Battery 12 V": ["12v", "12V battery"],
+    "Hard drive 1 TB": ["1tb"],
+    "Hard drive 2TB": ["2 tb"],
+    "ASP.NET Core": ["aspnet"],
     "Charger 24V": ["24 v", "24"],
     "Flour 500 g bag": [],
     "Flour 250 g bag": ["250g"],
@@ -404,6 +407,9 @@ def test_words_match_as_people_type_them(typed, key, text):
 
 def test_the_answer_names_the_words_that_matched(typed):
     assert set(typed.ask("search", "the batery logout mueller").terms) == {"battery", "log", "out", "müller"}
+    assert [(read.word, read.based_on) for read in typed.ask("search", "aspnet").inputs] == [
+        ("aspnet", ["asp net"])
+    ]
 
 
 FAQ = {

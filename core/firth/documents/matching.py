@@ -40,10 +40,11 @@ class Matches:
 
         factors = [max((word.importance for word in chunk), default=0) for chunk in chunks]
         telling = [any(self.weights[word] >= least for word in chunk) for chunk in chunks]
-        # What stands in for an absent word brings its own n-grams.
-        added = [w.alternatives[1] for w in self.weights if w.alternatives[1:] and not w.alternatives[0].keys]
-        spelled += [other.term for other in added]
-        factors += [other.weight for other in added]
+        # An alternative that is more than a form of the typed word brings its own n-grams.
+        read = (word.alternatives for word in self.weights)
+        others = (other for typed, *rest in read for other in rest[:2] if other.keys != typed.keys)
+        added = {part: other.weight for other in others for part in other.term.split()}
+        spelled, factors = [*spelled, *added], [*factors, *added.values()]
         shares = np.where(telling + [False] * len(added), OVERLAP, np.inf)
         keys, owners = (values[:MOST_TERMS] for values in ngrams(END.join([*spelled, ""])))
         self._add_terms(1, keys, np.array(factors)[owners], owners, shares)

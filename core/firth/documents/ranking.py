@@ -28,7 +28,7 @@ WEIGHTS = Path(__file__).with_name("weights.json")
 SHORT = 30  # Words. Documents of this mean length count as half short and half long.
 NATIVE = 0.7  # The model knows the documents' language if it has this share of their words.
 CANDIDATES = 60  # Beyond k, by their terms and again by their vectors.
-FEEDBACK_DOCUMENTS = 5
+FEEDBACK_DOCUMENTS, GOOD_MATCH = 5, 0.35  # The second is a right answer's usual score before feedback.
 
 
 @dataclass(slots=True)
@@ -105,6 +105,7 @@ class Hybrid:
             top = top_k(scores := weights @ signals * found, FEEDBACK_DOCUMENTS)
             direction = unit(scores[top].clip(0) ** 3 @ (self._vectors.unit(rows[top]) - self._mean))
             signals[4] = (_cosines(self._vectors, direction, rows) - direction @ self._mean).clip(0, 1)
+            signals[4] *= min(1, scores[top[0]] / GOOD_MATCH)  # To resemble a poor match says little.
         if within is not None:
             found &= np.isin(rows, within)
         return rows[found], signals[:, found], mix, matches.weights

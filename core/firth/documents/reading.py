@@ -84,19 +84,23 @@ class QueryReader:
     def _word(self, token: str, expanded: bool) -> Word:
         budget.spend(budget.OBJECT)
         vocabulary, row = self.vocabulary, self.model.part(Resolver).find(token)
-        stem, share, present = vocabulary.stem(token), self._share(row), token in vocabulary.words
+        stem, present = vocabulary.stem(token), token in vocabulary.words
+        share = 0 if token.isdigit() else self._share(row)  # Even a common number tells sizes apart.
         # An engine may drop "be" as a stop word, and then "being" must not stand in for it.
         alone = share > FUNCTION_SHARE or not expanded or len(token) > LONGEST_WORD
         itself = Alternative(token, 1.0, (stem,) if stem >= 0 and (present or alone) else ())
-        word = Word(token, FUNCTION_SHARE / (FUNCTION_SHARE + share), row >= 0 and token.isalpha(), [itself])
+        known = row >= 0 and not any(map(str.isdigit, token))
+        word = Word(token, FUNCTION_SHARE / (FUNCTION_SHARE + share), known, [itself])
         if alone:
             return word
         weight, form_weight = 1.0 if stem < 0 else RETYPED, FORM
         others = [self._alternative(variant, weight) for variant in vocabulary.variants(token)]
         others += self._phrases(token, weight)
         if not others and (meant := self._correction(token, row)) and vocabulary.stem(meant) != stem:
-            word.correction, word.known = None if present else meant, meant in self.model.words
+            word.known = meant in self.model.words
             others, form_weight = [self._alternative(meant, weight)], LOOSE  # "cuting" is hardly "cute".
+        if others and not present and token.isalpha():
+            word.correction = others[0].term
         forms = [form for form in vocabulary.forms(stem) if form != token][:MOST_FORMS]
         word.alternatives += [Alternative(form, form_weight, (stem,)) for form in forms] + others
         if stem < 0 and not others:

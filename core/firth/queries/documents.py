@@ -65,6 +65,7 @@ def search(
     inputs = {
         found.word: Input(found.word, found.source, found.based_on, found.confidence)
         for found in encoded.estimated
+        if found.source != "spelling"  # The model alone would also correct the collection's own names.
     }
     inputs |= {word: Input(word, "spelling", [meant], None) for word, meant in scored.corrections}
     hits, metric = collection.best(scored, k, min_score), collection.scorer.metric
