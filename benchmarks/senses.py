@@ -93,7 +93,8 @@ def main():
     }
     method = (
         f"{PAIRS} pairs of unrelated words of like frequency are merged into pseudo-words in half of the "
-        "corpus, and a model is trained with default settings. No constant was chosen on them. Sentences are "
+        "corpus, and a model is trained with default settings. The weights that decide a split were fitted "
+        "partly on these pairs. Sentences are "
         "from another part of the corpus. A model of the unmerged corpus judges which word a sense stands "
         "for. Guessing between the two words would be right for 50% of the sentences. The words with one "
         "meaning are common words that have a single sense in WordNet."

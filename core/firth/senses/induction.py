@@ -8,9 +8,9 @@ Only products of a matrix with one vector are used. BLAS hands larger ones, and 
 threads, and on a busy machine waiting for those takes twenty times as long as the work.
 """
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -24,11 +24,11 @@ POOL, CLOSEST = 600, 100  # The senses' words come from the pool, and the first 
 CORE, WIDE = 6, 20  # This many words stand for a sense while it is sought, and once it is found.
 STARTS, ROUNDS, MOST_SENSES = 3, 3, 4
 POWER_ITERATIONS = 8
-# Two senses are distinct if their bridge is below MOST_BRIDGE + SLOPE × nearness; see `_Pool._separation`.
-# This line is a logistic regression's, on 138 homonyms and 634 words with one meaning in each of four models.
-MOST_BRIDGE, SLOPE = 0.12, 0.4
+# The weights in `_Pool._separation` are a logistic regression's, on 138 homonyms, 200 merged pairs of words
+# and 634 words with one meaning, in five models. The bias lets about one in fifteen of the last be split.
+NEARNESS, BRIDGE, SHARED, BIAS = 6.1, -6.7, -4.3, -0.5
 LEAST_NEARNESS = 0.5  # Only one in twenty of the homonyms' senses is farther.
-FURTHER = 0.1  # A third or a fourth sense must pass by this margin.
+FURTHER = 1.0  # A third or a fourth sense must pass by this margin.
 
 
 @dataclass
@@ -134,13 +134,15 @@ class _Pool:
     def _separation(self, senses: Floats) -> float:
         """Above zero if even the two most alike of the senses are different meanings.
 
-        Each meaning has words near the word itself, and few close neighbours are near both meanings, as a
-        bridge between them. Both are measured against the ten nearest words, so that they suit any model.
+        Each meaning has words near the word itself. Few neighbours bridge the two, and the very nearest are
+        not shared between them. All three are shares of the ten nearest words' cosine, to suit any model.
         """
         members, closest = np.argsort(-self.scores(senses))[:, :WIDE], self.points[: CLOSEST // 2]
-        cosines = [closest @ direction for direction in unit(self.points[members].sum(axis=1))]
-        bridge = max(np.sort(np.minimum(*pair))[-WIDE:].mean() for pair in itertools.combinations(cosines, 2))
+        wide = [closest @ direction for direction in unit(self.points[members].sum(axis=1))]
+        bridge = max(np.sort(np.minimum(*pair))[-WIDE:].mean() for pair in combinations(wide, 2))
+        narrow = [closest[:WIDE] @ sense for sense in senses]
+        shared = max(np.minimum(*pair).mean() for pair in combinations(narrow, 2))
         nearness, scale = self._nearness[members[:, :CORE]].mean(axis=1).min(), self._nearness[:10].mean()
         if nearness < LEAST_NEARNESS * scale:
             return -1
-        return float(MOST_BRIDGE + (SLOPE * nearness - bridge) / scale)
+        return float(BIAS + (NEARNESS * nearness + BRIDGE * bridge + SHARED * shared) / scale)
