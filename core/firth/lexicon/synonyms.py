@@ -18,15 +18,16 @@ from firth.lexicon import wordnet
 from firth.lexicon.files import read_blocked, read_lexicon
 from firth.lexicon.filters import Follow, SynonymFilters, follower, language_of_words
 from firth.lexicon.links import RELATIONS, SECTION, stored_lexicon
-from firth.lexicon.mutual import mutual_neighbors, neighbor_scores
 from firth.lexicon.rules import HEADING, SYNONYMS, rules, term_of
 from firth.lexicon.word_sets import look_up
-from firth.numerics.arrays import Ints, percentiles
+from firth.nearest.exact import nearest_others
+from firth.numerics.arrays import Floats, Ints, percentiles
 from firth.runtime.settings import Settings
 from firth.space import Space
 
 log = logging.getLogger(__name__)
-LANGUAGE_SAMPLE = 1000  # words
+LANGUAGE_SAMPLE = 1000  # So many frequent words show whether WordNet knows the model's language.
+SCORE_SAMPLE = 2000  # A percentile from this many words is within about a point.
 
 
 class SynonymSettings(Settings):
@@ -86,9 +87,11 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
     filters = SynonymFilters(list(lexicons.values()), language_of_words(space))
     # Even WordNet's main synonyms lower search scores a little, so they need a lexicon that the user chose.
     chosen = bool(settings.lexicon) or SECTION in space.file
-    mutual = mutual_neighbors(space.vectors, rows, settings.k)
+    mutual = _mutual_neighbors(space, rows, settings.k)
     # Among a short list even the nearest words are far apart, so the scale comes from the whole model.
-    standing = percentiles(mutual.scores, neighbor_scores(space.vectors, frequent, settings.k))
+    sample = frequent[:: max(1, len(frequent) // SCORE_SAMPLE)]
+    found, usual = nearest_others(space.vectors, sample, settings.k, frequent)
+    standing = percentiles(mutual[2], usual[found >= 0])
     pairs = []
     for first, second, score, percentile in zip(*(part.tolist() for part in mutual), standing, strict=True):
         a, b = space.words[first], space.words[second]
@@ -112,6 +115,15 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
         if settings.review:
             write_csv(settings.review, [Pair._fields, *pairs])
     return Written(len(rows), len(lines), dict(Counter(pair.verdict for pair in pairs)), list(lexicons))
+
+
+def _mutual_neighbors(space: Space, rows: Ints, k: int) -> tuple[Ints, Ints, Floats]:
+    """The pairs of `rows` that are each among the other's k nearest, and their cosines, highest first."""
+    (found, scores), size = nearest_others(space.vectors, rows, k, rows), len(space.words)
+    own = np.broadcast_to(rows[:, None], found.shape)
+    chosen = (own < found) & np.isin(own * size + found, (found * size + own)[found >= 0])
+    order = np.argsort(-scores[chosen], kind="stable")
+    return own[chosen][order], found[chosen][order], scores[chosen][order]
 
 
 def _frequent(space: Space, settings: SynonymSettings) -> Ints:
