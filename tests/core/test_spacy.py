@@ -116,14 +116,15 @@ def test_a_folder_that_cannot_be_read_is_told_why(name, content, message, tmp_pa
 
 def test_shuffled_keys_are_named_in_lower_case_and_not_taken_for_ranks(tmp_path):
     folder, random = shutil.copytree(PIPELINE / "vocab", tmp_path / "vocab"), np.random.default_rng(0)
-    rows = {case(f"word{row:04}"): row for case in (str.lower, str.upper) for row in range(1000)}
+    small = [f"word{row:04}" for row in range(1000)]
+    rows = {word: row for row, word in enumerate([*small, *map(str.upper, small)])}
     (folder / "strings.json").write_text(json.dumps(list(rows)))
     with (folder / "vectors").open("wb") as file:
-        np.save(file, random.standard_normal((1000, 4), np.float32))
+        np.save(file, np.tile(random.standard_normal((1000, 4), np.float32), (2, 1)))
     for keys, frequency in ((list(rows), "order"), (random.permutation(list(rows)).tolist(), "unknown")):
         hashes = murmur64a([key.encode() for key in keys], 8).tolist()
         (folder / "key2row").write_bytes(msgpack.packb(dict(zip(hashes, map(rows.get, keys), strict=True))))
         convert(folder, tmp_path / "out.firth", index="none")
         model = firth.open(tmp_path / "out.firth")
-        assert model.info().frequency == frequency
+        assert (model.info().frequency, len(model), len(model.space.vectors)) == (frequency, 2000, 1000)
         assert all(hit.word.islower() for hit in model.neighbors("WORD0001", 999))

@@ -12,11 +12,12 @@ from typing import Any
 
 import msgpack
 import numpy as np
+from xxhash import xxh3_128_intdigest
 
 from firth.build.contents import Contents, share_rows
 from firth.errors import InputError, printable, quoted
 from firth.formats.selection import Computed
-from firth.numerics.arrays import Array
+from firth.numerics.arrays import Array, Ints
 
 log = logging.getLogger(__name__)
 # spaCy's reserved symbols have numbers in place of hashes, and no entry in strings.json. Each run of them
@@ -56,7 +57,9 @@ def read_spacy(folder: Path) -> Contents:
     )
     if not keys:
         raise InputError(f"{folder} has no word vectors. Of spaCy's own pipelines, take an md or lg one.")
-    table = _load(folder / "vectors", lambda path: np.lib.format.open_memmap(path, "r"), np.ndarray)
+    table = _load(
+        folder / "vectors", lambda path: np.asarray(np.lib.format.open_memmap(path, "r")), np.ndarray
+    )
     if table.ndim != 2 or table.dtype.kind != "f":
         raise _damaged(folder / "vectors")
     if not all(type(row) is int and 0 <= row < len(table) for row in keys.values()):
@@ -70,7 +73,8 @@ def read_spacy(folder: Path) -> Contents:
     ordered = list(named)
     ranked = _ranked(ordered)
     ordered[ranked:] = _lower_case_first(ordered[ranked:])
-    words, rows, aliases = share_rows(ordered, np.array([named[key] for key in ordered]))
+    origins = np.array([named[key] for key in ordered])
+    words, rows, aliases = share_rows(ordered, _without_copies(table, ordered, origins)[origins])
 
     def vectors(block: slice) -> Array:
         values = np.asarray(table[rows[block]], np.float32)
@@ -110,6 +114,15 @@ def _lower_case_first(keys: Sequence[str]) -> list[str]:
     return sorted(
         keys, key=lambda key: (firsts.setdefault(key.lower(), len(firsts)), sum(map(str.isupper, key)))
     )
+
+
+def _without_copies(table: Array, keys: Sequence[str], rows: Ints) -> Ints:
+    """For each row, the first that has its values and its word. md models copy a row for each letter case."""
+    firsts, kept = dict[tuple[str, int], int](), np.arange(len(table))
+    for place in np.unique(rows, return_index=True)[1].tolist():
+        row = rows[place]
+        kept[row] = firsts.setdefault((keys[place].lower(), xxh3_128_intdigest(table[row].tobytes())), row)
+    return kept
 
 
 def _json(path: Path) -> Any:

@@ -42,7 +42,7 @@ class StaticFiles:
         if (path := self.find(name)) is None:
             raise self.error(
                 f"has no {printable(name)}, so it is no model2vec or StaticEmbedding model. "
-                "Name the folder of such a model, or a file of vectors."
+                "Name the folder of such a model or of a spaCy pipeline, or a file of vectors."
             )
         return path
 
