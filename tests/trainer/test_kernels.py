@@ -11,9 +11,10 @@ from scipy.special import expit
 from firth_trainer.corpus.encoded import END, Corpus, IdFile, Vocabulary
 from firth_trainer.predictive.kernels import Inputs, Scratch, cbow, pair, skipgram, subsample
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.rows import GROUP, UPDATED, Step, new_rows
+from firth_trainer.predictive.rows import GROUP, UPDATED, Step
 from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampling, Targets, alias_table
 from firth_trainer.predictive.words import WordLearner, keep_thresholds
+from firth_trainer.simd import new_rows
 
 WORDS, DIM, RATE = 40, 100, 0.2
 STEP = Step(np.float32(RATE), np.float32(1), 0, 0, 1, DIM)

@@ -13,11 +13,12 @@ import regex
 
 from firth.errors import InputError, option
 from firth.numerics.arrays import Array
-from firth.runtime.compiling import inlined, kernel, prefetch
+from firth.runtime.compiling import inlined, kernel
 from firth.runtime.threads import in_parallel
 from firth.tokenization.segmentation import CHINESE_OR_JAPANESE, SOUTHEAST_ASIAN
 from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import DROP, END, MARKERS, STOP
+from firth_trainer.simd import fetch_value
 
 BLOCK = 1 << 21  # bytes
 SLOT_BITS = 22
@@ -246,8 +247,8 @@ def _recognise(
     length = 0
     for at in range(len(hashes)):
         if at + 2 * AHEAD < len(hashes):
-            prefetch(np.int64(slots.ctypes.data) + 4 * _slot(hashes[at + 2 * AHEAD]))
-            prefetch(np.int64(known.ctypes.data) + 8 * slots[_slot(hashes[at + AHEAD])])
+            fetch_value(slots, _slot(hashes[at + 2 * AHEAD]))
+            fetch_value(known, slots[_slot(hashes[at + AHEAD])])
         mixed, chunk = hashes[at], 0
         if mixed:
             slot = _slot(mixed)
@@ -281,8 +282,8 @@ def _look_up(chunks: Array, starts: Array, ids: Array, block: Array) -> int:
     size = 0
     for place in range(len(chunks)):
         if place + 2 * AHEAD < len(chunks):
-            prefetch(np.int64(starts.ctypes.data) + 4 * chunks[place + 2 * AHEAD])
-            prefetch(np.int64(ids.ctypes.data) + 4 * starts[chunks[place + AHEAD]])
+            fetch_value(starts, chunks[place + 2 * AHEAD])
+            fetch_value(ids, starts[chunks[place + AHEAD]])
         at, stop = starts[chunks[place]], starts[chunks[place] + 1]
         while at < stop:
             if size < len(block):

@@ -7,11 +7,11 @@ from scipy.sparse import csr_array
 
 from firth.errors import option
 from firth.numerics.arrays import Array, Floats, blocks
-from firth.runtime.compiling import kernel, prefetch
+from firth.runtime.compiling import kernel
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel
 from firth_trainer.counting.settings import Recipe
-from firth_trainer.predictive.rows import fetch_row, new_rows
+from firth_trainer.simd import fetch_row, fetch_value, new_rows
 
 log = logging.getLogger(__name__)
 RATE = 0.1
@@ -92,15 +92,15 @@ def _learn(
         i, first, end = runs[run, 0], runs[run, 1], runs[run, 2]
         following, later = runs[min(run + 1, len(runs) - 1)], runs[min(run + 2, len(runs) - 1), 1]
         fetch_row(words, following[0])
-        for offset in range(0, 4 * RUN + 1, 64):
-            prefetch(np.int64(indices.ctypes.data) + indices.itemsize * later + offset)
-            prefetch(np.int64(values.ctypes.data) + 4 * later + offset)
+        for entry in range(later, later + RUN + 1, 16):
+            fetch_value(indices, entry)
+            fetch_value(values, entry)
         w, of_w = words[i], of_words[i]
         for at in range(first, end):
             ahead = at + AHEAD
             upcoming = indices[ahead if ahead < end else min(following[1] + ahead - end, following[2] - 1)]
             fetch_row(contexts, upcoming)
-            prefetch(np.int64(of_contexts.ctypes.data) + 16 * np.int64(upcoming))
+            fetch_value(of_contexts, upcoming)
             c, of_c = contexts[indices[at]], of_contexts[indices[at]]
             wc = ww = cc = single(0)
             for d in range(len(w)):

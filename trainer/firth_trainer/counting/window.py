@@ -5,9 +5,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.sparse import csr_array
 
 from firth.numerics.arrays import Array
-from firth.runtime.compiling import kernel, prefetch
+from firth.runtime.compiling import kernel
 from firth_trainer.counting.settings import Distance
 from firth_trainer.counting.summing import Part, Rows, Tally
+from firth_trainer.simd import fetch_value
 
 HARMONIC_UNIT = 720_720  # the least multiple of 1 to 16, so that this / d is exact up to d = 16
 AHEAD = 8  # The text around a word is prefetched this many occurrences before its use.
@@ -73,7 +74,7 @@ def _count(
     size = 0
     for row in range(len(starts) - 1):
         for at in range(starts[row], starts[row + 1]):
-            prefetch(np.int64(ids.ctypes.data) + 4 * np.int64(places[min(at + AHEAD, len(places) - 1)]))
+            fetch_value(ids, places[min(at + AHEAD, len(places) - 1)])
             for step, weights in ((-1, before), (1, after)):
                 place = np.int64(places[at])
                 for weight in weights:

@@ -18,8 +18,8 @@ from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import END, Corpus, Vocabulary
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.rows import new_rows, padded
 from firth_trainer.predictive.words import WordLearner, randomize
+from firth_trainer.simd import new_rows, padded
 
 INFERENCE = "inference"  # the section with the words and their weights
 LEAST_INFERENCE_EPOCHS = 20

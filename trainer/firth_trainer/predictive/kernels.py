@@ -17,16 +17,14 @@ from firth_trainer.predictive.rows import (
     Step,
     add_row,
     add_sum,
-    fetch_row,
-    fetch_value,
     score,
     set_row,
     set_sum,
     update_many,
     update_one,
 )
-from firth_trainer.predictive.simd import SLOTS
 from firth_trainer.predictive.targets import Targets
+from firth_trainer.simd import SLOTS, fetch_row, fetch_value
 
 BATCH = 10  # inputs that learn in one step; with more, the summed change of a target can overshoot
 NARROW = 160  # with rows up to this width, one window's work is too short to hide a fetch
@@ -96,10 +94,8 @@ def _predict_from_one(
         score(inputs, sources, 1, outputs, targets.rows, targets.signs, group, step, work)
         if at & (step.measured - 1) == 0:
             loss += _loss(work, 1, targets.signs, group)
-        kept, upcoming = (
-            np.float32(to == source or group > targets.first[at]),
-            _upcoming(targets, at, 3, group),
-        )
+        kept = np.float32(to == source or group > targets.first[at])
+        upcoming = _upcoming(targets, at, 3, group)
         update_one(inputs, source, to, kept, outputs, targets.rows, group, upcoming, step, work)
     return loss
 

@@ -18,8 +18,8 @@ from firth_trainer.corpus.encoded import END, Corpus, IdFile
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.kernels import add_rows
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.rows import new_rows, padded
 from firth_trainer.predictive.targets import NOISE_POWER
+from firth_trainer.simd import new_rows, padded
 
 BATCH = 128  # predictions; they share their false words
 DENSE_SHARE = 1 / 32  # of the rate. H and d take a change from every prediction, and a word's rows from few

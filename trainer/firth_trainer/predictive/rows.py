@@ -4,17 +4,14 @@ numba's own vectoriser needs the row width at compile time to match this speed, 
 for every --dim. These take any float32 matrix that `new_rows` made. They check no bounds.
 """
 
-import mmap
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 
-from firth.numerics.arrays import Floats
-from firth.runtime.compiling import emit_prefetch, instruction
-from firth_trainer.predictive.simd import LINE, SLOTS, Code, Value, emitted
+from firth.runtime.compiling import emit_prefetch
+from firth_trainer.simd import LINE, SLOTS, Code, Value, emitted
 
 GROUP = 6  # targets that are scored together, which is a word and its five negative samples by default
 UPDATED = 3  # targets that are updated together with many inputs: their rows and changes fill the registers
@@ -29,36 +26,9 @@ class Step(NamedTuple):
     dim: int  # the columns past these are padding
 
 
-def padded(dim: int) -> int:
-    return -(-dim // LINE) * LINE
-
-
-def new_rows(count: int, dim: int) -> Floats:
-    """Zeros, each row in whole cache lines. Huge pages spare a walk of the page table for each row."""
-    memory = mmap.mmap(-1, max(1, count) * padded(dim) * 4, flags=mmap.MAP_PRIVATE)
-    with suppress(AttributeError, OSError):  # only Linux has them
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(memory, np.float32).reshape(-1, padded(dim))[:count]
-
-
-@instruction
-def fetch_row(_: Any, matrix: Any, i: Any) -> Any:
-    """Start loading matrix[i]."""
-
-    def body(code: Code, matrix: Any, i: Value) -> None:
-        with code.columns(matrix, LINE) as column:
-            emit_prefetch(code.builder, code.element(matrix, i, column))
-
-    return emitted(body, matrix, i)
-
-
-@instruction
-def fetch_value(_: Any, array: Any, i: Any) -> Any:
-    """Start loading array[i]."""
-    return emitted(lambda code, array, i: emit_prefetch(code.builder, code.element(array, i)), array, i)
-
-
 def _combine(adding: bool) -> Callable[..., None]:
+    """to[i] = factor × source[j]; or with `adding`, to[i] += that."""
+
     def body(code: Code, to: Any, i: Value, factor: Value, source: Any, j: Value) -> None:
         factors, written, read = code.spread(factor), code.element(to, i), code.element(source, j)
         with code.columns(to) as column:
@@ -66,22 +36,12 @@ def _combine(adding: bool) -> Callable[..., None]:
             y = code.times_plus(factors, x, code.load(written, column)) if adding else code.times(factors, x)
             code.store(y, written, column)
 
-    return body
-
-
-@instruction
-def set_row(_: Any, to: Any, i: Any, factor: Any, source: Any, j: Any) -> Any:
-    """to[i] = factor × source[j]"""
-    return emitted(_combine(adding=False), to, i, factor, source, j)
-
-
-@instruction
-def add_row(_: Any, to: Any, i: Any, factor: Any, source: Any, j: Any) -> Any:
-    """to[i] += factor × source[j]"""
-    return emitted(_combine(adding=True), to, i, factor, source, j)
+    return emitted(body)
 
 
 def _gather(adding: bool) -> Callable[..., None]:
+    """to[i] = factor × Σ source[rows[:count]], of one row or more; or with `adding`, to[i] += that."""
+
     def body(code: Code, to: Any, i: Value, factor: Value, source: Any, rows: Any, count: Value) -> None:
         b, factors, written = code.builder, code.spread(factor), code.element(to, i)
 
@@ -98,19 +58,11 @@ def _gather(adding: bool) -> Callable[..., None]:
 
         code.in_blocks(b.extract_value(to.shape, 1), (4 * LINE, 2 * LINE, LINE), block)
 
-    return body
+    return emitted(body)
 
 
-@instruction
-def set_sum(_: Any, to: Any, i: Any, factor: Any, source: Any, rows: Any, count: Any) -> Any:
-    """to[i] = factor × Σ source[rows[:count]], of one row or more."""
-    return emitted(_gather(adding=False), to, i, factor, source, rows, count)
-
-
-@instruction
-def add_sum(_: Any, to: Any, i: Any, factor: Any, source: Any, rows: Any, count: Any) -> Any:
-    """to[i] += factor × Σ source[rows[:count]], of one row or more."""
-    return emitted(_gather(adding=True), to, i, factor, source, rows, count)
+set_row, add_row = _combine(adding=False), _combine(adding=True)
+set_sum, add_sum = _gather(adding=False), _gather(adding=True)
 
 
 def _output_row(code: Code, outputs: Any, row: Value, step: Value) -> Value:
@@ -126,9 +78,11 @@ def _group(code: Code, outputs: Any, targets: Any, group: Value, step: Value) ->
     return [_output_row(code, outputs, code.pick(targets, group, t), step) for t in range(GROUP)]
 
 
-@instruction
-def score(_: Any, inputs: Any, sources: Any, count: Any, outputs: Any, targets: Any, signs: Any, group: Any,
-          step: Any, work: Any) -> Any:  # fmt: skip
+@emitted
+def score(
+    code: Code, inputs: Any, sources: Any, count: Value, outputs: Any, targets: Any, signs: Any, group: Value,
+    step: Value, work: Any,
+) -> None:  # fmt: skip
     """The gradient of logistic regression between `count` inputs and one group of targets.
 
     Let X = inputs[sources[:count]], Y = outputs[targets[group]] and s = signs[group], which is 1 for a true
@@ -138,114 +92,100 @@ def score(_: Any, inputs: Any, sources: Any, count: Any, outputs: Any, targets: 
 
     The last row of `work` is left with the sums of G's columns.
     """
+    b, slots = code.builder, ir.VectorType(ir.FloatType(), SLOTS)
+    rows, half = _group(code, outputs, targets, group, step), slots([0.5] * SLOTS)
+    sign = b.sitofp(code.load(code.element(signs, group), 0, ir.VectorType(ir.IntType(8), SLOTS)), slots)
+    # s σ(−s z) = (s − s² tanh(z / 2)) / 2
+    offset = code.times(code.times(code.spread(b.extract_value(step, 0), SLOTS), half), sign)
+    slope = b.fneg(code.times(offset, sign))
 
-    def body(code: Code, inputs: Any, sources: Any, count: Value, outputs: Any, targets: Any, signs: Any,
-             group: Value, step: Value, work: Any) -> None:  # fmt: skip
-        b, slots = code.builder, ir.VectorType(ir.FloatType(), SLOTS)
-        rows, half = _group(code, outputs, targets, group, step), slots([0.5] * SLOTS)
-        sign = b.sitofp(code.load(code.element(signs, group), 0, ir.VectorType(ir.IntType(8), SLOTS)), slots)
-        # s σ(−s z) = (s − s² tanh(z / 2)) / 2
-        offset = code.times(code.times(code.spread(b.extract_value(step, 0), SLOTS), half), sign)
-        slope = b.fneg(code.times(offset, sign))
+    def block(first: Value, size: int) -> None:
+        places = [b.add(first, first.type(n)) for n in range(size)]
+        xs = [code.element(inputs, code.pick(sources, c)) for c in places]
+        dots = [code.zeros(GROUP) for _ in places]
+        with code.loop(b.extract_value(step, 5), code.lanes) as column:
+            values = [code.load(x, column) for x in xs]
+            for t, row in enumerate(rows):
+                y = code.load(row, column)
+                for own, x in zip(dots, values, strict=True):
+                    code.accumulate(own[t], x, y)
+        for c, own in zip(places, dots, strict=True):
+            code.store(code.totals(own), code.element(work, c), 0)
 
-        def block(first: Value, size: int) -> None:
-            places = [b.add(first, first.type(n)) for n in range(size)]
-            xs = [code.element(inputs, code.pick(sources, c)) for c in places]
-            dots = [code.zeros(GROUP) for _ in places]
-            with code.loop(b.extract_value(step, 5), code.lanes) as column:
-                values = [code.load(x, column) for x in xs]
-                for t, row in enumerate(rows):
-                    y = code.load(row, column)
-                    for own, x in zip(dots, values, strict=True):
-                        code.accumulate(own[t], x, y)
-            for c, own in zip(places, dots, strict=True):
-                code.store(code.totals(own), code.element(work, c), 0)
-
-        code.in_blocks(count, (2, 1), block)  # two inputs share each load of a target
-        (sums,) = code.zeros(1, slots)
-        with code.loop(count) as c:  # In a loop of their own, these long chains of instructions overlap.
-            scores = code.load(code.element(work, c), 0, slots)
-            steps = code.times_plus(slope, code.tanh(code.times(scores, half)), offset)
-            code.store(steps, code.element(work, c), SLOTS)
-            b.store(b.fadd(b.load(sums), steps), sums)
-        code.store(b.load(sums), code.element(work, b.sub(b.extract_value(work.shape, 0), count.type(1))), 0)
-
-    return emitted(body, inputs, sources, count, outputs, targets, signs, group, step, work)
+    code.in_blocks(count, (2, 1), block)  # two inputs share each load of a target
+    (sums,) = code.zeros(1, slots)
+    with code.loop(count) as c:  # In a loop of their own, these long chains of instructions overlap.
+        scores = code.load(code.element(work, c), 0, slots)
+        steps = code.times_plus(slope, code.tanh(code.times(scores, half)), offset)
+        code.store(steps, code.element(work, c), SLOTS)
+        b.store(b.fadd(b.load(sums), steps), sums)
+    code.store(b.load(sums), code.element(work, b.sub(b.extract_value(work.shape, 0), count.type(1))), 0)
 
 
-@instruction
-def update_one(_: Any, inputs: Any, source: Any, to: Any, kept: Any, outputs: Any, targets: Any, group: Any,
-               upcoming: Any, step: Any, work: Any) -> Any:  # fmt: skip
+@emitted
+def update_one(
+    code: Code, inputs: Any, source: Value, to: Value, kept: Value, outputs: Any, targets: Any, group: Value,
+    upcoming: Value, step: Value, work: Any,
+) -> None:  # fmt: skip
     """Apply the gradient g that `score` left for the one input x = inputs[source].
 
         inputs[to] = kept × inputs[to] + g Y;   Y += output_share × gᵀ x
 
     The rows of targets[upcoming] are fetched meanwhile.
     """
+    b, read, written = code.builder, code.element(inputs, source), code.element(inputs, to)
+    rows, later = (_group(code, outputs, targets, which, step) for which in (group, upcoming))
+    gradient = [code.spread(code.pick(work, 0, SLOTS + t)) for t in range(GROUP)]
+    share, kept = code.spread(b.extract_value(step, 1)), code.spread(kept)
 
-    def body(code: Code, inputs: Any, source: Value, to: Value, kept: Value, outputs: Any, targets: Any,
-             group: Value, upcoming: Value, step: Value, work: Any) -> None:  # fmt: skip
-        b, read, written = code.builder, code.element(inputs, source), code.element(inputs, to)
-        rows, later = (_group(code, outputs, targets, which, step) for which in (group, upcoming))
-        gradient = [code.spread(code.pick(work, 0, SLOTS + t)) for t in range(GROUP)]
-        share, kept = code.spread(b.extract_value(step, 1)), code.spread(kept)
+    def line(columns: list[Value]) -> None:
+        for row in later:
+            emit_prefetch(b, code.at(row, columns[0]))
+        for column in columns:
+            x = code.times(share, code.load(read, column))
+            moved = code.times(kept, code.load(written, column))
+            # The targets are updated in turn, as in word2vec, since one may be there twice.
+            for g, row in zip(gradient, rows, strict=True):
+                y = code.load(row, column)
+                moved = code.times_plus(g, y, moved)
+                code.store(code.times_plus(g, x, y), row, column)
+            code.store(moved, written, column)
 
-        def line(columns: list[Value]) -> None:
-            for row in later:
-                emit_prefetch(b, code.at(row, columns[0]))
-            for column in columns:
-                x, moved = (
-                    code.times(share, code.load(read, column)),
-                    code.times(kept, code.load(written, column)),
-                )
-                for g, row in zip(
-                    gradient, rows, strict=True
-                ):  # in turn, as in word2vec, if one is there twice
-                    y = code.load(row, column)
-                    moved = code.times_plus(g, y, moved)
-                    code.store(code.times_plus(g, x, y), row, column)
-                code.store(moved, written, column)
-
-        code.in_lines(b.extract_value(step, 5), line)
-
-    return emitted(body, inputs, source, to, kept, outputs, targets, group, upcoming, step, work)
+    code.in_lines(b.extract_value(step, 5), line)
 
 
-@instruction
-def update_many(_: Any, inputs: Any, sources: Any, count: Any, outputs: Any, chosen: Any, slot: Any,
-                targets: Any, upcoming: Any, step: Any, work: Any) -> Any:  # fmt: skip
+@emitted
+def update_many(
+    code: Code, inputs: Any, sources: Any, count: Value, outputs: Any, chosen: Value, slot: Value,
+    targets: Any, upcoming: Value, step: Value, work: Any,
+) -> None:  # fmt: skip
     """With X as in `score`, Y = outputs[chosen], a tuple of UPDATED rows, and G = work[:count, slot:]:
 
         X += G Y;   Y += output_share × Gᵀ X
 
     The rows of targets[upcoming] are fetched meanwhile.
     """
+    b, later = code.builder, _group(code, outputs, targets, upcoming, step)
+    rows = [_output_row(code, outputs, b.extract_value(chosen, t), step) for t in range(UPDATED)]
 
-    def body(code: Code, inputs: Any, sources: Any, count: Value, outputs: Any, chosen: Value, slot: Value,
-             targets: Any, upcoming: Value, step: Value, work: Any) -> None:  # fmt: skip
-        b, later = code.builder, _group(code, outputs, targets, upcoming, step)
-        rows = [_output_row(code, outputs, b.extract_value(chosen, t), step) for t in range(UPDATED)]
+    def line(columns: list[Value]) -> None:
+        for row in later:
+            emit_prefetch(b, code.at(row, columns[0]))
+        ys = [[code.load(row, column) for row in rows] for column in columns]
+        changes = [code.zeros(UPDATED) for _ in columns]
+        with code.loop(count) as c:
+            source, gradient = code.element(inputs, code.pick(sources, c)), code.element(work, c, slot)
+            steps = [code.spread(b.load(code.at(gradient, t))) for t in range(UPDATED)]
+            for column, own, sums in zip(columns, ys, changes, strict=True):
+                x = code.load(source, column)
+                for g, change in zip(steps, sums, strict=True):
+                    code.accumulate(change, g, x)
+                for g, y in zip(steps, own, strict=True):
+                    x = code.times_plus(g, y, x)
+                code.store(x, source, column)
+        share = code.spread(b.extract_value(step, 1))
+        for column, sums in zip(columns, changes, strict=True):
+            for row, change in zip(rows, sums, strict=True):  # read again, as a target may be there twice
+                code.store(code.times_plus(share, b.load(change), code.load(row, column)), row, column)
 
-        def line(columns: list[Value]) -> None:
-            for row in later:
-                emit_prefetch(b, code.at(row, columns[0]))
-            ys = [[code.load(row, column) for row in rows] for column in columns]
-            changes = [code.zeros(UPDATED) for _ in columns]
-            with code.loop(count) as c:
-                source, gradient = code.element(inputs, code.pick(sources, c)), code.element(work, c, slot)
-                steps = [code.spread(b.load(code.at(gradient, t))) for t in range(UPDATED)]
-                for column, own, sums in zip(columns, ys, changes, strict=True):
-                    x = code.load(source, column)
-                    for g, change in zip(steps, sums, strict=True):
-                        code.accumulate(change, g, x)
-                    for g, y in zip(steps, own, strict=True):
-                        x = code.times_plus(g, y, x)
-                    code.store(x, source, column)
-            share = code.spread(b.extract_value(step, 1))
-            for column, sums in zip(columns, changes, strict=True):
-                for row, change in zip(rows, sums, strict=True):  # read again, as a target may be there twice
-                    code.store(code.times_plus(share, b.load(change), code.load(row, column)), row, column)
-
-        code.in_lines(b.extract_value(step, 5), line)
-
-    return emitted(body, inputs, sources, count, outputs, chosen, slot, targets, upcoming, step, work)
+    code.in_lines(b.extract_value(step, 5), line)

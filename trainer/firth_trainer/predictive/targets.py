@@ -7,7 +7,7 @@ import numpy as np
 from firth.numerics.arrays import Array
 from firth.runtime.compiling import kernel
 from firth_trainer.predictive.rows import GROUP
-from firth_trainer.predictive.simd import SLOTS
+from firth_trainer.simd import SLOTS
 
 NOISE_POWER = 0.75  # Mikolov et al. 2013
 APART = 16  # places

@@ -15,9 +15,9 @@ from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
 from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch, cbow, pair, skipgram, subsample
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.rows import UPDATED, Step, new_rows, padded
-from firth_trainer.predictive.simd import SLOTS
+from firth_trainer.predictive.rows import UPDATED, Step
 from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampling, Objective
+from firth_trainer.simd import SLOTS, new_rows, padded
 
 HOT_VISITS, MOST_HOT = 8000, 1024  # an output row is hot if its word occurs this often in all the epochs
 COPIES = 15

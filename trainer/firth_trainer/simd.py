@@ -1,17 +1,35 @@
-"""Helpers that emit LLVM for loops over rows of float32, in vectors of the processor's own length."""
+"""Matrices whose rows fill whole cache lines, and the means to write SIMD loops over them in LLVM."""
 
+import functools
+import mmap
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+
+from firth.numerics.arrays import Floats
+from firth.runtime.compiling import emit_prefetch, instruction
 
 LINE = 16  # float32 values in a cache line
 SLOTS = 8  # the length of a vector of scores
 FAST = ("fast",)
 Value = Any  # of LLVM
+
+
+def padded(dim: int) -> int:
+    return -(-dim // LINE) * LINE
+
+
+def new_rows(count: int, dim: int) -> Floats:
+    """Zeros, each row in whole cache lines. Huge pages spare a walk of the page table for each row."""
+    memory = mmap.mmap(-1, max(1, count) * padded(dim) * 4, flags=mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):  # only Linux has them
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(memory, np.float32).reshape(-1, padded(dim))[:count]
 
 
 class Code:
@@ -143,16 +161,34 @@ class Code:
             start = stop
 
 
-def emitted(body: Callable[..., None], *kinds: Any) -> Any:
-    """An instruction's signature and emitter. Whole numbers reach `body` as int64, and others as float32."""
-    kinds = tuple(types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)
-    kinds = tuple(types.float32 if isinstance(kind, types.Float) else kind for kind in kinds)
+def emitted(body: Callable[..., None]) -> Callable[..., None]:
+    """Makes `body(code, ...)` an instruction for kernels. Its numbers arrive as int64 or as float32."""
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        arguments = [
-            context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
-            for kind, value in zip(kinds, values, strict=True)
-        ]
-        body(Code(context, builder), *arguments)
+    @functools.wraps(body)
+    def define(_: Any, *kinds: Any) -> Any:
+        kinds = tuple(types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)
+        kinds = tuple(types.float32 if isinstance(kind, types.Float) else kind for kind in kinds)
 
-    return types.void(*kinds), emit
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+            arguments = [
+                context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(kinds, values, strict=True)
+            ]
+            body(Code(context, builder), *arguments)
+
+        return types.void(*kinds), emit
+
+    return instruction(define)
+
+
+@emitted
+def fetch_row(code: Code, matrix: Any, i: Value) -> None:
+    """Start loading matrix[i]."""
+    with code.columns(matrix, LINE) as column:
+        emit_prefetch(code.builder, code.element(matrix, i, column))
+
+
+@emitted
+def fetch_value(code: Code, array: Any, i: Value) -> None:
+    """Start loading array[i]. An index past the end is harmless."""
+    emit_prefetch(code.builder, code.element(array, i))
