@@ -188,7 +188,7 @@ def test_the_second_of_two_threads_hands_back_half_its_change_to_the_hot_rows():
     for seed in range(2):
         alone.outputs[:] = second.outputs[:] = start = rows(WORDS, seed)
         alone.learn(IDS.copy(), RATE, np.random.default_rng(seed))
-        with second._step(RATE, 1):  # The first thread is at work meanwhile.
+        with second._step(RATE, IDS, np.random.default_rng(0)):  # The first thread is at work meanwhile.
             second.learn(IDS.copy(), RATE, np.random.default_rng(seed))
         assert np.abs(alone.outputs - start).max() > 1e-2
         np.testing.assert_allclose(second.outputs, (start + alone.outputs) / 2, atol=1e-6)

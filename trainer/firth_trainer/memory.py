@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from firth.errors import LimitError
+from firth.errors import LimitError, option
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -21,8 +21,10 @@ def free_memory() -> int:
     return int(max(0, min(room)))
 
 
-def require_memory(size: int, what: str, advice: str) -> None:
+def require_memory(size: int, what: str, advice: str = "") -> None:
+    """The default advice is for weights, whose size is that of the vocabulary times the dimensions."""
     if size > (free := free_memory()):
+        advice = advice or f"Raise {option('min_count')}, or lower {option('max_words')} or {option('dim')}."
         raise LimitError(
             f"{what} need {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. {advice}"
         )

@@ -109,13 +109,13 @@ class Corpus:
     sections: dict[str, Section] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)  # what was read, and what was dropped
 
-    def without(self, lonely: Array) -> tuple[Self, Array]:
+    def without(self, isolated: Array) -> tuple[Self, Array]:
         """For the model's sake, less the words that had no context; and the ids that are left."""
-        kept = np.delete(np.arange(len(self.vocabulary)), lonely)
+        kept = np.delete(np.arange(len(self.vocabulary)), isolated)
         vocabulary = Vocabulary(
             [self.vocabulary.words[n] for n in kept.tolist()], self.vocabulary.counts[kept]
         )
-        dropped = self.summary["dropped"] | {"words_without_context": len(lonely)}
+        dropped = self.summary["dropped"] | {"words_without_context": len(isolated)}
         summary = self.summary | {"words": len(kept), "dropped": dropped}
         return replace(self, vocabulary=vocabulary, summary=summary), kept
 

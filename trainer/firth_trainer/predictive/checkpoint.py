@@ -29,20 +29,16 @@ class Checkpoint:
     def save(self, arrays: dict[str, Array]) -> None:
         """A checkpoint only saves time after a crash, so training goes on if it cannot be written."""
         try:
-            self._write(arrays)
+            with replacing(self.path, KIND) as draft, zipfile.ZipFile(draft, "w") as archive:
+                archive.comment = self._run
+                for name, array in arrays.items():
+                    with archive.open(name, "w", force_zip64=True) as member:
+                        member.writelines(array.reshape(-1)[part].tobytes() for part in blocks(array.size, 1))
         except (OSError, InputError) as error:
             if not self._warned:
                 reason = getattr(error, "strerror", None) or str(error).rstrip(".")
                 log.warning("Cannot save %s: %s. Training goes on without it.", label_of(self.path), reason)
             self._warned = True
-
-    def _write(self, arrays: dict[str, Array]) -> None:
-        with replacing(self.path, KIND) as draft, zipfile.ZipFile(draft, "w") as archive:
-            archive.comment = self._run
-            for name, array in arrays.items():
-                with archive.open(name, "w", force_zip64=True) as member:
-                    for block in blocks(array.size, 1):
-                        member.write(array.reshape(-1)[block].tobytes())
 
     def restore(self, arrays: dict[str, Array]) -> None:
         """Overwrite the arrays with those that were saved."""
@@ -55,9 +51,9 @@ class Checkpoint:
                     )
                 for name, array in arrays.items():
                     with archive.open(name) as member:
-                        for block in blocks(array.size, 1):
-                            data = member.read((block.stop - block.start) * array.itemsize)
-                            array.reshape(-1)[block] = np.frombuffer(data, array.dtype)
+                        for part in blocks(array.size, 1):
+                            values = array.reshape(-1)[part]
+                            values[:] = np.frombuffer(member.read(values.nbytes), array.dtype)
         except InputError:
             raise
         except (zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError):

@@ -1,6 +1,6 @@
 """Going on from a model: its words keep their places and its space keeps its axes, and new words join."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from firth.build.contents import Contents
 from firth.errors import InputError, option
+from firth.formats.selection import overlaid
 from firth.io.streams import label_of
-from firth.numerics.arrays import Array, Floats, Matrix
 from firth.space import Space
 from firth.storage.layout import COLUMNS
 from firth.tokenization.letter_case import TURKISH, casing_of
@@ -19,7 +19,7 @@ from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.words import WordLearner
 from firth_trainer.settings import TrainSettings
 
-LENGTH = 3.5  # of a typical vector that skip-gram learns; the rate suits this scale
+LENGTH = 3.5  # Old vectors are scaled to this length, which is typical of skip-gram, to suit the rate.
 HALF_RATE_COUNT = 1000  # An old word that occurs this often in the new text learns at half the rate.
 NOT_WORDS = {"inference": "doc2vec", "documents": "a collection of documents", COLUMNS: "unreduced counts"}
 
@@ -81,8 +81,8 @@ class ContinuingLearner(WordLearner):
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
         before, vocabulary, new = self._start.contents, corpus.vocabulary, self._new.copy()
-        self.inputs.weights[self.lonely[new[self.lonely]]] = 0
-        new[self.lonely] &= before.items  # without a vector, such a word can still be estimated
+        self.inputs.weights[self.isolated[new[self.isolated]]] = 0
+        new[self.isolated] &= before.items  # A word that is left out can still be estimated.
         added = [vocabulary.words[word] for word in np.flatnonzero(new)]
         rows = np.where(self._new, -1, self._rows)
         rows[new] = len(before.words) + np.arange(len(added))
@@ -93,37 +93,14 @@ class ContinuingLearner(WordLearner):
         learnt = np.flatnonzero(kept & (self.inputs.plasticity > 0))
         learnt = learnt[np.argsort(rows[learnt])]
         vectors = self.inputs.weights[learnt, : self.plan.dim] / np.float32(self._scale)
-        taken = set(added)
+        taken, step = set(added), made | {"init": self._start.name} | corpus.summary
         return replace(
             before,
             words=[*before.words, *added],
-            vectors=_Overlaid(
-                before.vectors, rows[learnt], vectors, (len(before.words) + len(added), self.plan.dim)
-            ),
+            vectors=overlaid(before.vectors, rows[learnt], vectors, len(before.words) + len(added)),
             counts=counts,
             aliases={alias: row for alias, row in before.aliases.items() if alias not in taken},
             tokenizer=self._start.tokenizer,
             sections=before.sections | corpus.sections,
-            made=[
-                *before.made,
-                made | {"init": self._start.name} | corpus.summary | {"new_words": len(added)},
-            ],
+            made=[*before.made, step | {"new_words": len(added)}],
         )
-
-
-@dataclass(frozen=True)
-class _Overlaid:
-    """`base` with `values` at the rising `rows`, which include all those past its end."""
-
-    base: Matrix
-    rows: Array
-    values: Floats
-    shape: tuple[int, ...]
-
-    def __getitem__(self, block: slice) -> Array:
-        start, stop, _ = block.indices(self.shape[0])
-        result, kept = np.empty((stop - start, self.shape[1]), np.float32), self.base[start:stop]
-        result[: len(kept)] = kept
-        within = slice(*np.searchsorted(self.rows, [start, stop]))
-        result[self.rows[within] - start] = self.values[within]
-        return result

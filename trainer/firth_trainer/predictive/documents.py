@@ -17,11 +17,12 @@ from firth.tokenization.phrases import Phrases, stored_phrases
 from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import END, Corpus, Vocabulary
 from firth_trainer.memory import require_memory
+from firth_trainer.predictive.kernels import pair
 from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.words import WordLearner, randomize
 from firth_trainer.simd import new_rows, padded
 
-INFERENCE = "inference"  # the section with the words and their weights
+INFERENCE = "inference"  # This section holds the words and their weights.
 LEAST_INFERENCE_EPOCHS = 20
 
 
@@ -45,23 +46,22 @@ class DocumentLearner(WordLearner):
         return words | {"documents": self.documents}
 
     def learn(self, ids: Array, rate: float, random: np.random.Generator, text: int = 0) -> tuple[float, int]:
-        ids = self._thin(ids, random)
         if self.plan.paragraph == "dm":
-            return self._slide(ids, rate, random, self.documents, text)
+            return super().learn(ids, rate, random, text)
+        ids = self._subsample(ids, random)
         ends = ids == END
-        rows = (text + np.cumsum(ends, dtype=np.int32))[~ends]
-        return self._pair(rows, self.documents, ids[~ends], rate, random)
+        with self._step(rate, ids[~ends], random) as step:
+            return pair((text + np.cumsum(ends, dtype=np.int32))[~ends], self.documents, *step)
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
         assert corpus.keys is not None
         weights = {name: rows[:, : self.plan.dim] for name, rows in self.weights.items()}
         vectors = weights.pop("documents")
         arrays = {name: rows.astype(np.float16) for name, rows in weights.items()}
-        # What all documents share says nothing of any. Of a few documents, the mean is trusted less.
+        # The mean tells no document from another, so it is removed. That of a few is shrunk toward zero.
         learnt = np.asarray(vectors.any(axis=1, keepdims=True))
-        arrays["centre"] = (vectors.sum(0, np.float64, keepdims=True) / (learnt.sum() + 10)).astype(
-            np.float32
-        )
+        centre = vectors.sum(0, np.float64, keepdims=True) / (learnt.sum() + 10)
+        arrays["centre"] = centre.astype(np.float32)
         np.subtract(vectors, arrays["centre"], out=vectors, where=learnt)
         spatial = tuple(arrays)
         arrays |= pack_words(corpus.vocabulary.words) | {"counts": corpus.vocabulary.counts}
@@ -84,7 +84,7 @@ def infer_vectors(space: Space, texts: Iterable[str | Sequence[str]]) -> Floats:
     learner = DocumentLearner(plan, Vocabulary(list(words), section.arrays["counts"]), 1)
     for name in learner.weights.keys() - {"documents"}:
         learner.weights[name][:, : plan.dim] = section.arrays[name]
-    learner.output_share, learner.inputs.plasticity[:] = 0.0, 0
+    learner.output_share, learner.inputs.plasticity[:] = np.float32(0), 0
     tokenize, phrases, vectors = TOKENIZERS[space.tokenizer], Phrases(stored_phrases(space)), []
     with Progress("Inferring", unit="texts") as progress:
         for number, text in enumerate(texts, 1):
@@ -102,7 +102,7 @@ def infer_vectors(space: Space, texts: Iterable[str | Sequence[str]]) -> Floats:
 def _fit(learner: DocumentLearner, ids: Array) -> Floats:
     plan, random = learner.plan, np.random.default_rng(learner.plan.seed)
     learner.documents[:] = 0
-    for _ in range(100):  # again if subsampling left nothing of a few frequent words
+    for _ in range(100):  # Subsampling may leave nothing of a few frequent words, and then it is repeated.
         for rate in np.linspace(plan.rate, 0, max(plan.epochs, LEAST_INFERENCE_EPOCHS), endpoint=False):
             learner.learn(ids.copy(), rate, random)
         if learner.documents.any():

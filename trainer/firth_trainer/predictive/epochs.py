@@ -5,7 +5,6 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,71 +14,63 @@ from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel
 from firth_trainer.corpus.encoded import IdFile, Piece
 from firth_trainer.predictive.checkpoint import Checkpoint
+from firth_trainer.predictive.language_model import LanguageModel
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.words import Learner
+from firth_trainer.predictive.words import WordLearner
 
 log = logging.getLogger(__name__)
+Learner = WordLearner | LanguageModel
+Job = tuple[int, Piece]  # The number counts on through all the epochs.
 LONGEST_PIECE, SHORTEST_PIECE = 1 << 16, 1 << 12  # ids
-LAST_RATE = 0.002  # of the first
-DIVERGED = 5  # times the loss of a model that knows nothing
-
-
-class Job(NamedTuple):
-    number: int
-    epoch: int
-    piece: Piece
-    rate: float
+LAST_RATE = 0.002  # The rate stops falling at this share of the first.
+DIVERGED = 5  # A run is stopped at this many times the loss of guessing.
 
 
 def piece_size(plan: Plan, ids: int) -> int:
-    """Some milliseconds of work, and many pieces to an epoch. A power of two, so that pairs stay whole."""
+    """Pieces take milliseconds, and an epoch has many. The size is a power of two, so pairs stay whole."""
     cost = max(1, plan.dim * plan.window * (plan.negative + 1) // 10_000)
     return 1 << max(SHORTEST_PIECE, min(LONGEST_PIECE // cost, ids // 16)).bit_length() - 1
 
 
 def run_epochs(
-    learner: Learner,
-    ids: IdFile,
-    plan: Plan,
-    threads: int,
-    checkpoint: Checkpoint | None = None,
-    interval: float = 0,
-    label: str = "Training",
-) -> list[float]:
-    """Gives the mean loss of each epoch. `checkpoint` is resumed from, and saved every `interval` seconds."""
-    pieces = ids.pieces(piece_size(plan, len(ids)))
-    done, losses = np.zeros(1, np.int64), np.zeros((plan.epochs, 2))  # jobs; sums and counts
+    learner: Learner, ids: IdFile, plan: Plan, threads: int, checkpoint: Checkpoint, interval: float
+) -> dict[str, float]:
+    """Returns the losses. `checkpoint` is resumed from, and saved every `interval` seconds."""
+    pieces, random = ids.pieces(piece_size(plan, len(ids))), np.random.default_rng(plan.seed)
+    total = len(pieces) * plan.epochs
+    done, losses = np.zeros(1, np.int64), np.zeros((plan.epochs, 2))  # An epoch's loss is a sum and a count.
     state = learner.weights | {"done": done, "losses": losses}
-    if checkpoint and checkpoint.path.exists():
+    if checkpoint.path.exists():
         checkpoint.restore(state)
-        log.info("Resuming at %.0f%%.", 100 * done[0] / len(pieces) / plan.epochs)
-    jobs = itertools.islice(_jobs(pieces, plan), int(done[0]), None)
+        log.info("Resuming at %.0f%%.", 100 * done[0] / total)
+    shuffled = (pieces[place] for _ in range(plan.epochs) for place in random.permutation(len(pieces)))
+    jobs = itertools.islice(enumerate(shuffled), int(done[0]), None)
 
-    def work(job: Job) -> tuple[Job, float, int]:
-        random = np.random.Generator(np.random.SFC64([plan.seed, job.number]))
-        return job, *learner.learn(
-            ids.read(job.piece.start, job.piece.stop), job.rate, random, job.piece.text
-        )
+    def work(job: Job) -> tuple[int, float, int]:
+        number, (start, stop, text) = job
+        own = np.random.Generator(np.random.SFC64([plan.seed, number]))
+        return stop - start, *learner.learn(ids.read(start, stop), rate_at(plan, number / total), own, text)
 
     left = len(ids) * (plan.epochs - done[0] / len(pieces))
-    with Progress(label, left, "words") as progress, threadpool_limits(1, "blas"):
-        while done[0] < len(pieces) * plan.epochs:
-            for job, loss, predictions in in_parallel(work, _for_a_while(jobs, interval), threads, ahead=3):
+    with Progress("Training", left, "words") as progress, threadpool_limits(1, "blas"):
+        while done[0] < total:
+            for size, loss, predictions in in_parallel(work, _for_a_while(jobs, interval), threads, ahead=3):
+                epoch = int(done[0]) // len(pieces)
                 done += 1
-                losses[job.epoch] += loss, predictions
-                check_loss(plan, job.epoch, loss, predictions, learner.untrained_loss)
-                mean = losses[job.epoch, 0] / max(1, losses[job.epoch, 1])
-                progress.advance(job.piece.stop - job.piece.start, f"epoch {job.epoch + 1}, loss {mean:.3f}")
-            if checkpoint and done[0] < len(pieces) * plan.epochs:
+                losses[epoch] += loss, predictions
+                check_loss(plan, epoch, loss, predictions, learner.untrained_loss)
+                mean = losses[epoch, 0] / max(1, losses[epoch, 1])
+                progress.advance(size, f"epoch {epoch + 1}, loss {mean:.3f}")
+            if done[0] < total:
                 checkpoint.save(state)
-    return [round(loss / count, 4) for loss, count in losses.tolist() if count]
+    return first_and_last(losses.tolist())
 
 
-def _jobs(pieces: list[Piece], plan: Plan) -> Iterator[Job]:
-    random, numbers = np.random.default_rng(plan.seed), itertools.count()
-    for epoch in range(plan.epochs):
-        for place, number in zip(random.permutation(len(pieces)), numbers, strict=False):
-            yield Job(number, epoch, pieces[place], rate_at(plan, number / (len(pieces) * plan.epochs)))
+def first_and_last(losses: list[list[float]]) -> dict[str, float]:
+    """The mean losses for a model's history, from the sum and the count of each epoch or round."""
+    if not (means := [round(loss / count, 4) for loss, count in losses if count]):
+        raise InputError(f"Subsampling left nothing to learn from. Give more text, or {option('sample', 0)}.")
+    return {"first_loss": means[0], "last_loss": means[-1]}
 
 
 def _for_a_while(jobs: Iterator[Job], seconds: float) -> Iterator[Job]:
@@ -96,7 +87,7 @@ def rate_at(plan: Plan, share_done: float) -> float:
 
 def check_loss(plan: Plan, epoch: int, loss: float, predictions: int, untrained_loss: float) -> None:
     """Stop a run that has diverged. `loss` is a sum, and epochs count from 0."""
-    if loss <= DIVERGED * untrained_loss * max(predictions, 20):  # a few predictions can be bad by luck
+    if loss <= DIVERGED * untrained_loss * max(predictions, 20):  # A few predictions can be bad by luck.
         return
     mean = loss / max(predictions, 1)
     reached = (

@@ -26,9 +26,9 @@ from firth_trainer.predictive.rows import (
 from firth_trainer.predictive.targets import Targets
 from firth_trainer.simd import SLOTS, fetch_row, fetch_value
 
-BATCH = 10  # inputs that learn in one step; with more, the summed change of a target can overshoot
-NARROW = 160  # with rows up to this width, one window's work is too short to hide a fetch
-GOLDEN = 0x9E3779B9  # its multiples are spread evenly over 32 bits
+BATCH = 10  # So many inputs learn in one step. With more, the summed change of a target can overshoot.
+NARROW = 160  # With rows up to this width, one window's work is too short to hide a fetch.
+GOLDEN = 0x9E3779B9  # Its multiples are spread evenly over 32 bits.
 # These kernels allocate nothing, so counting references to their arrays would only cost time.
 rule = kernel(_nrt=False)
 
@@ -39,7 +39,7 @@ class Inputs(NamedTuple):
     weights: Floats
     starts: Array
     parts: Array
-    plasticity: Floats  # for each row, the share of a change that it takes
+    plasticity: Floats  # Each row takes this share of its changes.
 
 
 class Scratch(NamedTuple):

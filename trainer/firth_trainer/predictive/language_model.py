@@ -21,11 +21,12 @@ from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.targets import NOISE_POWER
 from firth_trainer.simd import new_rows, padded
 
-BATCH = 128  # predictions; they share their false words
-DENSE_SHARE = 1 / 32  # of the rate. H and d take a change from every prediction, and a word's rows from few
-OUTPUT_SHARE = 1 / 4
-MOST_REPEATS = 4
-HELD_OUT, HELD_OUT_EVERY, HELD_OUT_RUN = 20_000, 20, 200  # ids at most: one run of ids in every so many
+BATCH = 128  # So many predictions share their negative samples.
+# These shares of the rate are lower for weights that more of a batch's predictions change: H and d, and U.
+DENSE_SHARE, OUTPUT_SHARE = 1 / 32, 1 / 4
+MOST_REPEATS = 4  # A row that a batch names more often takes only this many times the mean of its changes.
+# At most HELD_OUT ids are kept to measure the perplexity, in runs of HELD_OUT_RUN, one run in HELD_OUT_EVERY.
+HELD_OUT, HELD_OUT_EVERY, HELD_OUT_RUN = 20_000, 20, 200
 
 
 class Layers(NamedTuple):
@@ -34,17 +35,17 @@ class Layers(NamedTuple):
     contexts: Array  # batch × (n dim): the rows of C, side by side
     hidden: Array  # H
     hidden_bias: Array  # d
-    outputs: Array  # rows of U: one for each prediction's true word, then those of the false words
+    outputs: Array  # rows of U: one for each prediction's true word, then those of the negative samples
     output_bias: Array  # their b, less the logarithm of the probability of their draw
 
 
-def loss_and_gradients(layers: Layers, clashes: Array) -> tuple[float, Layers]:
-    """The summed −log softmax of each true word among itself and the false words, less its `clashes`."""
+def loss_and_gradients(layers: Layers, hits: Array) -> tuple[float, Layers]:
+    """The summed −log softmax of each true word among itself and the negatives, less accidental `hits`."""
     batch = len(layers.contexts)
     true, false = layers.outputs[:batch], layers.outputs[batch:]
     state = np.tanh(layers.contexts @ layers.hidden + layers.hidden_bias)
     true_scores = np.vecdot(state, true) + layers.output_bias[:batch]
-    false_scores = np.where(clashes, -np.inf, state @ false.T + layers.output_bias[batch:])
+    false_scores = np.where(hits, -np.inf, state @ false.T + layers.output_bias[batch:])
     peaks = np.maximum(true_scores, false_scores.max(axis=1))
     true_errors, false_errors = np.exp(true_scores - peaks), np.exp(false_scores - peaks[:, None])
     totals = true_errors + false_errors.sum(axis=1)
@@ -72,7 +73,7 @@ def hold_out(corpus: Corpus) -> tuple[Corpus, Array]:
     rest, held, start = IdFile(corpus.ids.folder), [], 0
     for ids in corpus.ids.blocks():
         chosen = np.arange(start, start + len(ids)) // run % every == 0
-        cuts = np.diff(chosen, prepend=False)  # both sides get an END where the other's ids were
+        cuts = np.diff(chosen, prepend=False)  # Each side gets an END where the other's ids were.
         held.append(np.where(chosen, ids, END)[chosen | cuts])
         rest.append(np.where(chosen, END, ids)[~chosen | cuts])
         start += len(ids)
@@ -93,7 +94,7 @@ class LanguageModel:
         self._unigram, noise = np.log(seen / seen.sum()), seen**NOISE_POWER / np.sum(seen**NOISE_POWER)
         self._cumulative_noise, self._log_noise = np.cumsum(noise), np.log(noise).astype(np.float32)
         random = np.random.default_rng(plan.seed)
-        self._words = new_rows(words + 1, plan.dim)  # the last row stands before a text's start
+        self._words = new_rows(words + 1, plan.dim)  # The last row stands before a text's start.
         self._words[:, : plan.dim] = random.standard_normal((words + 1, plan.dim), np.float32) * 0.05
         self._outputs, self._output_bias = new_rows(words, plan.hidden), self._unigram.astype(np.float32)
         # Padding starts at zero, and so gets no gradient.
@@ -122,7 +123,7 @@ class LanguageModel:
                 self._outputs[rows],
                 self._output_bias[rows] - self._log_noise[rows],
             )
-            with np.errstate(all="ignore"):  # divergence is told by the loss
+            with np.errstate(all="ignore"):  # The loss shows if the run diverges.
                 loss, gradients = loss_and_gradients(layers, true[:, None] == false)
                 words, steps = history.ravel(), _steps(rows, rate * OUTPUT_SHARE)
                 add_rows(self._words, words, _steps(words, rate), gradients.contexts.reshape(len(words), -1))
@@ -137,18 +138,16 @@ class LanguageModel:
         return corpus.contents(self._words[:-1, : self.plan.dim], made | self._perplexities())
 
     def _perplexities(self) -> dict[str, float]:
-        """On the held-out words, with the whole softmax."""
+        """Those of the held-out words, by the full softmax and by a unigram model."""
+        from scipy.special import log_softmax  # Skip-gram starts sooner without scipy.
+
         histories, nexts = self._examples(self._held_out)
         total = 0.0
         for block in blocks(len(nexts), len(self._outputs), 1 << 23):
             contexts = self._words[histories[block]].reshape(len(nexts[block]), -1)
-            scores = (
-                np.tanh(contexts @ self._hidden + self._hidden_bias) @ self._outputs.T + self._output_bias
-            )
-            scores -= scores.max(axis=1, keepdims=True)
-            total += float(
-                np.sum(scores[np.arange(len(scores)), nexts[block]] - np.log(np.exp(scores).sum(axis=1)))
-            )
+            state = np.tanh(contexts @ self._hidden + self._hidden_bias)
+            scores = log_softmax(state @ self._outputs.T + self._output_bias, axis=1)
+            total += float(scores[np.arange(len(scores)), nexts[block]].sum())
         totals = {"perplexity": total, "unigram_perplexity": self._unigram[nexts].sum()}
         return {name: round(math.exp(-value / len(nexts)), 1) for name, value in totals.items() if len(nexts)}
 

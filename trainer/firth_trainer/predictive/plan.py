@@ -42,10 +42,10 @@ def plan_for(settings: TrainSettings, tokens: int, words: int) -> Plan:
 
 
 def _defaults(settings: TrainSettings, tokens: int, words: int) -> Plan:
-    """Chosen on Wikipedia, from 100,000 words up, by analogies and three sets of word pairs."""
+    """These were chosen on 100,000 to 17 million words of Wikipedia, by analogies and rated pairs."""
     small, hierarchical = tokens < 5_000_000, settings.loss == "hierarchical"
     enough = round(min(max(25 * (1e6 / tokens) ** (1 / 3), 3), 100))
-    epochs, sample = settings.epochs or enough, _above(0.5, words)
+    epochs, sample = settings.epochs or enough, _threshold(0.5, words)
     # A run with fewer epochs than that cannot spare so many of the words.
     sample = max(sample, min(sample * (enough / epochs) ** 1.5, 1e-3))
     plan = Plan(
@@ -62,12 +62,12 @@ def _defaults(settings: TrainSettings, tokens: int, words: int) -> Plan:
             return replace(plan, window=8, rate=0.05 if hierarchical else 0.07)
         case "doc2vec":
             rate, epochs = 0.05 if settings.paragraph == "dm" else 0.025, min(max(epochs, 10), 30)
-            return replace(plan, dim=100, window=5, epochs=epochs, sample=_above(4, words), rate=rate)
+            return replace(plan, dim=100, window=5, epochs=epochs, sample=_threshold(4, words), rate=rate)
         case "nplm":
             return replace(plan, dim=100, window=4, epochs=5, negative=64, rate=0.1)
     return plan
 
 
-def _above(times: float, words: int) -> float:
-    """A value of `sample`, from the mean share of a word. A fixed one would empty a small corpus."""
+def _threshold(times: float, words: int) -> float:
+    """`sample` as a multiple of the mean frequency of a word. A fixed value would empty a small corpus."""
     return float(f"{max(2e-5, times / words):.1g}")

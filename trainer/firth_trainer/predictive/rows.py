@@ -13,17 +13,17 @@ from llvmlite import ir
 from firth.runtime.compiling import emit_prefetch
 from firth_trainer.simd import LINE, SLOTS, Code, Value, emitted
 
-GROUP = 6  # targets that are scored together, which is a word and its five negative samples by default
-UPDATED = 3  # targets that are updated together with many inputs: their rows and changes fill the registers
+GROUP = 6  # So many targets are scored together. By default they are a word and its five negative samples.
+UPDATED = 3  # So many are updated together with many inputs, since their rows and changes fill the registers.
 
 
 class Step(NamedTuple):
     rate: np.float32
-    output_share: np.float32  # 0 keeps the output weights as they are
-    hot: int  # the output rows below this one have copies,
-    copy: int  # and this thread's lie so many rows further on
-    measured: int  # the loss is taken at every so many places; a power of two
-    dim: int  # the columns past these are padding
+    output_share: np.float32  # With 0, the output weights stay as they are.
+    hot: int  # Each thread has its own copies of the output rows below this one.
+    copy: int  # This thread's copies lie so many rows further on.
+    measured: int  # The loss is taken once in so many places, which is a power of two.
+    dim: int  # The columns past these are padding.
 
 
 def _combine(adding: bool) -> Callable[..., None]:
@@ -70,7 +70,7 @@ def _output_row(code: Code, outputs: Any, row: Value, step: Value) -> Value:
     b = code.builder
     hot, copy = b.extract_value(step, 2), b.extract_value(step, 3)
     row = b.sext(row, hot.type)
-    is_hot = b.ashr(b.sub(row, hot), hot.type(63))  # a mask, because a branch would often be mispredicted
+    is_hot = b.ashr(b.sub(row, hot), hot.type(63))  # This is a mask, since a branch is often mispredicted.
     return code.element(outputs, b.add(row, b.and_(is_hot, copy)))
 
 
@@ -112,7 +112,7 @@ def score(
         for c, own in zip(places, dots, strict=True):
             code.store(code.totals(own), code.element(work, c), 0)
 
-    code.in_blocks(count, (2, 1), block)  # two inputs share each load of a target
+    code.in_blocks(count, (2, 1), block)  # Two inputs share each load of a target.
     (sums,) = code.zeros(1, slots)
     with code.loop(count) as c:  # In a loop of their own, these long chains of instructions overlap.
         scores = code.load(code.element(work, c), 0, slots)
@@ -185,7 +185,7 @@ def update_many(
                 code.store(x, source, column)
         share = code.spread(b.extract_value(step, 1))
         for column, sums in zip(columns, changes, strict=True):
-            for row, change in zip(rows, sums, strict=True):  # read again, as a target may be there twice
+            for row, change in zip(rows, sums, strict=True):  # A target may be there twice, so it is reread.
                 code.store(code.times_plus(share, b.load(change), code.load(row, column)), row, column)
 
     code.in_lines(b.extract_value(step, 5), line)

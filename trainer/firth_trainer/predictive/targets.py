@@ -1,6 +1,6 @@
 """What it means to predict a word: yes-or-no decisions, each against one row of the output weights."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from firth_trainer.predictive.rows import GROUP
 from firth_trainer.simd import SLOTS
 
 NOISE_POWER = 0.75  # Mikolov et al. 2013
-APART = 16  # places
+APART = 16  # The places that share a draw are so far apart.
 
 
 class Targets(NamedTuple):
@@ -20,10 +20,6 @@ class Targets(NamedTuple):
     signs: Array  # int8, SLOTS for each group: 1 for yes, -1 for no, 0 where there is no decision
     first: Array
     last: Array
-
-
-class Objective(Protocol):
-    def __call__(self, ids: Array, random: np.random.Generator) -> Targets: ...
 
 
 class NegativeSampling:
@@ -45,7 +41,7 @@ class NegativeSampling:
         _draw(random.bit_generator.random_raw(noise.size), self._aliases, noise.reshape(-1))
         rows = np.empty((len(ids), groups * GROUP), np.int32)
         signs = np.tile(self._signs.reshape(-1).view(np.int64), (len(ids), 1)).view(np.int8)
-        _deal(ids, noise, self._reuse, rows, signs)
+        _fill_targets(ids, noise, self._reuse, rows, signs)
         bounds = np.arange(0, groups * len(ids) + 1, groups, dtype=np.int32)
         return Targets(rows.reshape(-1, GROUP), signs.reshape(-1, SLOTS), bounds[:-1], bounds[1:])
 
@@ -75,15 +71,15 @@ def _draw(bits: Array, aliases: Array, noise: Array) -> None:
 
 
 @kernel
-def _deal(ids: Array, noise: Array, reuse: int, rows: Array, signs: Array) -> None:
-    """A row of `rows` and `signs` for each place, with all its groups side by side."""
+def _fill_targets(ids: Array, noise: Array, reuse: int, rows: Array, signs: Array) -> None:
+    """Fill a row of `rows` and `signs` for each place, with all its groups side by side."""
     negative, span = noise.shape[1], np.uint32(APART * reuse)
     for at in range(len(ids)):
-        word, hand = max(ids[at], 0), np.int64(np.uint32(at) // span) * APART + at % APART
+        word, draw = max(ids[at], 0), np.int64(np.uint32(at) // span) * APART + at % APART
         rows[at, 0] = word
         for slot in range(negative):
-            rows[at, 1 + slot] = noise[hand, slot]
-            if noise[hand, slot] == word:
+            rows[at, 1 + slot] = noise[draw, slot]
+            if noise[draw, slot] == word:
                 signs[at, (1 + slot) // GROUP * SLOTS + (1 + slot) % GROUP] = 0
         for slot in range(1 + negative, rows.shape[1]):
             rows[at, slot] = rows[at, negative]
@@ -96,7 +92,7 @@ class HierarchicalSoftmax:
         words = len(counts)
         parents, is_left = _huffman_tree(counts)
         root = len(parents) - 1
-        steps = []  # from the leaves upward: the words that are still below the root, and their nodes
+        steps = []  # For each height, this has the words that are still below the root, and their nodes.
         below = nodes = np.arange(words)
         depths = np.zeros(words, np.int32)
         while len(below := below[nodes != root]):
@@ -111,7 +107,7 @@ class HierarchicalSoftmax:
             group, slot = self._bounds[below] + height // GROUP, height % GROUP
             self._rows[group, slot] = root - parents[nodes]
             self._signs[group, slot] = np.where(is_left[nodes], 1, -1)
-            if slot == 0:  # empty slots name a row that is loaded anyway
+            if slot == 0:  # Empty slots name a row that is loaded anyway.
                 self._rows[group] = self._rows[group, :1]
 
     def __call__(self, ids: Array, random: np.random.Generator) -> Targets:
@@ -125,7 +121,7 @@ def _huffman_tree(counts: Array) -> tuple[Array, Array]:
     weights = counts.tolist()
     leaves = np.argsort(counts, kind="stable")[::-1].tolist()
     parents, is_left = [0] * (2 * words - 1), [False] * (2 * words - 1)
-    inner = words  # inner nodes are made in rising order of weight, so they are their own queue
+    inner = words  # Inner nodes are made in rising order of weight, so they are their own queue.
     for parent in range(words, 2 * words - 1):
         weight = 0
         for left in (True, False):

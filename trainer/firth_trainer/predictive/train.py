@@ -5,7 +5,6 @@ from pathlib import Path
 from xxhash import xxh3_128
 
 from firth.build.contents import Contents
-from firth.errors import InputError, option
 from firth.runtime.threads import thread_limit
 from firth.tokenization.phrases import stored_phrases
 from firth_trainer.corpus.encoded import Corpus
@@ -14,11 +13,16 @@ from firth_trainer.corpus.loading import Needs, read_corpus
 from firth_trainer.predictive.checkpoint import Checkpoint, checkpoint_path
 from firth_trainer.predictive.continuing import ContinuingLearner, Start
 from firth_trainer.predictive.documents import DocumentLearner
-from firth_trainer.predictive.epochs import run_epochs
+from firth_trainer.predictive.epochs import Learner, run_epochs
 from firth_trainer.predictive.language_model import LanguageModel, hold_out
 from firth_trainer.predictive.plan import Plan, plan_for
-from firth_trainer.predictive.subwords import SubwordLearner
-from firth_trainer.predictive.words import ArcLearner, Learner, WordLearner, lonely_words, standing_alone
+from firth_trainer.predictive.words import (
+    ArcLearner,
+    SubwordLearner,
+    WordLearner,
+    isolated_words,
+    standing_alone,
+)
 from firth_trainer.settings import CHECKPOINT_SECONDS, TrainSettings
 
 
@@ -39,14 +43,10 @@ def train_predictive(source: Source, output: Path, settings: TrainSettings, thre
     learner, corpus = _learner(plan, corpus, start)
     interval = CHECKPOINT_SECONDS if settings.checkpoint is None else settings.checkpoint
     losses = run_epochs(learner, corpus.ids, plan, threads, checkpoint, interval)
-    if not losses:
-        raise InputError(
-            f"Subsampling left nothing to learn from so small a corpus. Pass {option('sample', 0)}."
-        )
     with thread_limit(threads):
-        contents = learner.contents(corpus, plan.made() | {"first_loss": losses[0], "last_loss": losses[-1]})
+        contents = learner.contents(corpus, plan.made() | losses)
     if corpus.items:
-        from firth_trainer.items.model import with_fitted_vectors  # scipy is slow to import
+        from firth_trainer.items.model import with_fitted_vectors  # scipy is slow to import.
 
         return with_fitted_vectors(contents, corpus, settings, threads, start.space if start else None)
     return contents
@@ -62,19 +62,18 @@ def _learner(plan: Plan, corpus: Corpus, start: Start | None) -> tuple[Learner, 
         return DocumentLearner(plan, vocabulary, len(corpus.keys)), corpus
     if corpus.contexts is not None:
         return ArcLearner(plan, vocabulary, corpus.contexts), corpus
-    lonely = lonely_words(corpus, map(standing_alone, corpus.ids.blocks()))
+    isolated = isolated_words(corpus, map(standing_alone, corpus.ids.blocks()))
     if plan.method == "fasttext":
         return SubwordLearner(plan, vocabulary), corpus
     learner = ContinuingLearner(plan, vocabulary, start) if start else WordLearner(plan, vocabulary)
-    learner.lonely = lonely
+    learner.isolated = isolated
     learner.sampled &= not corpus.items
     return learner, corpus
 
 
 def _name_of_run(corpus: Corpus, plan: Plan, start: Start | None) -> str:
-    digest = xxh3_128(
-        repr((plan, corpus.vocabulary.words, corpus.keys, start and start.space.file.version)).encode()
-    )
+    choices = plan, corpus.vocabulary.words, corpus.keys, start and start.space.file.version
+    digest = xxh3_128(repr(choices).encode())
     for ids in corpus.ids.blocks():
         digest.update(ids.data)
     return digest.hexdigest()

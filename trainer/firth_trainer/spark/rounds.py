@@ -13,15 +13,14 @@ import numpy as np
 from pyspark import Broadcast, StorageLevel, TaskContext
 
 from firth.build.contents import Contents
-from firth.errors import InputError, option
 from firth.numerics.arrays import Array, blocks
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel
 from firth.storage.vectors import dequantize
 from firth_trainer.corpus.encoded import IdFile, Vocabulary
-from firth_trainer.predictive.epochs import check_loss, piece_size, rate_at
+from firth_trainer.predictive.epochs import check_loss, first_and_last, piece_size, rate_at
 from firth_trainer.predictive.plan import Plan
-from firth_trainer.predictive.words import WordLearner, lonely_words, standing_alone
+from firth_trainer.predictive.words import WordLearner, isolated_words, standing_alone
 from firth_trainer.spark.corpus import SparkCorpus
 from firth_trainer.spark.merging import Change, Merger
 
@@ -85,7 +84,7 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
     context, vocabulary = read.ids.context, read.corpus.vocabulary
     learner, words = WordLearner(plan, vocabulary), int(vocabulary.counts.sum())
     alone = read.ids.map(lambda ids: np.unique(standing_alone(ids), return_counts=True)).collect()
-    learner.lonely = lonely_words(read.corpus, itertools.starmap(np.repeat, alone))
+    learner.isolated = isolated_words(read.corpus, itertools.starmap(np.repeat, alone))
     task_cores = int(context.getConf().get("spark.task.cpus") or 1)
     workers = partitions or max(1, context.defaultParallelism // task_cores)
     rounds = max(
@@ -118,22 +117,19 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
                 weights.destroy()
                 loss, predictions, read_now = totals.pop(TOTALS)[1][0].tolist() if totals else (0, 0, 0)
                 check_loss(plan, int(start), loss, predictions, learner.untrained_loss)
-                losses += [loss / predictions] if predictions else []
+                losses += [[loss, predictions]] if predictions else []
                 if losses and totals:
-                    rate = rate_at(plan, (start + stop) / 2 / plan.epochs)
-                    inputs, outputs = (_join(totals, which, m) for which, m in enumerate(_weights(learner)))
-                    merger.merge(inputs, outputs, read_now, rate, losses[-1])
-                    progress.advance(
-                        read_now * (start >= 0), f"round {number} of {rounds}, loss {losses[-1]:.3f}"
+                    rate, mean = (
+                        rate_at(plan, (start + stop) / 2 / plan.epochs),
+                        losses[-1][0] / losses[-1][1],
                     )
+                    inputs, outputs = (_join(totals, which, m) for which, m in enumerate(_weights(learner)))
+                    merger.merge(inputs, outputs, read_now, rate, mean)
+                    progress.advance(read_now * (start >= 0), f"round {number} of {rounds}, loss {mean:.3f}")
     finally:
         pieces.unpersist()
-    if not losses:
-        raise InputError(f"Subsampling left nothing to learn from. Give more text, or {option('sample', 0)}.")
-    made = {"partitions": workers, "rounds": rounds, "first_loss": losses[0], "last_loss": losses[-1]}
-    return learner.contents(
-        read.corpus, plan.made() | {name: round(value, 4) for name, value in made.items()}
-    )
+    made = plan.made() | {"partitions": workers, "rounds": rounds} | first_and_last(losses)
+    return learner.contents(read.corpus, made)
 
 
 def _weights(learner: WordLearner) -> list[Array]:
