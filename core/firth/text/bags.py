@@ -59,7 +59,7 @@ class Bags:
 
     def vectors(self) -> Floats:
         """Each text's vector at length 1. Only a blank text gets zeros."""
-        return self._cache.pool(self._work, self.texts)
+        return self._cache.pool(self._work, self.texts).reshape(len(self.texts), -1)
 
     def known_tokens(self) -> Ints:
         """How many of each text's tokens the model has."""
@@ -78,14 +78,16 @@ class Bags:
         return [] if self._known.all() else self._cache.terms.estimates(self._numbers)
 
     def each(self) -> Iterator[EncodedText]:
-        cache, spans = self._cache, itertools.starmap(slice, itertools.pairwise(self.starts.tolist()))
-        for text, span, vector in zip(
-            self.texts, spans, cache.pool(self._work, [""] * len(self.texts)), strict=True
-        ):
-            numbers, known = self._numbers[span], self._known[span]
-            terms, estimated = cache.terms.names(numbers), cache.terms.estimates(numbers[~known])
+        table, blanks = self._cache.terms, [""] * len(self.texts)
+        vectors = self._cache.pool(self._work, blanks).reshape(len(blanks), -1)
+        for text, start, end, vector in zip(self.texts, self.starts, self.starts[1:], vectors, strict=False):
+            numbers, known = self._numbers[start:end], self._known[start:end]
+            estimated, weighed = (
+                [] if known.all() else table.estimates(numbers),
+                partial(self._cache.weighed, numbers),
+            )
             yield EncodedText(
-                text, terms, self.counts[span], known, estimated, vector, partial(cache.weighed, numbers)
+                text, table.names(numbers), self.counts[start:end], known, estimated, vector, weighed
             )
 
     def _totals(self, counts: Floats) -> Ints:

@@ -14,11 +14,13 @@ from firth.space import Space
 from firth.text import kernels
 from firth.text.readers import reader_of
 from firth.text.terms import AT_ONCE, TERM_BYTES, TermTable, assigned, signatures
+from firth.text.weighting import Weighting
 from firth.tokenization.normal_forms import well_formed
 from firth.tokenization.phrases import GLUE, build_trie
 
 END = bytes([kernels.END])
 PADDING = END + b" " * 64  # The kernels read 64 bytes at a time.
+SHORT = 2000  # A text of so many bytes fits the work that is kept between calls.
 INT32, FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
 
 
@@ -29,6 +31,7 @@ class ChunkCache:
         self._reader = reader = space.part(reader_of)
         self._turns = [matrix for matrix in (reader.basis, axes) if matrix is not None]
         self._to_bytes, self._dim = reader.to_bytes, reader.rows.dim
+        self.dim = self._turns[-1].shape[1] if self._turns else self._dim
         reserved, self._phrases, joined = space.part(phrase_tables)
         self.terms = TermTable(space, reserved)
         self.terms.numbers(joined)
@@ -38,30 +41,35 @@ class ChunkCache:
         self._options = kernels.LOWERS * reader.lowers + kernels.TRIMS * reader.trims
         # With a secret seed, nobody can write a text whose chunks all want the same slot.
         self._most, self._seed = reader.most_tokens or 1 << 40, secrets.randbits(62) | 1
-        self._damped, stored, weighting = reader.damped, reader.rows.directions, reader.weighting
+        self._damped, stored = reader.damped, reader.rows.directions
         self._stored = stored.view(np.int16) if stored.dtype == np.float16 else stored
-        rows = np.vstack(
-            [*np.broadcast_arrays(weighting.gains, weighting.mean, weighting.sign), weighting.axes]
-        )
-        height, width = len(rows) + bool(len(weighting.axes)), self._dim + -self._dim % 64
-        room = np.zeros(
-            height * width + 16, np.float32
-        )  # Rows are read fastest if they begin at cache lines.
-        self._linear = room[-room.ctypes.data // 4 % 16 :][: height * width].reshape(height, width)
-        self._linear[: len(rows), : self._dim], self._spare = rows, 2 * width + 16
+        self._linear = _linear_map(reader.weighting)
+        self._spare = 2 * self._linear.shape[1] + 16  # `kernels.pool` needs so much scratch.
+        self._idle: list[Array] = []  # Allocating its work would be a tenth of a short text's time.
         work, terms, tables = np.empty((4, 1), INT32), self.terms, (self._table, self._lists, self._phrases)
         self._read_terms = entry_point(kernels.read_terms, END, work, 0, 0, 0, *tables)
         vectors = terms.records, self._stored, terms.vectors, terms.bits
-        self._pool = entry_point(kernels.pool, work, True, *vectors, self._linear, self._linear)
+        self._pool = entry_point(kernels.pool, work, True, *vectors, self._linear, self._linear[0])
 
-    def read(self, texts: Sequence[str]) -> Array:
+    def vector(self, text: str) -> Floats:
+        """`pool` of `read`, for one text."""
+        try:
+            work = self._idle.pop()
+        except IndexError:
+            work = np.empty((4, SHORT + self._spare), INT32)
+        vector = self.pool(self.read(one := (text,), work), one, np.empty(self._dim, FLOAT32))
+        self._idle.append(work)
+        return vector
+
+    def read(self, texts: Sequence[str], work: Array | None = None) -> Array:
         """The texts' terms, as `kernels.read_terms` leaves them."""
         try:
-            data = END.join(map(self._to_bytes, texts)) + PADDING
+            data = self._to_bytes(texts[0]) if len(texts) == 1 else END.join(map(self._to_bytes, texts))
         except UnicodeEncodeError:
             return self.read(list(map(well_formed, texts)))
-        budget.spend(budget.ELEMENT * len(data))
-        work = np.empty((4, len(data) + self._spare), INT32)
+        budget.spend(budget.ELEMENT * len(data := data + PADDING))
+        if work is None or len(data) > SHORT:
+            work = np.empty((4, len(data) + self._spare), INT32)
         while missed := self._read_terms(
             data, work, self._options, self._seed, self._most, self._table, self._lists, self._phrases
         ):
@@ -74,17 +82,17 @@ class ChunkCache:
         return work
 
     def pool(self, work: Array, texts: Sequence[str], out: Floats | None = None) -> Floats:
-        """The vectors of what `read` gave. A text that has no weight and is not blank gets its signature."""
+        """The vectors of what `read` gave, end to end. A weightless text that is not blank gets a signature."""
         terms = self.terms
-        out = np.empty((len(texts), self._dim), FLOAT32) if out is None or self._turns else out
+        out = np.empty(len(texts) * self._dim, FLOAT32) if out is None or self._turns else out
         if self._pool(
             work, self._damped, terms.records, self._stored, terms.vectors, terms.bits, self._linear, out
         ):
-            for place in np.flatnonzero(~out.any(axis=1)).tolist():
-                if chunks := texts[place].split():
-                    out[place] = signatures([" ".join(chunks)], self._dim)[0]
+            for text, row in zip(texts, out.reshape(-1, self._dim), strict=True):
+                if not row.any() and (chunks := text.split()):
+                    row[:] = signatures([" ".join(chunks)], self._dim)[0]
         for matrix in self._turns:
-            out = unit(each_times(out, matrix))
+            out = unit(each_times(out.reshape(len(texts), -1), matrix)).ravel()
         return out
 
     def weighed(self, numbers: Ints) -> tuple[Floats, Floats, float]:
@@ -92,7 +100,7 @@ class ChunkCache:
         budget.spend(budget.OBJECT * len(numbers))
         work = np.ones((4, len(numbers) + self._spare), INT32)
         work[1, : len(numbers)], work[3] = numbers, np.arange(work.shape[1])
-        directions = self.pool(work, [""] * len(numbers))
+        directions = self.pool(work, [""] * len(numbers)).reshape(-1, self.dim)
         return self.terms.describe(numbers).weights, directions, self._reader.weighting.rarest
 
     def _add(self, chunks: list[bytes]) -> None:
@@ -113,6 +121,16 @@ class ChunkCache:
             for added in pending:
                 kernels.add_chunks(*added, self._options, self._seed, table)
             self._table = table
+
+
+def _linear_map(weighting: Weighting) -> Floats:
+    """As `kernels.pool` takes it. Each row begins at a cache line, where it is read fastest."""
+    rows = np.vstack([*np.broadcast_arrays(weighting.gains, weighting.mean, weighting.sign), weighting.axes])
+    height, width = len(rows) + bool(len(weighting.axes)), rows.shape[1] + -rows.shape[1] % 64
+    room = np.zeros(height * width + 16, np.float32)
+    linear = room[-room.ctypes.data // 4 % 16 :][: height * width].reshape(height, width)
+    linear[: len(rows), : rows.shape[1]] = rows
+    return linear
 
 
 def phrase_tables(space: Space) -> tuple[dict[str, int], tuple[Array, ...], list[str]]:

@@ -46,13 +46,12 @@ class TextEncoder:
 
     def encode(self, texts: Iterable[str], unknown: UnknownPolicy | None = None) -> Floats:
         """A row at length 1 for each text, or zeros for a blank one. One string gives one vector."""
-        strict = (unknown or self.space.unknown) == "error"
+        cache, strict = self._cache or self._new_cache(), (unknown or self.space.unknown) == "error"
         try:
             if isinstance(texts, str):
-                cache, one = self._cache or self._new_cache(), (texts,)
-                rows = self.read_batch(one, "error").vectors() if strict else cache.pool(cache.read(one), one)
-                vector: Floats = rows[0]
-                return vector
+                if strict:
+                    self.read_batch([texts], "error")
+                return cache.vector(texts)
             return self._in_waves(texts, strict)
         finally:
             self._limit_cache(MOST_BYTES)
@@ -62,9 +61,9 @@ class TextEncoder:
 
         def fill(job: tuple[list[str], Floats]) -> None:
             batch, rows = job
-            rows[:] = (
-                self.read_batch(batch, "error").vectors() if strict else cache.pool(cache.read(batch), *job)
-            )
+            if strict:
+                self.read_batch(batch, "error")
+            rows[:] = cache.pool(cache.read(batch), batch, rows)
 
         out, done = np.empty((operator.length_hint(texts), self.dim), np.float32), 0
         threads = 1 if budget.limited() else allowed_threads()
@@ -75,7 +74,7 @@ class TextEncoder:
                 out.resize((done, self.dim), refcheck=False)
             self._limit_cache(MOST_BYTES + out.nbytes // 4)  # A large job may use a cache in proportion.
             cache = self._cache or self._new_cache()
-            jobs = zip(wave, (out[a:b] for a, b in itertools.pairwise(ends)), strict=True)
+            jobs = zip(wave, (out[a:b].ravel() for a, b in itertools.pairwise(ends)), strict=True)
             list(in_parallel(fill, jobs, min(threads, usable_cores())) if len(wave) > 1 else map(fill, jobs))
         return out[:done]
 

@@ -197,16 +197,17 @@ def pool(
     The rows of `linear` are the gains, the mean, the sign, and any axes with zeros after them. They are
     padded with zeros to whole SIMD steps.
     """
-    numbers, counts, starts, dim, zeros = work[1], work[2], work[3], out.shape[1], 0
+    numbers, counts, starts, dim, zeros = work[1], work[2], work[3], rows.shape[1], 0
     scratch = work[0, -work.ctypes.data // 4 % 16 :].view(np.float32)  # It begins at a cache line.
     gains, mean, width = linear[0], linear[1], linear.shape[1]
     total, vector = scratch[:width], scratch[width : 2 * width]
+    texts = len(out) // dim
     for i in range(width):
         total[i] = 0
-    for text in range(len(out)):
+    for text in range(texts):
         first, last, weight, lowest = starts[text], starts[text + 1], float32(0), 0
         for at in range(first, last, 4):  # Four rows are added in each pass over the sum.
-            for ahead in range(at + AHEAD, min(at + AHEAD + 4, starts[len(out)] - AHEAD)):
+            for ahead in range(at + AHEAD, min(at + AHEAD + 4, starts[texts] - AHEAD)):
                 prefetch(int64(terms.ctypes.data) + terms.itemsize * numbers[uint64(ahead + AHEAD)])
                 offset = rows.strides[0] * terms[uint64(numbers[uint64(ahead)])].row
                 for line in range(0, 256, 64):
@@ -250,8 +251,9 @@ def pool(
         for i in range(dim):
             square += vector[i] * vector[i]
         zeros, factor = zeros + (square == 0), float32(1) / np.sqrt(square) if square else square
+        result = out[text * dim :]
         for i in range(dim):
-            out[text, i], total[i] = vector[i] * factor, 0
+            result[i], total[i] = vector[i] * factor, 0
     return zeros
 
 
