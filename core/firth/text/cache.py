@@ -21,6 +21,7 @@ from firth.tokenization.phrases import GLUE, build_trie
 END = bytes([kernels.END])
 PADDING = END + b" " * 64  # The kernels read 64 bytes at a time.
 SHORT = 2000  # A text of so many bytes fits the work that is kept between calls.
+PLAIN_BYTES = np.isin(np.arange(256), list(b"abcdefghijklmnopqrstuvwxyz0123456789"))
 INT32, FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
 
 
@@ -34,10 +35,9 @@ class ChunkCache:
         self.dim = self._turns[-1].shape[1] if self._turns else self._dim
         reserved, self._phrases, joined = space.part(phrase_tables)
         self.terms = TermTable(space, reserved)
-        self.terms.numbers(joined)
-        self.terms.bytes = 0  # Only what texts add counts toward the limit.
+        self.terms.numbers([name for name, row in joined.items() if row >= self.terms.ready])
         self._table, self._edges, self._lists = np.zeros((1024, 2), np.int64), 0, np.zeros(1, np.int32)
-        self._added: list[tuple[bytes, Array, Array]] = []  # A larger table is filled from these.
+        self._added: list[tuple[bytes, Ints, Ints, Ints]] = []  # A larger table is filled from these.
         self._options = kernels.LOWERS * reader.lowers + kernels.TRIMS * reader.trims
         # With a secret seed, nobody can write a text whose chunks all want the same slot.
         self._most, self._seed = reader.most_tokens or 1 << 40, secrets.randbits(62) | 1
@@ -50,6 +50,14 @@ class ChunkCache:
         self._read_terms = entry_point(kernels.read_terms, END, work, 0, 0, 0, *tables)
         vectors = terms.records, self._stored, terms.vectors, terms.bits
         self._pool = entry_point(kernels.pool, work, True, *vectors, self._linear, self._linear[0])
+        # A stored word of small letters and digits is its own chunk, and most chunks are such words.
+        words = space.file.section("words").arrays  # This tests their checksum, before a kernel reads them.
+        offsets = words["offsets"][: self.terms.ready + 1].astype(np.int64)
+        text = words["text"][: offsets[-1]]
+        others = np.append(0, (~PLAIN_BYTES[text]).cumsum())[offsets]
+        rows = np.flatnonzero((np.diff(others) == 0) & self.terms.records["known"][: len(offsets) - 1])
+        self._insert(text.tobytes() + PADDING, offsets[rows], offsets[rows + 1], rows + 1)
+        self.terms.bytes = 0  # Only what texts add counts toward the limit.
 
     def vector(self, text: str) -> Floats:
         """`pool` of `read`, for one text."""
@@ -82,7 +90,7 @@ class ChunkCache:
         return work
 
     def pool(self, work: Array, texts: Sequence[str], out: Floats | None = None) -> Floats:
-        """The vectors of what `read` gave, end to end. A weightless text that is not blank gets a signature."""
+        """The vectors of what `read` gave, end to end. Unless blank, a weightless text gets a signature."""
         terms = self.terms
         out = np.empty(len(texts) * self._dim, FLOAT32) if out is None or self._turns else out
         if self._pool(
@@ -106,21 +114,26 @@ class ChunkCache:
     def _add(self, chunks: list[bytes]) -> None:
         data, sizes = b" ".join([b"", *chunks, PADDING]), np.fromiter(map(len, chunks), np.int64, len(chunks))
         budget.spend(budget.CHARACTER * len(data))
-        numbers = self.terms.numbers(self._reader.tokenize(chunks))
-        stops = np.flatnonzero(numbers < 0)
-        starts, edges = np.append(0, stops[:-1] + 1), int((sizes // 8 + 1).sum())
+        numbers, ends = self.terms.numbers(self._reader.tokenize(chunks)), (sizes + 1).cumsum()
+        stops = (numbers < 0).nonzero()[0]
+        starts = np.concatenate(([0], stops[:-1] + 1))
         with self.terms.lock:
-            codes = np.where(stops == starts + 1, numbers[starts] + 1, -len(self._lists) - starts)
-            self._lists = assigned(self._lists, len(self._lists) + np.arange(len(numbers)), numbers)
-            self._edges += edges
-            self._added.append((data, np.append(0, (sizes + 1).cumsum()), codes))
-            self.terms.bytes += 2 * TERM_BYTES + 64 * edges + numbers.nbytes + 16 * len(chunks)
-            table, pending = self._table, self._added[-1:]
-            if 2 * self._edges > len(table):
-                table, pending = np.zeros((2 << self._edges.bit_length(), 2), np.int64), self._added
-            for added in pending:
-                kernels.add_chunks(*added, self._options, self._seed, table)
-            self._table = table
+            listed = len(self._lists)
+            self._lists = assigned(self._lists, np.arange(listed, listed + len(numbers)), numbers)
+            self._insert(
+                data, ends - sizes, ends, np.where(stops == starts + 1, numbers[starts] + 1, -listed - starts)
+            )
+
+    def _insert(self, data: bytes, starts: Ints, ends: Ints, codes: Ints) -> None:
+        self._added.append((data, starts, ends, codes))
+        self._edges += (edges := len(codes) + int(((ends - starts) >> 3).sum()))
+        self.terms.bytes += 3 * TERM_BYTES + 80 * edges
+        table, pending = self._table, self._added[-1:]
+        if 2 * self._edges > len(table):
+            table, pending = np.zeros((2 << self._edges.bit_length(), 2), np.int64), self._added
+        for added in pending:
+            kernels.add_chunks(*added, self._options, self._seed, table)
+        self._table = table
 
 
 def _linear_map(weighting: Weighting) -> Floats:
@@ -133,15 +146,15 @@ def _linear_map(weighting: Weighting) -> Floats:
     return linear
 
 
-def phrase_tables(space: Space) -> tuple[dict[str, int], tuple[Array, ...], list[str]]:
+def phrase_tables(space: Space) -> tuple[dict[str, int], tuple[Array, ...], dict[str, int]]:
     """For the phrases that have a vector: numbers for their tokens that are no stored words; a bit for the
-    hash of each pair of neighbours in them, and their trie; and their names.
+    hash of each pair of neighbours in them, and their trie; and their rows by name.
     """
     reader = space.part(reader_of)
     names = list(map(GLUE.join, reader.phrases))
-    rows = dict(filter(lambda p: p[1] >= 0, zip(reader.phrases, reader.numbers(names).tolist(), strict=True)))
+    rows = dict(filter(lambda p: p[1] >= 0, zip(reader.phrases, reader.numbers(names), strict=True)))
     tokens = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
-    numbers = dict(zip(tokens, reader.numbers(tokens).tolist(), strict=True))
+    numbers = dict(zip(tokens, reader.numbers(tokens), strict=True))
     reserved = dict(zip((token for token in tokens if numbers[token] < 0), itertools.count(len(reader.rows))))
     numbers |= reserved
     numbered = {tuple(map(numbers.__getitem__, phrase)): row for phrase, row in rows.items()}
@@ -149,4 +162,8 @@ def phrase_tables(space: Space) -> tuple[dict[str, int], tuple[Array, ...], list
     marked = np.zeros(32 << len(pairs).bit_length(), bool)
     marked[kernels.pair_hash(*pairs.reshape(-1, 2).T) & len(marked) - 1] = True
     trie = build_trie(numbered, len(reader.rows) + len(reserved) if rows else 0)
-    return reserved, (np.packbits(marked, bitorder="little"), *trie), list(map(GLUE.join, rows))
+    return (
+        reserved,
+        (np.packbits(marked, bitorder="little"), *trie),
+        {GLUE.join(p): row for p, row in rows.items()},
+    )

@@ -112,10 +112,11 @@ def _may_join(tokens: Array, at: int, pairs: Array) -> bool:
 
 
 @kernel(_nrt=False)
-def add_chunks(data: bytes, ends: Array, codes: Array, options: int, seed: int, table: Array) -> None:
-    """Store a code for each chunk of `data`. There is one space between two, and `ends` has its place."""
+def add_chunks(
+    data: bytes, starts: Array, ends: Array, codes: Array, options: int, seed: int, table: Array
+) -> None:
     for n in range(len(codes)):
-        _walk(data, ends[n] + 1, ends[n + 1], options, seed, table, int64(codes[n]))
+        _walk(data, starts[n], ends[n], options, seed, table, codes[n])
 
 
 @kernel(_nrt=False)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from firth.numerics.arrays import Floats, Ints
+from firth.numerics.arrays import Floats
 from firth.oov.forms import Forms
 from firth.oov.pieces import Pieces, TextRules, text_rules
 from firth.space import Space
@@ -16,6 +16,7 @@ from firth.tokenization.normal_forms import key_of, well_formed
 from firth.tokenization.phrases import stored_phrases
 from firth.tokenization.tokenizer import word_tokenizer
 
+READY_ROWS = 1 << 17  # So many first words are listed at once, where each is simply read as itself.
 CASE_SAMPLE = 300  # A cased model has "The" and "I" among so many first words.
 # Capitals drop ß and Greek accents, and lowering them does not bring those back.
 LOSSY_CAPITALS = re.compile("ss|[α-ω]")
@@ -41,26 +42,25 @@ class WordReader:
         # Many imported models have capitals that the tokeniser folds.
         first = map(self.name, range(min(CASE_SAMPLE, len(self.rows))))
         self._cased = self._fold("A") != "A" and space.frequency.known and any(map(str.istitle, first))
+        self.ready_rows = READY_ROWS if self.damped and not self._cased else 0
 
     def tokenize(self, chunks: list[bytes]) -> list[str]:
         """The tokens of each chunk, and then `end_of_chunk`. Text that is all ASCII is tokenised fastest."""
         groups = (b"\n".join([*alike, b""]).decode() for _, alike in itertools.groupby(chunks, bytes.isascii))
         return list(itertools.chain.from_iterable(map(self._tokenizer.by_line, groups)))
 
-    def numbers(self, terms: Sequence[str]) -> Ints:
+    def numbers(self, terms: Sequence[str]) -> list[int]:
         """The row that has the term as its name and a vector, or -1."""
-        found = zip(terms, map(self._words.find, terms), strict=True)
-        rows = np.array([r if r >= 0 and self.name(r) == term else -1 for term, r in found], np.intp)
-        return np.where(self.rows.scales[rows] > 0, rows, -1)
+        found, zero = zip(terms, map(self._words.find, terms), strict=True), self.rows.is_zero
+        return [-1 if row < 0 or zero(row) or self.name(row) != term else row for term, row in found]
 
-    def find(self, terms: Sequence[str]) -> tuple[Ints, Ints]:
-        """The terms' `numbers`, and the row that each is read as, or -1."""
-        numbers = self.numbers(terms)
-        rows, others = numbers.copy(), np.flatnonzero((numbers < 0) | self._cased)
+    def find(self, numbers: dict[str, int]) -> list[int]:
+        """From the terms' `numbers`, the row that each is read as, or -1."""
+        others = [term for term, number in numbers.items() if number < 0 or self._cased]
         if not (self._cased or self._words.aliases):
-            others = others[self._forms.may_differ([terms[place] for place in others.tolist()])]
-        rows[others] = [self._find(terms[place]) for place in others.tolist()]
-        return numbers, np.where(self.rows.scales[rows] > 0, rows, -1)
+            others = list(itertools.compress(others, self._forms.may_differ(others)))
+        rows = (numbers | dict(zip(others, map(self._find, others), strict=True))).values()
+        return [-1 if row < 0 or self.rows.is_zero(row) else row for row in rows]
 
     def _find(self, term: str) -> int:
         if self._cased:
@@ -78,6 +78,7 @@ class PieceReader:
 
     end_of_chunk = ""  # A line's end may be a piece.
     damped = lowers = trims = False
+    ready_rows = 0
     phrases: Iterable[tuple[str, ...]] = ()
 
     def __init__(self, space: Space, rules: TextRules) -> None:
@@ -100,11 +101,11 @@ class PieceReader:
         pieces = self._pieces.split([chunk.translate(SHOW).decode() for chunk in chunks])
         return [name for ids in pieces for name in (*map(self.name, ids), self.end_of_chunk)]
 
-    def numbers(self, terms: Sequence[str]) -> Ints:
-        return np.fromiter(map(self._pieces.tokenizer.token_to_id, terms), np.intp, len(terms))
+    def numbers(self, terms: Sequence[str]) -> list[int]:
+        return list(map(self._pieces.tokenizer.token_to_id, terms))
 
-    def find(self, terms: Sequence[str]) -> tuple[Ints, Ints]:
-        return self.numbers(terms), self.numbers(terms)
+    def find(self, numbers: dict[str, int]) -> list[int]:
+        return list(numbers.values())
 
 
 def reader_of(space: Space) -> WordReader | PieceReader:

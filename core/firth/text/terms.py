@@ -52,12 +52,18 @@ class TermTable:
         )
         self._numbers, self._reserved, self._names = {self._reader.end_of_chunk: -1}, reserved, list(reserved)
         self._estimates: list[Estimates] = []
-        self.bytes = 0
+        self.bytes, self.ready = 0, min(self._first, self._reader.ready_rows)
+        self.records[: self.ready] = self._records_of(np.arange(self.ready))
 
     def numbers(self, terms: Sequence[str]) -> Ints:
         for block in blocks(len(terms), 1, AT_ONCE):
-            while new := dict.fromkeys(itertools.filterfalse(self._numbers.__contains__, terms[block])):
-                self._add(list(new))
+            while new := [*dict.fromkeys(itertools.filterfalse(self._numbers.__contains__, terms[block]))]:
+                budget.spend(budget.OBJECT * len(new))
+                numbers = dict(zip(new, self._reader.numbers(new), strict=True))
+                self._numbers.update((term, n) for term, n in numbers.items() if 0 <= n < self.ready)
+                self.bytes += TERM_BYTES * len(new)
+                if others := {term: n for term, n in numbers.items() if not 0 <= n < self.ready}:
+                    self._add(others)
         return np.fromiter(map(self._numbers.__getitem__, terms), np.int32, len(terms))
 
     def names(self, numbers: Ints) -> list[str]:
@@ -86,41 +92,47 @@ class TermTable:
             words = each_times(words, self._reader.basis)
         return Terms(rows, records["known"], words, weights)
 
-    def _add(self, terms: list[str]) -> None:
-        budget.spend(budget.OBJECT * len(terms))
-        stored, weighting, records = self._reader.rows, self._reader.weighting, np.zeros(len(terms), TERM)
-        numbers, rows = self._reader.find(terms)
-        records["known"] = (rows >= 0) & (stored.norms[rows] > 0)
-        lacking, found = np.flatnonzero(rows < 0), None
+    def _records_of(self, rows: Ints) -> Array:
+        stored, weighting, records = self._reader.rows, self._reader.weighting, np.zeros(len(rows), TERM)
+        weights = weighting.weights(rows) if weighting.weights else 1
+        scales = stored.scales[rows] * stored.norms[rows].astype(float) / weighting.length
+        records["row"], records["scale"], records["weight"] = rows, scales * weights, weights
+        records["known"] = (scales > 0) & (rows >= 0)
+        return records
+
+    def _add(self, stored: dict[str, int]) -> None:
+        """Each term comes with its row, or -1."""
+        terms, weighting = list(stored), self._reader.weighting
+        rows = np.array(self._reader.find(stored), np.intp)
+        lacking, found = (rows < 0).nonzero()[0], None
         unknown, vectors = [terms[place] for place in lacking.tolist()], np.zeros((0, self._dim), np.float32)
         if unknown and weighting.signature_length:
             found = Estimates(self._space, unknown)
             rows[lacking], vectors, found.vectors = found.rows, found.vectors, vectors
-        composed = np.flatnonzero(vectors.any(axis=1))
+        records, composed = self._records_of(rows), np.flatnonzero(vectors.any(axis=1))
         own, vectors = lacking[composed], vectors[composed]
-        scales = np.where(rows < 0, 0.0, stored.scales[rows] * stored.norms[rows].astype(float))
-        scales[own] = steps = np.abs(vectors).max(axis=1, initial=0) / 127
-        vectors = np.rint(vectors / steps[:, None])
-        records["weight"] = (weighting.weights(rows) if weighting.weights else 1) * (scales > 0)
-        records["scale"] = scales / weighting.length * records["weight"]
-        records["signature"] = weighting.signature_length / self._dim**0.5
+        steps = np.abs(vectors).max(axis=1, initial=0) / 127
+        records["scale"][own] = steps / weighting.length * records["weight"][own]
+        records["signature"], records["known"][lacking] = weighting.signature_length / self._dim**0.5, False
         records["signature"][own] *= SIGNATURE_SHARE
-        numbers = np.fromiter(map(self._reserved.get, terms, numbers.tolist()), np.intp, len(terms))
-        bits, fresh = signature_bits(unknown, self._dim), np.flatnonzero(numbers < 0)
+        numbers = np.fromiter(map(self._reserved.get, terms, stored.values()), np.intp, len(terms))
+        bits, fresh = signature_bits(unknown, self._dim), (numbers < 0).nonzero()[0]
+        vectors = np.rint(vectors / steps[:, None])
         with self.lock:
             if not self._numbers.keys().isdisjoint(terms):
                 return  # Another thread was quicker, so the caller asks again for what is left.
-            numbers[fresh] = self._first + len(self._names) + np.arange(len(fresh))
+            numbers[fresh] = np.arange(len(fresh)) + (self._first + len(self._names))
             self._names += map(terms.__getitem__, fresh.tolist())
-            places = len(self.vectors) + np.arange(len(own))
-            rows[own], self.vectors = BARE - 1 - places, assigned(self.vectors, places, vectors)
+            places = np.arange(len(self.vectors), len(self.vectors) + len(own))
+            records["row"][own], self.vectors = BARE - 1 - places, assigned(self.vectors, places, vectors)
+            records["weight"][records["row"] == BARE] = 0
             if found is not None:
                 self._estimates.append(found)
                 records["batch"][lacking] = len(self._estimates)
                 records["place"][lacking] = np.arange(len(lacking))
-            records["row"], self.bits = rows, assigned(self.bits, numbers[lacking] - self._first, bits)
+            self.bits = assigned(self.bits, numbers[lacking] - self._first, bits)
             self.records = assigned(self.records, numbers, records)
-            self.bytes += TERM_BYTES * (len(terms) + 5) + sum(map(len, terms)) + vectors.size + bits.size
+            self.bytes += 5 * TERM_BYTES + sum(map(len, terms)) + vectors.size + bits.size
             self._numbers.update(zip(terms, numbers.tolist(), strict=True))
 
 
