@@ -50,8 +50,9 @@ class Answer(Generic[V_co]):
 
     @property
     def value(self) -> V_co:
-        """What the Python method returns."""
-        raise NotImplementedError
+        """What the Python method returns: the field after `inputs`, unless an answer says otherwise."""
+        value: V_co = getattr(self, self.__match_args__[1])  # type: ignore[misc]
+        return value
 
 
 class Results(list[Hit]):

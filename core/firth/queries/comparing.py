@@ -28,10 +28,6 @@ class Similarity(Answer[float]):
     score: float
     metric: str
 
-    @property
-    def value(self) -> float:
-        return self.score
-
 
 @query("/similarity", Similarity)
 def similarity(
@@ -60,10 +56,6 @@ def similarity(
 @dataclass
 class Similarities(Answer[Floats]):
     scores: Table
-
-    @property
-    def value(self) -> Floats:
-        return self.scores
 
 
 @query("/similarities", Similarities)
@@ -112,10 +104,6 @@ def odd_one_out(
 class Rank(Answer[int]):
     rank: int
     score: float
-
-    @property
-    def value(self) -> int:
-        return self.rank
 
 
 @query("/rank", Rank)

@@ -31,10 +31,6 @@ class Contexts(Answer[list[WeightedContext]]):
     results: list[WeightedContext]
     total: int  # how many there are, of which `results` has the first k
 
-    @property
-    def value(self) -> list[WeightedContext]:
-        return self.results
-
 
 def columns(space: Space) -> Words:
     if COLUMNS not in space.file:

@@ -35,10 +35,6 @@ class FoundDocuments(Answer[list[DocumentHit]]):
     missing_count: int = 0
     terms: list[str] = field(default_factory=list)  # the documents' words that the text matches, to highlight
 
-    @property
-    def value(self) -> list[DocumentHit]:
-        return self.results
-
 
 @query("/search", FoundDocuments)
 def search(
@@ -117,10 +113,6 @@ def _group_of(word: Word) -> Group:
 @dataclass
 class Expansion(Answer[list[Group]]):
     groups: list[Group]
-
-    @property
-    def value(self) -> list[Group]:
-        return self.groups
 
 
 @query("/expand", Expansion)

@@ -67,10 +67,6 @@ def project(
 class Overview(Answer[list[Point]]):
     points: list[Point]  # the most frequent first
 
-    @property
-    def value(self) -> list[Point]:
-        return self.points
-
 
 @query("/overview", Overview)
 def overview(
@@ -103,10 +99,6 @@ class Placed:
 @dataclass
 class Axis(Answer[list[Placed]]):
     results: list[Placed]  # in the order asked
-
-    @property
-    def value(self) -> list[Placed]:
-        return self.results
 
 
 @query("/axis", Axis)

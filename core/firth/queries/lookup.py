@@ -21,10 +21,6 @@ from firth.space import Space
 class WordVector(Answer[Floats]):
     vector: Vector
 
-    @property
-    def value(self) -> Floats:
-        return self.vector
-
 
 @query("/vector", WordVector)
 def vector(

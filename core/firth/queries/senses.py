@@ -35,10 +35,6 @@ class Sense:
 class Senses(Answer[list[Sense]]):
     senses: list[Sense]
 
-    @property
-    def value(self) -> list[Sense]:
-        return self.senses
-
 
 @query("/senses", Senses)
 def senses(

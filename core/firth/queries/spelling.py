@@ -72,10 +72,6 @@ def resolve(
 class Suggestions(Answer[list[str]]):
     suggestions: list[str]
 
-    @property
-    def value(self) -> list[str]:
-        return self.suggestions
-
 
 @query("/suggest", Suggestions)
 def suggest(

@@ -35,10 +35,6 @@ class TextVectors(Answer[Floats]):
     tokens: list[int]  # of each text
     coverage: list[float]  # the share of each text's tokens that the model has
 
-    @property
-    def value(self) -> Floats:
-        return self.vectors
-
 
 @query("/text/encode", TextVectors)
 def encode(
@@ -74,10 +70,6 @@ class TextVector(Answer[Floats]):
     coverage: float  # the share of the tokens that the model has
     unknown_tokens: list[str]
 
-    @property
-    def value(self) -> Floats:
-        return self.vector
-
 
 @query("/text/vector", TextVector)
 def text_vector(
@@ -95,10 +87,6 @@ class TextScore(Answer[float]):
     metric: str
     coverage: list[float]  # of a, and of b
     unknown_tokens: list[str]
-
-    @property
-    def value(self) -> float:
-        return self.score
 
 
 @query("/text/similarity", TextScore)
@@ -140,10 +128,6 @@ class RankedTexts(Answer[list[Candidate]]):
     coverage: float  # of the text that was asked
     unknown_tokens: list[str]
     unreadable: list[int]  # the candidates with no known word, which have no score
-
-    @property
-    def value(self) -> list[Candidate]:
-        return self.results
 
 
 @query("/text/rank", RankedTexts)
