@@ -279,8 +279,17 @@ def test_the_kernel_agrees_with_plain_numpy(data):
     spans = np.column_stack([bounds[:-1], bounds[1:]])
     for signal, needed in enumerate([np.array([0, np.inf, 0]), np.array([1.5, 0.5, np.inf])]):
         tally = np.zeros((5, 20), np.float32)
-        values = weights[:, None] * (strengths / 255) ** (1 if signal else 0.5)
-        add_groups(entries, spans, weights, groups, needed, signal, tally)
+        values = weights[:, None] * (strengths / 255) ** 0.5
+        add_groups(
+            entries,
+            np.linspace(0, 1, 256, dtype=np.float32) ** 0.5,
+            spans,
+            weights,
+            groups,
+            needed,
+            signal,
+            tally,
+        )
         best = np.array([values[groups == group].max(axis=0, initial=0) for group in range(3)])
         held = np.array([(values[groups == group] > 0).sum(axis=0) for group in range(3)])
         assert tally[signal] == pytest.approx((values if signal else best).sum(axis=0), rel=1e-4)

@@ -30,6 +30,7 @@ from firth.text.weighting import folding_section
 DOCUMENTS = "documents"
 # Pieces of up to half a passage, which end at a line's end if they can, or else a sentence's or a word's.
 _PIECE = re.compile(r"(?s).{1,1000}\Z|.{400,999}\n|.{400,998}(?:[.!?] |[。！？])|.{1,999}\s|.{1,1000}")
+_SPACES = re.sub(rb"[^a-z]", b" ", bytes(range(256)))
 
 
 @dataclass
@@ -48,14 +49,17 @@ def matching_part(text: str, words: Sequence[tuple[float, Sequence[str]]]) -> st
     """The two adjacent pieces that score best, given the weight and the spellings of each word of a query."""
     if len(text) <= LONGEST_PASSAGE:
         return text
-    pieces = _PIECE.findall(text)
-    lowered, scores = [piece.lower() for piece in pieces], np.zeros(len(pieces) - 1)
-    for weight, spellings in words:
-        held = np.zeros(len(pieces))
-        for spelling in spellings:
-            whole_word = rf"{re.escape(spelling)}(?![a-z])(?<![a-z].{{{len(spelling)}}})"
-            held += [spelling in piece and bool(re.search(whole_word, piece)) for piece in lowered]
-        scores += weight * (held[:-1] + held[1:]) ** 0.25  # Another word says more than the same one again.
+    pieces, held = _PIECE.findall(text), []
+    sought = {spelling.encode(): place for place, (_, found) in enumerate(words) for spelling in found}
+    # A word in plain Latin letters must be found whole. Others may lie in a code, or in a run without spaces.
+    whole, parts = {*filter(bytes.isalpha, sought)}, [part for part in sought if not part.isalpha()]
+    for piece in (piece.lower().encode() for piece in pieces):
+        found = [*whole.intersection(piece.translate(_SPACES).split()), *filter(piece.__contains__, parts)]
+        held.append(
+            np.bincount(np.array([sought[spelling] for spelling in found], int), minlength=len(words))
+        )
+    # The root makes another word count for more than the same one again.
+    scores = np.add(held[:-1], held[1:]) ** 0.25 @ [weight for weight, _ in words]
     return "".join(pieces[scores.argmax() :][:2]).strip()
 
 

@@ -20,6 +20,7 @@ STOP_WEIGHT = 0.03  # A word with less than this share of the greatest weight ma
 OVERLAP = 0.65
 # To bound the time, n-grams and pairs are skipped if they are very common, or come after so many others.
 MOST_TERMS = 2000
+_STRENGTHS = np.linspace(0, 1, LEVELS + 1, dtype=np.float32)
 
 
 class Matches:
@@ -29,10 +30,14 @@ class Matches:
     `weights` has the IDF of each distinct word, times its importance and its count.
     """
 
-    def __init__(self, postings: Postings, size: int, chunks: list[list[Word]], spelled: list[str]) -> None:
-        """`spelled` has each chunk as its n-grams are taken from it."""
+    def __init__(
+        self, postings: Postings, size: int, length: float, chunks: list[list[Word]], spelled: list[str]
+    ) -> None:
+        """There are `size` documents of a mean `length`. `spelled` has the letters of each chunk."""
         budget.spend(budget.ELEMENT * size)
         self._postings, self._size, self._tally = postings, size, np.zeros((5, size), np.float32)
+        # BM25's k1, as a factor. In a paragraph a repeated word adds little, and in an article much more.
+        self._k1 = min(2.5, max(0.4, (length / 800) ** 0.5))
         self.signals, self.found, self.weights = self._tally[:3], self._tally[3], dict[Word, float]()
         if not (words := [word for chunk in chunks for word in chunk]):
             return
@@ -82,17 +87,23 @@ class Matches:
 
     def _add(self, signal: int, spans: Ints, weights: Array, groups: Ints, needed: Array) -> None:
         budget.spend(budget.ELEMENT * int((spans[:, 1] - spans[:, 0]).sum()))
-        add_groups(self._postings.entries, spans, weights, groups, needed, signal, self._tally)
+        k1 = max(1.0, self._k1) if signal else self._k1
+        values = _STRENGTHS / (_STRENGTHS + k1 * (1 - _STRENGTHS))
+        add_groups(self._postings.entries, values, spans, weights, groups, needed, signal, self._tally)
 
 
 @kernel
 def add_groups(
-    entries: Array, spans: Ints, weights: Array, groups: Ints, needed: Array, signal: int, tally: Array
+    entries: Array,
+    values: Array,
+    spans: Ints,
+    weights: Array,
+    groups: Ints,
+    needed: Array,
+    signal: int,
+    tally: Array,
 ) -> None:
-    """Add each term's weight × strength to `tally[signal]`.
-
-    Signal 0 takes only a group's best term, and the root of its strength, so that holding more of the words
-    counts for more than repeating one.
+    """Add each term's weight × `values[strength]` to `tally[signal]`, or for signal 0 each group's highest.
 
     A group's terms are adjacent. `tally[-2]` becomes 1 for a document whose best value in a group (signal 0)
     or whose number of its terms (the others) is over `needed[group]`. `tally[-1]` is zeros, and is left so.
@@ -101,8 +112,8 @@ def add_groups(
     for term in range(len(spans)):
         weight, least = np.float32(weights[term]), np.float32(needed[groups[term]])
         for entry in entries[spans[term, 0] : spans[term, 1]]:
-            row, strength = entry >> 8, np.float32(entry & LEVELS) * np.float32(1 / LEVELS)
-            before, value = held[row], weight * (strength if signal else np.sqrt(strength))
+            row, value = entry >> 8, weight * values[entry & LEVELS]
+            before = held[row]
             held[row] = after = before + np.float32(1) if signal else max(before, value)
             scores[row] += value if signal else after - before
             matched[row] = max(matched[row], after > least)

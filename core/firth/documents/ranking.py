@@ -63,7 +63,7 @@ class Hybrid:
         self._native, self.postings = signs.settings["coverage"] >= NATIVE, Postings(sections[TERMS].arrays)
         model = space.part(TextEncoder).space
         self.reader = QueryReader(StemmedVocabulary(sections), model, self._native, self.postings)
-        self._shortness = SHORT / (SHORT + signs.settings["mean_length"])
+        self._length: float = signs.settings["mean_length"]
         fitted = orjson.loads(WEIGHTS.read_bytes())
         self.weights = np.array([[row[name] for name in SIGNALS] for row in fitted["signals"].values()])
         # A document that shares no word needs this cosine, since the nearest of many is near by chance.
@@ -81,11 +81,13 @@ class Hybrid:
     ) -> tuple[Ints, Floats, Array, dict[Word, float]]:
         """The rows that match, their SIGNALS, how much each row of WEIGHTS counts, and the query's words."""
         size, spelled = len(self._bits), [self._loosen(fold(chunk)) for chunk in text.split()]
-        matches = self._matches(self.postings, size, self.reader.read(text), spelled)
+        matches = self._matches(self.postings, size, self._length, self.reader.read(text), spelled)
         # Vectors say little of codes and names, so they count by the share of the query that has a meaning.
         known = sum(weight for word, weight in matches.weights.items() if word.known)
         meaning = self._native * (known / (sum(matches.weights.values()) or 1)) ** 2
-        mix = np.array([1 - meaning, meaning * self._shortness, meaning * (1 - self._shortness)])
+        mix = np.array(
+            [1 - meaning, meaning * (short := SHORT / (SHORT + self._length)), meaning * (1 - short)]
+        )
         weights = (mix @ self.weights).astype(np.float32)
         rows = highest(weights[:3] @ matches.signals * matches.found, k + CANDIDATES)
         if meaning:
