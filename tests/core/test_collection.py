@@ -130,7 +130,7 @@ def test_many_copies_give_one_line_each(make_model, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("texts", [[], ["?!"]])
+@pytest.mark.parametrize("texts", [[], ["?!"], ["ͺ"]])
 def test_nothing_to_index(make_model, tmp_path, texts):
     with pytest.raises(firth.InputError, match="nothing to index"):
         index_documents(zip("a", texts, strict=False), make_model(["cat"]).space, tmp_path / "x.firth")

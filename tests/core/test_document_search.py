@@ -258,12 +258,14 @@ def test_ngrams_are_those_of_plain_python(chunks):
 
 
 @given(st.lists(st.text(st.characters(), max_size=12), max_size=4))
-@example(["\ufdfa", "\u0301", "\ud800a", "¨", "½"])
+@example(["\ufdfa", "\u0301", "\ud800a", "¨", "½", "ͺ"])
 def test_any_text_can_be_indexed_and_asked(tmp_path_factory, texts):
     folder = tmp_path_factory.mktemp("any")
     firth.write(folder / "m.firth", ["cat"], [[1, 0]], index="none")
     documents = enumerate(["cat", *texts])
-    docs = collection(folder / "x.firth", firth.open(folder / "m.firth"), ((str(n), t) for n, t in documents))
+    space = firth.open(folder / "m.firth").space
+    index_documents(((str(n), text) for n, text in documents), space, folder / "x.firth", None, 0.85)
+    docs = firth.open(folder / "x.firth")
     for text in (text.encode(errors="replace").decode() for text in texts):
         assert all(math.isfinite(hit.score) for hit in docs.search(text))
         assert all(group.terms[0] == (group.token, 1) for group in docs.expand(text))

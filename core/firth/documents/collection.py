@@ -40,9 +40,9 @@ class DocumentHit:
     text: str  # Of a long document, the part that matches best.
 
 
-def excerpt(text: str, length: int = 500) -> str:
+def excerpt(text: str) -> str:
     text = text.strip()
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return text if len(text) <= 500 else text[:499] + "…"
 
 
 def matching_part(text: str, words: Sequence[tuple[float, Sequence[str]]]) -> str:
@@ -63,23 +63,12 @@ def matching_part(text: str, words: Sequence[tuple[float, Sequence[str]]]) -> st
     return "".join(pieces[scores.argmax() :][:2]).strip()
 
 
-class Texts:
-    """Gathers documents into the arrays of DOCUMENTS, which hold their texts end to end."""
-
-    def __init__(self) -> None:
-        self.ids, self._text, self._ends = list[str](), bytearray(), array("q", [0])
-
-    def add(self, key: str, text: str) -> None:
-        self.ids.append(key)
-        self._text += text.strip().encode(errors="replace")
-        self._ends.append(len(self._text))
-
-    def __getitem__(self, row: int) -> str:
-        return self._text[self._ends[row] : self._ends[row + 1]].decode()
-
-    def arrays(self) -> dict[str, Array]:
-        own = {"excerpts": np.frombuffer(self._text, np.uint8), "excerpt_offsets": np.asarray(self._ends)}
-        return pack_words(self.ids) | own
+def document_arrays(ids: Sequence[str], texts: Iterable[str]) -> dict[str, Array]:
+    joined, ends = bytearray(), array("q", [0])
+    for _, text in zip(ids, texts, strict=True):
+        joined += text.encode(errors="replace")
+        ends.append(len(joined))
+    return dict(pack_words(ids), excerpts=np.frombuffer(joined, np.uint8), excerpt_offsets=np.asarray(ends))
 
 
 class Collection:
@@ -139,8 +128,6 @@ def lsa_sections(
     vectors: Matrix,
 ) -> dict[str, Section]:
     """What lets an LSA model fold a text in and search its documents, which have `ids` and `vectors`."""
-    kept = Texts()
-    for key, text in zip(ids, [""] * len(ids) if texts is None else texts, strict=True):
-        kept.add(key, excerpt(text))
-    documents = Section(kept.arrays() | pack_vectors(vectors, "float16"), spatial=("directions",))
+    arrays = document_arrays(ids, [""] * len(ids) if texts is None else map(excerpt, texts))
+    documents = Section(arrays | pack_vectors(vectors, "float16"), spatial=("directions",))
     return {FOLDING: folding_section(words, weights, singular_values), DOCUMENTS: documents}

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firth.documents.collection import Texts
 from firth.documents.inverting import Inverter
 from firth.documents.postings import idf
 from firth.numerics.arrays import Array, Ints, blocks
@@ -32,7 +31,9 @@ class Duplicate:
     score: float
 
 
-def find_duplicates(texts: Texts, inverter: Inverter, encoder: TextEncoder, least: float) -> list[Duplicate]:
+def find_duplicates(
+    ids: list[str], texts: list[str], inverter: Inverter, encoder: TextEncoder, least: float
+) -> list[Duplicate]:
     """Of the pairs that MinHash proposes, those whose text similarity is at least `least`."""
     words, typed = inverter.words, inverter.word_lists.joined(inverter.documents.values.astype(int))
     starts = np.append(0, inverter.documents.sums(np.diff(inverter.word_lists.starts)).cumsum())
@@ -55,7 +56,7 @@ def find_duplicates(texts: Texts, inverter: Inverter, encoder: TextEncoder, leas
             compared = (texts[later], texts[earlier]) if whole else map(" ".join, own)
             one, two = (Comparable(encoder.read(text, "estimate")) for text in compared)
             if (score := one.score(two)) >= least:
-                duplicates.append(Duplicate(texts.ids[later], texts.ids[earlier], score))
+                duplicates.append(Duplicate(ids[later], ids[earlier], score))
             progress.advance()
     return duplicates
 

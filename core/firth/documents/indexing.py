@@ -13,7 +13,8 @@ from pydantic import Field
 from firth.build.carrying import reader_sections
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.documents.collection import DOCUMENTS, Texts, excerpt
+from firth.documents.analysis import fold
+from firth.documents.collection import DOCUMENTS, document_arrays
 from firth.documents.duplicates import Duplicate, find_duplicates
 from firth.documents.inverting import Inverter
 from firth.documents.postings import MOST_DOCUMENTS
@@ -31,7 +32,6 @@ log = logging.getLogger(__name__)
 SENTENCE = 15  # Words. Documents that are longer on average also get a vector for their opening.
 # A document's first line or sentence is often its title, or the question that it answers.
 _OPENING = re.compile(r".{10,200}?(?:[.!?](?=\s)|[。！？])|.{1,200}")
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
 class IndexSettings(WriteSettings):
@@ -66,16 +66,17 @@ def index_documents(
     """
     check_model_output(output)
     words = model.part(TextEncoder).space
-    encoder, (texts, left_out) = words.part(TextEncoder), _read(documents)
-    ids, inverter = texts.ids, Inverter(_each(texts, "Splitting documents"))
-    sections = reader_sections(words) | inverter.sections() | {DOCUMENTS: Section(texts.arrays())}
+    encoder, (ids, texts, left_out) = words.part(TextEncoder), _read(documents)
+    inverter = Inverter(_each(texts, "Splitting documents"))
+    sections = reader_sections(words) | inverter.sections()
+    sections[DOCUMENTS] = Section(document_arrays(ids, texts))
     vectors, coverage = encoder.encode(_each(texts, "Encoding"), "estimate"), _coverage(texts, encoder)
     mean_length = int(sections[VOCABULARY].arrays["counts"].sum()) / len(ids)
     sections[SIGNS] = signs_section(vectors, coverage, mean_length)
     if coverage >= NATIVE and mean_length > SENTENCE:
         openings = (next(_OPENING.finditer(text))[0] for text in _each(texts, "Encoding openings"))
         sections[OPENINGS] = Section(pack_vectors(encoder.encode(openings, "estimate"), "int8"))
-    found = None if duplicate_score is None else find_duplicates(texts, inverter, encoder, duplicate_score)
+    found = find_duplicates(ids, texts, inverter, encoder, duplicate_score) if duplicate_score else None
     step = {"step": "index", "model": model.file.path.name, "model_version": model.file.version}
     contents = Contents(ids, vectors, items=True, sections=sections, made=[step])
     save(output, contents, settings or IndexSettings())
@@ -83,36 +84,37 @@ def index_documents(
     return Indexed(len(ids), language, coverage, left_out, count, found or [])
 
 
-def _read(documents: Iterable[tuple[str, str]]) -> tuple[Texts, int]:
-    """Those that hold a word, and the number of the others."""
-    texts, empty = Texts(), []
+def _read(documents: Iterable[tuple[str, str]]) -> tuple[list[str], list[str], int]:
+    """The ids and texts of those that hold a word, and the number of the others."""
+    ids, texts, empty = list[str](), list[str](), []
     with Progress("Reading documents", unit="documents") as progress:
         for key, text in documents:
-            if len(texts.ids) == MOST_DOCUMENTS:
+            if len(texts) == MOST_DOCUMENTS:
                 raise LimitError(f"A collection holds at most {MOST_DOCUMENTS:,} documents. Make several.")
-            if _LETTER_OR_DIGIT.search(text):
-                texts.add(key, text)
+            if re.search(r"[^\W_]", fold(text)):
+                ids.append(key)
+                texts.append(text.strip())
             else:
                 empty.append(key)
             progress.advance()
-    if not texts.ids:
+    if not texts:
         raise InputError("No document holds a word, so there is nothing to index. Check the input.")
     if empty:
         log.warning("Documents with no words, left out: %d, the first %s.", len(empty), quoted(empty[0]))
-    return texts, len(empty)
+    return ids, texts, len(empty)
 
 
-def _each(texts: Texts, step: str) -> Iterator[str]:
-    with Progress(step, len(texts.ids)) as progress:
-        for row in range(len(texts.ids)):
-            yield texts[row]
+def _each(texts: list[str], step: str) -> Iterator[str]:
+    with Progress(step, len(texts)) as progress:
+        for text in texts:
+            yield text
             progress.advance()
 
 
-def _coverage(texts: Texts, encoder: TextEncoder) -> float:
+def _coverage(texts: list[str], encoder: TextEncoder) -> float:
     """On a sample, without its numbers and codes such as "XK-4410", which say nothing of the language."""
-    rows = np.random.default_rng(0).permutation(len(texts.ids))[:1000].tolist()
-    sample = re.sub(r"(?<![!-~])[!-~]*\d[!-~]*", " ", " ".join(excerpt(texts[row]) for row in rows))
+    rows = np.random.default_rng(0).permutation(len(texts))[:1000].tolist()
+    sample = re.sub(r"(?<![!-~])[!-~]*\d[!-~]*", " ", " ".join(texts[row][:500] for row in rows))
     if (coverage := encoder.read(sample, "estimate").coverage) < NATIVE:
         log.info(
             "The model has %.0f%% of the documents' words, so search will go by their terms alone. "

@@ -85,9 +85,8 @@ class Hybrid:
         # Vectors say little of codes and names, so they count by the share of the query that has a meaning.
         known = sum(weight for word, weight in matches.weights.items() if word.known)
         meaning = self._native * (known / (sum(matches.weights.values()) or 1)) ** 2
-        mix = np.array(
-            [1 - meaning, meaning * (short := SHORT / (SHORT + self._length)), meaning * (1 - short)]
-        )
+        short = SHORT / (SHORT + self._length)
+        mix = np.array([1 - meaning, meaning * short, meaning * (1 - short)])
         weights = (mix @ self.weights).astype(np.float32)
         rows = highest(weights[:3] @ matches.signals * matches.found, k + CANDIDATES)
         if meaning:

@@ -64,9 +64,8 @@ class QueryReader:
         text = analysis.END.join(lowerable(text, self.vocabulary.language == "turkish").split())
         chunks = [line.split() for line in " ".join(analysis.words(text)).split(analysis.END)]
         tokens = list(itertools.chain.from_iterable(chunks))
-        words = {
-            token: self._word(token, at < MOST_EXPANDED) for at, token in enumerate(dict.fromkeys(tokens))
-        }
+        distinct = enumerate(dict.fromkeys(tokens))
+        words = {token: self._word(token, place < MOST_EXPANDED) for place, token in distinct}
         for first, second in dict.fromkeys(itertools.pairwise(tokens)):
             if first + second in self.vocabulary.words:
                 for word in (words[first], words[second]):
@@ -149,9 +148,8 @@ class QueryReader:
             return [self._alternative(word.correction, LOOSE)]
         if row < 0 or not self.native or not len(self._model_rows):
             return []
-        (rows,), (cosines,) = nearest(
-            model.vectors, model.vectors.unit(row)[None], MOST_RELATED, self._model_rows
-        )
+        vector = model.vectors.unit(row)[None]
+        (rows,), (cosines,) = nearest(model.vectors, vector, MOST_RELATED, self._model_rows)
         near = ((model.words[other], cosine) for other, cosine in zip(rows, cosines.tolist(), strict=True))
         return [self._alternative(other, LOOSE * cosine) for other, cosine in near if cosine >= LEAST_COSINE]
 
