@@ -11,7 +11,7 @@ FROM source AS serving-packages
 RUN pip install .
 
 FROM source AS training-packages
-RUN pip install ".[train]"
+RUN pip install ".[parquet,train]"
 
 FROM python:3.11-slim AS base
 # Two users, so that the server cannot write to the models.

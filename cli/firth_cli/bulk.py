@@ -59,9 +59,8 @@ def job_for(model: Model, query: Query[..., Any], shared: dict[str, Any]) -> Job
         return Job(schema, lambda texts: _encoded(model, texts, shared), MAX_TEXTS)
     hints = {k: v for k, v in get_type_hints(query.answer).items() if k not in SAME_IN_EVERY_ROW}
     kinds, first = {name: _kind(name, hint) for name, hint in hints.items()}, query.signature[0].name
-    listed = first in list_fields(
-        query.parameters
-    )  # Then tabs, or several fields, set a row's entries apart.
+    # For a list, tabs or several fields set a row's entries apart.
+    listed = first in list_fields(query.parameters)
 
     def answer(values: list[str]) -> Batch:
         asked = [re.findall(r"[^\t\n]+", value) for value in values] if listed else values
@@ -73,9 +72,7 @@ def job_for(model: Model, query: Query[..., Any], shared: dict[str, Any]) -> Job
         if "vector" in batch:
             zeros = np.zeros(model.dim, np.float32)
             batch["vector"] = np.array([zeros if vector is None else vector for vector in batch["vector"]])
-        batch["inexact"] = [
-            (one and [i for i in one.inputs if i.source != "exact"]) or None for one in answers
-        ]
+        batch["inexact"] = [one and _inexact(one) for one in answers]
         return batch | {"error": [None if isinstance(one, Answer) else str(one) for one in outcomes]}
 
     result = get_type_hints(get_args(hints["results"])[0]) if "results" in hints else None

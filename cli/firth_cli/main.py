@@ -69,7 +69,7 @@ MODULES = {name: module for group in COMMANDS.values() for name, module in group
 # Near twins of other commands, and queries that few ask from a shell. The reference has them.
 UNLISTED = {"vectors", "similarities", "suggest", "text-vector", "text-rank", "overview", "project"}
 UNLISTED |= {"axis", "contexts", "infer", "odd-one-out", "rank", "relations"}
-EXTRAS = {"matplotlib": "plot", "pyspark": "spark", "py4j": "spark"}
+EXTRAS = {"matplotlib": "plot", "pyarrow": "parquet", "pyspark": "spark", "py4j": "spark"}
 EXTRAS |= dict.fromkeys(("psutil", "scipy", "sklearn"), "train")
 EXTRAS |= dict.fromkeys(("sentence_transformers", "torch", "transformers"), "distill")
 INTRODUCTION = """\
@@ -161,7 +161,7 @@ def _run(name: str, arguments: list[str]) -> int:
     except ModuleNotFoundError as error:
         if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
             raise
-        extra = name if name in ("plot", "distill") else extra
+        extra = name if name in ("plot", "distill") and extra != "parquet" else extra
         _fail(f'This needs the {extra} extra. In a clone of firth, run: pip install ".[{extra}]"')
 
 

@@ -18,7 +18,6 @@ from firth_server.models.registry import Served
 from firth_server.runtime.metrics import WORDS
 from firth_server.service import Service
 
-BYTE_WORK = 100  # to check a byte of JSON, in the units of `budget`
 VARY = (b"vary", b"Accept")
 JSON_HEADERS = [(b"content-type", JSON), VARY]
 
@@ -75,7 +74,7 @@ class QueryEndpoint:
                 raise InputError("An array comes from one model. Ask each model apart, or ask for JSON.")
 
             def work() -> tuple[list[bytes], Counter[tuple[str, str]]]:
-                budget.spend(BYTE_WORK * len(body))
+                budget.spend(budget.ELEMENT * len(body))
                 return batch.answer(self._array, binary)
 
             pieces, sources = await self._executor.run(work, kind, receive)
