@@ -1,14 +1,24 @@
-"""The kernel that reads decimal numbers. numpy's readers hold the GIL, and take several times as long."""
+"""Kernels that read and write decimal numbers. Libraries hold the GIL, and take about nine times as long."""
 
 import numpy as np
 from numba import uint64
 
-from firth.numerics.arrays import Floats, Ints
+from firth.numerics.arrays import Array, Floats, Ints
 from firth.runtime.compiling import kernel
 
 PLUS, MINUS, POINT, ZERO, NINE, E = b"+-.09e"
 LARGEST = 300  # A power of ten this large makes any float32 infinite or zero.
 POWERS = np.array([float(f"1e{power}") for power in range(LARGEST + 1)])
+# "-1.23456789e-02," is four groups of four bytes, which are looked up by their digits.
+HEADS, MIDDLES, TAILS, EXPONENTS = (
+    np.frombuffer("".join(groups).encode(), np.uint32)
+    for groups in (
+        (f"{sign}{n // 10}.{n % 10}" for sign in " -" for n in range(100)),
+        map("{:04}".format, range(10_000)),
+        map("{:03}e".format, range(1000)),
+        map("-{:02},".format, range(40)),
+    )
+)
 
 
 @kernel(_nrt=False)
@@ -45,3 +55,16 @@ def parse_decimals(data: bytes, ends: Ints, separator: int, values: Floats, widt
             if widths[row] < values.shape[1]:
                 values[row, uint64(widths[row])] = value if count and points < 2 else np.nan
             widths[row], at = widths[row] + 1, at + 1
+
+
+@kernel(_nrt=False)
+def write_decimals(values: Floats, bits: Ints, out: Array) -> None:
+    """Each value below 10 in nine digits, which read back as the same float32. `bits` is a view of them."""
+    for i in range(len(values)):
+        size = abs(np.float64(values[i]))
+        power = max(0, (129 - (bits[i] >> 23 & 255)) * 1233 >> 12)  # 1233 / 4096 is log10(2).
+        power += size * POWERS[uint64(power)] < 1
+        digits = uint64(min(size * POWERS[uint64(power + 8)] + 0.5, 999_999_999))
+        out[i, 0] = HEADS[digits // uint64(10**7) + uint64(100 * (bits[i] < 0))]
+        out[i, 1] = MIDDLES[digits // uint64(1000) % uint64(10_000)]
+        out[i, 2], out[i, 3] = TAILS[digits % uint64(1000)], EXPONENTS[uint64(power)]

@@ -41,5 +41,14 @@ def format_rows(values: Array, separator: bytes) -> list[bytes]:
     return text[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
 
 
+def json_rows(units: Floats) -> list[orjson.Fragment]:
+    """Each unit vector as a JSON array. Finding the shortest digits would be most of a server's work."""
+    from firth.formats.decimals import write_decimals
+
+    values, text = units.ravel(), np.empty((len(units), 16 * units.shape[1]), np.uint8)
+    write_decimals(values, values.view(np.int32), text.view(np.uint32).reshape(-1, 4))
+    return [orjson.Fragment(b"[%b]" % row.data) for row in text[:, :-1]]
+
+
 def wrong_width(found: int, expected: int) -> str:
     return f"has {found} {'value' if found == 1 else 'values'} where {expected} are expected"

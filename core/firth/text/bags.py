@@ -1,6 +1,7 @@
 """A batch of texts as bags of terms."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,7 @@ import numpy as np
 
 from firth.numerics.arrays import Array, Floats, Ints
 from firth.text.estimates import Estimate
+from firth.text.terms import BARE
 
 if TYPE_CHECKING:  # It imports the compiler.
     from firth.text.cache import ChunkCache
@@ -53,9 +55,10 @@ class Bags:
         self.texts, self._cache = texts, cache
         self._work = work = cache.read(texts)
         self.starts: Ints = work[3, : len(texts) + 1].astype(np.intp)
-        self._numbers, self.counts = work[1, : self.starts[-1]], work[2, : self.starts[-1]].astype(np.float32)
+        self._numbers, self._counts = work[1:3, : self.starts[-1]]
+        self.counts = self._counts.astype(np.float32)
         self._known = cache.terms.records["known"][self._numbers]
-        self.tokens = self._totals(self.counts)
+        self.tokens = self._totals(self._counts)
 
     def vectors(self) -> Floats:
         """Each text's vector at length 1. Only a blank text gets zeros."""
@@ -63,7 +66,7 @@ class Bags:
 
     def known_tokens(self) -> Ints:
         """How many of each text's tokens the model has."""
-        return self.tokens if self._known.all() else self._totals(self.counts * self._known)
+        return self._totals(self._counts * self._known)
 
     def coverage(self) -> Array:
         return self.known_tokens() / np.maximum(self.tokens, 1)
@@ -76,6 +79,12 @@ class Bags:
     def estimates(self) -> list[Estimate]:
         """Of the batch's distinct unknown terms, those that were estimated."""
         return [] if self._known.all() else self._cache.terms.estimates(self._numbers)
+
+    def sources(self) -> Counter[str]:
+        """How many of `estimates` have each source."""
+        records = self._cache.terms.records[list(set(self._numbers[~self._known].tolist()))]
+        rows = records["row"][records["batch"] > 0].tolist()
+        return Counter("spelling" if row >= 0 else "subword" for row in rows if row != BARE)
 
     def each(self) -> Iterator[EncodedText]:
         table, blanks = self._cache.terms, [""] * len(self.texts)
@@ -90,7 +99,8 @@ class Bags:
                 text, table.names(numbers), self.counts[start:end], known, estimated, vector, weighed
             )
 
-    def _totals(self, counts: Floats) -> Ints:
+    def _totals(self, counts: Ints) -> Ints:
         running = np.zeros(len(counts) + 1, np.intp)
-        counts.astype(np.intp).cumsum(out=running[1:])
-        return running[self.starts[1:]] - running[self.starts[:-1]]
+        np.add.accumulate(counts, out=running[1:])
+        running = running[self.starts]
+        return running[1:] - running[:-1]

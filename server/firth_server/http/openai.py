@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 from starlette.types import Receive, Scope, Send
 
 from firth.errors import InputError, UnknownWordError
+from firth.formats.numbers import json_rows
 from firth.numerics.arrays import blocks
 from firth.queries.answers import to_json
 from firth.queries.parameters import MAX_ANSWER_VALUES
@@ -79,11 +80,15 @@ def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], Count
         vectors, coverage = bags.vectors(), bags.coverage().tolist()
         if not all(coverage):  # A vector store would refuse a blank text's zeros, or rank them first.
             vectors[~vectors.any(axis=1)] = signatures([""], served.model.dim)
+        if min(coverage) < 1:
+            sources += bags.sources()
         for block in blocks(len(vectors), served.model.dim, 4 * AT_ONCE):
             budget.spend(NUMBER_WORK * vectors[block].size)
             rows: Any = vectors[block]
             if asked.encoding_format == "base64":
                 rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
+            else:
+                rows = json_rows(rows)
             items = [
                 {"object": "embedding", "index": index, "embedding": row, "coverage": share}
                 for index, (row, share) in enumerate(zip(rows, coverage[block], strict=True), done)
@@ -91,7 +96,6 @@ def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], Count
             pieces += [b"," if done else b"", to_json(items)[1:-1]]
             done += len(items)
         tokens += sum(bags.tokens.tolist())
-        sources.update(estimate.source for estimate in bags.estimates())
     usage = {"prompt_tokens": tokens, "total_tokens": tokens}
     rest = {"object": "list", "model": served.name, "version": served.model.version, "usage": usage}
     return [b'{"data":[', *pieces, b"],", to_json(rest)[1:]], sources
