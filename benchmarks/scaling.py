@@ -42,7 +42,11 @@ COMMANDS = {
     "retrofit": "retrofit pairs.tsv -m m.firth --index none -o lexicon.firth",
     "synonyms": "synonyms -m lexicon.firth -o synonyms.txt",
     "index": "index text.txt -m m.firth -o docs.firth",
+    "index, Markdown": "index article.md -m m.firth -o t.firth",
     "classify": "classify labelled.csv -m m.firth -o labels.firth",
+    "classify --input": "classify --input labelled.csv -m labels.firth -o labels.jsonl",
+    "encode --input": "encode --input text.txt -m m.firth -o vectors.npy",
+    "neighbors --all": "neighbors --all -m m.firth -o related.csv",
     "evaluate": "evaluate m.firth rated.tsv",
     "plot": "plot --words-file gone.txt -m m.firth -o map.png",
     "verify": "verify m.firth",
@@ -57,6 +61,7 @@ def prepare(text_words, model_words):
             lines.append(line.translate(CYRILLIC))
             count += len(line.split())
     Path("text.txt").write_text("".join(lines))
+    Path("article.md").write_text("".join(f"# {line.split()[0]}\n\n{line}\n" for line in lines))
     with Path("labelled.csv").open("w", newline="") as file:
         rows = [(line[:150].strip(), 3 * n // len(lines)) for n, line in enumerate(lines)]
         csv.writer(file).writerows([("text", "label"), *rows[::4]])
@@ -103,6 +108,8 @@ def questions(words, lines, models, n):
     }
     return {name: (name, "m", given) for name, given in plain.items()} | {
         "neighbors, exact": ("neighbors", "m", {"word": a, "exact": True}),
+        "neighbors, distinct": ("neighbors", "m", {"word": a, "distinct": True}),
+        "neighbors of a term": ("neighbors", "m", {"word": f"{a} {b}"}),
         "neighbors, within 50": ("neighbors", "m", {"word": a, "within": some}),
         "relations": ("relations", "lexicon", {"word": words[4 * n]}),
         "recommend": ("recommend", "items", {"items": lines[4 * n].split()[:5]}),
@@ -152,8 +159,8 @@ def time_commands(first):
     """Label → seconds and bytes."""
     times = {}
     for label, command in COMMANDS.items():
-        if first and label.startswith(("train", "cluster", "infer")):
-            run(*FIRTH, *command.split())  # The first run compiles.
+        if first:
+            run(*FIRTH, *command.split())  # The first run may compile.
         times[label] = run(*FIRTH, *command.split())
     evict(Path("m.firth"))
     times["neighbors, from disk"] = run(*FIRTH, "neighbors", "стате", "-m", "m.firth")
