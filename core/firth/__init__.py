@@ -13,17 +13,13 @@ from firth.errors import (
 from firth.model import Model, open
 from firth.nearest.request import Hit
 from firth.queries.answers import Answer, Input, Results
-from firth.queries.classify import Classification
-from firth.queries.contexts import WeightedContext
 from firth.queries.description import Description
 from firth.queries.documents import Group, Term
 from firth.queries.geometry import Map, Placed, Point
-from firth.queries.lexicon import Related
-from firth.queries.lookup import Padded
+from firth.queries.lookup import Evidence, Padded, Resolved
+from firth.queries.meanings import Related, Sense, WeightedContext
 from firth.queries.recommend import Recommendations
-from firth.queries.senses import Sense
-from firth.queries.spelling import Evidence, Resolved
-from firth.queries.texts import Candidate
+from firth.queries.texts import Candidate, Classification
 from firth.remote.client import AsyncClient, Client, connect
 from firth.remote.problems import (
     OverloadedError,

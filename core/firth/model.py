@@ -1,14 +1,14 @@
-"""An open model. It only joins its parts: the work is in `queries`, `search` and `oov`."""
+"""An open model. It only joins its parts: the work is in `queries`, `nearest` and `oov`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from firth.documents.collection import DOCUMENTS, Collection
-from firth.errors import InputError, ModelFileError
+from firth.errors import ModelFileError
 from firth.io.containers import no_table
 from firth.items.companions import COMPANIONS
 from firth.items.recommending import Recommender
@@ -90,23 +90,13 @@ class Model(Queries):
 
     def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
         """The whole answer to a query, as HTTP gives it: `ask("similarity", "cat", "dgo").inputs`."""
-        return self._answer(query_named(name), args, kwargs)
+        query = query_named(name)
+        return query.run(self.space, query.check(query.named(args, kwargs), self._item_dim))
 
     def batch(self, name: str, queries: Iterable[Mapping[str, Any]]) -> list[Answer[Any] | Refusal]:
         """An answer or an error for each set of parameters. Exact searches share one scan."""
         query = query_named(name)
-        checked: list[dict[str, Any] | InputError] = []
-        for given in queries:
-            try:
-                checked.append(
-                    query.validate(
-                        query.bind((), given, self._item_dim) if isinstance(given, Mapping) else given
-                    )
-                )
-            except InputError as error:
-                checked.append(error)
-        answers = iter(query.run_all(self.space, [valid for valid in checked if isinstance(valid, dict)]))
-        return [next(answers) if isinstance(valid, dict) else valid for valid in checked]
+        return query.run_all(self.space, query.check_all(queries, self._item_dim))
 
     def info(self) -> Description:
         self._check_file()
@@ -137,11 +127,8 @@ class Model(Queries):
         """Drop what was loaded, so that the file is unmapped as soon as the last reference goes."""
         self.space.release()
 
-    def _value(self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
-        return self._answer(query, args, kwargs).value
-
-    def _answer(self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Answer[Any]:
-        return query.run(self.space, query.validate(query.bind(args, kwargs, self._item_dim)))
+    def _value(self, query: Query[..., Any], given: dict[str, Any]) -> object:
+        return query.run(self.space, query.check(given, self._item_dim)).value
 
 
 def open(
@@ -162,8 +149,7 @@ def _reopen(path: Path | None, version: str, unknown: UnknownPolicy, sets: Path)
     if model.version != version:
         raise ModelFileError(
             f"{path or BUILTIN} was version {version} when the model was pickled, and is now "
-            f"{model.version}. "
-            "Put that version back, or open the file anew."
+            f"{model.version}. Put that version back, or open the file anew."
         )
     return model
 

@@ -6,7 +6,7 @@ import pytest
 
 import firth
 from firth.io import watching
-from firth.lexicon.word_sets import choose_set
+from firth.lexicon.word_sets import choose_set, missing_from
 from firth.runtime import budget
 
 
@@ -29,8 +29,8 @@ def test_a_named_sets_unknown_members_are_counted_and_a_lists_are_all_named(spac
     members = ["w3", *(f"SKU-{number}" for number in range(2500)), "SKU-0", "w4"]
     (space.sets / "shop.txt").write_text("\n".join(members))
     named, listed = choose_set(space, None, "shop"), choose_set(space, members, None)
-    assert (named.rows.tolist(), named.missing, named.missing_count) == ([3, 4], members[1:11], 2500)
-    assert (listed.missing, listed.missing_count) == (members[1:-2], 2500)
+    assert (named.rows.tolist(), *missing_from(named)) == ([3, 4], members[1:11], 2500)
+    assert missing_from(listed) == (members[1:-2], 2500)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs leases")

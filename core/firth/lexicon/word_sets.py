@@ -1,9 +1,10 @@
 """`within`: a list of words, or a named set in the folder beside the model."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from firth.runtime import budget
 from firth.space import Space
 from firth.tokenization.normal_forms import loose_key
 
+T = TypeVar("T")
 EXAMPLES = 10  # So many of a named set's unknown members are named, since every answer repeats them.
 
 
@@ -52,11 +54,22 @@ class ComposedTerms:
 @dataclass(frozen=True, eq=False)
 class WordSet:
     rows: Ints
-    missing: list[str]  # members that the model lacks; for a named set, only the first few
-    missing_count: int
+    missing: list[str]  # the members that the model lacks
     listing: str  # all the members as they were given, one a line
-    given: dict[str, str] = field(default_factory=dict)  # the member that each row's word stands for
-    terms: ComposedTerms | None = None
+    given: dict[str, str]  # the member that each row's word stands for
+    terms: ComposedTerms | None
+    named: bool = False
+    _parts: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def part(self, space: Space, make: Callable[[Space, "WordSet"], T]) -> T:
+        """What is made from a named set is kept for as long as the set's file stays as it is."""
+        found: T = self._parts.get(make) or self._parts.setdefault(make, make(space, self))
+        return found
+
+
+def missing_from(chosen: WordSet | None) -> tuple[list[str], int]:
+    """The `missing` and `missing_count` of an answer."""
+    return (chosen.missing[: EXAMPLES if chosen.named else None], len(chosen.missing)) if chosen else ([], 0)
 
 
 def choose_set(space: Space, within: Sequence[str] | None, name: str | None) -> WordSet | None:
@@ -87,7 +100,7 @@ def look_up(space: Space, members: Sequence[str], *, terms: bool = False) -> Wor
     given = {word: member for row, member in named.items() if (word := words[row]) != member}
     composed = ComposedTerms(space, parts) if parts else None
     found = np.sort(np.fromiter(named, np.int64))
-    return WordSet(found, missing, len(missing), "\n".join(members), given, composed)
+    return WordSet(found, missing, "\n".join(members), given, composed)
 
 
 def _stored_parts(space: Space, member: str) -> list[int]:
@@ -119,7 +132,7 @@ class NamedSets:
                 budget.foresee(budget.OBJECT * file.size)
                 found = look_up(self._space, _members(path), terms=True)
                 if not file.changed():
-                    self._read[name] = file.stamp, replace(found, missing=found.missing[:EXAMPLES])
+                    self._read[name] = file.stamp, replace(found, named=True)
                     return self._read[name][1]
             if last and budget.limited():
                 return last[1]

@@ -1,7 +1,7 @@
 """The answers that queries share, and their JSON form."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
@@ -10,25 +10,25 @@ from pydantic import AfterValidator, GetPydanticSchema
 
 from firth.nearest.request import Hit
 from firth.numerics.arrays import Floats
+from firth.oov.resolution import Resolution
+from firth.queries.parameters import checked_as
+from firth.text.estimates import Estimate
 
 V_co = TypeVar("V_co", covariant=True)
 
 
 def array_of(nested_list: Any) -> GetPydanticSchema:
     """A float32 array in Python, nested lists of numbers in JSON."""
-    to_array = AfterValidator(lambda values: np.array(values, np.float32))
-    return GetPydanticSchema(lambda _, handler: handler.generate_schema(Annotated[nested_list, to_array]))
+    return checked_as(Annotated[nested_list, AfterValidator(lambda values: np.array(values, np.float32))])
 
 
-@dataclass
-class ScoredWord:
-    word: str
-    score: float
+def object_of(kind: type[tuple[Any, ...]], name: str) -> GetPydanticSchema:
+    """A named tuple in Python, and in JSON an object whose schema has this name."""
+    fields = make_dataclass(name, kind.__annotations__.items())
+    return checked_as(Annotated[fields, AfterValidator(lambda given: kind(**vars(given)))])
 
 
-_to_hit = AfterValidator(lambda scored: Hit(scored.word, scored.score))
-# A named tuple in Python, an object in JSON.
-Scored = Annotated[Hit, GetPydanticSchema(lambda _, h: h.generate_schema(Annotated[ScoredWord, _to_hit]))]
+Scored = Annotated[Hit, object_of(Hit, "ScoredWord")]
 Vector = Annotated[Floats, array_of(list[float])]
 Table = Annotated[Floats, array_of(list[list[float]])]
 
@@ -42,6 +42,10 @@ class Input:
     based_on: list[str]
     # The probability that an estimate is related to the word. Texts' quick estimates have none.
     confidence: float | None = 1.0
+
+    @classmethod
+    def of(cls, found: Resolution | Estimate) -> "Input":
+        return cls(found.word, found.source, list(found.based_on), found.confidence)
 
 
 @dataclass

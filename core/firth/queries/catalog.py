@@ -3,12 +3,9 @@
 from typing import Any
 
 from firth.errors import InputError, quoted
-from firth.queries import comparing, documents, geometry, lexicon, lookup, nearest, spelling, texts
-from firth.queries.classify import classify
-from firth.queries.contexts import contexts
+from firth.queries import comparing, documents, geometry, lookup, meanings, nearest, texts
 from firth.queries.declaration import Query
 from firth.queries.recommend import recommend
-from firth.queries.senses import senses
 
 
 class Queries:
@@ -22,8 +19,8 @@ class Queries:
     rank = comparing.rank
     vector = lookup.vector
     vectors = lookup.vectors
-    resolve = spelling.resolve
-    suggest = spelling.suggest
+    resolve = lookup.resolve
+    suggest = lookup.suggest
     encode = texts.encode
     text_vector = texts.text_vector
     text_similarity = texts.text_similarity
@@ -33,11 +30,11 @@ class Queries:
     project = geometry.project
     axis = geometry.axis
     overview = geometry.overview
-    senses = senses
-    relations = lexicon.relations
-    contexts = contexts
+    senses = meanings.senses
+    relations = meanings.relations
+    contexts = meanings.contexts
     recommend = recommend
-    classify = classify
+    classify = texts.classify
 
 
 QUERIES: dict[str, Query[..., Any]] = {

@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from firth.errors import InputError, LimitError
+from firth.errors import InputError
 from firth.nearest.exact import scan
 from firth.nearest.request import Hit
 from firth.numerics.arrays import ROUNDING, Floats
 from firth.numerics.metrics import Metric, compare
 from firth.queries.answers import Answer, Scored, Table
 from firth.queries.declaration import query
-from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word
+from firth.queries.parameters import SomeWords, Unknown, Word, check_size
 from firth.queries.terms import QueryTerms, direction
 from firth.runtime import budget
 from firth.space import Space
@@ -67,8 +67,7 @@ def similarities(
     unknown: Unknown = None,
 ) -> Similarities:
     """The cosines of one word with many, or of many with many."""
-    if (size := len(a) * len(b or a)) > MAX_ANSWER_VALUES:
-        raise LimitError(f"That is {size:,} scores, and the limit is {MAX_ANSWER_VALUES:,}. Ask in parts.")
+    check_size(size := len(a) * len(b or a))
     budget.spend(size * space.vectors.dim)
     asked = QueryTerms(space, unknown)
     rows = asked.units(a)

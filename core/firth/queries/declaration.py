@@ -1,7 +1,7 @@
 """A query is one typed function. Its method, routes, command and client call all follow from it."""
 
 import inspect
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import MethodType
@@ -20,8 +20,8 @@ P = ParamSpec("P")
 V = TypeVar("V")
 V_co = TypeVar("V_co", covariant=True)
 Refusal = InputError | UnknownWordError  # what can go wrong with one query of a batch
-# Adapts a Python caller's arguments in place. It also gets the dimensions of a local model of ids.
-Prepare = Callable[[dict[str, Any], int | None], None]
+# Writes out the shorthands in a Python caller's arguments. It also gets the dimensions of a model of ids.
+Prepare = Callable[[Mapping[str, Any], int | None], Mapping[str, Any]]
 
 
 @dataclass(slots=True)
@@ -35,13 +35,11 @@ class PendingSearch(Generic[V_co]):
 class Asker(Protocol):
     """A model, local or remote."""
 
-    def _value(self, query: "Query[..., Any]", args: Sequence[Any], kwargs: Mapping[str, Any]) -> object: ...
+    def _value(self, query: "Query[..., Any]", given: dict[str, Any]) -> object: ...
 
 
 class AsyncAsker(Protocol):
-    async def _value(
-        self, query: "Query[..., Any]", args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> object: ...
+    async def _value(self, query: "Query[..., Any]", given: dict[str, Any]) -> object: ...
 
 
 @dataclass(eq=False)
@@ -71,19 +69,14 @@ class Query(Generic[P, V]):
             raise TypeError(f"{self.name}() takes {', '.join(self._positional)} by position, each once")
         return given
 
-    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any], item_dim: int | None) -> dict[str, Any]:
-        """`named`, with shorthands written out. `item_dim` is the model's dimensions, if it holds items."""
-        given = self.named(args, kwargs)
-        if self.prepare:
-            self.prepare(given, item_dim)
-        return given
+    def check(self, given: Any, item_dim: int | None) -> dict[str, Any]:
+        """`validate`, for a Python caller. `item_dim` is the model's dimensions, if it holds items."""
+        if self.prepare and isinstance(given, Mapping):
+            given = self.prepare(given, item_dim)
+        return self.validate(given)
 
-    def needs_item_dim(self, given: Mapping[str, Any]) -> bool:
-        """Whether `bind` reads these arguments in another way for a model of items."""
-        try:
-            return bool(self.prepare) and self.bind((), given, None).keys() != self.bind((), given, 0).keys()
-        except InputError:
-            return False
+    def check_all(self, batch: Iterable[Any], item_dim: int | None) -> list[dict[str, Any] | Refusal]:
+        return [_or_refusal(self.check, given, item_dim) for given in batch]
 
     def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter, checked and with its default."""
@@ -99,14 +92,9 @@ class Query(Generic[P, V]):
             return outcome.finish(space.part(Searcher).find(outcome.search))
         return outcome
 
-    def run_all(self, space: Space, batch: Sequence[Mapping[str, Any]]) -> list[Answer[V] | Refusal]:
-        """An answer or an error for each set of valid parameters."""
-        outcomes: list[Answer[V] | PendingSearch[V] | Refusal] = []
-        for valid in batch:
-            try:
-                outcomes.append(self._start(space, valid))
-            except (InputError, UnknownWordError) as error:
-                outcomes.append(error.with_traceback(None))
+    def run_all(self, space: Space, batch: Sequence[dict[str, Any] | Refusal]) -> list[Answer[V] | Refusal]:
+        """An answer or an error for each set of valid parameters. An error in `batch` keeps its place."""
+        outcomes = [_or_refusal(self._start, space, v) if isinstance(v, dict) else v for v in batch]
         searches = [outcome.search for outcome in outcomes if isinstance(outcome, PendingSearch)]
         found = iter(space.part(Searcher).find_all(searches) if searches else ())
         return [o.finish(next(found)) if isinstance(o, PendingSearch) else o for o in outcomes]
@@ -121,7 +109,7 @@ class Query(Generic[P, V]):
         """The query as a function with its own name, signature and docstring, for `help` and editors."""
 
         def method(asker: Asker, /, *args: Any, **kwargs: Any) -> object:
-            return asker._value(self, args, kwargs)
+            return asker._value(self, self.named(args, kwargs))
 
         hints = get_type_hints(self.function)
         own = [p.replace(annotation=hints[p.name]) for p in self.signature]
@@ -139,6 +127,13 @@ class Query(Generic[P, V]):
     def __get__(self, asker: Asker, owner: type) -> Callable[P, V]: ...
     def __get__(self, asker: Any, owner: type) -> Any:
         return self._method if asker is None else MethodType(self._method, asker)
+
+
+def _or_refusal(function: Callable[..., V], *args: Any) -> V | Refusal:
+    try:
+        return function(*args)
+    except (InputError, UnknownWordError) as error:
+        return error.with_traceback(None)
 
 
 def query(

@@ -1,28 +1,23 @@
 """The queries for search: of a collection's documents, and on behalf of another search engine."""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from pydantic import AfterValidator, Field, GetPydanticSchema
+from pydantic import Field
 
 from firth.documents.collection import DOCUMENTS, Collection, DocumentHit
 from firth.documents.ranking import Hybrid
 from firth.documents.reading import QueryReader, Word, listed_reader
-from firth.lexicon.word_sets import EXAMPLES, NamedSets, WordSet, choose_set
-from firth.queries.answers import Answer, Input
+from firth.lexicon.word_sets import NamedSets, WordSet, choose_set, missing_from
+from firth.queries.answers import Answer, Input, object_of
 from firth.queries.declaration import query
-from firth.queries.nearest import MinScore
-from firth.queries.parameters import K, Unknown, Within, WithinSet
+from firth.queries.parameters import K, MinScore, Unknown, Within, WithinSet
 from firth.queries.texts import TextOrBlank
 from firth.runtime import budget
 from firth.space import Space
 from firth.text.encoder import TextEncoder
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -54,22 +49,17 @@ def search(
     collection = space.part(Collection)
     chosen = choose_set(space, within, within_set)
     if chosen and not space.items:  # An LSA model's documents are not its words.
-        chosen = _once_for(space, chosen, _documents_in)
+        chosen = chosen.part(space, _documents_in)
     encoded = space.part(TextEncoder).read(text, unknown)
     vector = encoded.vector * (space.items or encoded.usable)
     scored = collection.scorer.score(text, vector, k, chosen.rows if chosen else None, exact)
-    inputs = {
-        found.word: Input(found.word, found.source, found.based_on, found.confidence)
-        for found in encoded.estimated
-        if found.source != "spelling"  # The model alone would also correct the collection's own names.
-    }
+    # The model alone would also correct the collection's own names.
+    inputs = {found.word: Input.of(found) for found in encoded.estimated if found.source != "spelling"}
     inputs |= {word: Input(word, "spelling", [meant], None) for word, meant in scored.corrections}
     hits, metric = collection.best(scored, k, min_score), collection.scorer.metric
     answer = FoundDocuments(list(inputs.values()), hits, metric, encoded.coverage, encoded.unknown_tokens)
     answer.terms = list(dict.fromkeys(term for _, spellings in scored.matched for term in spellings))
-    if chosen:
-        answer.missing = chosen.missing[: EXAMPLES if within_set else None]
-        answer.missing_count = chosen.missing_count
+    answer.missing, answer.missing_count = missing_from(chosen)
     return answer
 
 
@@ -77,8 +67,7 @@ def _documents_in(space: Space, chosen: WordSet) -> WordSet:
     keys, ids = chosen.listing.splitlines(), space.part(Collection).ids
     budget.spend(budget.OBJECT * len(keys))
     rows = np.fromiter(map(ids.find, keys), np.intp, len(keys))
-    missing = list(itertools.compress(keys, rows < 0))
-    return replace(chosen, rows=rows[rows >= 0], missing=missing, missing_count=len(missing))
+    return replace(chosen, rows=rows[rows >= 0], missing=list(itertools.compress(keys, rows < 0)))
 
 
 class Term(NamedTuple):
@@ -86,15 +75,7 @@ class Term(NamedTuple):
     weight: float
 
 
-@dataclass
-class WeightedTerm:
-    term: str
-    weight: float
-
-
-# A named tuple in Python, and an object in JSON.
-_from_json = Annotated[WeightedTerm, AfterValidator(lambda given: Term(given.term, given.weight))]
-Weighted = Annotated[Term, GetPydanticSchema(lambda _, handler: handler.generate_schema(_from_json))]
+Weighted = Annotated[Term, object_of(Term, "WeightedTerm")]
 
 
 @dataclass
@@ -126,7 +107,7 @@ def expand(
 ) -> Expansion:
     """For each token of a query, the weighted terms that Elasticsearch or Solr should also accept."""
     if within_set is not None:
-        reader = _once_for(space, space.part(NamedSets).get(within_set), _reader_of)
+        reader = space.part(NamedSets).get(within_set).part(space, _reader_of)
     elif DOCUMENTS in space.file and isinstance(scorer := space.part(Collection).scorer, Hybrid):
         reader = scorer.reader
     else:
@@ -136,14 +117,3 @@ def expand(
 
 def _reader_of(space: Space, listed: WordSet) -> QueryReader:
     return listed_reader(space.part(TextEncoder).space, listed.listing)
-
-
-def _once_for(space: Space, chosen: WordSet, make: Callable[[Space, WordSet], T]) -> T:
-    """What is made from a named set is kept for as long as the set's file stays as it is."""
-    made = space.part(_made_from_sets).setdefault(chosen, {})
-    found: T = made.get(make) or made.setdefault(make, make(space, chosen))
-    return found
-
-
-def _made_from_sets(_: Space) -> WeakKeyDictionary[WordSet, dict[object, Any]]:
-    return WeakKeyDictionary()

@@ -7,14 +7,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from firth.errors import InputError, LimitError
+from firth.errors import InputError
 from firth.nearest.exact import scan
 from firth.numerics.arrays import ROUNDING, Array, Ints, percentiles
 from firth.numerics.layout import neighbor_layout
 from firth.numerics.pca import principal_components
 from firth.queries.answers import Answer
 from firth.queries.declaration import query
-from firth.queries.parameters import MAX_ANSWER_VALUES, SomeWords, Unknown, Word, list_of
+from firth.queries.parameters import SomeWords, Unknown, Word, check_size, list_of
 from firth.queries.terms import QueryTerms
 from firth.runtime import budget
 from firth.space import Space
@@ -53,10 +53,7 @@ def project(
     unknown: Unknown = None,
 ) -> Projection:
     """Words on a map, by PCA of their directions, with the share of the variance that it explains."""
-    if (size := len(words) * space.vectors.dim) > MAX_ANSWER_VALUES:
-        raise LimitError(
-            f"That is {size:,} values, and the limit is {MAX_ANSWER_VALUES:,}. Give fewer words."
-        )
+    check_size(size := len(words) * space.vectors.dim, "Give fewer words.")
     budget.spend(30 * size * min(len(words), space.vectors.dim))
     asked = QueryTerms(space, unknown)
     coordinates, shares = principal_components(asked.units(words), dim)

@@ -1,20 +1,33 @@
-"""The queries that fetch vectors."""
+"""The queries that look words up: their vectors, how each is understood, and what else may be meant."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from firth.errors import LimitError, UnknownWordError
+from firth.errors import InputError, UnknownWordError
 from firth.numerics.arrays import Floats, Ints
+from firth.oov.resolver import Resolver
+from firth.oov.suggestions import completions, spellings
 from firth.queries.answers import Answer, Input, Vector, array_of
 from firth.queries.declaration import query
-from firth.queries.parameters import MAX_ANSWER_VALUES, MAX_WORDS, Unknown, Word, list_of
+from firth.queries.parameters import (
+    MAX_WORDS,
+    K,
+    TheWord,
+    Unknown,
+    Word,
+    check_size,
+    list_of,
+)
 from firth.queries.terms import QueryTerms
 from firth.runtime import budget
 from firth.space import Space
+
+MAX_SENTENCES, MAX_SENTENCE_LENGTH = 100, 5000
 
 
 @dataclass
@@ -23,9 +36,7 @@ class WordVector(Answer[Floats]):
 
 
 @query("/vector", WordVector)
-def vector(
-    space: Space, word: Annotated[Word, Field(description="The word.")], *, unknown: Unknown = None
-) -> WordVector:
+def vector(space: Space, word: TheWord, *, unknown: Unknown = None) -> WordVector:
     """A word's vector, at its original length."""
     asked = QueryTerms(space, unknown)
     return WordVector(asked.inputs, asked.resolve(word).vector)
@@ -76,9 +87,8 @@ def vectors(
     """Vectors for a batch of token lists, padded with zeros, as a neural network takes them."""
     sequences = [tokens[:length] for tokens in sequences]
     shape = len(sequences), length or max(1, *map(len, sequences)), space.vectors.dim
-    if (size := shape[0] * shape[1] * shape[2]) > MAX_ANSWER_VALUES:
-        raise LimitError(f"That is {size:,} values, and the limit is {MAX_ANSWER_VALUES:,}. Ask in parts.")
-    budget.spend(100 * size)
+    check_size(size := math.prod(shape))
+    budget.spend(budget.ELEMENT * size)
     asked, padded = QueryTerms(space, unknown), np.zeros(shape, np.float32)
     known: dict[str, Floats | float] = {}
     for row, tokens in zip(padded, sequences, strict=True):
@@ -93,3 +103,72 @@ def vectors(
                     asked.inputs.append(Input(token, "missing", [], 0.0))
             row[place] = known[token]
     return TokenVectors(asked.inputs, padded, [len(tokens) for tokens in sequences])
+
+
+@dataclass
+class Evidence:
+    word: str
+    weight: float
+
+
+@dataclass
+class Resolved(Answer["Resolved"]):
+    word: str
+    source: str
+    based_on: list[str]
+    confidence: float  # For an estimate, the probability that it is related to the word.
+    evidence: list[Evidence]  # `based_on`, with weights that sum to 1
+    suggestions: list[str]  # stored words of like spelling; none for a word that is in the model
+    vector: Vector
+
+    @property
+    def value(self) -> Self:
+        return self
+
+
+@query("/resolve", Resolved)
+def resolve(
+    space: Space,
+    word: TheWord,
+    *,
+    context: Annotated[
+        Sequence[str],
+        list_of(Annotated[str, Field(min_length=1, max_length=MAX_SENTENCE_LENGTH)], MAX_SENTENCES),
+        Field(description="Sentences that use the word. They count if the model lacks it."),
+    ] = (),
+    unknown: Unknown = None,
+) -> Resolved:
+    """How a word is understood: the evidence for its vector, and what else may have been meant."""
+    if context and unknown == "error":
+        raise InputError("context is evidence for an estimate, which unknown=error forbids. Leave one out.")
+    resolver = space.part(Resolver)
+    found = resolver.resolve(word, unknown, context)
+    evidence = list(map(Evidence, found.based_on, found.weights))
+    others = [] if found.source == "exact" else resolver.suggestions(word)
+    read = Input.of(found)
+    return Resolved([read], **vars(read), evidence=evidence, suggestions=others, vector=found.vector)
+
+
+@dataclass
+class Suggestions(Answer[list[str]]):
+    suggestions: list[str]
+
+
+@query("/suggest", Suggestions)
+def suggest(
+    space: Space,
+    word: Annotated[Word, Field(description="A word, or its beginning.")],
+    k: K = 10,
+    *,
+    by: Annotated[
+        Literal["prefix", "spelling", "both"],
+        Field(description="Words that begin so, words spelled like it, or the first and then the second."),
+    ] = "both",
+) -> Suggestions:
+    """Stored words that complete or correct what was typed, the likeliest first."""
+    if space.items and by == "spelling":
+        raise InputError("This model's keys are ids, which have no spelling. Ask by prefix.")
+    words = [] if by == "spelling" else completions(space, word, k)
+    if by != "prefix" and len(words) < k and not space.items:
+        words = list(dict.fromkeys(words + spellings(space, word, k)))[:k]
+    return Suggestions([], words)

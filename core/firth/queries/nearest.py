@@ -1,6 +1,6 @@
 """The queries that search: neighbours and analogies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,31 +8,32 @@ from pydantic import Field
 
 from firth.errors import InputError
 from firth.io.containers import in_order
-from firth.lexicon.word_sets import choose_set, look_up
+from firth.lexicon.word_sets import choose_set, look_up, missing_from
 from firth.nearest.request import Search
 from firth.numerics.arrays import ROUNDING, Array, Floats
 from firth.queries.answers import Ranking, Results
 from firth.queries.declaration import PendingSearch, query
+from firth.queries.meanings import Context, in_context
 from firth.queries.parameters import (
     Exact,
     K,
     Key,
     Members,
+    MinScore,
     Numbers,
     Unknown,
     Within,
     WithinSet,
     Word,
     WordList,
+    are_whole_numbers,
     checked_as,
 )
-from firth.queries.senses import Context, in_context
 from firth.queries.shortlist import Shortlist
 from firth.queries.terms import QueryTerms, direction
 from firth.space import Space
 from firth.tokenization.letter_case import InAnyCase
 
-MinScore = Annotated[float | None, Field(description="Leave out results that score less.")]
 MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out words seen fewer times.")]
 Exclude = Annotated[Members, Field(description="Leave out these words.")]
 Distinct = Annotated[
@@ -40,24 +41,24 @@ Distinct = Annotated[
 ]
 
 
-def _read_shorthands(given: dict[str, Any], item_dim: int | None) -> None:
+def _read_shorthands(given: Mapping[str, Any], item_dim: int | None) -> Mapping[str, Any]:
     """A list in the word's place holds words or ids to add up, or else is a vector. Weights need order."""
     if given.get("weights") is not None:
         for side in ("positive", "negative"):
             in_order(given.get(side))
     values: Any = given.get("word")
-    if isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0:
-        if getattr(values, "ndim", 1) > 1:
-            raise InputError("This is a table or a matrix. Pass one column of words, or one row as a vector.")
-        ids = item_dim is not None and all(isinstance(value, int | np.integer) for value in values)
-        if ids and len(values) == item_dim:
-            raise InputError(
-                f"These {item_dim} whole numbers could be ids or a vector. "
-                "Pass them as positive=… if they are ids, or else as vector=…"
-            )
-        name = "positive" if ids or any(isinstance(value, str) for value in values) else "vector"
-        if name not in given:
-            given[name] = given.pop("word")
+    if not isinstance(values, list | tuple) and not getattr(values, "ndim", 0):
+        return given
+    if getattr(values, "ndim", 1) > 1:
+        raise InputError("This is a table or a matrix. Pass one column of words, or one row as a vector.")
+    ids = item_dim is not None and are_whole_numbers(values)
+    if ids and len(values) == item_dim:
+        raise InputError(
+            f"These {item_dim} whole numbers could be ids or a vector. "
+            "Pass them as positive=… if they are ids, or else as vector=…"
+        )
+    name = "positive" if ids or any(isinstance(value, str) for value in values) else "vector"
+    return given if name in given else {**given, "word": None, name: values}
 
 
 @query("/neighbors", Ranking, prepare=_read_shorthands)
@@ -190,11 +191,7 @@ def _plan(
     if exclude:
         words = words.union(map(space.words.__getitem__, look_up(space, exclude).rows.tolist()))
     search.excluded, metric = words, "cosine" if search.query.ndim == 1 else "3cosmul"
-    missing: list[str] = []
-    missing_count = 0
     if chosen:
-        search.within, missing, missing_count = chosen.rows, list(chosen.missing), chosen.missing_count
-        search.exact |= within is not None
-    return PendingSearch(
-        search, lambda hits: Ranking(asked.inputs, shortlist.best(hits), metric, missing, missing_count)
-    )
+        search.within, search.exact = chosen.rows, search.exact or within is not None
+    lacking = missing_from(chosen)
+    return PendingSearch(search, lambda hits: Ranking(asked.inputs, shortlist.best(hits), metric, *lacking))

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, GetPydanticSchema
 
+from firth.errors import LimitError
 from firth.io.containers import no_table
 from firth.numerics.arrays import Array
 from firth.space import UnknownPolicy
@@ -33,6 +34,17 @@ def as_word(key: Any) -> Any:
     return str(key) if whole else key
 
 
+def are_whole_numbers(values: Any) -> bool:
+    """Whether this is a list that a model of items reads as ids, and any other model as a vector."""
+    is_list = isinstance(values, list | tuple) or getattr(values, "ndim", 0) == 1
+    return is_list and all(isinstance(value, int | np.integer) for value in values)
+
+
+def check_size(values: int, advice: str = "Ask in parts.") -> None:
+    if values > MAX_ANSWER_VALUES:
+        raise LimitError(f"That is {values:,} values, and the limit is {MAX_ANSWER_VALUES:,}. {advice}")
+
+
 def list_of(item: Any, most: int, least: int = 0) -> GetPydanticSchema:
     """A bounded list. One string stands for a list of one, not for its letters."""
     return checked_as(
@@ -45,11 +57,13 @@ def list_of(item: Any, most: int, least: int = 0) -> GetPydanticSchema:
 Key = str | int | np.integer[Any]  # a word, or an id, as a Python caller gives it
 _Text = Annotated[str, Field(min_length=1, max_length=MAX_WORD_LENGTH)]
 Word = Annotated[_Text, BeforeValidator(as_word, json_schema_input_type=_Text | int)]
+TheWord = Annotated[Word, Field(description="The word.")]
 WordList = Annotated[Sequence[str], list_of(Word, MAX_WORDS)]
 SomeWords = Annotated[Sequence[str], list_of(Word, MAX_WORDS, least=1)]
 Members = Annotated[Sequence[str], list_of(Word, MAX_MEMBERS)]
 Numbers = Annotated[Sequence[float] | Array, list_of(Annotated[float, Field(ge=-1e30, le=1e30)], MAX_DIM)]
 K = Annotated[int, Field(ge=1, le=MAX_K, description="How many results.")]
+MinScore = Annotated[float | None, Field(description="Leave out results that score less.")]
 Exact = Annotated[bool, Field(description="Scan every vector instead of using the index.")]
 Unknown = Annotated[
     UnknownPolicy | None,

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from firth.io.containers import in_order
 from firth.items.recommending import Recommender
-from firth.lexicon.word_sets import choose_set, look_up
+from firth.lexicon.word_sets import choose_set, look_up, missing_from
 from firth.queries.answers import Answer, Input, Results, Scored
 from firth.queries.declaration import query
 from firth.queries.parameters import MAX_WORDS, K, Key, Members, Within, WithinSet, Word, list_of
@@ -73,11 +73,6 @@ def recommend(
         if basket
         else recommender.popular(k, excluded, members)
     )
-    inputs, skipped = (
-        [Input(item, "exact", []) for item in known],
-        [item for item in rows if item not in known],
-    )
-    answer = Recommended(inputs, hits, skipped, fallback=not basket)
-    if chosen:
-        answer.missing, answer.missing_count = list(chosen.missing), chosen.missing_count
-    return answer
+    inputs = [Input(item, "exact", []) for item in known]
+    skipped = [item for item in rows if item not in known]
+    return Recommended(inputs, hits, skipped, not basket, *missing_from(chosen))

@@ -28,7 +28,7 @@ class QueryTerms:
         budget.spend(2 * budget.OBJECT)
         found = self._space.part(Resolver).resolve(word, self._unknown)
         self.resolutions.append(found)
-        self.inputs.append(Input(word, found.source, found.based_on, found.confidence))
+        self.inputs.append(Input.of(found))
         return found
 
     def unit(self, word: str) -> Floats:

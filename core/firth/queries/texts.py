@@ -9,10 +9,11 @@ from pydantic import BeforeValidator, Field
 
 from firth.documents.collection import excerpt
 from firth.errors import LimitError
+from firth.labels.classifier import Prediction, classifier_of
 from firth.numerics.arrays import Floats
 from firth.queries.answers import Answer, Input, Table, Vector
 from firth.queries.declaration import query
-from firth.queries.parameters import MAX_ANSWER_VALUES, K, Unknown, list_of
+from firth.queries.parameters import K, Unknown, check_size, list_of
 from firth.space import Space
 from firth.text.bags import EncodedText
 from firth.text.encoder import TextEncoder
@@ -51,8 +52,7 @@ def encode(
     """
     encoder, texts = space.part(TextEncoder), list(texts)
     check_length(texts, "texts", "Ask in parts.")
-    if len(texts) * encoder.dim > MAX_ANSWER_VALUES:
-        raise LimitError(f"The answer would hold over {MAX_ANSWER_VALUES:,} values. Ask in parts.")
+    check_size(len(texts) * encoder.dim)
     answer, estimates = TextVectors([], np.empty((len(texts), encoder.dim), np.float32), [], []), []
     for bags in encoder.read_all(texts, unknown):
         answer.vectors[len(answer.tokens) :][: len(bags.texts)] = bags.vectors()
@@ -167,5 +167,29 @@ def _estimated(*texts: EncodedText) -> list[Input]:
 
 def _inputs(estimates: Iterable[Estimate]) -> list[Input]:
     """A text's `inputs` are only its estimated words, since the rest would repeat the text."""
-    found = {estimate.word: estimate for estimate in estimates}
-    return [Input(word, e.source, list(e.based_on), e.confidence) for word, e in found.items()]
+    return list({estimate.word: Input.of(estimate) for estimate in estimates}.values())
+
+
+@dataclass
+class Classification(Prediction, Answer["Classification"]):
+    @property
+    def value(self) -> "Classification":
+        return self
+
+
+@query("/classify", Classification)
+def classify(
+    space: Space,
+    text: Annotated[TextOrBlank, Field(description="The text.")],
+    k: Annotated[
+        int | None, Field(ge=1, description="Give the probabilities of so many labels. Default: all.")
+    ] = None,
+    *,
+    min_probability: Annotated[
+        float, Field(ge=0, le=1, description="Also abstain when less sure than this.")
+    ] = 0,
+) -> Classification:
+    """A text's label, by a model from `firth classify`. It is none for a text that belongs to no label."""
+    classifier = space.part(classifier_of)
+    inputs = _inputs(classifier.encoder.read_batch([text], "estimate").estimates())
+    return Classification(inputs, **vars(classifier.predict([text], min_probability, k)[0]))

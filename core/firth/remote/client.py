@@ -3,9 +3,9 @@
 import asyncio
 import random
 import time
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Coroutine, Iterable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, Unpack, cast, overload
 
 import numpy as np
 import orjson
@@ -19,76 +19,92 @@ from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
 from firth.queries.description import Description
 from firth.queries.lookup import Padded
-from firth.queries.parameters import Key
+from firth.queries.parameters import Key, are_whole_numbers
 from firth.remote import problems
 from firth.remote.problems import OverloadedError, ServerError, UnavailableError
 from firth.space import UnknownPolicy, check_policy
 from firth.text.batching import batches
-from firth.tokenization.normal_forms import well_formed
 
 if TYPE_CHECKING:  # importing it takes longer than opening a model
     import httpx
 
 T = TypeVar("T")
-# The protocol is written once, as generators that yield a request to send or seconds to wait.
-# The synchronous and the asynchronous client differ only in how they carry those out.
-Exchange = Generator["httpx.Request | float", Any, T]
 RETRIED = {429: OverloadedError, 502: UnavailableError, 503: UnavailableError}
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 30.0  # seconds
 TEXTS_AT_ONCE, CHARACTERS_AT_ONCE = 1000, 150_000
 _adapter = cache(TypeAdapter)
 
 
-class _Remote(Queries):
-    _http: "httpx.Client | httpx.AsyncClient"
+class AsyncClient(Queries):
+    """A client whose methods are awaited. Get one from `firth.connect(url, asynchronous=True)`."""
 
     def __init__(
         self, http: Any, target: dict[str, str], unknown: UnknownPolicy | None, retries: int
     ) -> None:
         self._http, self._target, self._unknown, self._retries = http, target, unknown, retries
+        self._address = str(http.base_url.copy_with(userinfo=b"")).rstrip("/")
 
     def __repr__(self) -> str:
         return f"<firth client of {self._address}>"
 
-    @property
-    def _address(self) -> str:
-        return str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
+    async def __aenter__(self) -> Self:
+        return self
 
-    def _ask(
-        self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
-    ) -> Exchange[Answer[Any]]:
-        (outcome,) = yield from self._batch(query, [query.named(args, kwargs)])
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def encode(self, texts: Iterable[str], *, unknown: UnknownPolicy | None = None) -> Floats:
+        """A float32 row at length 1 for each text, asked for in parts. One string gives one vector."""
+        if unknown is not None:
+            check_policy(unknown)
+        if isinstance(texts, str):
+            return (await self.encode([texts], unknown=unknown)).reshape(-1)
+        query, target, parts = query_named("encode"), dict(self._target), []
+        for part in batches(texts, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE):
+            parts.append((await self._answer(query, {"texts": part, "unknown": unknown}, target)).value)
+        return np.concatenate(parts) if parts else np.empty((0, (await self.info()).dim), np.float32)
+
+    async def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
+        """The whole answer to a query."""
+        query = query_named(name)
+        return await self._answer(query, query.named(args, kwargs))
+
+    async def batch(self, name: str, queries: Iterable[Mapping[str, Any]]) -> list[Answer[Any] | Refusal]:
+        """An answer or an error for each set of parameters, in one request."""
+        return await self._batch(query_named(name), list(queries), None)
+
+    async def info(self) -> Description:
+        return self._read(Description, await self._fetch("GET", "/info", params=self._target))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _value(self, query: Query[..., Any], given: dict[str, Any]) -> object:
+        return (await self._answer(query, given)).value
+
+    async def _answer(
+        self, query: Query[..., Any], given: dict[str, Any], pinned: dict[str, str] | None = None
+    ) -> Answer[Any]:
+        (outcome,) = await self._batch(query, [given], pinned)
         if isinstance(outcome, FirthError):
             raise outcome
         return outcome
 
-    def _encode(self, texts: Iterable[str], unknown: UnknownPolicy | None) -> Exchange[Floats]:
-        if unknown is not None:
-            check_policy(unknown)
-        if isinstance(texts, str):
-            return (yield from self._encode([texts], unknown)).reshape(-1)
-        query, target, parts = query_named("encode"), dict(self._target), []
-        for part in batches(texts, TEXTS_AT_ONCE, CHARACTERS_AT_ONCE):
-            valid = [well_formed(text) for text in part]  # JSON has no lone surrogate
-            (outcome,) = yield from self._batch(query, [{"texts": valid, "unknown": unknown}], target)
-            if isinstance(outcome, FirthError):
-                raise outcome
-            parts.append(outcome.value)
-        return np.concatenate(parts) if parts else np.empty((0, (yield from self._info()).dim), np.float32)
-
-    def _batch(
-        self, query: Query[..., Any], queries: Iterable[Any], pinned: dict[str, str] | None = None
-    ) -> Exchange[list[Answer[Any] | Refusal]]:
+    async def _batch(
+        self, query: Query[..., Any], queries: list[Any], pinned: dict[str, str] | None
+    ) -> list[Answer[Any] | Refusal]:
         """Requests that share one `pinned` target are all answered by the version that answered the first."""
-        target = self._target if pinned is None else pinned
-        queries, item_dim = list(queries), None
-        if any(isinstance(given, Mapping) and query.needs_item_dim(given) for given in queries):
-            described = yield from self._info()
+        item_dim = None
+        if query.prepare and any(
+            isinstance(q, Mapping) and are_whole_numbers(q.get("word")) for q in queries
+        ):
+            described = await self.info()
             item_dim = described.dim if described.items else None
-        checked = [self._check(query, given, item_dim) for given in queries]
+        checked = query.check_all(queries, item_dim)
+        sent = [self._sent(query, q, c) for q, c in zip(queries, checked, strict=True) if isinstance(c, dict)]
         # Always a POST: a query string has no empty or nested list, and ends up in proxies' logs.
-        body = to_json({**target, "queries": [valid for valid in checked if isinstance(valid, dict)]})
-        reply = yield from self._fetch("POST", query.path, content=body)
+        body = to_json({**(pinned or self._target), "queries": sent})
+        reply = await self._fetch("POST", query.path, content=body)
         try:
             answers = iter(reply["answers"])
             if pinned is not None and "version" in reply["answers"][0]:
@@ -97,13 +113,11 @@ class _Remote(Queries):
         except (KeyError, TypeError, StopIteration):
             raise self._not_firth() from None
 
-    def _check(self, query: Query[..., Any], given: Any, item_dim: int | None) -> dict[str, Any] | InputError:
-        try:
-            given = query.bind((), given, item_dim) if isinstance(given, Mapping) else given
-            valid = query.validate(given)
-        except InputError as error:
-            return error
-        sent = {name: valid[name] for name in given}
+    def _sent(self, query: Query[..., Any], given: Mapping[str, Any], valid: dict[str, Any]) -> Any:
+        """Defaults are left to the server, since an older one may lack the parameter."""
+        sent = {
+            p.name: valid[p.name] for p in query.signature if p.name in given or valid[p.name] != p.default
+        }
         if self._unknown and valid.get("unknown", "absent") is None:
             sent["unknown"] = self._unknown
         return sent
@@ -115,9 +129,6 @@ class _Remote(Queries):
             return error
         raise error
 
-    def _info(self) -> Exchange[Description]:
-        return self._read(Description, (yield from self._fetch("GET", "/info", params=self._target)))
-
     def _read(self, kind: type[T], value: Any) -> T:
         try:
             result: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
@@ -125,15 +136,17 @@ class _Remote(Queries):
         except ValidationError:
             raise self._not_firth() from None
 
-    def _fetch(self, method: str, path: str, **parts: Any) -> Exchange[Any]:
+    async def _fetch(self, method: str, path: str, **parts: Any) -> Any:
         """No route changes anything, so any request may be sent again."""
         import httpx
 
-        attempt = 0
-        while True:
+        pause = 0.0
+        for attempt in range(1 + max(0, self._retries)):
+            if pause:
+                await self._sleep(min(pause * random.uniform(1, 1.5), LONGEST_PAUSE))
             pause = FIRST_PAUSE * 2**attempt
             try:
-                response: httpx.Response = yield self._http.build_request(method, path, **parts)
+                response = await self._send(self._http.build_request(method, path, **parts))
             except httpx.TimeoutException:
                 limit = self._http.timeout.read
                 raise ServerError(f"{self._address} did not answer in {limit} s. Raise timeout=.") from None
@@ -150,9 +163,13 @@ class _Remote(Queries):
                     raise error
                 if (asked := response.headers.get("retry-after", "")).isdecimal():
                     pause = max(pause, int(asked))
-            if (attempt := attempt + 1) > self._retries:
-                raise error
-            yield min(pause * random.uniform(1, 1.5), LONGEST_PAUSE)
+        raise error
+
+    async def _send(self, request: "httpx.Request") -> Any:
+        return await self._http.send(request)
+
+    async def _sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
 
     def _error(self, response: "httpx.Response") -> FirthError:
         try:
@@ -165,12 +182,34 @@ class _Remote(Queries):
         return ServerError(f"{self._address} does not answer as firth does. Check the URL and the versions.")
 
 
-class Client(_Remote):
+class _BlockingClient(AsyncClient):
+    """Its coroutines block where they would wait, so `_run` takes them to their end with no event loop."""
+
+    async def _send(self, request: "httpx.Request") -> Any:
+        return self._http.send(request)
+
+    async def _sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+def _run(coroutine: Coroutine[Any, Any, T]) -> T:
+    try:
+        while True:
+            coroutine.send(None)
+    except StopIteration as end:
+        return cast(T, end.value)
+
+
+class Client(Queries):
     """Safe to share between threads. Get one from `firth.connect`."""
 
-    _http: "httpx.Client"
+    __iter__ = None  # A server does not list its words.
 
-    __iter__ = None  # a server does not list its words
+    def __init__(self, client: _BlockingClient) -> None:
+        self._client = client
+
+    def __repr__(self) -> str:
+        return repr(self._client)
 
     @property
     def dim(self) -> int:
@@ -206,112 +245,39 @@ class Client(_Remote):
 
     def encode(self, texts: Iterable[str], *, unknown: UnknownPolicy | None = None) -> Floats:
         """A float32 row at length 1 for each text, asked for in parts. One string gives one vector."""
-        return self._run(self._encode(texts, unknown))
+        return _run(self._client.encode(texts, unknown=unknown))
 
     def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
         """The whole answer to a query."""
-        return self._run(self._ask(query_named(name), args, kwargs))
+        return _run(self._client.ask(name, *args, **kwargs))
 
     def batch(self, name: str, queries: Iterable[Mapping[str, Any]]) -> list[Answer[Any] | Refusal]:
         """An answer or an error for each set of parameters, in one request."""
-        return self._run(self._batch(query_named(name), queries))
+        return _run(self._client.batch(name, queries))
 
     def info(self) -> Description:
-        return self._run(self._info())
+        return _run(self._client.info())
 
     def close(self) -> None:
-        self._http.close()
+        self._client._http.close()
 
-    def _value(self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
-        return self._run(self._ask(query, args, kwargs)).value
-
-    def _run(self, exchange: Exchange[T]) -> T:
-        try:
-            step = next(exchange)
-            while True:
-                try:
-                    result = None
-                    if isinstance(step, float):
-                        time.sleep(step)
-                    else:
-                        result = self._http.send(step)
-                except Exception as error:
-                    step = exchange.throw(error)
-                else:
-                    step = exchange.send(result)
-        except StopIteration as end:
-            value: T = end.value
-            return value
+    def _value(self, query: Query[..., Any], given: dict[str, Any]) -> object:
+        return _run(self._client._value(query, given))
 
 
-class AsyncClient(_Remote):
-    """The same methods, to be awaited. Get one from `firth.connect(url, asynchronous=True)`."""
-
-    _http: "httpx.AsyncClient"
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def encode(self, texts: Iterable[str], *, unknown: UnknownPolicy | None = None) -> Floats:
-        return await self._run(self._encode(texts, unknown))
-
-    async def ask(self, name: str, /, *args: Any, **kwargs: Any) -> Answer[Any]:
-        return await self._run(self._ask(query_named(name), args, kwargs))
-
-    async def batch(self, name: str, queries: Iterable[Mapping[str, Any]]) -> list[Answer[Any] | Refusal]:
-        return await self._run(self._batch(query_named(name), queries))
-
-    async def info(self) -> Description:
-        return await self._run(self._info())
-
-    async def close(self) -> None:
-        await self._http.aclose()
-
-    async def _value(self, query: Query[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
-        return (await self._run(self._ask(query, args, kwargs))).value
-
-    async def _run(self, exchange: Exchange[T]) -> T:
-        try:
-            step = next(exchange)
-            while True:
-                try:
-                    result = await (asyncio.sleep(step) if isinstance(step, float) else self._http.send(step))
-                except Exception as error:
-                    step = exchange.throw(error)
-                else:
-                    step = exchange.send(result)
-        except StopIteration as end:
-            value: T = end.value
-            return value
+class _Options(TypedDict, total=False):
+    model: str | None
+    version: str | None
+    api_key: str | None
+    unknown: UnknownPolicy | None
+    timeout: float
+    retries: int
 
 
 @overload
-def connect(
-    url: str,
-    *,
-    model: str | None = ...,
-    version: str | None = ...,
-    api_key: str | None = ...,
-    unknown: UnknownPolicy | None = ...,
-    timeout: float = ...,
-    retries: int = ...,
-    asynchronous: Literal[False] = ...,
-) -> Client: ...
+def connect(url: str, *, asynchronous: Literal[False] = ..., **options: Unpack[_Options]) -> Client: ...
 @overload
-def connect(
-    url: str,
-    *,
-    model: str | None = ...,
-    version: str | None = ...,
-    api_key: str | None = ...,
-    unknown: UnknownPolicy | None = ...,
-    timeout: float = ...,
-    retries: int = ...,
-    asynchronous: Literal[True],
-) -> AsyncClient: ...
+def connect(url: str, *, asynchronous: Literal[True], **options: Unpack[_Options]) -> AsyncClient: ...
 def connect(
     url: str,
     *,
@@ -344,5 +310,6 @@ def connect(
             raise InputError("api_key is empty, or holds a character that no key has. Check how it was read.")
         headers["authorization"] = f"Bearer {key}"
     target = {name: value for name, value in (("model", model), ("version", version)) if value is not None}
-    kind, transport = (AsyncClient, httpx.AsyncClient) if asynchronous else (Client, httpx.Client)
-    return kind(transport(base_url=address, headers=headers, timeout=timeout), target, unknown, retries)
+    transport = httpx.AsyncClient if asynchronous else httpx.Client
+    parts = transport(base_url=address, headers=headers, timeout=timeout), target, unknown, retries
+    return AsyncClient(*parts) if asynchronous else Client(_BlockingClient(*parts))
