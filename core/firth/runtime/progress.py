@@ -6,8 +6,9 @@ A step logs a few INFO records, ever further apart. The DEBUG records between th
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from operator import length_hint
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -55,6 +56,14 @@ class Progress:
             self._next_line = LINE_SPACING * elapsed
         level = logging.INFO if finished or due else logging.DEBUG
         log.log(level, "%s: %s", self.label, ", ".join(filter(None, facts)), extra=state)
+
+
+def track(label: str, items: Iterable[T], unit: str = "") -> Iterator[T]:
+    """The items of a loop, each of which is one step of progress."""
+    with Progress(label, length_hint(items), unit) as progress:
+        for item in items:
+            yield item
+            progress.advance()
 
 
 def wait_for(label: str, work: Callable[[], T]) -> T:
