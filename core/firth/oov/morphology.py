@@ -116,7 +116,8 @@ class _Linker:
             for row in side.tolist():
                 if (cut := Prefix.similarity(key, other := order.key(row))) < shortest:
                     break
-                if cut < len(other) and "_" not in other[cut:]:  # A phrase is no form of its first word.
+                # A phrase is no form of its first word, and a word's other cases are no further evidence.
+                if cut < len(other) and "_" not in other[cut:] and self._forms.rows(other)[:1] == [row]:
                     kind = _kind(f"beside{min(len(other) - cut, 4)}", cut, len(key) - cut)
                     yield Link(row, 0, cut, kind, f"-{key[cut:]} -{other[cut:]}")
 

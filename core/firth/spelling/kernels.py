@@ -258,7 +258,7 @@ def letter_model(letters: Array, counts: Array, learning: bool, out: Array) -> N
             share = (counts[gram] + SMOOTHING * share) / (counts[context] + SMOOTHING)
         probability *= share
         if not letters[at]:
-            out[word] = np.log(probability)
+            out[word] = np.log(max(probability, 1e-300))
             history, word, probability = 0, word + 1, 1.0
 
 

@@ -70,10 +70,7 @@ SOUNDS = _sound_table()  # By the classes of a letter and of the next two.
 
 def spelled_keys(words: Sequence[str]) -> list[str]:
     """Each word without its case and accents, or "" where it is too long or is not made of letters."""
-    keys = [
-        word.lower() if word.isascii() and word.isalpha() else key_of(word[: 4 * LONGEST_WORD])
-        for word in words
-    ]
+    keys = (key_of(word) if len(word) <= 4 * LONGEST_WORD else "" for word in words)
     return [key if len(key) <= LONGEST_WORD and (key.isalpha() or is_spelled(key)) else "" for key in keys]
 
 

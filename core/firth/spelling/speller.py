@@ -88,16 +88,17 @@ class Speller:
         probabilities = np.exp(scores[order] - np.logaddexp.reduce(scores))
         return list(zip(self.rows[places[order]].tolist(), probabilities.tolist(), strict=True))
 
-    def stems(self, terms: Sequence[str]) -> tuple[Ints, Ints]:
-        """For each term, the rows of the words that begin and end it, or -1, and the letters left over."""
-        budget.spend(budget.OBJECT * len(terms))
-        found = self.index.segment(*pack(spelled_keys(terms)))
-        return self.rows[found[:, :2]], found[:, 2]
+    def split(self, terms: Sequence[str], covered: float = 1) -> Ints:
+        """For each term, the rows of the words that begin and end it, if they cover this share of it.
 
-    def split(self, terms: Sequence[str]) -> Ints:
-        """For each term, the rows of the two words that it is made of, or -1 and -1."""
-        rows, left = self.stems(terms)
-        return np.where((left == 0)[:, None], rows, -1)
+        A part that is missing is -1. By default both are, unless the term is a compound of two words.
+        """
+        budget.spend(budget.OBJECT * len(terms))
+        letters, starts = pack(spelled_keys(terms))
+        found = self.index.segment(letters, starts)
+        return np.where(
+            found[:, 2:] <= (1 - covered) * (np.diff(starts)[:, None] - 1), self.rows[found[:, :2]], -1
+        )
 
     def word_log_odds(self, key: str) -> float:
         """The log odds that its letters follow each other as in the vocabulary, and not at random."""

@@ -17,6 +17,7 @@ from firth.space import Space
 from firth.spelling.speller import model_speller
 
 LONGEST = 40  # Anything with more characters is a key, a hash or an address.
+LEAST_COVERED = 0.5  # The share of a term that its stems must make up.
 
 
 class Estimate(NamedTuple):
@@ -37,21 +38,31 @@ class Estimates:
         self.rows, self._confidences = speller.correct(terms)
         self.vectors: Floats = np.zeros((len(terms), space.vectors.dim), np.float32)
         self._stems: Ints = np.full((len(terms), 2), -1)
+        self._composed = np.zeros(len(terms), bool)
+        if SUBWORDS in space.file or PIECES in space.file:
+            self._from_subwords(space)
+            return
+        new = np.flatnonzero(self.rows < 0)
+        self._stems[new] = speller.split([terms[at] for at in new.tolist()], LEAST_COVERED)
+        last = np.maximum(*self._stems.T)
+        self._composed = last >= 0
+        both = np.where(self._stems < 0, last[:, None], self._stems)[self._composed]
+        self.vectors[self._composed] = (space.vectors[both[:, 0]] + space.vectors[both[:, 1]]) / 2
+
+    def _from_subwords(self, space: Space) -> None:
         # A number is near every other number and means none of them, so it gets no estimate.
-        new = [at for at in np.flatnonzero(self.rows < 0).tolist() if _is_word(terms[at])]
-        words = [terms[at] for at in new]
+        places = np.flatnonzero([len(t) <= LONGEST and not any(map(str.isdigit, t)) for t in self._terms])
+        words = [self._terms[at] for at in places.tolist()]
         if SUBWORDS in space.file:
             budget.spend(10 * budget.OBJECT * len(words))
-            self.vectors[new] = space.part(trained_ngrams).vectors(words)
-        elif PIECES in space.file:
-            self.vectors[new] = space.part(Pieces).sums(space.part(Pieces).split(words))
+            self.vectors[places] = space.part(trained_ngrams).vectors(words)
         else:
-            stems, left = speller.stems(words)
-            lengths = np.fromiter(map(len, words), int, len(words))
-            self._stems[new] = np.where((2 * left <= lengths)[:, None], stems, -1)  # They must be half of it.
-            for column in self._stems.T:
-                self.vectors[column >= 0] += space.vectors[column[column >= 0]]
-            self.vectors[self._stems.min(axis=1) >= 0] /= 2
+            self.vectors[places] = space.part(Pieces).sums(pieces := space.part(Pieces).split(words))
+            # The teacher had such a word whole, so it is no misspelling.
+            self.rows[
+                places[np.array([len(ids) == 1 for ids in pieces], bool) & self.vectors[places].any(axis=1)]
+            ] = -1
+        self.vectors[self.rows >= 0] = 0
         self._composed = np.asarray(self.vectors.any(axis=1))
 
     def estimate(self, at: int) -> Estimate | None:
@@ -61,7 +72,3 @@ class Estimates:
             )
         stems = [self._words[row] for row in self._stems[at].tolist() if row >= 0]
         return Estimate(self._terms[at], "subword", stems, None) if self._composed[at] else None
-
-
-def _is_word(term: str) -> bool:
-    return len(term) <= LONGEST and (term.isalpha() or not any(map(str.isdigit, term)))
