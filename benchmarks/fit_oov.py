@@ -32,7 +32,7 @@ def examples(model, truths):
 def fit(name, features, outcomes):
     """Each example counts once for each sense of "related"."""
     design = np.array([list(one.values()) for one in features], float).repeat(2, axis=0)
-    data.fit_logistic(name, features[0], design, np.ravel(outcomes), np.full(len(design), 0.5))
+    data.fit_logistic([name], features[0], design, np.ravel(outcomes), np.full(len(design), 0.5))
 
 
 def with_noise(source, size, level):

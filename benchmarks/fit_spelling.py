@@ -5,6 +5,7 @@ vocabularies of many sizes. Edits are found with the costs so far, so the fit is
 It never sees the scored quarter of any list (see oov_data.py).
 """
 
+import itertools
 import random
 
 import numpy as np
@@ -16,7 +17,7 @@ import firth
 import oov_data as data
 from firth.spelling import kernels, weights
 from firth.spelling.dictionary import are_listed
-from firth.spelling.index import SKETCH_FEATURES, word_features
+from firth.spelling.index import SKETCH_FEATURES
 from firth.spelling.kernels import ADD, COST_UNIT, OMIT, ROOM, SWAP
 from firth.spelling.letters import (
     DOUBLED,
@@ -24,15 +25,15 @@ from firth.spelling.letters import (
     SOUNDS,
     STRETCHED,
     SWAPPED,
+    Packed,
     classes_of,
-    pack,
     spelled_keys,
 )
 from firth.spelling.speller import CANDIDATES, MARGIN, Speller
-from inputs import large_model
 
 # How many errors to take from each list, and what one of them weighs.
-LISTS = {
+OTHER = {"slips": (4000, 1), "russian": (800, 3)}
+ENGLISH = {
     "birkbeck": (600, 3),
     "learners": (30_000, 1),
     "wikipedia": (2000, 1.5),
@@ -40,8 +41,7 @@ LISTS = {
     "typos": (10_000, 0.6),
     "informal": (600, 1),
 }
-OWN_WORD = "bias", "English", "size", "size squared", "letters", "letters by size", "like a name", "length"
-OWN_WORD += "length by size", "log length", "random letters"
+OWN_WORD = "letters", "letters as a name", "random letters", "length", "log length"
 WIDTH, ROUNDS, MOST_EDITS = 8, 3, 8
 RULE_PENALTY, KIND_PENALTY = 3.0, 0.3  # L2 penalties, chosen on the learners' list.
 MISSPELLED_ODDS = 0.5  # Confidence assumes that one unknown string in three is a misspelling.
@@ -65,16 +65,18 @@ def is_misspelling(typed, meant):
     return OSA.distance(typed, meant) <= min(OSA.distance(typed, form) for form in forms)
 
 
-def examples(words, others, amount, has_dictionary):
+def examples(words, others, amount, lists):
     """(typed, meant or None, weight). `others` are real words that the vocabulary lacks."""
-    draw, known = random.Random(len(words)), set(spelled_keys(words))
+    draw, known, found = random.Random(len(words)), set(spelled_keys(words)), []
     # People type frequent words more often, but misspell rare ones more readily.
     long = [word for word in words if word.isalpha() and len(word) > 3]
     chosen = draw.choices(long, [(rank + 100) ** -0.7 for rank in range(len(long))], k=20_000)
-    made, found = {"typos": data.typos(chosen), "informal": informal(words)}, []
-    for name, (count, weight) in LISTS.items():
-        pairs = made.get(name) or getattr(data, name)()
-        usable = sorted({(a, b) for a, b in pairs if b in known and a not in known and not data.scored(b)})
+    made = {"typos": data.typos(chosen), "informal": informal(words), "slips": data.slips(chosen)}
+    for name, (count, weight) in lists.items():
+        pairs = [
+            spelled_keys(pair) for pair in made.get(name) or getattr(data, name)() if not data.scored(pair[1])
+        ]
+        usable = sorted({(a, b) for a, b in pairs if b and b in known and a not in known})
         usable = [pair for pair in usable if name != "learners" or is_misspelling(*pair)]
         found += [(a, b, weight) for a, b in draw.sample(usable, min(len(usable), int(count * amount)))]
     count = int(sum(weight for *_, weight in found) / data.MISSPELLINGS_FOR_A_WORD)
@@ -82,22 +84,33 @@ def examples(words, others, amount, has_dictionary):
     others = draw.sample(others, min(len(others), count))
     others += data.made_up_words(count // 10, 0) + data.random_letters(count // 20, 0)
     found += [(word, None, 1) for word in spelled_keys(others) if word and word not in known]
-    listed = are_listed([typed for typed, *_ in found]) & has_dictionary
-    return [example for example, skipped in zip(found, listed, strict=True) if not skipped]
+    listed = are_listed([typed for typed, *_ in found])  # These are never corrected.
+    return list(itertools.compress(found, ~listed))
 
 
-def vocabularies():
-    """The built-in model's, and cuts of Wikipedia's that lack one word in ten."""
-    spaces = firth.open().space, firth.open(large_model()).space
-    (general, general_counts), (wiki, counts) = ((list(s.words), s.frequency.counts) for s in spaces)
-    yield general, general_counts, examples(general, wiki[:300_000], 1, True), True
-    for size, amount, has_dictionary in (50_000, 0.4, True), (50_000, 0.2, False), (5000, 0.15, False):
-        kept = [row for row in range(size) if row < 1000 or row % 10]
-        words, others = [wiki[row] for row in kept], wiki[1000:size:10] * 4 + wiki[size : 2 * size]
-        yield words, counts[kept], examples(words, others, amount, has_dictionary), has_dictionary
-    for step in 10, 100, 1000:  # The vocabularies of a few documents.
-        words = wiki[4:20_000:step]
-        yield words, counts[4:20_000:step], examples(words, wiki[:100_000], 0.3, True), False
+def cut(words, counts, rows, amount, lists):
+    """A vocabulary that has only some rows, with its examples."""
+    kept, others = [words[row] for row in rows], np.setdiff1d(np.arange(min(len(words), 100_000)), rows)
+    return kept, counts[rows], examples(kept, [words[row] for row in others], amount, lists)
+
+
+def english_vocabularies():
+    """The built-in model's, cuts of Wikipedia's that lack one word in ten, and those of a few documents."""
+    general, (wiki, _, counts) = firth.open(), data.trained_words()
+    words = list(general)
+    yield words, general.space.frequency.counts, examples(words, wiki[:300_000], 1, ENGLISH)
+    for size, amount in (50_000, 0.5), (5000, 0.15):
+        yield cut(wiki, counts, [row for row in range(size) if row < 1000 or row % 10], amount, ENGLISH)
+    for step in 10, 100, 1000:
+        yield cut(wiki, counts, list(range(4, 20_000, step)), 0.3, ENGLISH)
+
+
+def other_vocabularies():
+    for language in "de", "es", "fr", "it", "nl", "ru":
+        words, counts = data.word_counts(language)
+        yield cut(words, counts, [row for row in range(len(words)) if row < 1000 or row % 10], 1, OTHER)
+        for step in 10, 100, 1000:
+            yield cut(words, counts, list(range(4, 20_000, step)), 0.1, OTHER)
 
 
 @njit
@@ -160,33 +173,39 @@ def cost_design():
     return sparse.csr_array((values, (rows, places))), np.array([penalty for _, penalty in columns])
 
 
-def prepared(words, counts, listed, has_dictionary):
-    """The speller and its keys, the packed strings, the place of the key meant or -2, and the weights."""
+def prepared(words, counts, listed):
+    """The speller, the packed strings, the place of the key meant or -2, and the weights."""
     speller = Speller(words, counts)
-    speller.is_english, keys = has_dictionary, spelled_keys([words[row] for row in speller.rows[:-1]])
+    keys = spelled_keys([words[row] for row in speller.rows[:-1]])
     (typed, meant, weight), places = zip(*listed, strict=True), {key: at for at, key in enumerate(keys)}
     wanted = np.array([places.get(word, -2) for word in meant])
-    return speller, keys, *pack(spelled_keys(typed)), wanted, np.array(weight)
+    return speller, Packed(typed), wanted, np.array(weight, float)
+
+
+def by_size(speller, columns):
+    """The columns after two for the bias and the vocabulary's size, and then all of them times the size."""
+    design = np.column_stack(np.broadcast_arrays(1, speller.size, *columns))
+    return np.hstack([design, design * speller.size])
 
 
 def choices(vocabulary):
     """Each example's options, "a word of its own" first: their features and edits, and the answer."""
-    speller, keys, letters, starts, wanted, weight = prepared(*vocabulary)
-    index, (_, rows, scores) = speller.index.arrays, speller.index.rank(letters, starts, WIDTH, 9.0)
-    evidence = speller.evidence(letters, starts, rows, scores)[1]
+    speller, terms, wanted, weight = prepared(*vocabulary)
+    index, ranking = speller.index.arrays, speller.index.rank(terms, WIDTH, 9.0)
+    rows, evidence = ranking.rows, speller.index.evidence(terms, ranking)[1]
     is_right = np.column_stack([wanted == -2, rows == wanted[:, None]])
     present = np.column_stack([np.ones(len(rows), bool), rows >= 0]) & is_right.any(axis=1)[:, None]
-    terms, options = present.nonzero()
-    own, rows = options == 0, rows[terms, options - 1].clip(0)
-    sketches, cells = compare(index, weights.edit_costs(), letters, starts, terms, rows)
+    owners, options = present.nonzero()
+    own, rows = options == 0, rows[owners, options - 1].clip(0)
+    sketches, cells = compare(index, weights.edit_costs(), terms.letters, terms.starts, owners, rows)
     named = {("exact", name): column * ~own for name, column in zip(SKETCH_FEATURES, sketches.T, strict=True)}
-    for name, column in word_features(keys, index.log_shares[:-1]).items():
+    for name, column in speller.index.word_features.items():
         named["word", name] = column[rows] * ~own
-    for name in OWN_WORD:
-        named[None, name] = np.broadcast_to(evidence[name], len(wanted))[terms] * own
+    for at, column in enumerate(by_size(speller, [evidence[name] for name in OWN_WORD]).T):
+        named[None, at] = column[owners] * own
     used = (cells >= 0) & ~own[:, None]
     edits = sparse.csr_array((-np.ones(used.sum()), (used.nonzero()[0], cells[used])), (len(rows), 1 << 17))
-    return named, edits, own, is_right[present], weight[terms]
+    return named, edits, own, is_right[present], weight[owners]
 
 
 def softmax_regression(design, offsets, firsts, right, counts, penalties, start):
@@ -238,23 +257,23 @@ def fit_ranking(sets):
     np.savez_compressed(weights.COSTS, costs=weights.edit_costs())
 
 
-def fit_misspelled(sets):
+def fit_misspelled(language, sets):
     """Right corrections against those of words of their own. A wrong one is what "rivals" accounts for."""
     columns, outcomes, counts = [], [], []
     for vocabulary in sets:
-        speller, _, letters, starts, wanted, weight = prepared(*vocabulary)
-        _, places, scores = speller.index.rank(letters, starts, CANDIDATES, MARGIN)
-        best, features = speller.evidence(letters, starts, places, scores)
+        speller, terms, wanted, weight = prepared(*vocabulary)
+        best, features = speller.index.evidence(terms, speller.index.rank(terms, CANDIDATES, MARGIN))
         used = (best >= 0) & ((wanted == best) | (wanted == -2))
-        columns.append(np.column_stack(np.broadcast_arrays(*features.values()))[used])
+        weight *= np.where(wanted == -2, 1, MISSPELLED_ODDS / data.MISSPELLINGS_FOR_A_WORD)
+        columns.append(by_size(speller, features.values())[used])
         outcomes.append((wanted == best)[used])
-        counts.append(
-            (weight * np.where(wanted == -2, 1, MISSPELLED_ODDS / data.MISSPELLINGS_FOR_A_WORD))[used]
-        )
-    data.fit_logistic("misspelled", features, *map(np.concatenate, (columns, outcomes, counts)))
+        counts.append(weight[used])
+    models = language, f"{language} by size"
+    data.fit_logistic(models, ["bias", "size", *features], *map(np.concatenate, (columns, outcomes, counts)))
 
 
 if __name__ == "__main__":
-    sets = list(vocabularies())
-    fit_ranking(sets)
-    fit_misspelled(sets)
+    english = list(english_vocabularies())
+    fit_ranking(english)
+    fit_misspelled("English", english)
+    fit_misspelled("other", other_vocabularies())

@@ -46,11 +46,12 @@ def scored(word):
     return zlib.crc32(word.encode()) % 4 == 1
 
 
-def fit_logistic(model, names, design, outcomes, counts):
-    """Sets the weights of one model, and writes them all."""
+def fit_logistic(models, names, design, outcomes, counts):
+    """Sets the weights of models whose features have the same names, and writes them all."""
     regression = LogisticRegression(C=3, fit_intercept=False, solver="newton-cholesky")
-    found = regression.fit(design, outcomes, counts).coef_[0].round(3).tolist()
-    weights.fitted()[model] = dict(zip(names, found, strict=True))
+    found = regression.fit(design, outcomes, counts).coef_.round(4).reshape(len(models), -1).tolist()
+    for model, values in zip(models, found, strict=True):
+        weights.fitted()[model] = dict(zip(names, values, strict=True))
     weights.WEIGHTS.write_text(json.dumps(weights.fitted(), indent=2) + "\n")
 
 
@@ -88,6 +89,22 @@ def birkbeck():
     return [(typed, meant) for meant, errors in rows for typed in errors.split()]
 
 
+def russian():
+    rows = csv.reader(pattern_file("usr/share/doc/python3-pattern/test/corpora/spelling-ru.csv"))
+    return [(typed, meant) for meant, errors in rows for typed in errors.split()]
+
+
+def word_counts(language):
+    """A language's words, the most frequent first, and their counts."""
+    rows = map(
+        str.split,
+        pattern_file(f"usr/lib/python3/dist-packages/pattern/text/{language}/{language}-spelling.txt"),
+    )
+    counts = {row[0]: int(row[1]) for row in rows if len(row) == 2 and row[1].isdigit()}
+    words = sorted(counts, key=lambda word: (-counts[word], zlib.crc32(word[::-1].encode())))
+    return words, np.array([counts[word] for word in words])
+
+
 def learners():
     """Corrections of learners' writing, from ybisk/charNMT-noise, as nlpaug's wheel has them."""
 
@@ -114,6 +131,16 @@ def typos(words, seed=0):
         dropped, swapped = draw.choice([head + tail] * 6 + [word[:-1]]), head + tail[0] + letter + tail[1:]
         others = [head + letters + tail for letters in (near, near + letter, letter * 2)]
         yield draw.choice([dropped, swapped] * 2 + others), word
+
+
+def slips(words):
+    """One error in each word, in any alphabet: a letter dropped, swapped, doubled, replaced or added."""
+    draw = random.Random(0)
+    for word in words:
+        at, other = draw.randrange(len(word) - 1), draw.choice(draw.choice(words))
+        head, letter, tail = word[:at], word[at], word[at + 1 :]
+        others = [head + letters + tail for letters in ("", "", other, other, other + letter, letter * 2)]
+        yield draw.choice([head + tail[0] + letter + tail[1:], *others]), word
 
 
 def random_letters(count, seed):

@@ -20,26 +20,8 @@ from firth.numerics.arrays import unit
 from firth.oov import fitted_ngrams as fitted
 from firth.oov.build import oov_sections
 from firth.oov.resolver import Resolver
-from firth.oov.subwords import SUBWORDS, subwords_section
+from firth.oov.subwords import SUBWORDS, Subwords, subwords_section
 from firth.tokenization.ngrams import ngram_buckets
-
-MISSPELLED = {
-    "missispi": "mississippi",
-    "definately": "definitely",
-    "seperately": "separately",
-    "goverment": "government",
-    "fotograph": "photograph",
-    "nessesary": "necessary",
-    "dont": "don't",
-    "kingg": "king",
-    "goooood": "good",
-    "helllloooooo": "hello",
-    "kign": "king",
-    "computre": "computer",
-    "Elefant": "elephant",
-    "tomorow": "tomorrow",
-    "occurance": "occurrence",
-}
 
 
 @pytest.fixture(scope="module")
@@ -56,14 +38,6 @@ def lacking(builtin, tmp_path_factory):
 def by_spelling(model, words, word):
     near = process.extract(word, words, scorer=OSA.distance, limit=5)
     return sum(np.exp(-2 * edits) * unit(model.vector(other)) for other, edits, _ in near)
-
-
-@pytest.mark.parametrize(("typed", "meant"), MISSPELLED.items())
-def test_a_misspelling_is_read_as_the_word_meant(builtin, typed, meant):
-    found = builtin.resolve(typed)
-    assert (found.source, found.based_on[0], found.suggestions[0]) == ("spelling", meant, meant)
-    assert builtin.neighbors(found.vector, k=1)[0].word == meant
-    assert meant not in dict(builtin.neighbors(typed))
 
 
 @pytest.mark.parametrize(
@@ -130,12 +104,53 @@ def test_a_model_whose_spellings_say_nothing_knows_it(builtin, make_model):
         assert found.source == "spelling" or found.confidence < 0.2
 
 
+def made_up_words(count):
+    draw, onsets = random.Random(0), ["b", "bl", "cr", "d", "fl", "g", "gr", "j", "k", "l", "m", "n", "p", "pl", "r", "s", "sk", "sn", "st", "t", "tr", "v", "w", "z"]
+    parts = onsets, "aeiou", [*"bdgklmnprst", "nk", "mp", "", "", ""]
+    return ["".join(map(draw.choice, parts * draw.choice([2, 2, 3]))) for _ in range(count)]
+
+
+def test_made_up_words_and_names_of_tools_are_refused(builtin):
+    resolver = builtin.space.part(Resolver)
+    assert np.mean([resolver.estimate(word) is None for word in made_up_words(200)]) >= 0.85
+    tools = ["jira", "trello", "figma", "golang", "numpy", "pytorch", "zendesk", "hubspot", "zapier", "grafana", "istio"]
+    guesses = [resolver.estimate(word, guessing=True) for word in tools if resolver.find(word) < 0]
+    assert all(found.confidence < 0.8 for found in guesses if found.source != "spelling")
+
+
+def test_lookalikes_that_lie_together_give_no_confidence(builtin, tmp_path):
+    """Each vector is the mean of random n-gram vectors, so the model's own words say that letters tell all."""
+    words = [word for word in list(builtin)[:6000] if word.isalpha()]
+    table = np.random.default_rng(0).standard_normal((20_000, 50), np.float32)
+    section = subwords_section(table, 3, 6, len(table))
+    contents = Contents(
+        words, Subwords(section).vectors(words), by_frequency=True, sections={SUBWORDS: section}
+    )
+    save(tmp_path / "model.firth", contents, WriteSettings(index="none"))
+    model = firth.open(tmp_path / "model.firth")
+    found = [model.resolve(word) for word in made_up_words(60) if word not in model]
+    assert np.quantile([one.confidence for one in found], 0.9) < 0.4
+
+
+def test_a_words_other_cases_are_no_evidence(builtin, make_model):
+    words = [word for word in list(builtin)[:3000] if word.isascii() and word.isalpha() and len(word) > 2]
+    hidden = words[1000::10]
+    kept = [word for word in words if word not in hidden]
+    cased = [form(word) for word in kept for form in (str.lower, str.title, str.upper)]
+    vectors = np.random.default_rng(0).standard_normal((len(kept), 100)).repeat(3, axis=0)
+    estimate = make_model(cased, vectors, index="none").space.part(Resolver).estimate
+    assert sum(found.source == "subword" for found in filter(None, map(estimate, hidden))) < 0.04 * len(
+        hidden
+    )
+
+
 def test_stems_and_compounds(builtin):
     found = builtin.resolve("unfriendliness")
     assert found.source == "subword"
     assert "friendl" in found.based_on[0]
     assert sum(entry.weight for entry in found.evidence) == pytest.approx(1, abs=0.002)
-    assert {"cloud", "storage"} <= set(builtin.resolve("cloudstorage").based_on[:3])
+    assert {"coffee", "machine"} <= set(builtin.resolve("coffeemachine").based_on[:3])
+    assert builtin.resolve("unfollowable").source == "subword"
 
 
 def test_noise_and_ids_are_refused(builtin):

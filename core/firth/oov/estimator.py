@@ -41,12 +41,14 @@ class Estimator:
             vector = unit(space.part(Pieces).of(word)) * np.float32(space.part(FittedNGrams).length)
             if vector.any():
                 return Resolution.estimated(word, "subword", {}, vector, SURE)
-        (row,), (confidence,) = (found.tolist() for found in space.part(model_speller).correct([word]))
-        if row < 0:
+        rows, confidences = space.part(model_speller).correct([word])
+        if (row := int(rows[0])) < 0:
             return self._composed(word, key) if is_spelled(key) else None
-        return Resolution(
-            word, "spelling", [space.words[row]], [1.0], space.vectors[row], row, row, confidence
+        found = Resolution.estimated(
+            word, "spelling", {space.words[row]: 1}, space.vectors[row], confidences[0]
         )
+        found.row = found.matched_row = row
+        return found
 
     def own_answer(self, word: str, vector: Floats) -> Resolution:
         """From trained n-grams or a static model's pieces, which answer any word but noise and ids.
@@ -69,10 +71,8 @@ class Estimator:
             return None
         names = [space.words[relative.link.row] for relative in composition.relatives]
         evidence = dict(zip(names, composition.weights.tolist(), strict=True))
-        vector, confidence = (
-            composition.direction * composition.length,
-            confidence_in(space, key, composition),
-        )
+        vector = composition.direction * composition.length
+        confidence = confidence_in(space, key, composition)
         found = Resolution.estimated(word, "subword", evidence, vector, confidence)
         found.weak = confidence < THRESHOLD
         return found

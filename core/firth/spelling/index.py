@@ -5,75 +5,101 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firth.numerics.arrays import Array
+from firth.numerics.arrays import Array, Ints
 from firth.spelling import kernels
 from firth.spelling.dictionary import are_listed
-from firth.spelling.kernels import CHECK_BITS, ORDER, ROOM, ROW_BITS, ErrorModel, Index, Work
-from firth.spelling.letters import SOUNDS, pack
-from firth.spelling.weights import Features, edit_costs, fitted, score
+from firth.spelling.kernels import CHECK_BITS, ORDER, ROOM, ROW_BITS, ErrorModel, Index, Ranking
+from firth.spelling.letters import RANDOM_LETTER, SOUNDS, Packed
+from firth.spelling.weights import Features, edit_costs, score, weights_of
 
 MOST_ALIKE = 24  # Of the words that share a hash, only so many of the most frequent are kept.
 SKETCH_FEATURES = "letters apart", "pairs apart", "sounds apart", "same sounds"
 
 
 class SpellingIndex:
-    """`keys` are distinct, with the most frequent first."""
+    """`keys` are distinct, with the most frequent first. A row is a place among them."""
 
     def __init__(self, keys: Sequence[str], log_shares: Array) -> None:
-        features = word_features(keys, log_shares)
-        letters, starts = pack(keys)
-        sketches, found = np.empty((len(keys), 3), np.int64), np.empty(2 * len(letters) + len(keys), np.int64)
-        found = found[: kernels.describe_all(letters, starts, SOUNDS, sketches, _scratch(), found)]
-        buckets = 1 << max(1, len(found) // 6).bit_length()
-        found &= (buckets << 32) - 1
-        found.sort()
-        kept = np.ones(len(found), bool)
-        kept[MOST_ALIKE:] = found[MOST_ALIKE:] ^ found[:-MOST_ALIKE] >= 1 << ROW_BITS
-        found = found[kept]
-        bounds = found.searchsorted(np.arange(buckets + 1) << CHECK_BITS + ROW_BITS).astype(np.int32)
-        # One more value lets the row -1, which is no word, be looked up in an empty vocabulary too.
-        self.listed = np.append(features["in the dictionary"], False)
-        log_shares, priors = (
-            np.append(a, 0).astype(np.float32) for a in (log_shares, score("word", features))
-        )
-        self.arrays = Index(letters, starts, sketches, log_shares, priors, bounds, found.astype(np.uint32))
-        weights = ([fitted()[model][name] for name in SKETCH_FEATURES] for model in ("rough", "exact"))
-        self._errors = ErrorModel(SOUNDS, edit_costs(), *map(np.array, weights))
-        self._ngrams = np.zeros((2, 2 << 5 * ORDER), np.uint32)
-        names = pack(list(itertools.compress(keys, ~self.listed)))[0]
-        for some, counts in zip((letters, names), self._ngrams, strict=True):
-            kernels.letter_model(some, counts, True, np.empty(len(keys)))
+        words = Packed(keys)
+        # What a word's prior follows from. People type common words more often, but misspell them less.
+        self.word_features = {
+            "frequency": log_shares,
+            "commonness": (log_shares - np.log(3e-5)).clip(0),
+            "length": np.log(words.lengths),
+            "in the dictionary": (listed := are_listed(keys)),
+        }
+        scores = log_shares.astype(np.float32), score("word", self.word_features).astype(np.float32)
+        self.arrays = Index(words.letters, words.starts, *scores, *_hash_table(words))
+        sketch_weights = (weights_of(model, SKETCH_FEATURES) for model in ("rough", "exact"))
+        self._errors = ErrorModel(SOUNDS, edit_costs(), *sketch_weights)
+        # One model of letters learns from all the words, and one from those outside the dictionary.
+        self._words, self._names = np.zeros((2, 2 << 5 * ORDER), np.uint32)
+        _letter_model(words, self._words, True)
+        _letter_model(Packed(list(itertools.compress(keys, ~listed))), self._names, True)
+        # One more column stands for the row -1, which is no word.
+        self._of_word = np.pad([log_shares, listed, self.log_probabilities(words)], ((0, 0), (0, 1)))
 
-    def rank(self, letters: Array, starts: Array, width: int, margin: float) -> tuple[Array, Array, Array]:
-        """For each term, its own row, up to `width` candidates, and their scores. Gaps are -1 and -inf."""
-        shape, table = (len(starts) - 1, width), np.empty((ROOM, ROOM), np.int32)
-        results = np.empty(shape[0], np.int64), np.full(shape, -1), np.full(shape, -np.inf)
-        work = Work(*results, _scratch(), np.empty(3, np.int64), table)
-        kernels.rank(self.arrays, self._errors, letters, starts, margin, work)
-        return results
-
-    def log_probabilities(self, letters: Array, starts: Array) -> Array:
-        """Of each term's letters, as all the words are spelled, and as those outside the dictionary are."""
-        found = np.empty((2, len(starts) - 1))
-        for counts, out in zip(self._ngrams, found, strict=True):
-            kernels.letter_model(letters, counts, False, out)
+    def rank(self, terms: Packed, width: int, margin: float) -> Ranking:
+        """For each term, its own row, and up to `width` candidates in no order. Gaps are -1 and -inf."""
+        shape, table = (len(terms.keys), width), np.empty((ROOM, ROOM), np.int32)
+        found = Ranking(np.empty(shape[0], int), np.full(shape, -1), np.full(shape, -np.inf), np.zeros(shape))
+        kernels.rank(self.arrays, self._errors, terms.letters, terms.starts, margin, _scratch(), table, found)
         return found
 
-    def segment(self, letters: Array, starts: Array) -> Array:
-        found = np.full((len(starts) - 1, 3), -1)
-        kernels.segment(self.arrays, letters, starts, found)
+    def evidence(self, terms: Packed, ranking: Ranking) -> tuple[Ints, Features]:
+        """Each term's best candidate, and what says that it was meant and the term is no word of its own."""
+        _, rows, scores, endings = ranking
+        at = np.arange(len(rows)), scores.argmax(axis=1)
+        best, top, ending = rows[at], np.maximum(scores[at], -99), endings[at]
+        letters, (log_share, listed, own_letters) = self.log_probabilities(terms), self._of_word[:, best]
+        return best, {
+            "score": top,
+            "rivals": np.log(np.maximum(np.exp(scores.T - top).sum(axis=0), 1)),
+            "frequency": log_share,
+            "in the dictionary": listed,
+            "letters of the word": own_letters,
+            "another ending": ending <= 2,  # An inflection differs from its relatives only there.
+            "another long ending": ending <= 4,
+            "letters of the ending": (letters - own_letters) * (ending <= 3),
+            "letters": letters,
+            "letters as a name": _letter_model(terms, self._names, False) - letters,
+            "random letters": np.minimum(letters + RANDOM_LETTER * (terms.lengths + 1), 0),
+            "length": terms.lengths,
+            "log length": np.log1p(terms.lengths),
+        }
+
+    def log_probabilities(self, terms: Packed) -> Array:
+        """Of each term's letters, given how the vocabulary's words are spelled."""
+        return _letter_model(terms, self._words, False)
+
+    def segment(self, terms: Packed) -> Array:
+        found = np.full((len(terms.keys), 3), -1)
+        kernels.segment(self.arrays, terms.letters, terms.starts, found)
         return found
 
 
-def word_features(keys: Sequence[str], log_shares: Array) -> Features:
-    """What a word's prior follows from. People type common words more often, but misspell them less."""
-    return {
-        "frequency": log_shares,
-        "commonness": (log_shares - np.log(3e-5)).clip(0),
-        "length": np.log(np.fromiter(map(len, keys), int, len(keys))),
-        "in the dictionary": are_listed(keys),
-    }
+def _hash_table(words: Packed) -> tuple[Array, Array, Array]:
+    """The words' sketches, and the buckets and entries of their hashes."""
+    sketches, found = (
+        np.empty((len(words.keys), 3), int),
+        np.empty(2 * len(words.letters) + len(words.keys), int),
+    )
+    found = found[: kernels.describe_all(words.letters, words.starts, SOUNDS, sketches, _scratch(), found)]
+    buckets = 1 << max(1, len(found) // 6).bit_length()
+    found &= (buckets << 32) - 1
+    found.sort()
+    kept = np.ones(len(found), bool)
+    kept[MOST_ALIKE:] = found[MOST_ALIKE:] ^ found[:-MOST_ALIKE] >= 1 << ROW_BITS
+    found = found[kept]
+    bounds = found.searchsorted(np.arange(buckets + 1) << CHECK_BITS + ROW_BITS)
+    return sketches, bounds.astype(np.int32), found.astype(np.uint32)
+
+
+def _letter_model(terms: Packed, counts: Array, learning: bool) -> Array:
+    found = np.empty(len(terms.keys))
+    kernels.letter_model(terms.letters, counts, learning, found)
+    return found
 
 
 def _scratch() -> Array:
-    return np.empty(3 * ROOM, np.int64)
+    return np.empty(3 * ROOM + 3, int)

@@ -3,7 +3,7 @@
 Candidates come from symmetric deletion, as in SymSpell: two strings that are one edit apart become equal when
 each loses at most one letter. That is done to a word without its doubled letters, and to its sounds, which
 together reach most words that are three or four edits away. A sketch of each candidate then chooses the few
-whose edits are worth working out. Words are packed as `letters.pack` gives them.
+whose edits are worth working out. Words are packed as `letters.Packed` has them.
 """
 
 from typing import NamedTuple
@@ -29,9 +29,9 @@ REPLACE, OMIT, ADD, SWAP = range(4)
 class Index(NamedTuple):
     letters: Array
     starts: Array
-    sketches: Array  # For each word, bit sets of its letters, its pairs of letters and its pairs of sounds.
     log_shares: Array
     priors: Array  # The part of a word's score that does not depend on what was typed.
+    sketches: Array  # For each word, bit sets of its letters, its pairs of letters and its pairs of sounds.
     buckets: Array  # Where each bucket's entries start. Their number is a power of two.
     entries: Array
 
@@ -43,13 +43,11 @@ class ErrorModel(NamedTuple):
     exact: Array  # Their weights beside the costs of the edits.
 
 
-class Work(NamedTuple):
+class Ranking(NamedTuple):
     same: Array
     rows: Array
     scores: Array
-    hashes: Array
-    sketch: Array
-    table: Array
+    endings: Array  # How many letters of the term or the word follow the beginning that they share.
 
 
 @inlined
@@ -201,16 +199,25 @@ def _sketch_score(index: Index, row: int, sketch: Array, weights: Array) -> floa
 
 
 @kernel
-def rank(index: Index, model: ErrorModel, typed: Array, starts: Array, margin: float, work: Work) -> None:
+def rank(
+    index: Index,
+    model: ErrorModel,
+    typed: Array,
+    starts: Array,
+    margin: float,
+    hashes: Array,
+    table: Array,
+    out: Ranking,
+) -> None:
     """Fills each term's rows with candidates, and its scores, which start at -inf, with theirs.
 
     A score is the word's prior, plus its weighted sketch features, less the cost of the edits. A candidate is
     dropped if its rough score, which has no edits, is more than `margin` behind the best.
     """
-    hashes, sketch = work.hashes, work.sketch
+    sketch = hashes[-3:]
     for term in range(len(starts) - 1):
-        first, last, rows, scores = starts[term], starts[term + 1] - 1, work.rows[term], work.scores[term]
-        work.same[term], best, worst = _find(index, typed, first, last), -np.inf, 0
+        first, last, rows, scores = starts[term], starts[term + 1] - 1, out.rows[term], out.scores[term]
+        out.same[term], best, worst = _find(index, typed, first, last), -np.inf, 0
         for probe in range(describe(typed, first, last, model.sounds, sketch, hashes) if first < last else 0):
             bucket = hashes[probe] >> CHECK_BITS & len(index.buckets) - 2
             for at in range(index.buckets[bucket], index.buckets[bucket + 1]):
@@ -231,8 +238,9 @@ def rank(index: Index, model: ErrorModel, typed: Array, starts: Array, margin: f
                 rows[place], scores[place] = -1, -np.inf
                 continue
             start, end = index.starts[row], index.starts[row + 1] - 1
-            _, _, down, across = align(index.letters, start, end, typed, first, last, model.costs, work.table)
-            cost = (work.table[down, across] >> 2) * COST_UNIT
+            i, j, down, across = align(index.letters, start, end, typed, first, last, model.costs, table)
+            out.endings[term, place] = max(end - i, last - j)
+            cost = (table[down, across] >> 2) * COST_UNIT
             scores[place] = _sketch_score(index, row, sketch, model.exact) - cost
 
 

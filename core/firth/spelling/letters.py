@@ -5,6 +5,7 @@ other letters of its class. Cyrillic and Greek letters take the class of the Lat
 what was learned from English misspellings carries over. Other scripts share one class.
 """
 
+import math
 import string
 from collections.abc import Sequence
 
@@ -17,6 +18,7 @@ from firth.tokenization.normal_forms import LONGEST_WORD, is_spelled, key_of
 # doubled, one in a run of three or more, and one that has changed places with the next.
 SEPARATOR, OTHER, DOUBLED, STRETCHED, SWAPPED = range(27, 32)
 CLASSES = 32
+RANDOM_LETTER = math.log(CLASSES)  # The nats of one letter of which nothing is known.
 
 _LATIN_FOR = {
     "абвгдежзиклмнопрстуфхцчшщъыьэюяіє": "abvgdejziklmnoprstufxccsshyheuaie",
@@ -68,14 +70,19 @@ LETTERS = _letter_table()  # By UTF-16 code unit.
 SOUNDS = _sound_table()  # By the classes of a letter and of the next two.
 
 
+class Packed:
+    """Terms as the kernels read them."""
+
+    def __init__(self, terms: Sequence[str]) -> None:
+        self.terms, self.keys = terms, spelled_keys(terms)
+        text = "\0".join(["", *self.keys, "\0"])
+        # Zeros lie around each key, and one more start follows the last.
+        self.letters = LETTERS.take(np.frombuffer(text.encode("utf-16-le"), np.uint16))
+        self.starts = (self.letters[:-1] == 0).nonzero()[0] + 1
+        self.lengths = self.starts[1:] - self.starts[:-1] - 1
+
+
 def spelled_keys(words: Sequence[str]) -> list[str]:
     """Each word without its case and accents, or "" where it is too long or is not made of letters."""
     keys = (key_of(word) if len(word) <= 4 * LONGEST_WORD else "" for word in words)
     return [key if len(key) <= LONGEST_WORD and (key.isalpha() or is_spelled(key)) else "" for key in keys]
-
-
-def pack(keys: Sequence[str]) -> tuple[Array, Array]:
-    """The keys' letters with zeros around each, and where each starts. One more start follows the last."""
-    text = "\0".join(["", *keys, "\0"])
-    letters = LETTERS.take(np.frombuffer(text.encode("utf-16-le"), np.uint16))
-    return letters, np.flatnonzero(letters == 0)[:-1] + 1

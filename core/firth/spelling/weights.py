@@ -1,7 +1,7 @@
 """Linear models whose features are named, and whose weights `benchmarks/fit_*.py` fit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import orjson
 from firth.numerics.arrays import Array
 
 WEIGHTS, COSTS = Path(__file__).with_name("weights.json"), Path(__file__).with_name("costs.npz")
-Features = Mapping[str, Any]  # Each value is a number, or an array with one for each example.
+Features = Mapping[str, Any]  # Each value is a number, or each is an array with one for each example.
 
 
 @cache
@@ -28,12 +28,16 @@ def edit_costs() -> Array:
     return costs
 
 
-def score(model: str, features: Features) -> Any:
-    """The weighted sum. A feature that was renamed would lose its weight, so the names must match exactly."""
-    weights = fitted()[model]
-    if odd := weights.keys() ^ features.keys():
+def weights_of(model: str, names: Iterable[str]) -> Array:
+    """A feature that was renamed would lose its weight, so the names must be exactly the model's."""
+    weights, names = fitted()[model], list(names)
+    if odd := weights.keys() ^ names:
         raise KeyError(f"The features and the weights of {model!r} differ in {sorted(odd)}. Fit them again.")
-    return sum([weights[name] * value for name, value in features.items()])
+    return np.array([weights[name] for name in names])
+
+
+def score(model: str, features: Features) -> Any:
+    return weights_of(model, features) @ np.array(list(features.values()), np.float64)
 
 
 def logistic(log_odds: float) -> float:

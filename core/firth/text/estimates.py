@@ -14,6 +14,7 @@ from firth.oov.pieces import PIECES, Pieces
 from firth.oov.subwords import SUBWORDS, trained_ngrams
 from firth.runtime import budget
 from firth.space import Space
+from firth.spelling.letters import Packed
 from firth.spelling.speller import model_speller
 
 LONGEST = 40  # Anything with more characters is a key, a hash or an address.
@@ -35,19 +36,17 @@ class Estimates:
 
     def __init__(self, space: Space, terms: Sequence[str]) -> None:
         self._words, self._terms, speller = space.words, terms, space.part(model_speller)
-        self.rows, self._confidences = speller.correct(terms)
+        self.rows, self._confidences = speller.correct(packed := Packed(terms))
         self.vectors: Floats = np.zeros((len(terms), space.vectors.dim), np.float32)
-        self._stems: Ints = np.full((len(terms), 2), -1)
-        self._composed = np.zeros(len(terms), bool)
         if SUBWORDS in space.file or PIECES in space.file:
+            self._stems: Ints = np.full((len(terms), 2), -1)
             self._from_subwords(space)
             return
-        new = np.flatnonzero(self.rows < 0)
-        self._stems[new] = speller.split([terms[at] for at in new.tolist()], LEAST_COVERED)
-        last = np.maximum(*self._stems.T)
-        self._composed = last >= 0
-        both = np.where(self._stems < 0, last[:, None], self._stems)[self._composed]
-        self.vectors[self._composed] = (space.vectors[both[:, 0]] + space.vectors[both[:, 1]]) / 2
+        self._stems = speller.split(packed, LEAST_COVERED)
+        self._composed = (self._stems.max(axis=1) >= 0) & (self.rows < 0)
+        if len(stems := self._stems[self._composed]):
+            both = space.vectors[np.where(stems < 0, stems[:, ::-1], stems).T.ravel()]
+            self.vectors[self._composed] = (both[: len(stems)] + both[len(stems) :]) / 2
 
     def _from_subwords(self, space: Space) -> None:
         # A number is near every other number and means none of them, so it gets no estimate.
@@ -68,7 +67,7 @@ class Estimates:
     def estimate(self, at: int) -> Estimate | None:
         if (row := int(self.rows[at])) >= 0:
             return Estimate(
-                self._terms[at], "spelling", [self._words[row]], float(self._confidences[at]), row
+                self._terms[at], "spelling", [self._words[row]], round(float(self._confidences[at]), 3), row
             )
         stems = [self._words[row] for row in self._stems[at].tolist() if row >= 0]
         return Estimate(self._terms[at], "subword", stems, None) if self._composed[at] else None
