@@ -105,7 +105,35 @@ def test_a_model_whose_spellings_say_nothing_knows_it(builtin, make_model):
 
 
 def made_up_words(count):
-    draw, onsets = random.Random(0), ["b", "bl", "cr", "d", "fl", "g", "gr", "j", "k", "l", "m", "n", "p", "pl", "r", "s", "sk", "sn", "st", "t", "tr", "v", "w", "z"]
+    draw, onsets = (
+        random.Random(0),
+        [
+            "b",
+            "bl",
+            "cr",
+            "d",
+            "fl",
+            "g",
+            "gr",
+            "j",
+            "k",
+            "l",
+            "m",
+            "n",
+            "p",
+            "pl",
+            "r",
+            "s",
+            "sk",
+            "sn",
+            "st",
+            "t",
+            "tr",
+            "v",
+            "w",
+            "z",
+        ],
+    )
     parts = onsets, "aeiou", [*"bdgklmnprst", "nk", "mp", "", "", ""]
     return ["".join(map(draw.choice, parts * draw.choice([2, 2, 3]))) for _ in range(count)]
 
@@ -113,13 +141,25 @@ def made_up_words(count):
 def test_made_up_words_and_names_of_tools_are_refused(builtin):
     resolver = builtin.space.part(Resolver)
     assert np.mean([resolver.estimate(word) is None for word in made_up_words(200)]) >= 0.85
-    tools = ["jira", "trello", "figma", "golang", "numpy", "pytorch", "zendesk", "hubspot", "zapier", "grafana", "istio"]
+    tools = [
+        "jira",
+        "trello",
+        "figma",
+        "golang",
+        "numpy",
+        "pytorch",
+        "zendesk",
+        "hubspot",
+        "zapier",
+        "grafana",
+        "istio",
+    ]
     guesses = [resolver.estimate(word, guessing=True) for word in tools if resolver.find(word) < 0]
     assert all(found.confidence < 0.8 for found in guesses if found.source != "spelling")
 
 
 def test_lookalikes_that_lie_together_give_no_confidence(builtin, tmp_path):
-    """Each vector is the mean of random n-gram vectors, so the model's own words say that letters tell all."""
+    """Each vector is the mean of random n-gram vectors, so the stored words say that letters tell all."""
     words = [word for word in list(builtin)[:6000] if word.isalpha()]
     table = np.random.default_rng(0).standard_normal((20_000, 50), np.float32)
     section = subwords_section(table, 3, 6, len(table))
@@ -128,7 +168,7 @@ def test_lookalikes_that_lie_together_give_no_confidence(builtin, tmp_path):
     )
     save(tmp_path / "model.firth", contents, WriteSettings(index="none"))
     model = firth.open(tmp_path / "model.firth")
-    found = [model.resolve(word) for word in made_up_words(60) if word not in model]
+    found = [model.resolve(word, unknown="guess") for word in made_up_words(60) if word not in model]
     assert np.quantile([one.confidence for one in found], 0.9) < 0.4
 
 

@@ -77,7 +77,7 @@ def test_typing_errors_are_found_and_no_answer_depends_on_its_batch(builtin):
     ("words", "typed", "meant"),
     [
         (["footstep", "photoshop", "mouse"], "Fotoshop", "photoshop"),
-        (["PARIS", "Paris", "table"], "parsi", "Paris"),
+        (["PARIS", "Paris", "table"], "pariss", "Paris"),
         (["table", "don't"], "dont", "don't"),
         (["table", "café"], "cafe", "café"),
         (["table", "mouse"], "mouse", "mouse"),

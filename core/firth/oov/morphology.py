@@ -72,6 +72,11 @@ class Morphology:
         rows = self._space.part(model_speller).split([key])[0]
         halves = [relatives[row] for row in rows if row in relatives and relatives[row].share < COMMON_RULE]
         if len(halves) == 2 and self._space.frequency.shares(rows).min() >= COMMON_WORD:
+            # A word that straddles the cut, as "coffeemaker" does in "coffeemachine", is alike by accident.
+            cut, spans = halves[0].link.end, {row: r.link for row, r in relatives.items()}
+            for row, link in spans.items():
+                if link.start < cut < link.end and link.end - link.start < len(key) - SHORTEST_STEM + 1:
+                    del relatives[row]
             for half in halves:
                 relatives[half.link.row] = half._replace(cosine=max(half.cosine, COMPOUND), half=True)
         return sorted(relatives.values(), reverse=True)

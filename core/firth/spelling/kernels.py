@@ -52,10 +52,11 @@ class Ranking(NamedTuple):
 
 @inlined
 def _hash(letters: Array, start: int, end: int, skipped: int, form: int) -> int:
-    value = form + 1
+    value, previous = form + 1, 0
     for at in range(start, end):
-        if at != skipped:
-            value = (value ^ letters[at]) * 0x2545F4914F6CDD1D
+        # Skipping a letter can bring two like ones together, as in "remember".
+        if at != skipped and (letters[at] != previous or form != UNDOUBLED):
+            value, previous = (value ^ letters[at]) * 0x2545F4914F6CDD1D, letters[at]
     return value >> 30 & 0x3FFFFFFFF
 
 
