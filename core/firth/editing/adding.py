@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +14,11 @@ from firth.build.contents import Contents, share_rows
 from firth.build.writing import WriteSettings, save, stored_word
 from firth.editing.sources import AnyPath, name_of
 from firth.errors import InputError, quoted
-from firth.formats.importing import read_vectors
-from firth.formats.selection import Computed, refuse_fixed_rows
+from firth.formats.conversion import read_vectors
+from firth.formats.selection import gathered, refuse_fixed_rows
 from firth.io.atomic import check_model_output
 from firth.io.containers import no_table
-from firth.numerics.arrays import Array, Ints
+from firth.numerics.arrays import Ints, Matrix
 from firth.space import Space
 from firth.storage.vectors import Precision
 
@@ -78,13 +78,6 @@ def add(
         [keys[place] for place in kept.tolist()] + [words[row] for row in fresh.tolist()],
         np.concatenate([origins[kept], size + sources[fresh]]),
     )
-
-    def rows(block: slice) -> Array:
-        wanted = origins[block]
-        found, new = space.vectors[np.minimum(wanted, size - 1)], wanted >= size
-        found[new] = values[wanted[new] - size]
-        return found
-
     counted = [min(places.get(word, size), size) for word in named]  # New words and aliases have no count.
     counts = None if old.counts is None else np.pad(old.counts, (0, 1))[counted]
     step = {"step": "add", "added": result.added, "replaced": result.replaced, "removed": result.removed}
@@ -92,7 +85,7 @@ def add(
         old,
         words=named,
         aliases=aliases,
-        vectors=Computed((len(origins), space.vectors.dim), rows),
+        vectors=gathered(space.vectors, origins, values),
         counts=counts,
         made=[*old.made, step],
     )
@@ -102,8 +95,8 @@ def add(
 
 def _given(
     vectors: AnyPath | Mapping[str, ArrayLike] | None, space: Space, output: Path
-) -> tuple[list[str], Ints, Any]:
-    """The words, the row of each, and rows that take an array as their index."""
+) -> tuple[list[str], Ints, Matrix]:
+    """The words, the row of each, and the rows."""
     dim = space.vectors.dim
     if vectors is None or isinstance(vectors, Mapping):
         values = np.empty((len(vectors or ()), dim), np.float32)

@@ -18,7 +18,7 @@ from firth.editing.sources import AnyPath, Drop, carried, name_of, rows_in
 from firth.errors import InputError, option
 from firth.formats.selection import Computed, refuse_fixed_rows
 from firth.io.atomic import check_model_output
-from firth.numerics.arrays import Array
+from firth.numerics.arrays import Array, Ints
 from firth.oov.pieces import PIECES
 from firth.queries.parameters import Numbers
 from firth.runtime.settings import keywords_of
@@ -82,7 +82,7 @@ def concat(models: Sequence[AnyPath], output: AnyPath, settings: ConcatSettings)
             result.left_out,
         )
 
-    def side_by_side(block: slice) -> Array:
+    def side_by_side(block: slice | Ints) -> Array:
         return np.hstack(
             [
                 space.vectors.unit(own) * (own >= 0)[:, None] * math.sqrt(weight)

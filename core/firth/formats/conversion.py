@@ -1,6 +1,8 @@
-"""`convert`: any format to any."""
+"""`convert`: any format to any. `read_vectors` is its first half, which gives the source of a model."""
 
 import os
+import tempfile
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -8,21 +10,29 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.errors import InputError, option
+from firth.errors import InputError, printable
+from firth.formats.detection import FORMAT_OPTIONS, NPZ, reader_for
 from firth.formats.export import Target, export, kind_of, target_of, writable
-from firth.formats.importing import Imported, read_vectors
-from firth.formats.ingest import ReadSettings
-from firth.formats.selection import without_aliases
+from firth.formats.ingest import Ingest, ReadSettings, Source
+from firth.formats.numpy_files import members_of_npz
+from firth.formats.selection import keep_rows, without_aliases
+from firth.formats.spacy import read_spacy, vocab_folder
+from firth.formats.static import read_static
+from firth.formats.static_files import is_static_model
 from firth.io.atomic import check_output, destination, is_same_file
+from firth.io.streams import label_of, open_bytes
+from firth.runtime.progress import Progress
 from firth.runtime.settings import keywords_of
 from firth.runtime.threads import thread_limit
+from firth.space import Space, model_path
+from firth.storage.reader import SIGNATURE
+from firth.storage.vectors import Precision
 
 
 class ConvertSettings(ReadSettings, WriteSettings):
-    items: Annotated[bool, Field(description="The words are ids: match them exactly, never estimate.")] = (
-        False
-    )
+    items: Annotated[bool, Field(description="The words are ids, which only match exactly.")] = False
     to: Annotated[Target | None, Field(description="The output's format, if not its extension's.")] = None
     replace_with: Annotated[
         str | None, Field(description="Write this for each character that the output's format cannot hold.")
@@ -39,6 +49,15 @@ class Converted:
     duplicates: int
 
 
+@dataclass
+class Imported:
+    contents: Contents
+    format: str
+    skipped: int = 0
+    duplicates: int = 0
+    space: Space | None = None  # of a .firth file
+
+
 @keywords_of(ConvertSettings)
 def convert(
     source: str | os.PathLike[str], output: str | os.PathLike[str], settings: ConvertSettings
@@ -46,10 +65,10 @@ def convert(
     """Convert a file of vectors."""
     source, output = Path(source), Path(output)
     target = target_of(output, settings.to)
-    idle = ["precision", "index", "items"] * (target != "firth")
-    idle += ["replace_with"] * (target in ("firth", "parquet"))
-    if given := [name for name in idle if name in settings.model_dump(exclude_defaults=True)]:
-        raise InputError(f"{option(given[0])} has no effect on {target} output. Leave it out.")
+    if target != "firth":
+        settings.refuse(["precision", "index", "items"], f"{target} output")
+    if target in ("firth", "parquet"):
+        settings.refuse(["replace_with"], f"{target} output")
     check_output(output, kind_of(target), settings.words, None if target == "firth" else source)
     try:
         with thread_limit(settings.threads):
@@ -82,3 +101,57 @@ def _loses_something(found: Imported, settings: ConvertSettings) -> bool:
     stored = found.space.vectors.directions
     coarser = np.dtype(settings.precision or stored.dtype).itemsize < stored.itemsize
     return coarser or len(found.contents.words) < len(stored)
+
+
+def read_vectors(
+    path: Path,
+    scratch: Path,
+    settings: ReadSettings | None = None,
+    precision: Precision | None = None,
+    items: bool = False,
+) -> Imported:
+    """The vectors wait in a nameless file in the folder `scratch`, which goes with the last reference."""
+    settings = settings or ReadSettings()
+    if is_static_model(path):
+        settings.refuse({*FORMAT_OPTIONS, "member"}, "a model's folder")
+        if folder := vocab_folder(path):
+            return Imported(_first_rows(read_spacy(folder), settings.limit), "spaCy")
+        return Imported(*read_static(path, precision or "float16", settings.limit))
+    path = model_path(path)
+    arrays = [] if settings.member else members_of_npz(path)
+    with open_bytes(path, arrays[0] if arrays else settings.member) as stream:
+        stream.label = label_of(path) if arrays else stream.label
+        source = Source(path, stream, settings, scratch, items)
+        if stream.peek().startswith(SIGNATURE, 8):
+            settings.refuse(FORMAT_OPTIONS, "a .firth file")
+            with source.on_disk() as unpacked:
+                space = Space(unpacked)
+            return Imported(_first_rows(Contents.of(space), settings.limit), "firth", space=space)
+        reader = NPZ if arrays else reader_for(source)
+        settings.refuse(FORMAT_OPTIONS.difference(reader.options), f"{stream.label} ({reader.name})")
+        with (
+            tempfile.TemporaryFile(dir=scratch) as spool,
+            closing(reader.read(source)) as batches,
+            Progress("Reading", stream.size, "" if stream.size else "rows") as progress,
+        ):
+            ingest = Ingest(source, spool)
+            for batch in batches:
+                ingest.add(batch)
+                if ingest.full:
+                    break
+                progress.total = source.promised or stream.size
+                done = ingest.rows if source.promised or not stream.size else stream.position()
+                progress.advance(done - progress.done)
+            contents = ingest.finish()
+    made = [{"step": "convert", "from": printable(path.name), "format": reader.name}]
+    return Imported(replace(contents, made=made), reader.name, ingest.skipped, ingest.repeated)
+
+
+def _first_rows(contents: Contents, limit: int | None) -> Contents:
+    if not limit or limit >= len(contents.words):
+        return contents
+    return replace(
+        keep_rows(contents, np.arange(limit)),
+        aliases={alias: row for alias, row in contents.aliases.items() if row < limit},
+        made=[*contents.made, {"step": "convert", "limit": limit}],
+    )

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,17 +16,17 @@ from firth.io.streams import not_utf8, suffix_of
 class FormatReader(NamedTuple):
     name: str
     read: Callable[[Source], RowBatches]
-    takes_encoding: bool = False
+    options: tuple[str, ...] = ("encoding",)  # Of `FORMAT_OPTIONS`, those that it takes.
 
 
-NPZ = FormatReader("npz", numpy_files.read_npz)
-TABLE = FormatReader("table", table.read)
+FORMAT_OPTIONS = {"encoding", "field", "words"}
+NPZ = FormatReader("npz", numpy_files.read_npz, ("words",))
+TABLE = FormatReader("table", table.read, ("field", "words"))
 SIGNED = {
-    magnitude.SIGNATURE: FormatReader("Magnitude", magnitude.read),
-    numpy_files.SIGNATURE: FormatReader("npy", numpy_files.read_npy),
-    PARQUET_SIGNATURE: FormatReader("Parquet", parquet.read),
+    magnitude.SIGNATURE: FormatReader("Magnitude", magnitude.read, ()),
+    numpy_files.SIGNATURE: FormatReader("npy", numpy_files.read_npy, ("words",)),
+    PARQUET_SIGNATURE: FormatReader("Parquet", parquet.read, ("field",)),
 }
-FLORET_HEADER = struct.Struct("<52x2i4xd3i")
 JSON_RECORDS = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^\n]*\}\s*\n\s*\{')
 # What people have in place of vectors.
 MISTAKES = {
@@ -54,13 +53,8 @@ def reader_for(source: Source) -> FormatReader:
     for signature, reader in SIGNED.items():
         if head.startswith(signature):
             return reader
-    if _is_floret(head):
-        raise InputError(
-            f"{stream.label} is a floret model, not fastText's, and firth does not read those. "
-            "Convert the .vec file that floret wrote beside it."
-        )
     if fasttext.recognises(head):
-        return FormatReader("fastText", fasttext.read, True)
+        return FormatReader("fastText", fasttext.read)
     if JSON_RECORDS.match(head):
         return TABLE
     for pattern, message in MISTAKES.items():
@@ -76,21 +70,13 @@ def reader_for(source: Source) -> FormatReader:
             binary or suffix_of(source.path) == ".bin" or "\ufffd" in head[:4096].decode(errors="replace")
         )
         if binary and not _mostly_spaced(lines[1:]):
-            return FormatReader("word2vec binary", word2vec_binary.read, True)
-        return FormatReader("word2vec text", text.read, True)
+            return FormatReader("word2vec binary", word2vec_binary.read)
+        return FormatReader("word2vec text", text.read)
     if _mostly_spaced(lines) and not source.settings.words and not _is_table(lines):
-        return FormatReader("GloVe text", text.read, True)
+        return FormatReader("GloVe text", text.read)
     if binary:
         raise InputError(f"{stream.label} is in no format that firth knows. firth convert --help lists them.")
     return TABLE
-
-
-def _is_floret(head: bytes) -> bool:
-    """floret keeps fastText's signature, but puts its mode and its number of hashes among the settings."""
-    if not head.startswith(fasttext.MAGIC) or len(head) < FLORET_HEADER.size:
-        return False
-    mode, hashes, sample, entries, words, labels = FLORET_HEADER.unpack_from(head)
-    return mode in (1, 2) and 1 <= hashes <= 4 and 0 <= sample <= 1 and entries == words + labels > 0
 
 
 def _mostly_spaced(lines: list[bytes]) -> bool:

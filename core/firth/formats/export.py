@@ -14,11 +14,11 @@ from xopen import xopen
 from firth.build.contents import Contents
 from firth.errors import InputError, option, quoted
 from firth.formats import numpy_files, parquet, table, text, word2vec_binary
+from firth.formats.columns import METADATA, beside
 from firth.formats.selection import Computed, keep_rows
-from firth.formats.word_list import METADATA, beside
 from firth.io.atomic import MODEL, OutputKind, replacing
 from firth.io.streams import COMPRESSIONS, STDIN, bare_name
-from firth.numerics.arrays import Array
+from firth.numerics.arrays import Array, Ints
 from firth.runtime.progress import Progress
 
 log = logging.getLogger(__name__)
@@ -113,9 +113,10 @@ def export(path: Path, contents: Contents, target: Target) -> None:
     compression = path.suffix.lower()[1:] if bare_name(path) != path else None
     with ExitStack() as stack, Progress("Writing", len(contents.words)) as progress:
 
-        def watched(rows: slice) -> Array:  # so that no writer has to report progress
-            progress.advance(rows.stop - rows.start)
-            return contents.vectors[rows]
+        def watched(rows: slice | Ints) -> Array:
+            """With this, no writer has to report progress."""
+            progress.advance(len(vectors := contents.vectors[rows]))
+            return vectors
 
         if target == "projector":
             labels = "".join(f"{word}\n" for word in contents.words).encode()

@@ -2,38 +2,28 @@
 
 import logging
 import mmap
+import re
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from firth.errors import InputError, quoted
-from firth.formats.ingest import (
-    LONGEST_WORD,
-    MOST_DIMENSIONS,
-    RowBatch,
-    RowBatches,
-    Source,
-    name_the_encoding,
-)
+from firth.formats.ingest import LONGEST_WORD, MOST_DIMENSIONS, RowBatch, RowBatches, Source, encoding_advice
 from firth.numerics.arrays import Array, Floats, blocks
 from firth.oov.subwords import SUBWORDS, subwords_section
 from firth.tokenization.ngrams import ngram_buckets
 
 log = logging.getLogger(__name__)
 MAGIC = struct.pack("<i", 793712314)
+# floret keeps the magic number. Where fastText has an update rate, it has its mode and its number of hashes.
+FLORET = re.compile(re.escape(MAGIC) + rb".{48}[\x01\x02]\0{3}[\x01-\x04]\0{3}", re.DOTALL)
 NEWEST_VERSION = 12
 ARGUMENTS = "<12id"
 SUPERVISED = 3
 LONGEST_NGRAM = 100  # fastText's default is 6
 END_OF_LINE = b"</s>"  # the one word that has no n-grams
-
-
-class Hashing(NamedTuple):
-    shortest: int
-    longest: int
-    buckets: int
 
 
 def recognises(head: bytes) -> bool:
@@ -51,10 +41,7 @@ class _Cursor:
 
     def skip(self, size: int, what: str) -> int:
         if not 0 <= size <= len(self.data) - self.at:
-            raise self._source.error(
-                f"this fastText model is cut short or damaged: it claims {size} bytes for {what}, more than "
-                "the file holds. Download it again."
-            )
+            raise self.damaged(f"it claims {size} bytes for {what}, more than the file holds")
         self.at += size
         return self.at - size
 
@@ -66,6 +53,8 @@ class _Cursor:
 
 
 def read(source: Source) -> RowBatches:
+    if FLORET.match(source.stream.peek()):
+        raise source.error("this is a floret model, not fastText's. Convert the .vec file written beside it.")
     cursor = _Cursor(source)
     version = cursor.take("<2i", "the header")[1] if cursor.data[:4] == MAGIC else None
     if version is not None and version > NEWEST_VERSION:
@@ -87,14 +76,14 @@ def read(source: Source) -> RowBatches:
     _matrix(cursor, dim, "the output layer")  # unused, but a file that lacks it is a failed download
     hashing = None
     if buckets and longest >= max(1, shortest) and (version, model) != (11, SUPERVISED):  # as fastText loads
-        hashing = Hashing(max(1, shortest), longest, buckets)
+        hashing = max(1, shortest), longest, buckets
         source.sections[SUBWORDS] = subwords_section(rows[len(words) :].view("<f4"), *hashing)
     names = _decoded(source, words)
     source.promised = len(words) - words.count(b"")  # fastText makes one up when pretrained vectors run out
     for block in blocks(len(words), dim, 1 << 21):
         vectors = rows[block].copy().view("<f4")
         if hashing:
-            _average_in_ngrams(vectors, words[block], rows[len(words) :], hashing)
+            _average_in_ngrams(vectors, words[block], rows[len(words) :], *hashing)
         real = np.flatnonzero([bool(word) for word in words[block]])
         yield RowBatch(list(filter(None, names[block])), vectors[real], counts=counts[block][real])
 
@@ -105,7 +94,7 @@ def _decoded(source: Source, words: list[bytes]) -> list[str]:
     names = [word.decode(encoding, "backslashreplace") for word in words]
     if odd := [name for name, word in zip(names, words, strict=True) if name.count("\\") > word.count(b"\\")]:
         message = "%s: words that are not valid %s: %d, such as %s. %s"
-        log.warning(message, source.stream.label, encoding, len(odd), quoted(odd[0]), name_the_encoding())
+        log.warning(message, source.stream.label, encoding, len(odd), quoted(odd[0]), encoding_advice())
     return names
 
 
@@ -136,7 +125,7 @@ def _matrix(cursor: _Cursor, dim: int, what: str) -> Array:
     return np.ndarray((rows, 4 * dim), np.uint8, cursor.data, cursor.skip(rows * 4 * dim, what))
 
 
-def _average_in_ngrams(vectors: Floats, words: Sequence[bytes], table: Array, hashing: Hashing) -> None:
+def _average_in_ngrams(vectors: Floats, words: Sequence[bytes], table: Array, *hashing: int) -> None:
     """A word's vector is the mean of its own row and those of its n-grams."""
     ids, offsets = ngram_buckets(words, *hashing)
     lengths = np.diff(offsets) * [word != END_OF_LINE for word in words]

@@ -2,7 +2,7 @@
 
 import logging
 import mmap
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,6 @@ from firth.numerics.arrays import Array
 from firth.runtime.progress import Progress
 from firth.runtime.settings import Settings
 from firth.storage.layout import Section
-from firth.tokenization.tokenizer import IMPORTED
 
 log = logging.getLogger(__name__)
 MOST_DIMENSIONS = 1 << 20
@@ -28,7 +27,7 @@ SHOWN = 10
 STRAY_SHARE = 0.01  # vectors trained on web text have a few words that are not UTF-8; more is an encoding
 
 
-def name_the_encoding() -> str:
+def encoding_advice() -> str:
     return f"If the file has another encoding, name it, as in {option('encoding', 'latin-1')}."
 
 
@@ -53,6 +52,11 @@ class ReadSettings(Settings):
         except LookupError:
             pass
         raise ValueError("Name an encoding that extends ASCII, such as latin-1 or cp1251")
+
+    def refuse(self, names: Iterable[str], what: str) -> None:
+        """Refuse any of these options that is set, since it would do nothing for `what`."""
+        if given := sorted(self.model_dump(exclude_defaults=True).keys() & names):
+            raise InputError(f"{option(given[0])} has no effect on {what}. Leave it out.")
 
 
 @dataclass
@@ -81,8 +85,6 @@ class Source:
     promised: int | None = None  # rows, by the file's own header
     header_line: int | None = None
     sections: dict[str, Section] = field(default_factory=dict)
-    tokenizer: str = IMPORTED
-    took_words: bool = False
 
     def error(self, problem: str, place: str = "") -> InputError:
         return InputError(f"{self.stream.label}{place and ', '}{place}: {problem}")
@@ -181,9 +183,7 @@ class Ingest:
         mapped = mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ)
         vectors = np.frombuffer(mapped, np.float32).reshape(-1, self._dim)
         counts = np.concatenate(self._counts) if self._counts else None
-        return Contents(
-            list(self._words), vectors, counts, tokenizer=source.tokenizer, sections=source.sections
-        )
+        return Contents(list(self._words), vectors, counts, sections=source.sections)
 
     def _reject(self, place: str, word: str, problem: str) -> None:
         sentence = f"{quoted(word) if word else 'the row'} {problem}."
@@ -198,7 +198,7 @@ class Ingest:
     def _check_encoding(self) -> None:
         if not self._undecodable:
             return
-        name, advice = self._settings.encoding or "UTF-8", name_the_encoding()
+        name, advice = self._settings.encoding or "UTF-8", encoding_advice()
         foreign = [entry for entry in self._undecodable if not is_cut(entry[1])]
         sound = sum(not word.isascii() and "\ufffd" not in word for word in self._words)
         place, key = (foreign or self._undecodable)[0]

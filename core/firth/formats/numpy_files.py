@@ -9,8 +9,8 @@ import numpy as np
 
 from firth.build.contents import Contents
 from firth.errors import quoted
+from firth.formats.columns import word_list
 from firth.formats.ingest import RowBatch, RowBatches, Source
-from firth.formats.word_list import word_list
 from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, Stream, open_bytes, unpacking
 from firth.io.word_lists import COUNT, WORD

@@ -11,49 +11,45 @@ from firth.errors import InputError
 from firth.labels.classifier import CLASSIFIER
 from firth.numerics.arrays import Array, Ints, Matrix
 
-STRETCH = 1024
-
 
 @dataclass
 class Computed:
     """A `Matrix` that is never in memory whole."""
 
     shape: tuple[int, ...]
-    rows: Callable[[slice], Array]
+    rows: Callable[[slice | Ints], Array]
 
-    def __getitem__(self, rows: slice) -> Array:
+    def __getitem__(self, rows: slice | Ints) -> Array:
         return self.rows(rows)
 
 
+def gathered(base: Matrix, origins: Ints, more: Matrix | None = None) -> Computed:
+    """Row i is row `origins[i]` of `base`, whose numbering goes on in `more`."""
+
+    def vectors(block: slice | Ints) -> Array:
+        wanted, size = origins[block], base.shape[0]
+        found = np.asarray(base[np.minimum(wanted, size - 1)], np.float32)
+        if more is not None:
+            found[wanted >= size] = more[wanted[wanted >= size] - size]
+        return found
+
+    return Computed((len(origins), base.shape[1]), vectors)
+
+
 def overlaid(base: Matrix, rows: Ints, values: Array, size: int) -> Computed:
-    """`size` rows: those of `base`, with `values` at the rising `rows`, which include all past its end."""
-
-    def vectors(block: slice) -> Array:
-        start, stop, _ = block.indices(size)
-        result, kept = np.empty((stop - start, base.shape[1]), np.float32), base[start:stop]
-        result[: len(kept)] = kept
-        within = slice(*np.searchsorted(rows, [start, stop]))
-        result[rows[within] - start] = values[within]
-        return result
-
-    return Computed((size, base.shape[1]), vectors)
+    """`size` rows: those of `base`, with `values` at `rows`, which include all past its end."""
+    origins = np.arange(size)
+    origins[rows] = base.shape[0] + np.arange(len(rows))
+    return gathered(base, origins, values)
 
 
 def keep_rows(contents: Contents, rows: Ints) -> Contents:
-    """Those rows, without aliases. They are read quickly as long as they mostly rise."""
+    """Those rows, without aliases."""
     refuse_fixed_rows(contents)
-
-    def vectors(block: slice) -> Array:
-        wanted, parts = rows[block], []
-        # One slice for each stretch of the source, so that sparse rows do not load all between them.
-        for near in np.split(wanted, np.flatnonzero(np.diff(wanted // STRETCH)) + 1):
-            parts.append(contents.vectors[near.min() : near.max() + 1][near - near.min()])
-        return np.concatenate(parts)
-
     return replace(
         contents,
         words=[contents.words[row] for row in rows.tolist()],
-        vectors=Computed((len(rows), contents.vectors.shape[1]), vectors),
+        vectors=gathered(contents.vectors, rows),
         counts=None if contents.counts is None else contents.counts[rows],
         aliases={},
     )

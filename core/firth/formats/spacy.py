@@ -76,10 +76,10 @@ def read_spacy(folder: Path) -> Contents:
     origins = np.array([named[key] for key in ordered])
     words, rows, aliases = share_rows(ordered, _without_copies(table, ordered, origins)[origins])
 
-    def vectors(block: slice) -> Array:
+    def vectors(block: slice | Ints) -> Array:
         values = np.asarray(table[rows[block]], np.float32)
         if not (finite := np.isfinite(values).all(axis=1)).all():
-            word = quoted(words[block][finite.argmin()])
+            word = quoted(words[np.arange(len(words))[block][finite.argmin()]])
             raise InputError(f"{folder}: the vector of {word} holds NaN or infinity. Save the model again.")
         return values
 

@@ -9,12 +9,11 @@ from typing import IO
 import numpy as np
 
 from firth.build.contents import Contents
-from firth.errors import InputError
-from firth.formats.columns import NO_DIMENSIONS, Columns, Kind, choose_columns
+from firth.errors import InputError, option
+from firth.formats.columns import NO_DIMENSIONS, Columns, Kind, choose_columns, word_list
 from firth.formats.ingest import RowBatch, RowBatches, Source
 from firth.formats.numbers import format_rows, parse_rows
 from firth.formats.text import DECIMAL, NUMBER, SAMPLE_ROWS
-from firth.formats.word_list import word_list
 from firth.io.atomic import OutputKind
 from firth.io.delimited import MARKS, SPACES, Row, tidy
 from firth.io.tables import Table, plain_name, whole_number
@@ -51,6 +50,8 @@ def read(source: Source) -> RowBatches:
         names = ["", *names]
     if is_bare := set(kinds) == {"number"} and (source.settings.words or are_values(table[0])):
         columns = Columns(0, list(range(width)))
+    elif source.settings.words:
+        raise source.error(f"it has words of its own. Leave out {option('words')}.")
     elif len(names) >= width or source.settings.field:
         columns = choose_columns(source, names[:width], kinds)
     else:

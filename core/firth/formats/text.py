@@ -3,9 +3,8 @@
 import codecs
 import itertools
 import re
-from collections import Counter, deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from statistics import mode
 from typing import IO
 
 from firth.build.contents import Contents
@@ -15,12 +14,12 @@ from firth.formats.numbers import format_rows, parse_rows
 from firth.io.atomic import OutputKind
 from firth.io.streams import BUFFER, LONGEST_LINE, Stream, too_long
 from firth.numerics.arrays import blocks
-from firth.runtime.threads import allowed_threads
+from firth.runtime.threads import allowed_threads, in_parallel
 
 HEADER = re.compile(rb"[ \t]*([0-9]{1,30})[ \t]+([0-9]{1,30})\s*")
 NUMBER = re.compile(rb"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?|nan|inf|infinity)", re.I)
 QUOTED = re.compile(rb'"(?:[^"]*+"")+[^"]*+"')  # as pandas writes a word that holds a quote
-MOST_THREADS = 4
+MOST_THREADS = 4  # Each holds two blocks of lines in memory.
 SAMPLE_ROWS = 50
 DECIMAL = rb"-?[0-9]++(?:\.[0-9]++(?:e[-+]?[0-9]++)?|e[-+]?[0-9]++)"  # a whole number may be an item's id
 # A word and its values, or the first hundred of them.
@@ -55,29 +54,22 @@ def take_header(source: Source, header: re.Match[bytes], line: int) -> int:
 
 
 def read(source: Source) -> RowBatches:
-    sample = head_lines(source.stream)
-    header, widths = HEADER.fullmatch(sample[0]), Counter(map(trailing_numbers, sample))
-    dim = max(1, widths.most_common(1)[0][0])
+    stream, head = source.stream, source.stream.peek()
+    sample, ending = head_lines(stream), b"\r" if b"\r" in head and b"\n" not in head else b"\n"
+    if header := HEADER.fullmatch(sample[0]):
+        first = 1 + stream.read(head.index(sample[0]) + len(sample[0])).count(ending)
+        dim = take_header(source, header, first)
+    else:
+        stream.read(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
+        first, dim = 1, max(1, mode(map(trailing_numbers, sample)))
+    parts, threads = _blocks_of_lines(stream, first, ending), min(MOST_THREADS, allowed_threads())
     # Parsing releases the GIL. Reading stays on this thread, a few blocks ahead.
-    threads = min(MOST_THREADS, allowed_threads())
-    with ThreadPoolExecutor(threads) as pool:
-        waiting: deque[Future[RowBatch]] = deque()
-        for first, lines in _blocks_of_lines(source.stream):
-            if header and sample[0] in (stripped := [line.rstrip(b"\r") for line in lines]):
-                place = stripped.index(sample[0])
-                dim, header, lines[place] = take_header(source, header, first + place), None, b""
-            waiting.append(pool.submit(_parse, lines, first, dim))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+    yield from in_parallel(lambda part: _parse(*part, dim), parts, threads)
 
 
-def _blocks_of_lines(stream: Stream) -> Iterator[tuple[int, list[bytes]]]:
-    head = stream.peek()
-    ending = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
-    stream.read(len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0)
-    first, rest = 1, b""
+def _blocks_of_lines(stream: Stream, first: int, ending: bytes) -> Iterator[tuple[int, list[bytes]]]:
+    """Each block of lines, with the number of its first."""
+    rest = b""
     while data := stream.read(2 * BUFFER):
         lines = data.split(ending)
         lines[0] = rest + lines[0]
@@ -88,7 +80,7 @@ def _blocks_of_lines(stream: Stream) -> Iterator[tuple[int, list[bytes]]]:
     yield first, [rest]
 
 
-def _parse(lines: list[bytes], first: int, dim: int) -> RowBatch:
+def _parse(first: int, lines: list[bytes], dim: int) -> RowBatch:
     places = [place for place, line in enumerate(lines, first) if line and not line.isspace()]
     lines = [lines[place - first].rstrip() for place in places]
     cuts = list(map(_cut_at_first_gap, lines))

@@ -13,12 +13,12 @@ ROUNDING = 1e-6  # float32 sums of the same terms differ by this much
 
 
 class Matrix(Protocol):
-    """Rows that can be read a slice at a time: an array, a mapped file, or a view that computes them."""
+    """Rows that can be read a block at a time: an array, a mapped file, or a view that computes them."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
 
-    def __getitem__(self, rows: slice, /) -> Array: ...
+    def __getitem__(self, rows: slice | Ints, /) -> Array: ...
 
 
 def blocks(rows: int, width: int, values: int = 1 << 18) -> Iterator[slice]:
