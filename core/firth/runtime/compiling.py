@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, overload
 
 from llvmlite import ir
 from numba import njit, typeof, types
@@ -63,7 +63,11 @@ class _Cache(FunctionCache):
 
 def inlined(function: Function) -> Function:
     """A part of kernels. Python cannot call it, and it cannot allocate."""
-    return kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+    part: Any = kernel(forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+    # numba would compile it again for each constant that it is given, which inlining folds in anyway.
+    template = part.get_call_template
+    part.get_call_template = lambda given, named: template(tuple(map(types.unliteral, given)), named)
+    return cast(Function, part)
 
 
 def _stamp_of_imports(function: Any) -> int:
