@@ -39,7 +39,7 @@ def noisy(tmp_path_factory):
 
 @pytest.mark.parametrize(("limit", "case_sensitive"), [(None, False), (1800, False), (None, True)])
 def test_analogies_agree_with_gensim(noisy, limit, case_sensitive, monkeypatch):
-    monkeypatch.setattr(analogies, "WORDS_AT_ONCE", 55)
+    monkeypatch.setattr(analogies, "QUESTIONS_AT_ONCE", 55)
     peer, model, path = noisy
     accuracy, sections = peer.evaluate_word_analogies(str(path), limit or 10**6, not case_sensitive)
     (score,) = evaluate(model, path, limit=limit, case_sensitive=case_sensitive)

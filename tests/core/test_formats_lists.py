@@ -10,11 +10,12 @@ import pytest
 
 import firth
 from firth import InputError
-from firth.evaluation.shapes import Misspellings, RatedPairs, read_test_set
+from firth.evaluation.shapes import read_test_set
 from firth.formats import convert
 from firth.io.word_lists import read_words
 
 PAIRS = [("tiger", "cat", 7.5), ("book", "paper", 7.25), ("king", "cabbage", 0.5), ("cup", "food", 5.0)]
+RATED = "word pairs", [[a, b, str(rating)] for a, b, rating in PAIRS]
 QUESTIONS = [["man", "king", "woman", "queen"], ["go", "went", "see", "saw"], ["a", "an", "big", "bigger"]]
 
 
@@ -97,8 +98,7 @@ def test_each_vector_keeps_its_token(saved, converted, tmp_path, heading, layout
     ],
 )
 def test_rated_pairs_with_other_columns_and_headings(saved, heading, layout):
-    expected = RatedPairs([pair[:2] for pair in PAIRS], [pair[2] for pair in PAIRS], False)
-    assert read_test_set(saved(heading, layout, PAIRS)) == expected
+    assert read_test_set(saved(heading, layout, PAIRS)) == RATED
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_rated_pairs_with_other_columns_and_headings(saved, heading, layout):
 )
 def test_analogies_with_other_columns_and_headings(saved, heading, layout, section):
     found = read_test_set(saved(heading, layout, QUESTIONS))
-    assert (found.questions, found.sections) == (QUESTIONS, [section] * 3)
+    assert found == ("analogies", [[*words, section] for words in QUESTIONS])
 
 
 @pytest.mark.parametrize(
@@ -139,8 +139,8 @@ def test_more_columns_of_text_need_a_heading(saved, layout, rows):
     ],
 )
 def test_misspellings_with_other_columns(saved, heading, layout):
-    pairs = [("teh", "the"), ("recieve", "receive"), ("wich", "which")]
-    assert read_test_set(saved(heading, layout, pairs)) == Misspellings(pairs)
+    pairs = [["teh", "the"], ["recieve", "receive"], ["wich", "which"]]
+    assert read_test_set(saved(heading, layout, pairs)) == ("misspellings", pairs)
 
 
 def test_magnitudes_empty_key_is_left_out(converted, tmp_path, caplog):
@@ -206,7 +206,7 @@ def test_vectors_and_test_sets_may_be_json_lines(saved, converted):
     )
     assert np.allclose(model[["up", "7"]], [[0.5, -1], [2, 0.1]])
     found = read_test_set(saved("", '{{"score": {2}, "sentence1": "{0}", "sentence2": "{1}"}}', PAIRS))
-    assert found == RatedPairs([pair[:2] for pair in PAIRS], [pair[2] for pair in PAIRS], False)
+    assert found == RATED
 
 
 def test_a_line_without_its_arrow_is_refused(saved):

@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 DEPTH = 100
 MEASURES = ("ndcg@10", "recall@10", "recall@100")
 SPLITS = ("test", "dev", "train")
-_HEADING = re.compile(r"\b(score|rel|relevance|grade|label|rating)$", re.IGNORECASE)
+JUDGED = [Column([name]) for name in ("query-id", "corpus-id", "score")]
+HEADING = re.compile(r"\b(score|rel|relevance|grade|label|rating)$", re.IGNORECASE)
 Grades = Mapping[str, float]  # by document id
 
 
@@ -45,11 +46,9 @@ def score_search(model: Model, folder: Path) -> Comparison:
     """A model of words is scored through a collection that is made of the folder's corpus."""
     queries, judged = _read(folder)
     with _collection(model.space, folder) as space:
-        searched, collection = (
-            model if DOCUMENTS in model.space.file else Model(space),
-            space.part(Collection),
-        )
-        _check_ids(searched.space, judged, folder)
+        collection = space.part(Collection)
+        searched = model if DOCUMENTS in model.space.file else Model(space)
+        _check_ids(collection, judged, folder)
 
         def best(scores: Floats, k: int) -> list[str]:
             return [space.words[row] for row in highest(scores, k).tolist()]
@@ -129,9 +128,9 @@ def _read(folder: Path) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
         if queries.setdefault(key, text) != text:
             raise at(asked, line, f"the id {quoted(key)} is taken. Give each query its own.")
     judged: dict[str, dict[str, float]] = {}
-    for line, cells in read_rows(
-        qrels, _is_judgement, *(Column([name]) for name in ("query-id", "corpus-id", "score"))
-    ):
+    # A first row with a bad grade must be refused, not passed over as a heading.
+    rows = read_rows(qrels, lambda row: len(row) > 1 and not HEADING.search(" ".join(row)), *JUDGED)
+    for line, cells in rows:
         if len(cells) not in (3, 4) or (grade := number(cells[-1])) is None:
             raise at(qrels, line, "a judgement is a query's id, a document's id and a number. Fix the row.")
         if cells[0] not in queries:
@@ -142,15 +141,9 @@ def _read(folder: Path) -> tuple[dict[str, str], dict[str, dict[str, float]]]:
     return queries, judged
 
 
-def _is_judgement(cells: list[str]) -> bool:
-    """A first row with a bad grade must be refused, not passed over as a heading."""
-    return len(cells) > 1 and not _HEADING.search(" ".join(cells))
-
-
-def _check_ids(space: Space, judged: Mapping[str, Grades], folder: Path) -> None:
+def _check_ids(collection: Collection, judged: Mapping[str, Grades], folder: Path) -> None:
     relevant = {key for grades in judged.values() for key, grade in grades.items() if grade > 0}
-    ids = space.part(Collection).ids
-    lacking = sorted(key for key in relevant if key not in ids)
+    lacking = sorted(key for key in relevant if key not in collection.ids)
     if lacking and len(lacking) == len(relevant):
         raise InputError(
             f"The collection has none of the documents that {label_of(folder)} judges, such as "

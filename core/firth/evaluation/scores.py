@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from firth.errors import InputError, UnknownWordError, ZeroVectorError, option
-from firth.evaluation.analogies import solved
-from firth.evaluation.shapes import Analogies, Misspellings, RatedPairs, read_test_set
-from firth.evaluation.vocabulary import ScoredWords
+from firth.evaluation.shapes import Kind, Questions, read_test_set
+from firth.io.tables import number
 from firth.model import Model
 from firth.nearest.exact import nearest
 from firth.numerics.arrays import Array, Floats, unit
@@ -31,7 +29,7 @@ class Score:
     """A measure is None where it does not apply, or too little is covered to compute it."""
 
     file: str
-    kind: Literal["analogies", "word pairs", "text pairs", "misspellings"]
+    kind: Kind
     total: int
     covered: int
     coverage: float = field(init=False)
@@ -59,32 +57,22 @@ def score_words(
     model: Model, paths: Sequence[Path], limit: int | None, case_sensitive: bool, estimate: bool
 ) -> list[Score]:
     tests = [(path.name, read_test_set(path)) for path in paths]
-    of_texts = [test.texts for _, test in tests if isinstance(test, RatedPairs)]
+    kinds = {test.kind for _, test in tests}
     if limit is not None and limit < 1:
         raise InputError(f"limit is {limit}. Keep at least one word.")
-    if estimate and (all(of_texts) or limit or model.space.items):
+    if estimate and ("word pairs" not in kinds or limit or model.space.items):
         raise InputError(
             f"{option('estimate', True)} needs rated pairs of words, a model of words, and no "
             f"{option('limit')}."
         )
-    if (limit or case_sensitive) and sum(of_texts) == len(tests):
+    if (limit or case_sensitive) and kinds == {"text pairs"}:
         raise InputError(
             f"{option('limit')} and {option('case_sensitive', True)} have no effect on pairs of texts. "
             "Leave them out."
         )
-    vocabulary, scores = ScoredWords(model.space, limit, case_sensitive), []
-    for name, test in tests:
-        match test:
-            case Analogies():
-                scores.append(_analogies(model, vocabulary, name, test))
-            case Misspellings():
-                scores.append(_misspellings(model, vocabulary, name, test))
-            case RatedPairs(texts=True):
-                scores.append(_correlation(name, test, [_text_similarity(model, *p) for p in test.pairs]))
-            case RatedPairs():
-                cosines = [_similarity(model, vocabulary, pair, estimate) for pair in test.pairs]
-                scores.append(_correlation(name, test, cosines))
-    return scores
+    scorer = Scorer(model, limit, case_sensitive, estimate)
+    by_kind = {"analogies": scorer.analogies, "misspellings": scorer.misspellings}
+    return [by_kind.get(test.kind, scorer.rated_pairs)(name, test) for name, test in tests]
 
 
 def spearman(a: Sequence[float] | Array, b: Sequence[float] | Array) -> float | None:
@@ -98,65 +86,74 @@ def spearman(a: Sequence[float] | Array, b: Sequence[float] | Array) -> float | 
     return float(np.corrcoef(ranks[0], ranks[1])[0, 1])
 
 
+class Scorer:
+    """Matches a test's words as gensim matches them, so that scores can be compared."""
+
+    def __init__(self, model: Model, limit: int | None, case_sensitive: bool, estimate: bool) -> None:
+        self._model, self._estimating, space = model, estimate, model.space
+        self._fold = str if case_sensitive or space.items else str.upper
+        rows = space.frequency.most_frequent(limit or len(space.words))
+        self._rows = rows[space.vectors.scales[rows] > 0]  # A zero vector has no cosine.
+        self._first: dict[str, int] = {}
+        # For each of the rows, this has the most frequent word that is spelled like it but for case.
+        self._canonical = np.array(
+            [self._first.setdefault(self._fold(space.words[row]), row) for row in self._rows.tolist()]
+        )
+
+    def analogies(self, name: str, test: Questions) -> Score:
+        from firth.evaluation.analogies import solved  # numba is slow to import.
+
+        rows = np.array([list(map(self._find, row[:4])) for row in test.rows], np.int64).reshape(-1, 4)
+        sections, covered = np.array([row[4] for row in test.rows]), (rows >= 0).all(axis=1)
+        right = solved(self._model.space.vectors, self._rows, self._canonical, rows[covered])
+
+        def counted(chosen: Array) -> tuple[int, int, float | None, float | None]:
+            add, mul = right[:, chosen[covered]]
+            return int(chosen.sum()), len(add), _share(add), _share(mul)
+
+        names = dict.fromkeys(sections.tolist() if any(sections) else ())
+        parts = [SectionScore(section, *counted(sections == section)) for section in names]
+        return Score(name, test.kind, *counted(np.ones(len(rows), bool)), sections=parts)
+
+    def misspellings(self, name: str, test: Questions) -> Score:
+        """Covered: the model has the intended word and lacks the misspelling. A refusal counts as wrong."""
+        covered = [(a, self._find(b)) for a, b in test.rows if self._find(a) < 0 <= self._find(b)]
+        space, right = self._model.space, np.zeros(len(covered), bool)
+        if guesses := {n: v for n, (a, _) in enumerate(covered) if (v := self._estimate(a)) is not None}:
+            found, _ = nearest(space.vectors, np.array(list(guesses.values())), 1, self._rows)
+            for n, row in zip(guesses, found[:, 0].tolist(), strict=True):
+                right[n] = self._find(space.words[row]) == covered[n][1]
+        return Score(name, test.kind, len(test.rows), len(covered), _share(right))
+
+    def rated_pairs(self, name: str, test: Questions) -> Score:
+        compare = self._text_similarity if test.kind == "text pairs" else self._similarity
+        scores = ((number(rating), compare(a, b)) for a, b, rating in test.rows)
+        covered = np.array([pair for pair in scores if pair[1] is not None]).reshape(-1, 2)
+        return Score(name, test.kind, len(test.rows), len(covered), spearman=spearman(*covered.T))
+
+    def _find(self, word: str) -> int:
+        return self._first.get(self._fold(word), -1)
+
+    def _estimate(self, word: str) -> Floats | None:
+        with suppress(UnknownWordError):
+            if (vector := self._model.vector(word, unknown="estimate")).any():
+                return unit(vector)
+        return None
+
+    def _direction(self, word: str) -> Floats | None:
+        if (row := self._find(word)) >= 0:
+            return self._model.space.vectors.unit(row)
+        return self._estimate(word) if self._estimating else None
+
+    def _similarity(self, first: str, second: str) -> float | None:
+        a, b = self._direction(first), self._direction(second)
+        return None if a is None or b is None else float(a @ b)
+
+    def _text_similarity(self, a: str, b: str) -> float | None:
+        with suppress(UnknownWordError, ZeroVectorError):
+            return float(self._model.ask("text_similarity", a, b).value)
+        return None
+
+
 def _share(right: Array) -> float | None:
     return float(right.mean()) if len(right) else None
-
-
-def _analogies(model: Model, vocabulary: ScoredWords, name: str, test: Analogies) -> Score:
-    rows = np.array([[vocabulary.find(word) for word in words] for words in test.questions]).reshape(-1, 4)
-    covered = (rows >= 0).all(axis=1)
-    add, mul = solved(model.space.vectors, vocabulary, rows[covered]) if covered.any() else np.empty((2, 0))
-    score, sections = Score(name, "analogies", len(rows), len(add), _share(add), _share(mul)), test.sections
-    numbers = {section: number for number, section in enumerate(dict.fromkeys(sections))}
-    section_of = np.array([numbers[section] for section in sections])
-    for section, number in numbers.items() if any(numbers) else ():
-        inside = section_of == number
-        chosen = inside[covered]
-        score.sections.append(
-            SectionScore(
-                section, int(inside.sum()), int(chosen.sum()), *(_share(r[chosen]) for r in (add, mul))
-            )
-        )
-    return score
-
-
-def _misspellings(model: Model, vocabulary: ScoredWords, name: str, test: Misspellings) -> Score:
-    """Covered: the model has the intended word and lacks the misspelling. A refusal counts as wrong."""
-    covered = [(a, b) for a, b in test.pairs if vocabulary.find(a) < 0 <= vocabulary.find(b)]
-    guesses = [(guess, b) for a, b in covered if (guess := _estimate(model, a)) is not None]
-    right = 0
-    if guesses:
-        found, _ = nearest(model.space.vectors, np.array([g for g, _ in guesses]), 1, vocabulary.rows)
-        for row, (_, intended) in zip(found[:, 0].tolist(), guesses, strict=True):
-            right += vocabulary.fold(model.space.words[row]) == vocabulary.fold(intended)
-    accuracy = right / len(covered) if covered else None
-    return Score(name, "misspellings", len(test.pairs), len(covered), accuracy)
-
-
-def _estimate(model: Model, word: str) -> Floats | None:
-    with suppress(UnknownWordError):
-        if (vector := model.vector(word, unknown="estimate")).any():
-            return unit(vector)
-    return None
-
-
-def _similarity(model: Model, vocabulary: ScoredWords, pair: tuple[str, str], estimate: bool) -> float | None:
-    def direction(word: str) -> Floats | None:
-        if (row := vocabulary.find(word)) >= 0:
-            return model.space.vectors.unit(row)
-        return _estimate(model, word) if estimate else None
-
-    a, b = map(direction, pair)
-    return None if a is None or b is None else float(a @ b)
-
-
-def _text_similarity(model: Model, a: str, b: str) -> float | None:
-    with suppress(UnknownWordError, ZeroVectorError):
-        return float(model.ask("text_similarity", a, b).value)
-    return None
-
-
-def _correlation(name: str, test: RatedPairs, scores: list[float | None]) -> Score:
-    covered = np.array([pair for pair in zip(test.ratings, scores, strict=True) if pair[1] is not None])
-    rho = spearman(*covered.T) if len(covered) else None
-    return Score(name, "text pairs" if test.texts else "word pairs", len(scores), len(covered), spearman=rho)

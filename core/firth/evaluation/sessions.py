@@ -8,7 +8,7 @@ from pathlib import Path
 
 from firth.errors import InputError, option
 from firth.evaluation.scores import Comparison
-from firth.evaluation.shapes import Misspellings, read_test_set
+from firth.evaluation.shapes import read_test_set
 from firth.io.streams import label_of
 from firth.items.companions import COMPANIONS, Companions
 from firth.items.recommending import LATEST
@@ -26,13 +26,13 @@ def holds_sessions(path: Path) -> bool:
     if not path.is_file() or is_log(path):  # Looking into a pipe would use up its start.
         return True
     try:
-        return isinstance(read_test_set(path), Misspellings)  # Ids have none, so these are sessions of two.
+        return read_test_set(path).kind == "misspellings"  # Ids have none, so these are sessions of two.
     except InputError:
         return True
 
 
 def score_sessions(
-    model: Model, path: Path, session: str | None = None, field: str | None = None
+    model: Model, path: Path, session: str | None = None, field: Sequence[str] | None = None
 ) -> Comparison:
     """Every step from one item to another is a question. A step that the model cannot answer is a miss.
 
@@ -68,7 +68,8 @@ def score_sessions(
         for items in sessions:
             for place in range(1, len(items)):
                 if (last := items[place - 1]) != (due := items[place]):
-                    answers = {BASKET: _for_basket(model, items, place), **after(last)}
+                    basket = items[max(0, place - 10 * LATEST) : place]  # Time then follows the log's size.
+                    answers = {BASKET: {hit.word for hit in model.recommend(basket, K)}, **after(last)}
                     hits.update({method: int(due in answer) for method, answer in answers.items()})
                     total, covered = total + 1, covered + (last in words and due in words)
             progress.advance()
@@ -79,11 +80,6 @@ def score_sessions(
         )
     scores = {method: {f"hit@{K}": count / total} for method, count in hits.items()}
     return Comparison(path.name, "sessions", total, covered, scores)
-
-
-def _for_basket(model: Model, items: Sequence[str], place: int) -> set[str]:
-    """Only the end of a very long session is passed, so that the time stays in step with the log's size."""
-    return {hit.word for hit in model.recommend(items[max(0, place - 10 * LATEST) : place], K)}
 
 
 def _first(items: Iterable[str], given: str) -> set[str]:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from firth.errors import InputError, quoted
 from firth.io.delimited import MARKS, SPACES, Row, choose_separator, sample_rows
@@ -21,31 +21,19 @@ D = Column(["d"], pattern=f"{WORD}[d4]|target|answer|expected")
 SECTION = Column(["category", "section", "relation", "type"], required=False)
 RATING = Column(["score"], pattern="sim.*|.*(score|rating|similarity|relatedness|mean.?|average|gold)|label")
 WRONG, RIGHT = Column(["wrong"], pattern="missp.*|typos?|incorrect"), Column(["right"], pattern="correct.*")
+Kind = Literal["analogies", "word pairs", "text pairs", "misspellings"]
 
 
-@dataclass
-class Analogies:
-    sections: list[str]  # one for each question
-    questions: list[list[str]]
+class Questions(NamedTuple):
+    kind: Kind
+    rows: list[list[str]]  # Four words and a section; a pair and its rating; or a typo and its correction.
 
 
-@dataclass
-class RatedPairs:
-    pairs: list[tuple[str, str]]
-    ratings: list[float]
-    texts: bool
-
-
-@dataclass
-class Misspellings:
-    pairs: list[tuple[str, str]]  # as written, as intended
-
-
-def read_test_set(path: Path) -> Analogies | RatedPairs | Misspellings:
+def read_test_set(path: Path) -> Questions:
     with open_table(path, (*MARKS, SPACES)) as table:
         top = [text for line in table.sample if (text := line.strip()) and not text.startswith("#")]
         if not (top or table.has_records):
-            raise InputError(f"{table.stream.label} is empty.")
+            raise InputError(f"{table.label} is empty.")
         if any(text.startswith("$") for text in top[:10]) and _most(map(ONE_WORD.fullmatch, top)):
             return _under_headwords(table)
         if _most("->" in text for text in top):
@@ -54,16 +42,14 @@ def read_test_set(path: Path) -> Analogies | RatedPairs | Misspellings:
             return _analogies(path, table.by_position(bool, A, B, C, D, SECTION).rows, named=True)
         if any(text.lstrip('"').startswith(": ") for text in top[:10]):
             return _analogies(path, table.by_position(lambda row: _is_section(row) or _is_question(row)).rows)
-        if table.heading(A, B, RATING, optional=True):
-            return _rated(path, table.by_position(bool, A, B, RATING).rows)
-        if table.heading(WRONG, RIGHT, optional=True):
-            return _pairs(path, table.by_position(bool, WRONG, RIGHT).rows)
-        for fits in _is_rated, _is_question, _is_correction:
+        for read, columns in (_rated, (A, B, RATING)), (_corrections, (WRONG, RIGHT)):
+            if table.heading(*columns, optional=True):
+                return read(path, table.by_position(bool, *columns).rows)
+        for read, fits in (_rated, _is_rated), (_analogies, _is_question), (_corrections, _is_correction):
             separator = choose_separator(top, fits, table.separators)
             if _most(fits(cells) for _, cells in sample_rows(top, separator)):
-                read = _rated if fits is _is_rated else _analogies if fits is _is_question else _pairs
                 return read(path, table.by_position(fits).rows)
-        raise InputError(f"{table.stream.label} {UNKNOWN}")
+        raise InputError(f"{table.label} {UNKNOWN}")
 
 
 def _most(tests: Iterable[object]) -> bool:
@@ -90,8 +76,8 @@ def _is_correction(cells: list[str]) -> bool:
     return len(cells) == 2 and number(cells[1]) is None and all(len(cell.split()) <= 2 for cell in cells)
 
 
-def _analogies(path: Path, rows: Iterable[Row], named: bool = False) -> Analogies:
-    found, section = Analogies([], []), ""
+def _analogies(path: Path, rows: Iterable[Row], named: bool = False) -> Questions:
+    found, section = [], ""
     for line, cells in rows:
         if _is_section(cells):
             section = " ".join(cells)[1:].strip()
@@ -100,46 +86,42 @@ def _analogies(path: Path, rows: Iterable[Row], named: bool = False) -> Analogie
             section = cells.pop()
         if (count := sum(map(bool, cells))) != 4 or len(cells) != 4:
             raise at(path, line, f"an analogy has 4 words, not {count}. Fix or drop the line.")
-        found.sections.append(section)
-        found.questions.append(cells)
-    return found
+        found.append([*cells, section])
+    return Questions("analogies", found)
 
 
-def _rated(path: Path, rows: Iterable[Row]) -> RatedPairs:
-    found, width = RatedPairs([], [], False), 0
+def _rated(path: Path, rows: Iterable[Row]) -> Questions:
+    found, width = [], 0
     for line, cells in rows:
         width = width or len(cells)
         # A number after the last column is the rest of a rating with a decimal comma, or of a shifted row.
         if len(cells) < 3 or not all(cells[:2]) or (width == 3 < len(cells) and number(cells[3]) is not None):
             raise at(path, line, "this is not two words or texts and a rating. Fix or drop the line.")
-        if (value := number(cells[2])) is None:
+        if number(cells[2]) is None:
             raise at(path, line, f"the rating {quoted(cells[2])} is not a number. Fix or drop the line.")
-        found.pairs.append((cells[0], cells[1]))
-        found.ratings.append(value)
-    found.texts = not _most(len(f"{a} {b}".split()) <= 4 for a, b in found.pairs)
-    return found
+        found.append(cells[:3])
+    are_words = _most(len(f"{a} {b}".split()) <= 4 for a, b, _ in found)
+    return Questions("word pairs" if are_words else "text pairs", found)
 
 
-def _pairs(path: Path, rows: Iterable[Row]) -> Misspellings:
-    found = Misspellings([])
-    for line, cells in rows:
+def _corrections(path: Path, rows: Iterable[Row]) -> Questions:
+    for line, cells in (rows := list(rows)):
         if len(cells) != 2 or not all(cells):
             raise at(path, line, "this is not a misspelling and its correction. Fix or drop the line.")
-        found.pairs.append((cells[0], cells[1]))
-    return found
+    return Questions("misspellings", [cells for _, cells in rows])
 
 
-def _with_arrows(table: Table) -> Misspellings:
+def _with_arrows(table: Table) -> Questions:
     """Wikipedia's layout, which may have titles above it. Of several corrections, the first counts."""
     rows: list[Row] = []
     for line, text in enumerate(table.lines(), 1):
         wrong, arrow, right = map(str.strip, text.partition("->"))
         if not wrong.startswith("#") and (arrow or (rows and wrong)):
             rows.append((line, [wrong, re.split("[,;\t]", right)[0].strip()]))
-    return _pairs(table.path, rows)
+    return _corrections(table.path, rows)
 
 
-def _under_headwords(table: Table) -> Misspellings:
+def _under_headwords(table: Table) -> Questions:
     """Roger Mitton's layout, in which a count may follow a misspelling."""
     pairs, intended = [], None
     for text in filter(None, map(str.strip, table.lines())):
@@ -147,5 +129,5 @@ def _under_headwords(table: Table) -> Misspellings:
         if text.startswith("$"):
             intended = text[1:]
         elif intended and not text.startswith("#"):
-            pairs.append((text, intended))
-    return Misspellings(pairs)
+            pairs.append([text, intended])
+    return Questions("misspellings", pairs)
