@@ -70,6 +70,8 @@ def test_parquet_holds_events_or_whole_sessions(tmp_path):
     columns = dict(zip(("user", "item", "time"), zip(*SHUFFLED, strict=True), strict=True))
     pq.write_table(pa.table(columns), path := tmp_path / "a.parquet")
     assert list(read_sessions([path], None, None)) == SESSIONS
+    pq.write_table(pa.table({"user": [1, 1, 1], "item": [4006381333931.0, None, 3.0]}), path)
+    assert list(read_sessions([path], None, None)) == [["4006381333931", "3"]]
     pq.write_table(pa.table({"seen": [[1, 2], [3, None, 1]]}), path)
     assert list(read_sessions([path], None, "seen")) == [["1", "2"], ["3", "1"]]
 
@@ -87,6 +89,12 @@ def test_events_at_one_time_keep_their_order_whichever_end_comes_first(read, ste
     assert read("user,item,date\n" + "".join(rows[::step])) == SESSIONS
 
 
+def test_ids_that_pandas_saved_as_decimals_are_those_of_the_other_days(tmp_path):
+    (tmp_path / "a.csv").write_text("user,item\n1,102\n")
+    (tmp_path / "b.csv").write_text("user,item\n1.0,103.0\n,102.0\n1.0,NaN\n1.0,102.0\n")
+    assert list(read_sessions(sorted(tmp_path.iterdir()), None, None)) == [["102", "103", "102"]]
+
+
 def test_what_stands_for_missing_is_left_out_and_counted(read, caplog):
     gaps = ["NULL,a", "\\N,b", ",c", "anonymous,d", "1,NaN", "1,", "2,(not set)"]
     assert read("\n".join(["user,item", "1,x", *gaps, "1,0"])) == [["x", "0"]]
@@ -100,6 +108,7 @@ def test_what_stands_for_missing_is_left_out_and_counted(read, caplog):
         ("user,item,date\n1,a,01/01/2024\n1,b,02/03/2024\n", 'line 3: the day and month of "02/03/2024"'),
         ("user,item,date\n1,a,13/01/2024\n1,b,01/14/2024\n", "could be swapped"),
         ("user,item,time\n1,a,1700000000\n1,b,yesterday\n", 'line 3: "yesterday" is not a time'),
+        ("user,item,seen\n1,a,16 Mar 2023 14:00\n", 'line 2: "16 Mar 2023 14:00" is not a time'),
         ("order_id,user_id,item\n1,1,a\n", '"order_id" or "user_id" may be the session.*session='),
         ("user,item,seen,paid\n1,a,2024-01-01,2024-01-02\n", '"seen" or "paid" may be the time'),
         ("who,item,when\n1,a,2\n", 'no column "session", only "who", "item", "when".*session='),

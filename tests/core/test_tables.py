@@ -224,6 +224,41 @@ def test_a_list_that_can_be_read_in_two_ways_is_refused(tmp_path, name, text):
         read_words(tmp_path / name)
 
 
+@pytest.mark.parametrize(
+    ("text", "words", "warning"),
+    [
+        (
+            "word,count\ncat,7\ndog,5\nTotal,12\n,\n",
+            ["cat", "dog"],
+            "line 4: left out, as it holds the totals",
+        ),
+        ("cat,1\n" * 300 + "Grand Total,300\n", ["cat"] * 300, "line 301: left out"),
+        ("word,count\ncat,7\ndog,5\ntotal,13\n", ["cat", "dog", "total"], ""),
+        ("word,count\ncat,7\ntotal,7\ndog,5\n", ["cat", "total", "dog"], ""),
+        (
+            "# Source: shop\nStock report,\ncat,7\nhot dog,5\nbun,1\n",
+            ["cat", "hot dog", "bun"],
+            "Stock report",
+        ),
+        ("Stock report\n\ncat\nhot dog\n", ["cat", "hot dog"], "Stock report"),
+        ("hot dog\ncat\nbun\n", ["hot dog", "cat", "bun"], ""),
+        ("sku,stock\n101.0,4\n102.0,7\n", ["101", "102"], "ids such as 101.0"),
+        ("sku\n1.0\n1.1\n", ["1.0", "1.1"], ""),
+        ("word\nthe\n1.0\ncat\n", ["the", "1.0", "cat"], ""),
+    ],
+)
+def test_what_a_spreadsheet_adds_to_a_list_is_left_out_with_a_warning(tmp_path, caplog, text, words, warning):
+    (tmp_path / "a.csv").write_text(text)
+    assert read_words(tmp_path / "a.csv") == words
+    assert warning in caplog.text if warning else not caplog.text
+
+
+def test_ids_that_a_spreadsheet_rounded_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("sku\n4.00638E+12\n4.00638E+12\n")
+    with pytest.raises(InputError, match="were rounded"):
+        read_words(tmp_path / "a.csv")
+
+
 def test_a_workbook_is_refused_with_the_way_to_save_it(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as workbook:
         workbook.writestr("[Content_Types].xml", "")

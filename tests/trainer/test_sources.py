@@ -74,20 +74,29 @@ def test_a_file_that_would_be_misread_is_refused(tmp_path, name, data, message):
 
 
 def test_documents_need_ids_of_their_own(tmp_path):
-    (tmp_path / "a.csv").write_text("id,text\n007,a\nx,b\n007,c\n")
-    documents = read_documents([tmp_path / "a.csv"])
+    (tmp_path / "a.csv").write_text("id,text\n007,a\nx,b\n")
+    (tmp_path / "b.csv").write_text("id,text\n007,c\n")
+    documents = read_documents([tmp_path])
     assert [next(documents).key, next(documents).key] == ["007", "x"]
-    with pytest.raises(InputError, match='line 4: the id "007" is taken'):
+    with pytest.raises(InputError, match=r'b\.csv, line 2: the id "007" is taken'):
         next(documents)
 
 
-def test_the_rows_of_a_products_variants_are_one_document(tmp_path):
-    (tmp_path / "a.csv").write_text("id,name,colour\ncap,Cap,Green\ncap,,Purple\ncap,Cap,Red\nmug,Mug,Red\n")
+def test_ids_that_were_saved_as_decimals_are_whole_again(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n101.0,a\n,b\n102.0,c\n")
+    assert [key for key, _ in read_documents([tmp_path])] == ["101", "3", "102"]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 3, 1, 2)])
+def test_the_rows_of_a_products_variants_are_one_document(tmp_path, caplog, order):
+    rows = ["cap,Cap,Green\n", "cap,,Purple\n", "cap,Cap,Red\n", "mug,Mug,Red\n"]
+    (tmp_path / "a.csv").write_text("id,name,colour\n" + "".join(rows[n] for n in order))
     documents = read_documents([tmp_path / "a.csv"], SourceSettings(field=["name", "colour"]))
     assert [(key, text.split()) for key, text in documents] == [
         ("cap", ["Cap", "Green", "Purple", "Red"]),
         ("mug", ["Mug", "Red"]),
     ]
+    assert "with the same id: 2" in caplog.text
 
 
 @pytest.mark.parametrize(

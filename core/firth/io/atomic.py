@@ -49,7 +49,7 @@ def check_output(path: Path | None, kind: OutputKind, *others: Path | None) -> N
         raise InputError(
             f"{label_of(path)} is named twice, and writing it would lose the other. Choose a new name."
         )
-    with suppress(InputError):  # what cannot be read is not known to be of this kind
+    with suppress(InputError):  # What cannot be read is not known to be of this kind.
         if not path.exists() or not path.stat().st_size or kind.recognises(path):
             return
     raise InputError(
@@ -96,12 +96,12 @@ def replacing(path: Path, kind: OutputKind) -> Iterator[Path]:
     target = destination(path)
     try:
         with drafting(target.parent, f".{target.name[:50]}.") as draft:
-            with suppress(OSError):  # there may be no old file, or no permissions on this file system
+            with suppress(OSError):  # There may be no old file, or no permissions on this file system.
                 draft.chmod(target.stat().st_mode & 0o777 | 0o200)
             yield draft
             _sync(draft)
             draft.replace(target)
-        with suppress(OSError):  # network file systems refuse to sync a folder
+        with suppress(OSError):  # Network file systems refuse to sync a folder.
             _sync(target.parent)
     except OSError as error:
         is_own = error.filename is None or str(error.filename).endswith((".partial", ".lock"))

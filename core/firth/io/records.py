@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, count, islice
 from typing import IO, Any
 
@@ -115,26 +116,24 @@ class Parquet:
         """Rows are numbered from 1."""
         import pyarrow as pa
 
-        def cells(table: pa.Table, name: str | None, may_be_list: bool) -> list[str]:
+        def cells(table: pa.Table, name: str, may_be_list: bool) -> list[str]:
             try:
-                if name and hasattr(table[name].type, "value_field"):
+                if hasattr(table[name].type, "value_field"):
                     values = table[name].cast(pa.large_list(pa.large_string())).to_pylist()
                     return [_cell(value, name, may_be_list, self._label) for value in values]
-                return (
-                    table[name].cast(pa.large_string()).fill_null("").to_pylist()
-                    if name
-                    else [""] * len(table)
-                )
+                if pa.types.is_floating((column := table[name]).type):
+                    with suppress(pa.ArrowInvalid):  # pandas makes floats of ids, which would get exponents.
+                        column = column.cast(pa.int64())
+                return list(column.cast(pa.large_string()).fill_null("").to_pylist())
             except pa.ArrowException:
-                raise InputError(
-                    f"{self._label}: {quoted(str(name))} is not text. Name another column."
-                ) from None
+                raise InputError(f"{self._label}: {quoted(name)} is not text. Name another column.") from None
 
         lines, wanted = count(1), list(filter(None, dict.fromkeys(names)))
         with unpacking(self._label):
             for batch in self._file.iter_batches(ROWS_AT_ONCE, columns=wanted, use_threads=False):
                 table = _unnested(pa.table(batch))
-                columns = [cells(table, *column) for column in zip(names, lists, strict=True)]
+                asked = zip(names, lists, strict=True)
+                columns = [cells(table, name, kind) if name else [""] * len(table) for name, kind in asked]
                 yield from zip(islice(lines, len(table)), map(list, zip(*columns, strict=True)), strict=True)
 
 

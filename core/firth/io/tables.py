@@ -6,11 +6,12 @@ Where the columns have a fixed order, a table needs no heading, and starts at it
 
 import codecs
 import logging
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
 NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 TITLE = re.compile(r"#|[^\t]* [^\t]*$")  # a comment, or one cell of several words
 COMMENT = re.compile(r"#( |$)")  # A hashtag is a word.
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum", re.IGNORECASE)
+POINT_ZERO, EXPONENT = re.compile(r"^([0-9]+)[.,]0+$"), re.compile(r"[0-9][.,][0-9]+E\+[0-9]+$")
 TOP_ROWS = 11  # A heading may have ten rows of titles above it.
 
 
@@ -64,6 +67,7 @@ class Table:
     def __init__(self, path: Path, stream: Stream, separators: Sequence[str] = MARKS) -> None:
         self.path, self.stream, self.suffix, self.separators = path, stream, suffix_of(path), separators
         self.head, self._lines = stream.peek().removeprefix(codecs.BOM_UTF8), lines_of(stream)
+        self.label = stream.label
         is_json = self.suffix in JSON_SUFFIXES or bool(JSON_START.match(self.head))
         self.has_records = is_json or self.head.startswith(PARQUET_SIGNATURE)
 
@@ -112,7 +116,7 @@ class Table:
         return Selection(names, self._cells(heading, places, padding))
 
     def _cells(self, heading: Heading, places: list[int | None], padding: str) -> Iterator[Row]:
-        width, empty = len(heading.names), list[Row]()
+        width = len(heading.names)
         for line, cells in self._rows_from(heading.line + 1, heading.separator):
             if len(cells) != width:
                 if (used := len(tidy(cells))) > width:
@@ -121,19 +125,33 @@ class Table:
                 if not used and len(cells) == 1:
                     continue
                 cells += [""] * (width - len(cells))
-            chosen = ["" if c is None else cells[c].strip(padding) for c in places]
-            empty.append((line, chosen))
-            if any(chosen) or tidy(cells):  # Empty rows wait, since those that end a spreadsheet are no data.
-                yield from empty
-                empty.clear()
+            yield line, ["" if c is None else cells[c].strip(padding) for c in places]
 
-    def _rows_from(self, line: int, separator: str) -> Iterator[Row]:
-        return dropwhile(lambda row: row[0] < line, split_rows(self.lines(), separator, self.stream.label))
+    def _rows_from(self, first: int, separator: str) -> Iterator[Row]:
+        """Empty rows and totals are held back, since those that end a spreadsheet are no data."""
+        held = []
+        for row in dropwhile(lambda row: row[0] < first, split_rows(self.lines(), separator, self.label)):
+            held.append(row)
+            is_total = TOTAL.fullmatch(start := row[1][0].strip()) and self._adds_up(row, first, separator)
+            if not is_total and (start or tidy(row[1])):
+                yield from held
+                held.clear()
+        for line, _ in (row for row in held if tidy(row[1])):
+            log.warning("%s, line %d: left out, as it holds the totals of the rows above.", self.label, line)
+
+    def _adds_up(self, row: Row, first: int, separator: str) -> bool:
+        """Whether a cell is its column's sum or, below the sample, more than the sample's sum."""
+        above = [cells for line, cells in sample_rows(self.sample, separator) if first <= line < row[0]]
+        sums = (sum(abs(number(cell) or 0) for cell in cells) for cells in zip_longest(*above, fillvalue=""))
+        return any(
+            least and (math.isclose(value, least) or (value > least and row[0] > SAMPLE_LINES))
+            for value, least in zip((number(cell.strip()) or 0 for cell in row[1]), sums, strict=False)
+        )
 
     def _lacks(self, columns: Sequence[Column]) -> InputError:
         separator = choose_separator(self.sample, bool, self.separators)
         if not (rows := [row for row in self._top if row.names and row.separator in (separator, "")]):
-            return MissingColumnError(f"{self.stream.label} is empty.")
+            return MissingColumnError(f"{self.label} is empty.")
         line, names, _ = max(rows, key=lambda row: len(row.names))
         missing = [column for column in columns if column.required and column.find(names) is None]
         if not missing:
@@ -169,7 +187,7 @@ class Table:
 
     def warn_of(self, titles: list[Row]) -> None:
         if shown := [quoted(" ".join(cells)) for line, cells in titles if line and cells[0][:1] != "#"]:
-            log.warning("%s: read as headings, not as data: %s.", self.stream.label, ", ".join(shown))
+            log.warning("%s: read as headings, not as data: %s.", self.label, ", ".join(shown))
 
 
 @contextmanager
@@ -189,6 +207,19 @@ def read_rows(path: Path, fits: Fits, *columns: Column) -> Iterator[Row]:
     """Streams the rows of a table that needs no heading, and whose cells may be set apart by spaces."""
     with open_table(path, (*MARKS, " ")) as table:
         yield from table.by_position(fits, *columns).rows
+
+
+def whole_ids(rows: Iterator[Row], column: int, label: str) -> Iterator[Row]:
+    """Mends a column of ids that was saved as one of numbers: pandas writes 102.0 if any cell is empty."""
+    head = list(islice(rows, SAMPLE_LINES))
+    ids, rows = [cells[column] for _, cells in head if cells[column]], chain(head, rows)
+    numbers = [cell for cell in ids if number(cell) is not None]
+    if 2 * len(rounded := list(filter(EXPONENT.match, numbers))) > len(ids):
+        raise InputError(f"{label}: ids such as {rounded[0]} were rounded. Export that column as text.")
+    if 2 * len(numbers) <= len(ids) or not all(map(POINT_ZERO.match, numbers)):
+        return rows
+    log.warning("%s: ids such as %s are read as whole numbers.", label, numbers[0])
+    return ((n, [*row[:column], POINT_ZERO.sub(r"\1", row[column]), *row[column + 1 :]]) for n, row in rows)
 
 
 def plain_name(name: str) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firth.errors import quoted
-from firth.io.delimited import MARKS, PADDING, choose_separator, tidy
-from firth.io.tables import Column, Table, at, number, open_table, plain_name, whole_number
+from firth.io.delimited import MARKS, PADDING, Row, choose_separator, sample_rows, tidy
+from firth.io.tables import Column, Table, at, number, open_table, plain_name, whole_ids, whole_number
 
 # The headings of a column of words. The likelier one is to hold them, the earlier it stands.
 WORD_NAMES = ("word", "words", "token", "tokens", "term", "key", "vocab", "phrase")
@@ -54,13 +54,14 @@ def _named(table: Table, counted: bool) -> WordList:
         raise at(table.path, line, f"this may be an entry or a heading. {SETTLE}")
     if plain_name(str(word)) in VAGUE_NAMES and len({*map(plain_name, names)} & {*VAGUE_NAMES}) > 1:
         raise at(table.path, line, f"several columns may hold the words. {SETTLE}")
-    filled = [(line, word, whole_number(value)) for line, (word, value) in rows if word]
-    for line, word, value in filled if counted and count else ():
-        if value is None:
-            raise at(table.path, line, f"the count of {quoted(word)} is not a whole number. Give it one.")
-    return WordList(
-        [row[1] for row in filled], [row[2] or 0 for row in filled] if counted and count else None
-    )
+    found = WordList([], [] if counted and count else None)
+    for line, (entry, cell) in whole_ids((row for row in rows if row[1][0]), 0, table.label):
+        found.words.append(entry)
+        if found.counts is not None:
+            if (value := whole_number(cell)) is None:
+                raise at(table.path, line, f"the count of {quoted(entry)} is not a whole number. Fix it.")
+            found.counts.append(value)
+    return found
 
 
 def _unnamed(table: Table, is_table: bool, projector: bool) -> list[list[str]]:
@@ -72,8 +73,10 @@ def _unnamed(table: Table, is_table: bool, projector: bool) -> list[list[str]]:
     if not (is_table or any("\t" in line.strip(PADDING) for line in table.sample)):
         return [[line.rstrip("\r\n")] for line in table.lines()]
     # The separator is chosen by all rows, since under a wrong one each row is one cell, and so fits.
-    titles, written = table.rows(fits, choose_separator(table.sample, bool, MARKS) if is_table else "\t")
-    rows = list(written)
+    separator = choose_separator(table.sample, bool, MARKS) if is_table else "\t"
+    titled = _titles(sample_rows(table.sample, separator))
+    titles, written = table.rows(lambda cells: fits(cells) and cells not in titled, separator)
+    rows = list(whole_ids(written, 0, table.label))
     if projector and rows and not (titles or fits(rows[0][1])):
         return [cells[:1] for _, cells in rows[1:]]
     table.warn_of(titles)
@@ -81,3 +84,11 @@ def _unnamed(table: Table, is_table: bool, projector: bool) -> list[list[str]]:
         if not fits(cells):
             raise at(table.path, line, f"{quoted(' '.join(cells))} has several columns of text. {SETTLE}")
     return [cells for _, cells in rows]
+
+
+def _titles(top: list[Row]) -> list[list[str]]:
+    """Comments; and phrases that lack the numbers of the other rows, or stand apart above them."""
+    is_apart = len(top) > 2 and top[1][0] - top[0][0] > top[2][0] - top[1][0]
+    phrases = top if 2 * sum(len(cells) > 1 for _, cells in top) > len(top) else top[:is_apart]
+    titles = [cells for _, cells in phrases if len(cells) == 1 and " " in cells[0]]
+    return titles + [cells for _, cells in top if len(cells) == 1 and cells[0].startswith("# ")]

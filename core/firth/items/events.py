@@ -15,18 +15,20 @@ import numpy as np
 
 from firth.errors import InputError, option, quoted
 from firth.io.records import BARE_LIST, SAMPLE_LINES, ListCell
-from firth.io.tables import Column, Selection, Table, at, number, plain_name
+from firth.io.tables import Column, Selection, Table, at, number, plain_name, whole_ids
 
 log = logging.getLogger(__name__)
 SESSION = Column(["session", "session id", "user session"], "session")
 OWNER = "(user|customer|visitor|order|basket|cart|invoice|transaction)(id|no|number)?"
 ITEMS = ("item", "item id", "product id", "sku", "product", "movie id", "article id", "stock code", BARE_LIST)
-TIME = Column(["timestamp"], required=False, pattern="(event|date)?time(stamp)?(ms|utc)?|ts|createdat")
+TIME = Column(["timestamp"], required=False, pattern="(event|date)?(time(stamp)?|ts)(ms|utc)?|createdat")
 DATE = Column(["date"], required=False, pattern="(event|order|invoice|transaction|purchase)date")
 # What databases, pandas, spreadsheets and trackers write where they have no value.
 MISSING = re.compile(r"|\(?null\)?|none|nil|na[nt]?|#?n/a|<na>|\\N|undefined|\(not set\)", re.I)
 NO_SESSION = re.compile(rf"{MISSING.pattern}|-1?|unknown|anonymous|guest|0{{8}}(-0+){{4}}", re.I)
-TIME_VALUE = re.compile(r"([6-9]\d{8}|1\d{9}(\d{3}){0,3})(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d\d(\d\d)?([ T].*)?")
+EPOCH = r"([6-9]\d{8}|1\d{9}(\d{3}){0,3})(\.\d+)?"
+SPELT = r"(\w+, )?(\d\d?[ -])?(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*( \d\d?,?)?[ -]\d{4}"
+TIME_VALUE = re.compile(rf"{EPOCH}|(\d{{1,4}}[-/.]\d\d?[-/.]\d\d(\d\d)?|{SPELT})([ T].*)?")
 # Ids can look like epoch numbers. JSON and Parquet may hold anything, so there the name must fit too.
 NO_ID = re.compile(r"(?!.*((?i:[ _](id|no)|code)|I[dD]|No)$|(?i:id)$).")
 LIKE_TIME = re.compile(r"(?i).*(time|date|stamp|_at|edAt|ts|when)")
@@ -51,14 +53,14 @@ class EventLog:
 
     def read(self, table: Table, session: Column, item: Column) -> Iterator[list[str]]:
         """Keeps the table's events. Rows whose item is a list are whole sessions, and are given at once."""
-        heading, label = table.heading(session, item), table.stream.label
+        heading, label = table.heading(session, item), table.label
         names, rows = _with_times(table, session._replace(required=not table.has_records), item)
         owners = [name for name in heading.names if re.fullmatch(OWNER, plain_name(name))] if heading else []
         if len(owners) > 1 and session.pattern == OWNER and names[0] in owners:
             choice = " or ".join(map(quoted, owners))
             raise InputError(f"{label}: {choice} may be the session. Name one with {option('session')}.")
         left_out, before, times = 0, len(self._ids), (0.0, 0.0)
-        for line, (owner, name, date, time) in rows:
+        for line, (owner, name, date, time) in whole_ids(whole_ids(rows, 0, label), 1, label):
             if isinstance(name, ListCell):
                 if {*map(type, ids := json.loads(name))} - {str, type(None)}:
                     raise at(table.path, line, "an id is neither text nor a number. Fix or remove it.")
@@ -116,7 +118,7 @@ def _with_times(table: Table, *columns: Column) -> Selection:
     times = [c for c, some in enumerate(samples) if c > 1 and some and all(map(TIME_VALUE.fullmatch, some))]
     if len(times) > 1:
         choice = " or ".join(quoted(str(found[c])) for c in times)
-        raise InputError(f'{table.stream.label}: {choice} may be the time. Call the right one "timestamp".')
+        raise InputError(f'{table.label}: {choice} may be the time. Call the right one "timestamp".')
     rows = itertools.chain(head, rows)
     timed = ((line, [*cells[:2], "", cells[times[0]] if times else ""]) for line, cells in rows)
     return Selection([*found[:2], *(found[c] for c in times)], timed)

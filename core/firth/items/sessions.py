@@ -19,8 +19,13 @@ RATING = re.compile(r"(\d|10)([.,]\d+)?")
 SPACES_PER_MARK = 10  # Where commas are rarer than one to so many spaces, they are parts of ids.
 
 
-def read_sessions(paths: Sequence[Path], session: str | None, field: str | None) -> Iterator[list[str]]:
-    """Those that the files have whole, and then those of all their events, in the order of time."""
+def read_sessions(
+    paths: Sequence[Path], session: str | None, field: str | Sequence[str] | None
+) -> Iterator[list[str]]:
+    """First come the sessions that the files have whole, and then those of all their events, by time."""
+    field, *others = [field] if isinstance(field, str) else field or [""]
+    if others:
+        raise InputError(f"{option('field')} names several columns, but items have one. Keep one.")
     events, columns = EventLog(), log_columns(session, field)
     for path in paths:
         with open_table(path, SEPARATORS) as table:
@@ -31,7 +36,7 @@ def read_sessions(paths: Sequence[Path], session: str | None, field: str | None)
                 yield (kept := [item for item in items if not MISSING.fullmatch(item)])
                 missing += len(items) - len(kept)
             if missing:
-                log.warning("%s: ids left out, as they stand for none: %d.", table.stream.label, missing)
+                log.warning("%s: ids left out, as they stand for none: %d.", table.label, missing)
     yield from events.sessions()
 
 
@@ -55,7 +60,7 @@ def _has_heading(table: Table) -> bool:
 def _lines(table: Table) -> Iterator[list[str]]:
     if kind := _odd_column(table.sample):
         raise InputError(
-            f"{table.stream.label} seems to have an event on each line, since a column holds {kind}. "
+            f"{table.label} seems to have an event on each line, since a column holds {kind}. "
             f"It starts with {quoted(table.sample[0].strip())}. Add a heading with user, item and timestamp, "
             f"or name the columns with {option('session')} and {option('field')}. "
             'If each line is a session, write it as JSON: ["a", "b"].'

@@ -2,12 +2,15 @@
 
 import io
 import logging
+import marshal
 import mimetypes
 import os
 import re
+import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import filterfalse, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +19,12 @@ from firth.io.delimited import Row
 from firth.io.markup import READERS, Block, cell_text, joined, passages, plain_blocks, row_text
 from firth.io.records import NotJsonLinesError
 from firth.io.streams import STDIN, is_text, label_of, not_utf8, suffix_of
-from firth.io.tables import TABLE_SUFFIXES, MissingColumnError, Table, at, open_table
+from firth.io.tables import TABLE_SUFFIXES, MissingColumnError, Selection, Table, at, open_table, whole_ids
 from firth.io.texts import is_table, read_texts
 from firth_trainer.corpus.settings import SourceSettings
 
 log = logging.getLogger(__name__)
 NOT_TEXT = re.compile(r"image/|audio/|video/|font/|application/(pdf|msword|vnd\.|x-tar|octet-stream)")
-OWN_SUFFIXES = (".firth", ".checkpoint")
 UNDECODABLE = re.compile("^.*[\0\udc80-\udcff].*$", re.MULTILINE)
 FRAGMENT = 1 << 20  # characters
 
@@ -34,8 +36,8 @@ class Document(NamedTuple):
 
 class File(NamedTuple):
     path: Path
-    name: str  # as in keys: from the folder that was named
-    found: bool = False  # in a folder, and not named itself
+    name: str  # This is its path from the folder that was named, as keys have it.
+    found: bool = False  # Whether it was found in a folder, and not named itself.
 
 
 def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[File]:
@@ -59,21 +61,25 @@ def _files_under(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise error
 
-    texts: list[Path] = []
-    others: list[Path] = []
+    found: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
-        for name in names:
-            if not name.startswith(".") and (file := Path(parent, name)).suffix not in OWN_SUFFIXES:
-                (texts if may_be_text(name) and file.is_file() else others).append(file)
-    if others:
+        folders[:] = [name for name in folders if not is_hidden(name)]
+        found += [Path(parent, name) for name in names if not is_hidden(name)]
+    return texts_among(found, Path.is_file)
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder is passed over in silence, as a model and its checkpoint are."""
+    return name.startswith(".") or name == "__MACOSX" or name.endswith((".firth", ".checkpoint"))
+
+
+def texts_among(files: Collection[Path], is_file: Callable[[Path], bool] = bool) -> list[Path]:
+    """Those of a folder's files whose names do not say that they are something other than text, in order."""
+    typed = (file for file in files if suffix_of(file) not in TABLE_SUFFIXES)
+    others = {file for file in typed if NOT_TEXT.match(mimetypes.guess_type(file.name)[0] or "")}
+    if others := others.union(filterfalse(is_file, files)):
         log.warning("Files left out as not text: %d, such as %s.", len(others), label_of(min(others)))
-    return sorted(texts)
-
-
-def may_be_text(name: str) -> bool:
-    """Whether a file in a folder is to be read, by its name."""
-    return suffix_of(Path(name)) in TABLE_SUFFIXES or not NOT_TEXT.match(mimetypes.guess_type(name)[0] or "")
+    return sorted({*files} - others)
 
 
 def read_documents(
@@ -100,7 +106,7 @@ class SourceReader:
     ) -> None:
         self._titles = titles
         self._files, self._settings, self._dropped = files, settings, dropped
-        self._several = len(files) > 1 if several is None else several  # they may be a part of the corpus
+        self._several = len(files) > 1 if several is None else several  # Spark reads a corpus in parts.
         tables = [suffix_of(file.path) in TABLE_SUFFIXES for file in files]
         if settings.document in ("line", "file") and all(tables):
             raise InputError(
@@ -108,7 +114,7 @@ class SourceReader:
             )
         self._all_are_tables = bool(settings.field or settings.id_field) and not any(tables)
 
-    def _sources(self) -> Iterator[tuple[File, Table, Iterator[Row] | None]]:
+    def _sources(self) -> Iterator[tuple[File, Table, Selection | None]]:
         """Each file while it is open and, if it is a table, its rows of an id and texts."""
         settings = self._settings
         for file in self._files:
@@ -120,7 +126,7 @@ class SourceReader:
                         or self._all_are_tables
                         or (not settings.document and table.suffix not in READERS and is_table(table))
                     ):
-                        rows = read_texts(table, settings.fields, settings.id_field, self._titles).rows
+                        rows = read_texts(table, settings.fields, settings.id_field, self._titles)
                 except (MissingColumnError, NotJsonLinesError) as error:
                     # Folders of articles hold a site's settings and data too.
                     if not (file.found and (table.suffix == ".json" or settings.document)):
@@ -133,7 +139,7 @@ class SourceReader:
         """All the text, with a line feed after each line or row. However long a line, a fragment is short."""
         for _, table, rows in self._sources():
             if rows:
-                yield from (one_line(row_text(cells[1:])) for _, cells in rows)
+                yield from (one_line(row_text(cells[1:])) for _, cells in rows.rows)
             elif self._has_markup(table):
                 yield from (one_line(block.text) for block in self._blocks(table))
             else:
@@ -154,18 +160,17 @@ class SourceReader:
                 numbered = numbered or not key
                 if (key := key or f"{prefix}{line}") in seen:
                     cause = ", since a row with no id gets its line number" * (numbered and key.isdecimal())
-                    advice = "Give each document its own, or sort the table to bring its rows together."
-                    raise at(file.path, line, f"the id {quoted(key)} is taken{cause}. {advice}")
+                    raise at(file.path, line, f"the id {quoted(key)} is taken{cause}. Give each its own.")
                 seen.add(key)
                 yield Document(key, text)
 
     def _entries(
-        self, name: str, prefix: str, table: Table, rows: Iterator[Row] | None
+        self, name: str, prefix: str, table: Table, rows: Selection | None
     ) -> Iterator[tuple[int, str, str]]:
         """Each document's line, its id if it has one, and its text."""
         unit = self._settings.document or ("passage" if table.suffix in READERS else "line")
         if rows:
-            for line, key, cells in _by_id(rows, table.stream.label):
+            for line, (key, *cells) in _by_id(rows.rows, table.label) if rows.names[0] else rows.rows:
                 if unit != "passage":
                     yield line, key, row_text(cells)
                     continue
@@ -179,7 +184,8 @@ class SourceReader:
         elif unit == "file":
             yield 1, name, "".join(self._plain(table)).strip()
         else:
-            yield from ((line, "", text) for line, text in enumerate(self._lines(table), 1))
+            lines = (line for text in self._plain(table, -1) for line in text.removesuffix("\n").split("\n"))
+            yield from ((line, "", text) for line, text in enumerate(lines, 1))
 
     def _has_markup(self, table: Table) -> bool:
         return table.suffix in READERS and self._settings.document != "line"
@@ -187,27 +193,19 @@ class SourceReader:
     def _blocks(self, table: Table) -> list[Block]:
         return READERS.get(table.suffix, plain_blocks)("".join(self._plain(table)))
 
-    def _lines(self, table: Table) -> Iterator[str]:
-        unfinished: list[str] = []
-        for fragment in self._plain(table):
-            *lines, rest = fragment.split("\n")
-            if lines:
-                lines[0], unfinished = "".join([*unfinished, lines[0]]), []
-            unfinished.append(rest)
-            yield from lines
-
-    def _plain(self, table: Table) -> Iterator[str]:
+    def _plain(self, table: Table, longest_line: int = FRAGMENT) -> Iterator[str]:
+        """Fragments of the text, which end with a line unless that is longer. -1 keeps every line whole."""
         lines = bad = first_bad = 0
-        fragment, label = "\n", table.stream.label
+        fragment, label = "\n", table.label
         text = io.TextIOWrapper(table.stream, "utf-8-sig", "surrogateescape")
         while following := text.read(FRAGMENT):
-            fragment = following + text.readline(FRAGMENT)
+            fragment = following + text.readline(longest_line)
             if not is_text(fragment) and (found := UNDECODABLE.search(fragment)):
                 first_bad = first_bad or lines + 1 + fragment.count("\n", 0, found.start())
                 fragment, count = UNDECODABLE.subn("", fragment)
                 bad += count
             lines += fragment.count("\n")
-            # So many are no damage but another encoding, and leaving them out would lose the text.
+            # So many bad lines show another encoding, and leaving them out would lose the text.
             if bad and (self._dropped is None or (4 * bad > lines and (bad > 2 or bad >= lines))):
                 raise not_utf8(label, first_bad)
             yield fragment
@@ -218,17 +216,25 @@ class SourceReader:
             log.warning("%s: left out %d lines that are not UTF-8, from line %d.", label, bad, first_bad)
 
 
-def _by_id(rows: Iterable[Row], label: str) -> Iterator[tuple[int, str, list[str]]]:
-    """A shop's export has a row for each variant of a product. Those are one text, with each value once."""
-    variants = 0
-    for _, group in groupby(rows, lambda row: row[1][0] or row[0]):
-        (line, (key, *cells)), *later = group
-        if later:
-            cells = list(dict.fromkeys([*cells, *(cell for _, row in later for cell in row[1:])]))
-            variants += len(later)
-        yield line, key, cells
-    if variants:
-        log.warning("%s: rows joined to the row above, which has the same id: %d.", label, variants)
+def _by_id(rows: Iterator[Row], label: str) -> Iterator[Row]:
+    """A shop's export has a row for each variant of a product. Those are one text, with each value once.
+
+    They may lie anywhere in the table, so a temporary database brings them to the line of the first.
+    """
+    firsts: dict[str | int, int] = {}
+    placed = (
+        (firsts.setdefault(cells[0] or line, line), marshal.dumps(cells))
+        for line, cells in whole_ids(rows, 0, label)
+    )
+    with closing(sqlite3.connect("", check_same_thread=False)) as database:
+        database.execute("CREATE TABLE rows (line, cells)")
+        if variants := database.executemany("INSERT INTO rows VALUES (?, ?)", placed).rowcount - len(firsts):
+            log.warning("%s: rows joined to an earlier row with the same id: %d.", label, variants)
+        ordered = database.execute("SELECT * FROM rows ORDER BY line, rowid")
+        for line, group in groupby(ordered, lambda row: row[0]):
+            first, *later = (marshal.loads(cells) for _, cells in group)
+            values = dict.fromkeys(cell for cells in (first, *later) for cell in cells[1:])
+            yield line, [first[0], *values] if later else first
 
 
 def one_line(text: str) -> str:
