@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from firth_trainer.corpus.loading import read_corpus
 from firth_trainer.corpus.settings import CorpusSettings
 from firth_trainer.counting.contexts import count
 from firth_trainer.counting.settings import Recipe
-from firth_trainer.counting.summing import LocalCounter
+from firth_trainer.counting.summing import count_locally
 from firth_trainer.counting.train import needs_of
 from firth_trainer.counting.weighting import weigh
 
@@ -29,7 +30,7 @@ CAPS = pytest.mark.parametrize("megabytes", [1000, 0.01], ids=["whole", "spilled
 def counted(source, megabytes=1000, min_count=1, **choices):
     recipe, settings = Recipe(**choices), CorpusSettings(min_count=min_count)
     corpus = read_corpus(source, settings, needs_of(settings, recipe))
-    rows, columns, bands = count(corpus, recipe, LocalCounter(corpus.ids, megabytes, threads=2))
+    rows, columns, bands = count(corpus, recipe, partial(count_locally, corpus.ids, megabytes, 2))
     entries = vstack(list(bands)).todok()
     return {(rows.words[row], columns[column]): value for (row, column), value in entries.items()}
 
@@ -141,5 +142,5 @@ def coals():
     ],
 )
 def test_weighting(choices, expected):
-    weighted = weigh([csr_array(X[:5]), csr_array(X[5:])], Recipe(**choices)).matrix
+    weighted = weigh([csr_array(X[:5]), csr_array(X[5:])], Recipe(**choices))[0]
     np.testing.assert_allclose(weighted.toarray(), expected, atol=1e-6, rtol=1e-6)

@@ -19,7 +19,7 @@ from firth.runtime.progress import Progress
 from firth.space import Space
 
 PULLING = ("synonyms", "similar", "hypernyms", "hyponyms")
-TOLERANCE = 1e-4  # each round multiplies the distance from the solution by `strength` or less
+TOLERANCE = 1e-4  # Each round multiplies the distance from the solution by `strength` or less.
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The settings of `firth train` and `firth_trainer.train`."""
+"""The settings of `firth train` and `firth cluster`, in the shell and in Python."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -130,3 +130,12 @@ def idle_options(method: str, loss: str | None, context: str | None, paragraph: 
     if method == "doc2vec" and paragraph != "dm":
         idle["window"] = f"without {option('paragraph', 'dm')}"
     return idle
+
+
+class ClusterSettings(CorpusSettings):
+    clusters: Annotated[
+        int, Field(ge=2, le=10_000, description="How many clusters. Time grows with the square of this.")
+    ] = 1000
+    prefix: Annotated[
+        int, Field(ge=1, description="Show the groups of words that share this many leading bits.")
+    ] = 6

@@ -27,7 +27,7 @@ def padded(dim: int) -> int:
 def new_rows(count: int, dim: int) -> Floats:
     """Zeros, each row in whole cache lines. Huge pages spare a walk of the page table for each row."""
     memory = mmap.mmap(-1, max(1, count) * padded(dim) * 4, flags=mmap.MAP_PRIVATE)
-    with suppress(AttributeError, OSError):  # only Linux has them
+    with suppress(AttributeError, OSError):  # Only Linux has them.
         memory.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(memory, np.float32).reshape(-1, padded(dim))[:count]
 

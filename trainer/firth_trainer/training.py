@@ -47,7 +47,7 @@ def infer(model: firth.Model | str | os.PathLike[str], texts: Iterable[str | Seq
 def train_to_file(
     corpus: Source, output: Path, settings: TrainSettings, writing: WriteSettings
 ) -> dict[str, Any]:
-    """Gives the summary of the run."""
+    """Returns the summary of the run."""
     check_model_output(output)
     contents = _on_spark(corpus, settings) if settings.spark else _on_this_machine(corpus, output, settings)
     if settings.init:
@@ -76,7 +76,7 @@ def _on_this_machine(corpus: Source, output: Path, settings: TrainSettings) -> C
     needs = replace(needs_of(settings, recipe), folder=output.parent, threads=threads)
     read = read_corpus(corpus, settings, needs)
     contents = train_counting(read, recipe)
-    return with_companions(contents, read, threads) if read.items else contents
+    return with_companions(contents, read, settings, threads) if read.items else contents
 
 
 def _on_spark(corpus: Source, settings: TrainSettings) -> Contents:

@@ -1,8 +1,8 @@
 from firth_cli.arguments import Json, Output
 from firth_cli.commands.train import Corpus
 from firth_cli.output import show
-from firth_trainer.brown.settings import ClusterSettings
 from firth_trainer.corpus.inputs import Paths
+from firth_trainer.settings import ClusterSettings
 
 
 def cluster(corpus: Corpus, *, output: Output, settings: ClusterSettings, as_json: Json = False) -> None:

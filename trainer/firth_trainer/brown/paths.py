@@ -15,12 +15,12 @@ from firth.numerics.arrays import Array
 from firth.runtime.settings import keywords_of
 from firth.runtime.threads import usable_cores
 from firth_trainer.brown.merging import merges
-from firth_trainer.brown.settings import ClusterSettings
 from firth_trainer.corpus.inputs import Source, paths_in
 from firth_trainer.corpus.loading import Needs, read_corpus
 from firth_trainer.counting.settings import MEGABYTES
-from firth_trainer.counting.summing import LocalCounter
+from firth_trainer.counting.summing import count_locally
 from firth_trainer.counting.window import window_tally
+from firth_trainer.settings import ClusterSettings
 
 log = logging.getLogger(__name__)
 EXAMPLES = 10
@@ -57,7 +57,7 @@ def cluster(corpus: Source, output: str | os.PathLike[str], settings: ClusterSet
     if unwritable := [word for word in words if "\t" in word or word.splitlines() != [word]]:
         raise InputError(f"{quoted(unwritable[0])} holds a tab or a line break, which a paths file cannot.")
     following = window_tally(counts, len(words), np.ones(0, np.int64), np.ones(1, np.int64))
-    bigrams = vstack(list(LocalCounter(read.ids, MEGABYTES, threads).sum(following)), "csr")
+    bigrams = vstack(list(count_locally(read.ids, MEGABYTES, threads, following)), "csr")
     if not bigrams.nnz:
         raise InputError("No word follows another, so there is nothing to cluster by. Give running text.")
     if (clusters := min(settings.clusters, len(words))) < settings.clusters:

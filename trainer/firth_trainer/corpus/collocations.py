@@ -19,13 +19,12 @@ from firth_trainer.corpus.encoder import count_ids
 from firth_trainer.corpus.settings import PHRASE_THRESHOLD, CorpusSettings
 
 LEAST_COUNT = 5  # PMI overrates what is rarer. This is word2phrase's bound, and gensim's.
-MOST_WORDS = 4  # in a phrase
+MOST_WORDS = 4  # A phrase has at most so many.
 CONNECTORS = 15  # So many of the commonest words may stand inside a phrase. Each has a code of four bits.
 MOST_PAIRS = 1 << 24  # So many are counted. Past that, the rarest are forgotten.
 BLOCK = 1 << 22  # ids
-_ID = (
-    1 << 27
-) - 1  # The mask of either id in a pair's key, which has the codes of two connectors between them.
+# A pair's key has its two ids, of 27 bits each, and between them the codes of two connectors.
+_ID = (1 << 27) - 1
 
 _join = kernel(join_ids)
 
@@ -106,7 +105,7 @@ def _count_pairs(
 
 def _merge(keys: Array, counts: Array, more_keys: Array, more_counts: Array) -> tuple[Array, Array]:
     keys, counts = np.concatenate([keys, more_keys]), np.concatenate([counts, more_counts])
-    order = np.argsort(keys, kind="stable")  # this merges two sorted runs in one pass
+    order = np.argsort(keys, kind="stable")  # This merges two sorted runs in one pass.
     keys = keys[order]
     firsts = np.flatnonzero(np.diff(keys, prepend=-1))
     return keys[firsts], np.add.reduceat(counts[order], firsts)

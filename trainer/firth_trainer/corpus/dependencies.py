@@ -54,7 +54,7 @@ def read_trees(path: Path, fold: Callable[[str], str]) -> Iterator[list[Node]]:
                 raise at(
                     path, line, "this is not CoNLL-U, which has ten columns between tabs. Parse the text."
                 )
-            if "-" in cells[0] or "." in cells[0]:  # a multiword token or an empty node: not in the tree
+            if "-" in cells[0] or "." in cells[0]:  # Multiword tokens and empty nodes are not in the tree.
                 continue
             if cells[0] != str(len(tree) + 1) or not (cells[6].isascii() and cells[6].isdigit()):
                 raise at(path, line, "words need IDs from 1 in each sentence, and a HEAD. Parse the text.")

@@ -15,12 +15,12 @@ from firth.numerics.arrays import Array, Matrix
 from firth.storage.layout import Section
 from firth.tokenization.tokenizer import DEFAULT
 
-# Markers among the ids. No window reaches across one.
-END = -1  # after each text
-GAP = -2  # where a rare word was dropped; only on request
-STOP = -3  # after a sentence; only on request
-DROP = -4  # in a renumbering: leave this one out
-MARKERS = (STOP, GAP, END)  # so that table[marker] is the marker, in a table that ends with these
+# These markers stand among the ids, and no window reaches across one.
+END = -1  # This follows each text.
+GAP = -2  # On request, this stands where a rare word was dropped.
+STOP = -3  # On request, this follows each sentence.
+DROP = -4  # In a renumbering, this leaves the id out.
+MARKERS = (STOP, GAP, END)  # In a table that ends with these, table[marker] is the marker.
 
 
 class Piece(NamedTuple):
@@ -33,7 +33,7 @@ class IdFile:
     """int32 ids. The file has no name, so it goes with the process however that ends."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder, self._size = folder, 0
+        self.folder, self._size, self.texts = folder, 0, 0
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
@@ -44,12 +44,13 @@ class IdFile:
         self._file.write(np.ascontiguousarray(ids, np.int32).data)
         self._file.flush()
         self._size += ids.size
+        self.texts += int(np.count_nonzero(ids == END))
 
     def read(self, start: int, stop: int) -> Array:
         """A writable copy. Any thread may call this."""
         ids = np.empty(min(stop, self._size) - start, np.int32)
         view, done = ids.data.cast("B"), 0
-        while done < len(view):  # one call reads 2 GB at most
+        while done < len(view):  # One call reads 2 GB at most.
             done += os.preadv(self._file.fileno(), [view[done:]], 4 * start + done)
         return ids
 
@@ -71,10 +72,10 @@ class IdFile:
             start, length = start + len(ids), size
             yield ids
 
-    def pieces(self, size: int) -> list[Piece]:
-        """The places of `blocks(size)`, to `read` in any order."""
+    def pieces(self, size: int, whole_texts: bool = False) -> list[Piece]:
+        """The places of `blocks`, to `read` in any order."""
         pieces, start, text = [], 0, 0
-        for ids in self.blocks(size):
+        for ids in self.blocks(size, whole_texts):
             pieces.append(Piece(start, start + len(ids), text))
             start, text = start + len(ids), text + int(np.count_nonzero(ids == END))
         return pieces
@@ -82,7 +83,7 @@ class IdFile:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The most frequent first, and equals in the order of their text. A word's id is its place."""
+    """Words by falling count, and then in the order of their text. A word's id is its place."""
 
     words: list[str]
     counts: Array
@@ -100,21 +101,20 @@ def rank(tokens: Sequence[str], counts: Array, kept: Array, most: int | None = N
 @dataclass(frozen=True)
 class Corpus:
     vocabulary: Vocabulary
-    ids: IdFile
+    ids: IdFile  # On Spark this is empty, and only has the number of texts.
     tokenizer: str = DEFAULT
     items: bool = False
     keys: list[str] | None = None  # of each text, on request
     texts: list[str] | None = None  # on request
-    contexts: Vocabulary | None = None  # dependency arcs. The ids are then pairs: word, context, word, ...
+    contexts: Vocabulary | None = None  # With dependency arcs, the ids are pairs of a word and a context.
     sections: dict[str, Section] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)  # what was read, and what was dropped
 
     def without(self, isolated: Array) -> tuple[Self, Array]:
-        """For the model's sake, less the words that had no context; and the ids that are left."""
+        """The corpus whose vocabulary lacks these words, which had no context, and the ids that are left."""
         kept = np.delete(np.arange(len(self.vocabulary)), isolated)
-        vocabulary = Vocabulary(
-            [self.vocabulary.words[n] for n in kept.tolist()], self.vocabulary.counts[kept]
-        )
+        words = [self.vocabulary.words[word] for word in kept.tolist()]
+        vocabulary = Vocabulary(words, self.vocabulary.counts[kept])
         dropped = self.summary["dropped"] | {"words_without_context": len(isolated)}
         summary = self.summary | {"words": len(kept), "dropped": dropped}
         return replace(self, vocabulary=vocabulary, summary=summary), kept

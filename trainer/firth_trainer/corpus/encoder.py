@@ -11,26 +11,21 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import regex
 
-from firth.errors import InputError, option
 from firth.numerics.arrays import Array
 from firth.runtime.compiling import inlined, kernel
 from firth.runtime.threads import in_parallel
-from firth.tokenization.segmentation import CHINESE_OR_JAPANESE, SOUTHEAST_ASIAN
 from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import DROP, END, MARKERS, STOP
 from firth_trainer.simd import fetch_value
 
 BLOCK = 1 << 21  # bytes
+SPACES = b" \t\n\r\v\f"
 SLOT_BITS = 22
-MOST_CHUNKS = 3 << 20  # all are forgotten before the slots are fuller than this
-MOST_BYTES = 64 << 20  # Of distinct chunks. In Chinese a chunk is a paragraph, which never comes again.
-AHEAD = 16  # chunks
+# The table of chunks is emptied when its slots are three quarters full, or when it has taken in so much text.
+# The latter happens in Chinese, where a chunk is a paragraph that never comes again.
+MOST_CHUNKS, MOST_BYTES = 3 << 20, 64 << 20
+AHEAD = 16  # Table entries are prefetched so many chunks before their use.
 SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*$")
-# Scripts without spaces, and the mean length in characters past which their chunks cannot be single words.
-UNSPACED = {
-    regex.compile(f"[{CHINESE_OR_JAPANESE}]"): 5,
-    regex.compile(rf"[{SOUTHEAST_ASIAN}\p{{Tibetan}}]"): 12,
-}
 
 
 class Encoder:
@@ -46,7 +41,7 @@ class Encoder:
 
     @property
     def tokens(self) -> list[str]:
-        return list(self._numbers)[1:]  # the first stands for END
+        return list(self._numbers)[1:]  # The first stands for END.
 
     @property
     def counts(self) -> Array:
@@ -67,15 +62,14 @@ class Encoder:
     def encode_text(self, fragments: Iterable[bytes]) -> Iterator[Array]:
         """Ids for UTF-8, a block at a time. A line feed ends each text; a fragment may end anywhere."""
         # Three stages run at once. Only the middle one, on the caller's thread, needs the GIL.
-        blocks = _blocks(fragments, segmented=self._tokenizer.segment is not None)
-        chunks = in_parallel(_Chunks().number, blocks, 1, ahead=3)
+        chunks = in_parallel(_Chunks().number, _blocks(fragments), 1, ahead=3)
         return in_parallel(lambda job: self._count(_expand(*job)), self._tokenized(chunks), 1, ahead=3)
 
     def _tokenized(self, blocks: Iterable[tuple[Array, int, Array]]) -> Iterator[tuple[Array, Array, Array]]:
         """Each block's chunks, and a table in which chunk c is ids[starts[c] : starts[c + 1]]."""
         self._numbers["\n"] = END
         for chunks, known, new in blocks:
-            if not known:  # the first block, or all were forgotten. Chunk 0 is the line feed.
+            if not known:  # The table is new or was emptied. Chunk 0 is the line feed.
                 ids, starts, known = np.array([END], np.int32), np.array([0, 1], np.uint32), 1
             lines = new.tobytes().decode().split("\n")[:-1]
             new_ids = self._number_lines(lines)
@@ -130,44 +124,17 @@ class _Chunks:
         return chunks, known, new[:length]
 
 
-def _blocks(fragments: Iterable[bytes], segmented: bool) -> Iterator[bytes]:
-    """Blocks that end with white space, and hold at most BLOCK bytes after their first chunk."""
-    unfinished: list[bytes | memoryview] = []
-    for number, batch in enumerate(_batches(fragments)):
-        if not number and not segmented:
-            _refuse_unspaced(batch[:100_000].decode(errors="ignore").split())
-        for start in range(0, len(batch), BLOCK):
-            stop = min(start + BLOCK, len(batch))
-            cut = max(batch.rfind(space, max(start, stop - 4096), stop) for space in b" \t\n") + 1
-            cut = cut or max(batch.rfind(space, start, stop) for space in b" \t\n\r\v\f") + 1
-            if cut:
-                yield b"".join([*unfinished, memoryview(batch)[start:cut]])
-                unfinished = []
-            unfinished.append(batch[cut or start : stop])
-    if any(unfinished):
-        yield b"".join([*unfinished, b"\n"])
-
-
-def _batches(fragments: Iterable[bytes]) -> Iterator[bytes]:
-    batch: list[bytes] = []
-    size = 0
+def _blocks(fragments: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks that end with white space, and hold at most BLOCK chunks."""
+    block, half = bytearray(), BLOCK // 2
     for fragment in fragments:
-        if size + len(fragment) > BLOCK and batch:
-            yield b"".join(batch)
-            batch, size = [], 0
-        batch.append(fragment)
-        size += len(fragment)
-    yield b"".join(batch)
-
-
-def _refuse_unspaced(chunks: list[str]) -> None:
-    for script, longest in UNSPACED.items():
-        lengths = [len(found) for chunk in chunks if not chunk.isascii() and (found := script.findall(chunk))]
-        if 2 * sum(lengths) > sum(map(len, chunks)) and sum(lengths) > longest * len(lengths):
-            raise InputError(
-                "The corpus is in a script without spaces between its words, so whole clauses would become "
-                f"words. Leave out {option('tokenizer')}, and it will be segmented."
-            )
+        for start in range(0, len(fragment), half):
+            searched = len(block)
+            block += fragment[start : start + half]
+            if len(block) >= half and (cut := max(block.rfind(space, searched) for space in SPACES) + 1):
+                yield bytes(block[:cut])
+                del block[:cut]
+    yield bytes(block + b" ")
 
 
 def _extend(array: Array, used: int, values: Array) -> Array:
@@ -234,16 +201,9 @@ def _slot(mixed: np.uint64) -> np.int64:
 
 @kernel
 def _recognise(
-    text: Array,
-    hashes: Array,
-    places: Array,
-    slots: Array,
-    known: Array,
-    size: int,
-    chunks: Array,
-    new: Array,
+    text: Array, hashes: Array, places: Array, slots: Array, known: Array, size: int, found: Array, new: Array
 ) -> tuple[int, int]:
-    """Fill `chunks`, and copy the new ones to `new`. Gives the table's size and the bytes in `new`."""
+    """Number each chunk in `found`, and copy new ones to `new`. Returns the sizes of `known` and `new`."""
     length = 0
     for at in range(len(hashes)):
         if at + 2 * AHEAD < len(hashes):
@@ -265,28 +225,18 @@ def _recognise(
                     length, place = length + 1, place + 1
                 new[length] = 10
                 length += 1
-        chunks[at] = chunk
+        found[at] = chunk
     return size, length
 
 
-def _expand(chunks: Array, starts: Array, ids: Array) -> Array:
-    block = np.empty(len(chunks) + len(chunks) // 4, np.int32)
-    while (size := _look_up(chunks, starts, ids, block)) > len(block):
-        block = np.empty(size, np.int32)
-    return block[:size]
-
-
 @kernel
-def _look_up(chunks: Array, starts: Array, ids: Array, block: Array) -> int:
-    """Write the chunks' ids to `block` as far as they fit. Gives how many there are."""
-    size = 0
+def _expand(chunks: Array, starts: Array, ids: Array) -> Array:
+    """The ids of the chunks, end to end."""
+    firsts, sizes = np.empty(len(chunks), np.uint32), np.empty(len(chunks), np.uint32)
+    for place, chunk in enumerate(chunks):
+        firsts[place], sizes[place] = starts[chunk], starts[chunk + 1] - starts[chunk]
+    block, size = np.empty(sizes.sum(), np.int32), 0
     for place in range(len(chunks)):
-        if place + 2 * AHEAD < len(chunks):
-            fetch_value(starts, chunks[place + 2 * AHEAD])
-            fetch_value(ids, starts[chunks[place + AHEAD]])
-        at, stop = starts[chunks[place]], starts[chunks[place] + 1]
-        while at < stop:
-            if size < len(block):
-                block[size] = ids[at]
-            size, at = size + 1, at + 1
-    return size
+        for at in range(firsts[place], firsts[place] + sizes[place]):
+            block[size], size = ids[at], size + 1
+    return block

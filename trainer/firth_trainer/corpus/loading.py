@@ -4,7 +4,7 @@ import itertools
 import logging
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from firth.runtime.progress import Progress
 from firth.storage.words import pack_words
 from firth.tokenization.letter_case import SAMPLE
 from firth.tokenization.phrases import GLUE, PHRASES, Phrase, phrases_section
+from firth.tokenization.segmentation import UNSPACED_RUN
 from firth.tokenization.tokenizer import DEFAULT, TOKENIZERS, default_for
 from firth_trainer.corpus.collocations import find_phrases, join_phrases, listed_phrases
 from firth_trainer.corpus.dependencies import arcs, read_trees, treebank_files
@@ -28,7 +29,8 @@ from firth_trainer.corpus.sources import SourceReader, find_files, one_line
 from firth_trainer.memory import require_memory
 
 log = logging.getLogger(__name__)
-TOKEN_BYTES = 50  # what each distinct token will yet need, beyond its place in the encoder
+TOKEN_BYTES = 50  # Each distinct token will need so much memory, beyond its place in the encoder.
+TSHEG = "\u0f0b"  # Tibetan has this between syllables, and nothing between words.
 EMPTY = "The corpus holds no words. Check that it is the text that you meant to name."
 
 
@@ -36,36 +38,32 @@ EMPTY = "The corpus holds no words. Check that it is the text that you meant to 
 class Needs:
     """What a method asks of the corpus, beyond the words of each text."""
 
-    keys: bool = False  # Corpus.keys; blank texts are then left out
-    texts: bool = False  # Corpus.texts, with keys
-    gaps: bool = False  # the marker GAP
-    sentences: bool = False  # the marker STOP
-    arcs: bool = False  # dependency pairs, from CoNLL-U
-    known: Container[str] | None = None  # words that are kept however rare they are
-    phrases: Collection[Phrase] = ()  # joined whatever the settings say
-    folder: Path | None = None  # for the ids; without it, the system's temporary folder
+    keys: bool = False  # This asks for Corpus.keys. Blank texts are then left out.
+    texts: bool = False  # With keys, this asks for Corpus.texts.
+    gaps: bool = False  # This asks for the marker GAP.
+    sentences: bool = False  # This asks for the marker STOP.
+    arcs: bool = False  # This asks for dependency pairs, from CoNLL-U.
+    known: Container[str] | None = None  # These words are kept however rare they are.
+    phrases: Collection[Phrase] = ()  # These are joined whatever the settings say.
+    folder: Path | None = None  # The ids are kept here, or else in the system's temporary folder.
     threads: int = 1
 
 
-@dataclass
-class _Read:
-    """What reading finds out on its way."""
-
-    tokenizer: str
-    keys: list[str] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
-    dropped: Counter[str] = field(default_factory=Counter)
-
-
 def read_corpus(source: Source, settings: CorpusSettings, needs: Needs | None = None) -> Corpus:
-    needs, read = needs or Needs(), _Read(settings.tokenizer or DEFAULT)
+    needs, documents, dropped = needs or Needs(), dict[str, str](), Counter[str]()
     paths, source = paths_in(source)
     if needs.arcs:
         return _read_arcs(paths, settings, needs)
-    encoder, blocks = _encode(paths, source, settings, needs, read)
-    listed = (
-        listed_phrases(settings.phrases_file, TOKENIZERS[read.tokenizer]) if settings.phrases_file else []
-    )
+    tokenizer: str = settings.tokenizer or "whitespace"
+    tokenized, texts = _texts(paths, source, settings, needs, documents, dropped)
+    if tokenized:
+        encoder = Encoder(tokenizer)
+        blocks = encoder.encode_tokens(texts)
+    else:
+        sample, texts = _peek(texts)
+        encoder = Encoder(tokenizer := choose_tokenizer(settings, sample), needs.sentences)
+        blocks = encoder.encode_text(text.encode(errors="replace") for text in texts)
+    listed = listed_phrases(settings.phrases_file, TOKENIZERS[tokenizer]) if settings.phrases_file else []
     ids = _store(blocks, encoder, needs.folder)
     tokens, counts = encoder.tokens, encoder.counts
     del encoder, blocks
@@ -85,7 +83,7 @@ def read_corpus(source: Source, settings: CorpusSettings, needs: Needs | None = 
     for block in ids.blocks():
         final.append(renumber(block, table))
 
-    summary = summarize(_names(paths), total, least, counts, vocabulary, read.dropped)
+    summary = summarize(paths or (), total, least, counts, vocabulary, dropped)
     if phrases:
         words = set(vocabulary.words)
         phrases = list(dict.fromkeys([*needs.phrases, *(p for p in phrases if GLUE.join(p) in words)]))
@@ -94,70 +92,67 @@ def read_corpus(source: Source, settings: CorpusSettings, needs: Needs | None = 
     return Corpus(
         vocabulary,
         final,
-        read.tokenizer,
+        tokenizer,
         settings.items,
-        read.keys if needs.keys else None,
-        read.texts if needs.texts else None,
+        list(documents) if needs.keys else None,
+        list(documents.values()) if needs.texts else None,
         sections={PHRASES: phrases_section(phrases)} if phrases else {},
         summary=summary,
     )
 
 
-def _encode(
-    paths: list[Path] | None, source: Source, settings: CorpusSettings, needs: Needs, read: _Read
-) -> tuple[Encoder, Iterator[Array]]:
-    texts: Iterable[Any]
+def _texts(
+    paths: list[Path] | None, source: Source, settings: CorpusSettings, needs: Needs,
+    documents: dict[str, str], dropped: Counter[str],
+) -> tuple[bool, Iterator[Any]]:  # fmt: skip
+    """Whether the texts are lists of tokens, and those lists or else the fragments of the text."""
     if paths is None:
         settings.refuse(("field", "id_field", "document", "session"), "on texts that come from Python")
         tokenized, entries = entries_in(source)
-        texts = _keep(entries, needs, read)
-        if settings.items and not tokenized:
-            tokenized, texts = True, (text.split() for text in texts)
-        fragments: Iterable[str] = map(one_line, texts)
     elif tokenized := settings.items:
-        sessions = read_sessions(
-            [file.path for file in find_files(paths)], settings.session, settings.one_field
-        )
-        texts = _keep(((str(number), items) for number, items in enumerate(sessions, 1)), needs, read)
+        sessions = read_sessions([file.path for file in find_files(paths)], settings.session, settings.fields)
+        entries = ((str(number), items) for number, items in enumerate(sessions, 1))
     else:
-        reader = SourceReader(find_files(paths), settings, read.dropped)
-        fragments = (
-            map(one_line, _keep(reader.documents(), needs, read)) if needs.keys else reader.fragments()
-        )
+        reader = SourceReader(find_files(paths), settings, dropped)
+        if not needs.keys:
+            return False, reader.fragments()
+        entries = reader.documents()
+    texts = _keep(entries, documents, needs.texts) if needs.keys else (text for _, text in entries)
     if tokenized:
-        read.tokenizer = settings.tokenizer or "whitespace"
-    elif not settings.tokenizer:
-        sample, fragments = _peek(fragments)
-        read.tokenizer = default_for(sample)
-    encoder = Encoder(read.tokenizer, needs.sentences)
-    if tokenized:
-        return encoder, encoder.encode_tokens(texts)
-    return encoder, encoder.encode_text(fragment.encode(errors="replace") for fragment in fragments)
+        return True, texts
+    return settings.items, map(str.split if settings.items else one_line, texts)
 
 
-def _peek(fragments: Iterable[str]) -> tuple[str, Iterable[str]]:
-    """The start of the text, and all of it again."""
-    rest, first, size = iter(fragments), [], 0
-    for fragment in rest:
-        first.append(fragment)
-        if (size := size + len(fragment)) >= SAMPLE:
-            break
-    return "".join(first)[:SAMPLE], itertools.chain(first, rest)
-
-
-def _keep(entries: Iterable[tuple[str, Any]], needs: Needs, read: _Read) -> Iterator[Any]:
-    seen: set[str] = set()
+def _keep(entries: Iterable[tuple[str, Any]], documents: dict[str, str], with_texts: bool) -> Iterator[Any]:
+    """The texts that are not blank. Their keys go into `documents`."""
     for key, text in entries:
-        if needs.keys:
-            if not text or (isinstance(text, str) and text.isspace()):
-                continue
-            if key in seen or not key:
+        if text and not (isinstance(text, str) and text.isspace()):
+            if key in documents or not key:
                 raise InputError(f"The key {quoted(key)} is empty or taken. Give each document its own.")
-            seen.add(key)
-            read.keys.append(key)
-            if needs.texts:
-                read.texts.append(text if isinstance(text, str) else " ".join(text))
-        yield text
+            documents[key] = "" if not with_texts else text if isinstance(text, str) else " ".join(text)
+            yield text
+
+
+def _peek(fragments: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """The start of the text, and all of it again."""
+    first, size = [], 0
+    while size < SAMPLE and (fragment := next(fragments, None)) is not None:
+        first.append(fragment)
+        size += len(fragment)
+    return "".join(first)[:SAMPLE], itertools.chain(first, fragments)
+
+
+def choose_tokenizer(settings: CorpusSettings, sample: str) -> str:
+    """The tokeniser for a corpus that starts with `sample`. One that would not find its words is refused."""
+    if settings.tokenizer and not TOKENIZERS[settings.tokenizer].segment:
+        chunks = [chunk for chunk in sample.split() if UNSPACED_RUN.search(chunk) or TSHEG in chunk]
+        text = " ".join(chunks)
+        if 2 * len(text) > len(sample) and len(TOKENIZERS[DEFAULT](text)) > 3 * len(chunks):
+            raise InputError(
+                "The corpus is in a script without spaces between its words, so whole clauses would become "
+                f"words. Leave out {option('tokenizer')}, and it will be segmented."
+            )
+    return settings.tokenizer or default_for(sample)
 
 
 def _store(blocks: Iterable[Array], encoder: Encoder, folder: Path | None) -> IdFile:
@@ -188,13 +183,19 @@ def choose_words(
             else "The corpus holds only one distinct word. Give more text."
         )
     words = [tokens[place] for place in order.tolist()]
-    pack_words(words)  # refuses now, not after the training, any word that cannot be stored
+    pack_words(words)  # This refuses a word that cannot be stored now, and not after the training.
     return Vocabulary(words, counts[order]), order
 
 
 def summarize(
-    names: list[str], total: int, least: int, counts: Array, kept: Vocabulary, dropped: Counter[str]
+    paths: Iterable[str | Path],
+    total: int,
+    least: int,
+    counts: Array,
+    kept: Vocabulary,
+    dropped: Counter[str],
 ) -> dict[str, Any]:
+    names = [Path(path).absolute().name.encode(errors="replace").decode() for path in paths]
     rare_tokens = int(counts.sum() - kept.counts.sum())
     if 2 * rare_tokens > total:
         log.warning(
@@ -212,10 +213,6 @@ def summarize(
             "undecodable_lines": dropped["undecodable_lines"],
         },
     }
-
-
-def _names(paths: list[Path] | None) -> list[str]:
-    return [path.absolute().name.encode(errors="replace").decode() for path in paths or ()]
 
 
 def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs) -> Corpus:
@@ -247,7 +244,5 @@ def _read_arcs(paths: list[Path] | None, settings: CorpusSettings, needs: Needs)
     for block in ids.blocks(whole_texts=True):
         numbered = table[block[block != END]].reshape(-1, 2)
         final.append(numbered[(numbered >= 0).all(axis=1)])
-    summary = summarize(_names(paths), total, least, counts, vocabulary, Counter())
-    return Corpus(
-        vocabulary, final, tokenizer, contexts=contexts, summary=summary | {"contexts": len(contexts)}
-    )
+    summary = summarize(paths, total, least, counts, vocabulary, Counter()) | {"contexts": len(contexts)}
+    return Corpus(vocabulary, final, tokenizer, contexts=contexts, summary=summary)

@@ -37,15 +37,6 @@ class SourceSettings(Settings):
     def fields(self) -> list[str]:
         return [self.field] if self.field and isinstance(self.field, str) else list(self.field or ())
 
-    @property
-    def one_field(self) -> str | None:
-        """For a reader that cannot join several."""
-        if len(self.fields) > 1:
-            raise InputError(
-                f"{option('field')} names several columns, but only one can be read here. Keep one."
-            )
-        return next(iter(self.fields), None)
-
     def refuse(self, names: Iterable[str], where: str) -> None:
         """An option that was given and would have no effect is an error."""
         for name in names:

@@ -1,7 +1,7 @@
 """What the rows and columns of the counts are, for each kind of context."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -33,13 +33,13 @@ def count(corpus: Corpus, recipe: Recipe, counter: Counter) -> Counts:
         case "dependency":
             tally = _arcs(rows.counts, len(columns))
         case "document-id":
-            columns = corpus.keys or [str(number + 1) for number in range(counter.texts())]
+            columns = corpus.keys or []
             tally = _documents(rows.counts, len(columns))
         case "pattern":
             rows, columns, tally = count_patterns(rows, recipe, counter)
-    if recipe.context in ("document", "document-id") and counter.texts() < 2:
+    if recipe.context in ("document", "document-id") and corpus.ids.texts < 2:
         raise InputError("The corpus is one document, and this needs several. Put each on a line of its own.")
-    bands = (csr_array((b.data / unit, b.indices, b.indptr), b.shape) for b in counter.sum(tally))
+    bands = (csr_array((b.data / unit, b.indices, b.indptr), b.shape) for b in counter(tally))
     return Counts(rows, columns, bands)
 
 
@@ -49,9 +49,8 @@ def _by_unit(ids: Array, ends: Array, words: int, first: int, units: int) -> csr
 
 
 def _documents(counts: Array, documents: int) -> Tally:
-    def of(part: Part) -> Rows:
-        rows: Rows = _by_unit(part.ids, part.ids == END, len(counts), part.text, documents).__getitem__
-        return rows
+    def of(part: Part) -> Any:
+        return _by_unit(part.ids, part.ids == END, len(counts), part.text, documents).__getitem__
 
     return Tally(of, np.minimum(counts, documents), 48, margin=0)
 
@@ -64,19 +63,14 @@ def _together(words: int, columns: int) -> Tally:
         units = _by_unit(part.ids, ends, words, 0, int(ends.sum()) + 1)
         contexts = units[:columns].T.tocsr()
         with_itself = diags_array(units.sum(axis=1), dtype=np.int64).tocsr()[:, :columns]
-
-        def rows(band: slice) -> csr_array:
-            return (units[band] @ contexts).sorted_indices() - with_itself[band]
-
-        return rows
+        return lambda band: (units[band] @ contexts).sorted_indices() - with_itself[band]
 
     return Tally(of, np.full(words, columns), 64)
 
 
 def _arcs(counts: Array, columns: int) -> Tally:
-    def of(part: Part) -> Rows:
+    def of(part: Part) -> Any:
         words, arcs = part.ids[part.ids >= 0].reshape(-1, 2).T
-        rows: Rows = tabulate(words[arcs < columns], arcs[arcs < columns], (len(counts), columns)).__getitem__
-        return rows
+        return tabulate(words[arcs < columns], arcs[arcs < columns], (len(counts), columns)).__getitem__
 
-    return Tally(of, np.minimum(4 * counts, columns), 32, margin=0)  # a word has two arcs, on average
+    return Tally(of, np.minimum(4 * counts, columns), 32, margin=0)  # A word has two arcs, on average.

@@ -15,11 +15,11 @@ from firth_trainer.simd import fetch_row, fetch_value, new_rows
 
 log = logging.getLogger(__name__)
 RATE = 0.1
-FIRST_SQUARES = 0.1  # what AdaGrad's sums start from
+FIRST_SQUARES = 0.1  # AdaGrad's sums of squares start from this.
 SATURATED = 0.02  # This share of entries gets f(x) = 1, since a fixed x_max suits only one size of corpus.
 RUN = 32  # So many entries of one row are learnt together, while its vector is in the cache.
 AHEAD = 4  # A context's vector is prefetched this many entries before its use.
-BIAS, BIAS_SQUARES, SQUARES = range(3)  # the numbers kept beside each vector
+BIAS, BIAS_SQUARES, SQUARES = range(3)  # These numbers are kept beside each vector.
 
 
 def glove(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Floats]:
@@ -35,9 +35,8 @@ def glove(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Floats]:
     words, contexts = (_start(count, recipe.dim, random) for count in matrix.shape)
     starts = matrix.indptr.astype(np.int64)
     for rows in blocks(matrix.shape[0], matrix.nnz // matrix.shape[0], 1 << 20):
-        _shuffle(
-            starts[rows.start : rows.stop + 1], matrix.indices, matrix.data, int(random.integers(1 << 32))
-        )
+        seed = int(random.integers(1 << 32))
+        _shuffle(starts[rows.start : rows.stop + 1], matrix.indices, matrix.data, seed)
     runs = _runs(starts)
 
     def learn(job: slice) -> tuple[float, int]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,16 +11,16 @@ from firth.errors import InputError, option
 from firth.numerics.arrays import Array
 from firth_trainer.corpus.encoded import Vocabulary, rank
 from firth_trainer.counting.settings import Recipe
-from firth_trainer.counting.summing import Counter, Part, Rows, Tally, tabulate
+from firth_trainer.counting.summing import Counter, Part, Tally, tabulate
 from firth_trainer.counting.window import window_tally
 
 MOST_BETWEEN = 3
-MOST_PAIRS = 100_000  # each gives two rows, a:b and b:a
+MOST_PAIRS = 100_000  # Each gives two rows, a:b and b:a.
 # A pattern is one number: BITS for each word between X and Y, and a lowest bit that is set if Y comes first.
 BITS = 20
 NOTHING, WILDCARD, FIRST_WORD = 0, 1, 2
 SHARDS = 61  # Patterns are hashed into this many rows for counting, so that no step holds them all.
-BYTES_PER_ID = 1000  # the working memory for each word of the corpus
+BYTES_PER_ID = 1000  # Each word of a part needs so much working memory.
 
 
 def count_patterns(
@@ -28,21 +29,19 @@ def count_patterns(
     """The pairs, the most frequent patterns, and the tally of one by the other."""
     pairs, table = _choose_pairs(words, counter)
 
-    def every_pattern(part: Part) -> Rows:
+    def every_pattern(part: Part) -> Any:
         _, codes = _occurrences(part.ids, table)
-        rows: Rows = tabulate(codes % SHARDS, codes, (SHARDS, 2 << BITS * MOST_BETWEEN)).__getitem__
-        return rows
+        return tabulate(codes % SHARDS, codes, (SHARDS, 2 << BITS * MOST_BETWEEN)).__getitem__
 
-    shards = counter.sum(Tally(every_pattern, np.full(SHARDS, words.counts.sum() // SHARDS), BYTES_PER_ID))
+    shards = counter(Tally(every_pattern, np.full(SHARDS, words.counts.sum() // SHARDS), BYTES_PER_ID))
     chosen, _ = _best(((shard.indices, shard.data) for shard in shards), recipe.columns)
     order = np.argsort(chosen)
 
-    def by_pair(part: Part) -> Rows:
+    def by_pair(part: Part) -> Any:
         pair, codes = _occurrences(part.ids, table)
         column = order[np.searchsorted(chosen[order], codes).clip(max=len(chosen) - 1)]
         known = chosen[column] == codes
-        rows: Rows = tabulate(pair[known], column[known], (len(pairs), len(chosen))).__getitem__
-        return rows
+        return tabulate(pair[known], column[known], (len(pairs), len(chosen))).__getitem__
 
     longest = np.minimum(pairs.counts << MOST_BETWEEN, len(chosen))
     return pairs, [_spell(code, words) for code in chosen.tolist()], Tally(by_pair, longest, BYTES_PER_ID)
@@ -55,7 +54,7 @@ def _choose_pairs(words: Vocabulary, counter: Counter) -> tuple[Vocabulary, csr_
 
     def candidates() -> Iterator[tuple[Array, Array, Array]]:
         start = 0
-        for band in counter.sum(window_tally(words.counts, size, apart, apart)):
+        for band in counter(window_tally(words.counts, size, apart, apart)):
             entries = band.tocoo()
             a, b, n = entries.row.astype(np.int64) + start, entries.col, entries.data
             kept = (a < b) & (n >= words.counts.min()) & nameable[a] & nameable[b]
@@ -79,12 +78,12 @@ def _choose_pairs(words: Vocabulary, counter: Counter) -> tuple[Vocabulary, csr_
 
 def _best(batches: Iterator[tuple[Array, ...]], most: int | None) -> tuple[Array, ...]:
     """The `most` highest-scoring entries in batches of (keys, scores, ...). Lower keys win ties."""
-    kept = None
-    for batch in batches:
-        joined = batch if kept is None else tuple(map(np.concatenate, zip(kept, batch, strict=True)))
+    first = next(batches)
+    kept = tuple(array[:0] for array in first)
+    for batch in itertools.chain([first], batches):
+        joined = list(map(np.concatenate, zip(kept, batch, strict=True)))
         order = np.lexsort((joined[0], -joined[1]))[:most]
         kept = tuple(array[order] for array in joined)
-    assert kept is not None
     return kept
 
 

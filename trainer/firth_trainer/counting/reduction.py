@@ -14,9 +14,8 @@ from firth.runtime.progress import wait_for
 from firth_trainer.counting.settings import Recipe
 
 log = logging.getLogger(__name__)
-ITERATIONS = 5  # of the power method
-OVERSAMPLES = 20
-ROUNDING = 1e-5  # relative to the largest value: what float32 cannot tell from zero
+POWER_ITERATIONS, OVERSAMPLES = 5, 20
+ROUNDING = 1e-5  # float32 cannot tell this share of the largest value from zero.
 
 
 def decompose(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Array]:
@@ -28,7 +27,7 @@ def decompose(matrix: csr_array, recipe: Recipe) -> tuple[Floats, Array]:
             pca = PCA(dim, svd_solver="arpack", random_state=seed)
             return pca.fit_transform(matrix), pca.singular_values_
         u, values, _ = randomized_svd(
-            matrix, dim, n_oversamples=OVERSAMPLES, n_iter=ITERATIONS, random_state=seed
+            matrix, dim, n_oversamples=OVERSAMPLES, n_iter=POWER_ITERATIONS, random_state=seed
         )
         u *= values
         return u, values

@@ -56,13 +56,13 @@ class CountingSettings(Settings):
 
 @dataclass(frozen=True)
 class Recipe:
-    """Every choice of one run."""
+    """Every choice of one run of a counting method."""
 
     method: CountingMethod = "ppmi-svd"
     context: Context = "window"
     window: int = 5
     distance: Distance = "linear"
-    columns: int | None = None  # None: all
+    columns: int | None = None  # None keeps all.
     weighting: Weighting = "none"
     smoothing: float = 0.75
     shift: float = 1
@@ -91,7 +91,7 @@ class Recipe:
             (self.reduction != "glove", reduction, "epochs"),
             (self.reduction is None, reduction, "reduction dim"),
         ]
-        return {name: why for holds, why, names in reasons if holds for name in names.split()}
+        return {name: why for applies, why, names in reasons if applies for name in names.split()}
 
     def described(self) -> dict[str, Any]:
         """For the model's record of how it was made."""
@@ -115,18 +115,11 @@ UNREDUCED_COLUMNS = 2000
 
 def recipe_of(settings: CountingSettings) -> Recipe:
     """The preset of `firth train`'s method, changed by what was given."""
-    values = {name: value for name, value in settings if name in vars(Recipe()) and value is not None}
-    given = {name: value for name, value in values.items() if name in settings.model_fields_set}
-    recipe = PRESETS[values["method"]]
-    recipe = replace(recipe, columns=COLUMNS.get(given.get("context", ""), recipe.columns))
-    if given.get("dim") == "none":
-        recipe = replace(recipe, reduction=None, columns=UNREDUCED_COLUMNS)
-        del given["dim"]
-        if "reduction" in given:
-            raise InputError(
-                f"{option('reduction')} has no effect with {option('dim', 'none')}. Leave one of them out."
-            )
-    recipe = replace(replace(recipe, threads=usable_cores()), **given)
+    given = {name: value for name, value in settings if name in vars(Recipe()) and value is not None}
+    recipe = replace(PRESETS[given["method"]], threads=usable_cores())
+    recipe = replace(replace(recipe, columns=COLUMNS.get(given.get("context", ""), recipe.columns)), **given)
+    if given.pop("dim", None) == "none":
+        recipe = replace(recipe, reduction=None, columns=given.get("columns", UNREDUCED_COLUMNS))
     for name, why in recipe.idle().items():
         if name in given:
             raise InputError(f"{option(name)} has no effect on {recipe.method} with {why}. Leave it out.")

@@ -1,6 +1,7 @@
 """Joins the three stages, and makes a model of the result."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,11 +17,11 @@ from firth_trainer.corpus.loading import Needs
 from firth_trainer.corpus.settings import CorpusSettings
 from firth_trainer.counting.contexts import count
 from firth_trainer.counting.settings import Recipe
-from firth_trainer.counting.summing import Counter, LocalCounter
+from firth_trainer.counting.summing import Counter, count_locally
 from firth_trainer.counting.weighting import weigh
 from firth_trainer.memory import require_memory
 
-SVD_COPIES = 3  # of the vectors, that the solver holds at once
+SVD_COPIES = 3  # The solver holds so many copies of the vectors at once.
 
 
 def needs_of(settings: CorpusSettings, recipe: Recipe) -> Needs:
@@ -38,7 +39,8 @@ def needs_of(settings: CorpusSettings, recipe: Recipe) -> Needs:
 
 def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = None) -> Contents:
     """Without a `counter`, the corpus is counted on this machine."""
-    counts = count(corpus, recipe, counter or LocalCounter(corpus.ids, recipe.memory, recipe.threads))
+    counter = counter or partial(count_locally, corpus.ids, recipe.memory, recipe.threads)
+    counts = count(corpus, recipe, counter)
     if recipe.reduction is None and len(counts.columns) > MAX_DIM:
         raise LimitError(
             f"Unreduced rows would have {len(counts.columns):,} columns, and the limit is {MAX_DIM:,}. "
@@ -49,13 +51,12 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
         require_memory(
             4 * (1 if recipe.reduction == "glove" else SVD_COPIES) * sum(shape) * min(recipe.dim, *shape),
             f"{shape[0]:,} rows and {shape[1]:,} columns at {recipe.dim} dimensions",
-            f"Raise {option('min_count')}, or lower {option('max_words')} or {option('dim')}.",
         )
     matrix, row_factors = weigh(counts.bands, recipe, corpus.ids.folder)
     made, sections = recipe.described() | {"entries": matrix.nnz}, {}
     if recipe.context == "pattern":
         corpus = replace(corpus, vocabulary=counts.rows, items=True, sections={})
-    unseen = np.diff(matrix.indptr) == 0  # a reduction would make up a direction for these
+    unseen = np.diff(matrix.indptr) == 0  # A reduction would make up a direction for these rows.
     if recipe.reduction is None:
         vectors, sections = matrix, {COLUMNS: Section(pack_words(counts.columns))}
     elif recipe.reduction == "glove":
@@ -67,7 +68,7 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
         rows[unseen] = 0
         vectors = rows
     else:
-        from firth_trainer.counting.reduction import decompose  # scikit-learn takes a second to load
+        from firth_trainer.counting.reduction import decompose  # scikit-learn takes a second to load.
 
         if matrix.shape[1] > matrix.shape[0]:
             matrix = matrix.tocsc()  # Random access is then to the shorter side, which fits the cache.
@@ -79,7 +80,7 @@ def train_counting(corpus: Corpus, recipe: Recipe, counter: Counter | None = Non
             documents /= values
             words = counts.rows.words
             sections = lsa_sections(words, row_factors, values, counts.columns, corpus.texts, documents)
-    if unseen.any() and not corpus.items:  # without a vector, such a word can still be estimated
+    if unseen.any() and not corpus.items:  # A word that is left out can still be estimated.
         corpus, kept = corpus.without(np.flatnonzero(unseen))
         vectors = vectors[kept]
     dense = vectors if recipe.reduction else Computed(vectors.shape, lambda rows: vectors[rows].toarray())

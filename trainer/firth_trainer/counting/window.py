@@ -10,7 +10,7 @@ from firth_trainer.counting.settings import Distance
 from firth_trainer.counting.summing import Part, Rows, Tally
 from firth_trainer.simd import fetch_value
 
-HARMONIC_UNIT = 720_720  # the least multiple of 1 to 16, so that this / d is exact up to d = 16
+HARMONIC_UNIT = 720_720  # Every distance up to 16 divides this, so their weights are exact.
 AHEAD = 8  # The text around a word is prefetched this many occurrences before its use.
 
 
@@ -63,14 +63,10 @@ def _places_by_word(ids: Array, start: int, stop: int, words: int) -> tuple[Arra
 def _count(
     ids: Array, starts: Array, places: Array, before: Array, after: Array, columns: int, most: int
 ) -> tuple[Array, Array, Array]:
-    values, indices, ends = (
-        np.empty(most, np.int64),
-        np.empty(most, np.int32),
-        np.zeros(len(starts), np.int32),
-    )
-    sums = np.zeros(columns, np.int64)
+    values, indices = np.empty(most, np.int64), np.empty(most, np.int32)
+    sums, ends = np.zeros(columns, np.int64), np.zeros(len(starts), np.int32)
     # A two-level bitmap of the row's columns gives them in order, without a sort or a scan of all.
-    held, held_groups = np.zeros(columns // 64 + 1, np.int64), np.zeros(columns // 4096 + 1, np.int64)
+    seen, seen_groups = np.zeros(columns // 64 + 1, np.int64), np.zeros(columns // 4096 + 1, np.int64)
     size = 0
     for row in range(len(starts) - 1):
         for at in range(starts[row], starts[row + 1]):
@@ -84,13 +80,13 @@ def _count(
                         break
                     if column < columns and weight:
                         sums[column] += weight
-                        held[column >> 6] |= 1 << (column & 63)
-                        held_groups[column >> 12] |= 1 << (column >> 6 & 63)
-        for top in range(len(held_groups)):
-            while held_groups[top]:
-                group = top << 6 | _take_lowest_bit(held_groups, top)
-                while held[group]:
-                    found = group << 6 | _take_lowest_bit(held, group)
+                        seen[column >> 6] |= 1 << (column & 63)
+                        seen_groups[column >> 12] |= 1 << (column >> 6 & 63)
+        for top in range(len(seen_groups)):
+            while seen_groups[top]:
+                group = top << 6 | _take_lowest_bit(seen_groups, top)
+                while seen[group]:
+                    found = group << 6 | _take_lowest_bit(seen, group)
                     indices[size], values[size], sums[found] = found, sums[found], 0
                     size += 1
         ends[row + 1] = size

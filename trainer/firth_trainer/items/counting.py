@@ -6,7 +6,7 @@ from scipy.sparse import csr_array, vstack
 from firth.items.companions import WINDOW, Companions
 from firth.numerics.arrays import Array, Ints
 from firth_trainer.corpus.encoded import Corpus
-from firth_trainer.counting.summing import LocalCounter
+from firth_trainer.counting.summing import count_locally
 from firth_trainer.counting.window import HARMONIC_UNIT, distance_weights, window_tally
 
 MOST_COMPANIONS = 100
@@ -18,7 +18,7 @@ def count_companions(corpus: Corpus, threads: int) -> csr_array:
     weights, counts = distance_weights("harmonic", WINDOW), corpus.vocabulary.counts
     tally = window_tally(counts, len(counts), weights, weights)
     bands, first = [], 0
-    for band in LocalCounter(corpus.ids, MEGABYTES, threads).sum(tally):
+    for band in count_locally(corpus.ids, MEGABYTES, threads, tally):
         band.data[band.indices == first + owners(band)] = 0  # An item seen twice is not its own companion.
         band.eliminate_zeros()
         bands.append((_heaviest(band) / HARMONIC_UNIT).astype(np.float32))

@@ -117,12 +117,12 @@ def descend(
                 for d in range(dim):
                     gradient[d] += error * units[sample, d]
                 if movable[sample]:
-                    _turn(units[sample], u, rates[step] * error)
-        _turn(u, gradient, rates[step])
+                    _move_on_sphere(units[sample], u, rates[step] * error)
+        _move_on_sphere(u, gradient, rates[step])
 
 
 @kernel(fastmath=True, inline="always")
-def _turn(vector: Floats, away: Floats, rate: float) -> None:
+def _move_on_sphere(vector: Floats, away: Floats, rate: float) -> None:
     squares = np.float32(0)
     for d in range(len(vector)):
         vector[d] -= rate * away[d]

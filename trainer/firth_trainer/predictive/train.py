@@ -46,9 +46,9 @@ def train_predictive(source: Source, output: Path, settings: TrainSettings, thre
     with thread_limit(threads):
         contents = learner.contents(corpus, plan.made() | losses)
     if corpus.items:
-        from firth_trainer.items.model import with_fitted_vectors  # scipy is slow to import.
+        from firth_trainer.items.model import with_companions  # scipy is slow to import.
 
-        return with_fitted_vectors(contents, corpus, settings, threads, start.space if start else None)
+        return with_companions(contents, corpus, settings, threads, start.space if start else None)
     return contents
 
 

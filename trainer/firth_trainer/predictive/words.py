@@ -15,16 +15,8 @@ from firth.oov.subwords import SUBWORDS, subwords_section
 from firth.tokenization.ngrams import ngram_buckets
 from firth_trainer.corpus.encoded import Corpus, Vocabulary
 from firth_trainer.memory import require_memory
-from firth_trainer.predictive.kernels import (
-    BATCH,
-    Inputs,
-    Scratch,
-    cbow,
-    compose_all,
-    pair,
-    skipgram,
-    subsample,
-)
+from firth_trainer.predictive import kernels
+from firth_trainer.predictive.kernels import BATCH, Inputs, Scratch
 from firth_trainer.predictive.plan import Plan
 from firth_trainer.predictive.rows import UPDATED, Step
 from firth_trainer.predictive.targets import HierarchicalSoftmax, NegativeSampling, Targets
@@ -78,6 +70,11 @@ class WordLearner:
         return np.arange(len(vocabulary) + 1), np.arange(len(vocabulary), dtype=np.int32)
 
     @property
+    def matrices(self) -> list[Floats]:
+        """The inputs and the outputs, without their padding."""
+        return [self.inputs.weights[:, : self.plan.dim], self.outputs[:, : self.plan.dim]]
+
+    @property
     def weights(self) -> dict[str, Floats]:
         """All that learning changes, to be read or overwritten in place."""
         return {"inputs": self.inputs.weights, "outputs": self.outputs}
@@ -91,12 +88,12 @@ class WordLearner:
         reaches = (1 + ((_bits(random, len(ids)) >> 16) * window >> 16)).view(np.int32)
         with self._step(rate, ids, random) as step:
             if self.plan.method in ("cbow", "doc2vec"):
-                return cbow(ids, reaches, window, self.inputs, self.documents, text, *step)
-            return skipgram(ids, reaches, window, self.inputs, self.sampled, *step)
+                return kernels.cbow(ids, reaches, window, self.inputs, self.documents, text, *step)
+            return kernels.skipgram(ids, reaches, window, self.inputs, self.sampled, *step)
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
         """This ends the learning: the weights become the vectors."""
-        vectors, outputs = self.inputs.weights[:, : self.plan.dim], self.outputs[:, : self.plan.dim]
+        vectors, outputs = self.matrices
         if self.plan.loss == "negative" and self.plan.context == "window":
             # Each word then has an output row too. The sum scores better (Levy, Goldberg and Dagan 2015).
             if corpus.items or len(vectors) < SMALL_VOCABULARY:
@@ -118,7 +115,7 @@ class WordLearner:
         return corpus.contents(vectors[: len(corpus.vocabulary)], made)
 
     def _subsample(self, ids: Array, random: np.random.Generator) -> Array:
-        return subsample(ids, self.thresholds, _bits(random, len(ids)))
+        return kernels.subsample(ids, self.thresholds, _bits(random, len(ids)))
 
     @contextmanager
     def _step(
@@ -181,7 +178,7 @@ class SubwordLearner(WordLearner):
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
         plan, weights, words = self.plan, self.inputs.weights, len(corpus.vocabulary)
         vectors: Floats = np.empty((words, weights.shape[1]), np.float32)
-        compose_all(vectors, self.inputs)
+        kernels.compose_all(vectors, self.inputs)
         hashing = plan.min_ngram, plan.max_ngram, plan.buckets
         section = subwords_section(weights[words:, : plan.dim], *hashing, used=self._used, precision="int8")
         return corpus.contents(vectors[:, : plan.dim], made, **{SUBWORDS: section})
@@ -194,7 +191,7 @@ class ArcLearner(WordLearner):
         words, contexts = ids.reshape(-1, 2).T
         kept = _bits(random, len(words)) <= self.thresholds[words]
         with self._step(rate, contexts[kept], random) as step:
-            return pair(words[kept], self.inputs.weights, *step)
+            return kernels.pair(words[kept], self.inputs.weights, *step)
 
 
 def _add_aligned(inputs: Floats, outputs: Floats) -> None:

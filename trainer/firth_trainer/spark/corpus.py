@@ -5,8 +5,7 @@ import logging
 import operator
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,36 +17,22 @@ from firth.errors import FirthError, InputError, quoted
 from firth.numerics.arrays import Array
 from firth.runtime.progress import wait_for
 from firth.tokenization.letter_case import SAMPLE
-from firth.tokenization.tokenizer import DEFAULT, default_for
-from firth_trainer.corpus.encoded import DROP, END, GAP, Corpus, IdFile
+from firth.tokenization.tokenizer import DEFAULT
+from firth_trainer.corpus.encoded import DROP, GAP, Corpus, IdFile
 from firth_trainer.corpus.encoder import Encoder, renumber, renumbering
-from firth_trainer.corpus.loading import EMPTY, Needs, choose_words, summarize
+from firth_trainer.corpus.loading import EMPTY, Needs, choose_tokenizer, choose_words, summarize
 from firth_trainer.corpus.settings import CorpusSettings, default_min_count
-from firth_trainer.spark.files import PartitionReader, fetch
+from firth_trainer.spark.files import Shard, fetch
 from firth_trainer.spark.listing import CorpusFile, Storage
 from firth_trainer.spark.session import result_limit
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Shard:
-    """What one partition read. It is the partition's first element, and blocks of its own ids follow."""
-
-    tokens: list[str] = field(default_factory=list)
-    counts: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    words: int = 0
-    texts: int = 0
-    keys: list[str] | None = None
-    dropped: Counter[str] = field(default_factory=Counter)
-    samples: dict[int, str] = field(default_factory=dict)
-    error: FirthError | None = None  # If it were raised on an executor, Spark would retry and then bury it.
-
-
 @dataclass(frozen=True)
 class SparkCorpus:
-    corpus: Corpus  # with no ids
-    ids: "RDD[Array]"  # each partition holds whole texts
+    corpus: Corpus
+    ids: "RDD[Array]"  # Each partition holds whole texts.
     texts: list[int]  # in each partition
     stored: "RDD[Any]"  # to unpersist
     result_limit: int  # bytes that one job may bring to the driver
@@ -59,24 +44,28 @@ def read_on_spark(
     files, tokenizer = Storage(spark).find(paths), settings.tokenizer or DEFAULT
     stored, shards = _encode(spark, files, settings, needs, tokenizer)
     samples = sorted(sample for shard in shards for sample in shard.samples.items())
-    suited = default_for("".join(text for _, text in samples)[:SAMPLE])
+    suited = choose_tokenizer(settings, "".join(text for _, text in samples)[:SAMPLE])
     # The default tokeniser nearly always suits, so a rare second reading costs less than sampling first.
-    if not settings.tokenizer and suited != tokenizer:
+    if suited != tokenizer:
         stored.unpersist()
         stored, shards = _encode(spark, files, settings, needs, tokenizer := suited)
-    if not (total := sum(shard.words for shard in shards)):
-        raise InputError(EMPTY)
     dropped = sum((shard.dropped for shard in shards), Counter[str]())
     if lines := dropped["undecodable_lines"]:
         log.warning("Left out %d lines that are not UTF-8.", lines)
 
+    # The driver gets all the counts as a histogram, and only the tokens that are frequent enough to keep.
+    pairs = stored.filter(_is_shard).flatMap(lambda shard: zip(shard.tokens, shard.counts, strict=True))
+    totals = pairs.reduceByKey(operator.add)
+    histogram = Counter(wait_for("Counting words", totals.values().countByValue))
+    counts = np.sort(np.fromiter(histogram.elements(), np.int64))[::-1]
+    if not (total := int(counts.sum())):
+        raise InputError(EMPTY)
     least = settings.min_count or default_min_count(total)
-    tokens, counts = wait_for("Counting words", lambda: _count_words(stored.filter(_is_shard), least))
+    kept = wait_for("Fetching the words", totals.filter(lambda pair: pair[1] >= least).collect)
+    tokens = [token for token, _ in sorted(kept, key=lambda pair: -pair[1])]
     vocabulary, _ = choose_words(tokens, counts, counts >= least, least, settings.max_words)
-    summary = summarize(
-        [PurePosixPath(path).name for path in paths], total, least, counts, vocabulary, dropped
-    )
-    keys = [key for shard in shards for key in shard.keys or ()] if needs.keys else None
+    summary = summarize(paths, total, least, counts, vocabulary, dropped)
+    keys = [key for shard in shards for key in shard.keys] if needs.keys else None
     if keys and (commonest := Counter(keys).most_common(1)[0])[1] > 1:
         raise InputError(f"The id {quoted(commonest[0])} is in several files. Give each document its own.")
     numbers = spark.sparkContext.broadcast({word: number for number, word in enumerate(vocabulary.words)})
@@ -91,6 +80,7 @@ def read_on_spark(
 
     corpus = Corpus(vocabulary, IdFile(), tokenizer, keys=keys, summary=summary)
     texts = [shard.texts for shard in shards]
+    corpus.ids.texts = sum(texts)
     return SparkCorpus(corpus, stored.mapPartitions(final_ids), texts, stored, result_limit(spark))
 
 
@@ -101,25 +91,19 @@ def _encode(
     flag_of = errors.flag_of
 
     def encode(rows: Iterable[Any]) -> Iterator[Any]:
-        errors.flag_of = flag_of  # so that messages name options as the caller types them
-        reader, texts = PartitionReader(files, settings, needs.keys), 0
-        encoder, ids = Encoder(tokenizer, needs.sentences), IdFile()
+        errors.flag_of = flag_of  # Messages then name options as the caller types them.
+        shard, encoder, ids = Shard(), Encoder(tokenizer, needs.sentences), IdFile()
         try:
-            for block in encoder.encode_text(
-                text.encode(errors="replace") for text in reader.fragments(rows)
-            ):
+            for block in encoder.encode_text(shard.read(rows, files, settings, needs.keys)):
                 ids.append(block)
-                texts += int(np.count_nonzero(block == END))
         except FirthError as error:
-            yield Shard(error=error)
-            return
-        words = int(encoder.counts.sum())
-        yield Shard(encoder.tokens, encoder.counts, words, texts, reader.keys, reader.dropped, reader.samples)
+            shard.error = error
+        yield replace(shard, tokens=encoder.tokens, counts=encoder.counts.tolist(), texts=ids.texts)
         yield from ids.blocks()
 
     rows = fetch(spark, files, settings, whole=needs.keys)
     stored = rows.mapPartitions(encode).persist(StorageLevel.DISK_ONLY)
-    brief = stored.filter(_is_shard).map(lambda shard: replace(shard, tokens=[], counts=np.zeros(0)))
+    brief = stored.filter(_is_shard).map(lambda shard: replace(shard, tokens=[], counts=[]))
     shards = wait_for("Reading", brief.collect)
     for shard in shards:
         if shard.error:
@@ -129,23 +113,3 @@ def _encode(
 
 def _is_shard(element: object) -> bool:
     return isinstance(element, Shard)
-
-
-def _count_words(shards: "RDD[Shard]", least: int) -> tuple[list[str], Array]:
-    """Every distinct token's count. Those that are too rare to keep travel as a histogram, without text."""
-
-    def pack(totals: Iterable[tuple[str, int]]) -> Iterator[tuple[dict[str, int], Counter[int]]]:
-        kept, rare = {}, Counter[int]()
-        for token, count in totals:
-            if count >= least:
-                kept[token] = count
-            else:
-                rare[count] += 1
-        yield kept, rare
-
-    pairs = shards.flatMap(lambda shard: zip(shard.tokens, shard.counts.tolist(), strict=True))
-    packs = pairs.reduceByKey(operator.add).mapPartitions(pack).collect()
-    kept = {token: count for some, _ in packs for token, count in some.items()}
-    rare = sum((some for _, some in packs), Counter[int]())
-    counts = np.fromiter(itertools.chain(kept.values(), rare.elements()), np.int64)
-    return [*kept, *[""] * rare.total()], counts

@@ -1,9 +1,10 @@
 """Finds the corpus's files. Spark's own listing hides names that begin with `_`, and fails on a colon."""
 
 import glob
-import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -12,7 +13,6 @@ from pyspark.sql import SparkSession
 from firth.errors import InputError, printable
 from firth_trainer.corpus import sources
 
-log = logging.getLogger(__name__)
 LOCAL = "file:"
 ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 
@@ -21,7 +21,7 @@ class CorpusFile(NamedTuple):
     address: str  # as in file:/data/a.txt, with nothing escaped
     name: str  # as in a document's key
     size: int
-    found: bool = False  # in a folder, and not named itself
+    found: bool  # Whether it was found in a folder, and not named itself.
 
     @property
     def path(self) -> Path | None:
@@ -52,22 +52,17 @@ class Storage:
         ]
         if not files:
             raise InputError(f"Spark finds no text in {printable(', '.join(paths))}. Name files with text.")
-        seen: set[str] = set()
-        for file in files:
-            if file.address in seen:
-                raise InputError(f"{printable(file.address)} is named twice. Name each file once.")
-            seen.add(file.address)
+        address, count = Counter(file.address for file in files).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"{printable(address)} is named twice. Name each file once.")
         if len({file.name for file in files}) < len(files):
             return [file._replace(name=file.address) for file in files]
         return files
 
     def first_bytes(self, file: CorpusFile, count: int) -> bytes:
         place = self._hadoop.Path(file.address)
-        stream = place.getFileSystem(self._config).open(place)
-        try:
+        with closing(place.getFileSystem(self._config).open(place)) as stream:
             return bytes(stream.readNBytes(count))
-        finally:
-            stream.close()
 
     def _is_local(self, path: str) -> bool:
         default = self._hadoop.FileSystem.getDefaultUri(self._config).getScheme()
@@ -78,13 +73,8 @@ class Storage:
         patterns = (sorted(glob.glob(pattern)) for pattern in _without_braces(path))  # noqa: PTH207
         if not (found := [path] if Path(path).exists() else [match for some in patterns for match in some]):
             raise _missing(given)
-        for file in sources.find_files(found):
-            yield CorpusFile(
-                f"{LOCAL}{file.path.parent.resolve() / file.path.name}",
-                file.name,
-                file.path.stat().st_size,
-                file.found,
-            )
+        for file, name, inside in sources.find_files(found):
+            yield CorpusFile(f"{LOCAL}{file.parent.resolve() / file.name}", name, file.stat().st_size, inside)
 
     def _remote(self, given: str) -> Iterator[CorpusFile]:
         place = self._hadoop.Path(given)
@@ -92,34 +82,20 @@ class Storage:
         if not (matches := system.globStatus(place)):
             raise _missing(given)
         for match in matches:
-            root, files, listing = match.getPath().toString(), [], system.listFiles(match.getPath(), True)
+            root, files, listing = match.getPath().toString(), {}, system.listFiles(match.getPath(), True)
             while listing.hasNext():
                 status = listing.next()
-                address = status.getPath().toString()
-                name = address.removeprefix(root).lstrip("/")
-                if status.getLen() and (not name or _is_text(name)):
-                    files.append(
-                        CorpusFile(address, name or PurePosixPath(root).name, status.getLen(), bool(name))
-                    )
-            for file in sorted(files, key=lambda file: PurePosixPath(file.name)):
+                address, size = status.getPath().toString(), status.getLen()
+                name = Path(address.removeprefix(root).lstrip("/") or Path(root).name)
+                if size and (address == root or not any(map(sources.is_hidden, name.parts))):
+                    files[name] = CorpusFile(address, str(name), size, address != root)
+            for file in map(files.__getitem__, sources.texts_among(files) if match.isDirectory() else files):
                 if not file.suits_spark:
                     raise InputError(
                         f"Spark cannot read {printable(file.address)}, because its name begins with _, "
                         "or its path holds a colon. Rename it, or name the other files with a glob."
                     )
                 yield file
-
-
-def _is_text(name: str) -> bool:
-    """Whether a file that was found in a folder should be read."""
-    parts = PurePosixPath(name).parts
-    if any(part.startswith(".") or part == "__MACOSX" for part in parts) or name.endswith(
-        sources.OWN_SUFFIXES
-    ):
-        return False
-    if other := not sources.may_be_text(parts[-1]):
-        log.warning("%s is left out as not text.", printable(name))
-    return not other
 
 
 def _without_braces(pattern: str) -> list[str]:

@@ -44,11 +44,11 @@ class Merger:
 
     def merge(self, inputs: Change, outputs: Change, tokens: int, rate: float, loss: float) -> None:
         """Apply a round that read `tokens` at a mean `rate`, with a mean `loss` for a prediction."""
-        learner, window = self._learner, self._learner.plan.window + 1  # the mean number of words in reach
-        weights = [matrix[:, : learner.plan.dim] for matrix in (learner.inputs.weights, learner.outputs)]
+        learner, weights = self._learner, self._learner.matrices
+        window = learner.plan.window + 1  # So many words are in reach, on average.
         mean, of_inputs = _moments(weights[0], inputs, self._words)
         _, of_outputs = _moments(weights[1], outputs, self._targets)
-        if learner.plan.method == "cbow":  # one prediction for a window, from the mean of its words
+        if learner.plan.method == "cbow":  # It predicts once for a window, from the mean of its words.
             of_inputs = (of_inputs + (window - 1) * np.outer(mean, mean)) / window
             of_outputs *= CBOW_INPUTS
         else:
@@ -70,10 +70,9 @@ def _moments(weights: Floats, change: Change, shares: Array) -> tuple[Array, Arr
 
 
 def _apply(weights: Floats, change: Change, updates: Array, curvature: Array) -> None:
-    strengths, directions = np.linalg.eigh(curvature.astype(np.float32))
+    eigenvalues, directions = np.linalg.eigh(curvature.astype(np.float32))
     for rows in blocks(*weights.shape):
         k = np.maximum(change.workers[rows, None], np.float32(1))
-        x = np.maximum(updates[rows, None].astype(np.float32), k) * np.maximum(strengths, 1e-12)
-        weights[rows] += (
-            change.total[rows] @ directions * (np.expm1(-x) / (k * np.expm1(-x / k)))
-        ) @ directions.T
+        x = np.maximum(updates[rows, None].astype(np.float32), k) * np.maximum(eigenvalues, 1e-12)
+        factors = np.expm1(-x) / (k * np.expm1(-x / k))
+        weights[rows] += (change.total[rows] @ directions * factors) @ directions.T

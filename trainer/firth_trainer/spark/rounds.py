@@ -24,14 +24,14 @@ from firth_trainer.predictive.words import WordLearner, isolated_words, standing
 from firth_trainer.spark.corpus import SparkCorpus
 from firth_trainer.spark.merging import Change, Merger
 
-ROUNDS = {"skipgram": 8, "cbow": 12}  # for each doubling of the partitions
-LONGEST_ROUND = 100_000_000  # words for each partition
+ROUNDS = {"skipgram": 8, "cbow": 12}  # Each doubling of the partitions adds so many.
+LONGEST_ROUND = 100_000_000  # A partition reads at most so many words in a round.
 # Copies of a random model would each grow their own axes, so one partition first reads this many words alone.
 WARM_UP = 2_000_000
 # Piece n is read at the time n · GOLDEN mod 1 of an epoch, which shuffles the pieces and spreads them evenly.
 GOLDEN = (5**0.5 - 1) / 2
 BAND = 1 << 20  # The shuffle sums the changes in blocks of this many weights.
-TOTALS = (-1, 0)  # the key of [loss, predictions, words]; other keys are (matrix, first row)
+TOTALS = (-1, 0)  # This is the key of [loss, predictions, words]. The others are (matrix, first row).
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Round:
     vocabulary: "Broadcast[Vocabulary]"
     weights: "Broadcast[list[Array]]"
     threads: int | None
-    start: float  # in epochs; below 0 is the warm-up
+    start: float  # Times are in epochs, and the warm-up is before 0.
     stop: float
 
     def learn(self, partition: int, pieces: Iterable[Array]) -> Iterator[tuple[tuple[int, int], Any]]:
@@ -58,7 +58,7 @@ class Round:
         if not jobs:
             return
         learner = WordLearner(plan, self.vocabulary.value)
-        matrices = list(zip(_weights(learner), self.weights.value, strict=True))
+        matrices = list(zip(learner.matrices, self.weights.value, strict=True))
         for matrix, before in matrices:
             matrix[:] = dequantize(before)
 
@@ -91,10 +91,10 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
         round(ROUNDS[plan.method] * math.log2(max(workers, 2))),
         words * plan.epochs // workers // LONGEST_ROUND,
     )
-    reducers = min(workers, context.defaultParallelism)
     # A result that may pass the session's limit is fetched in parts, with room for some to be larger.
-    result_bytes = sum(map(len, _weights(learner))) * (2 * plan.dim + 16)
+    result_bytes = sum(map(len, learner.matrices)) * (2 * plan.dim + 16)
     parts = 1 if 2 * result_bytes < read.result_limit else math.ceil(3 * result_bytes / read.result_limit)
+    reducers = max(parts, min(workers, context.defaultParallelism))
     size = piece_size(plan, words // workers // 8)
 
     def deal(partition: int, found: Iterable[Array]) -> Iterator[tuple[tuple[int, int], Array]]:
@@ -108,22 +108,18 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
     try:
         with Progress("Training", words * plan.epochs, "words") as progress:
             for number, (start, stop) in enumerate(itertools.pairwise(bounds)):
-                weights = context.broadcast([matrix.astype(np.float16) for matrix in _weights(learner)])
-                changes = pieces.mapPartitionsWithIndex(
-                    Round(plan, shared, weights, threads, start, stop).learn
-                )
-                sums = changes.groupByKey(max(reducers, parts)).mapValues(_add_up)
+                weights = context.broadcast([matrix.astype(np.float16) for matrix in learner.matrices])
+                learn = Round(plan, shared, weights, threads, start, stop).learn
+                sums = pieces.mapPartitionsWithIndex(learn).groupByKey(reducers).mapValues(_add_up)
                 totals = dict(sums.collect() if parts == 1 else sums.toLocalIterator(prefetchPartitions=True))
                 weights.destroy()
                 loss, predictions, read_now = totals.pop(TOTALS)[1][0].tolist() if totals else (0, 0, 0)
                 check_loss(plan, int(start), loss, predictions, learner.untrained_loss)
                 losses += [[loss, predictions]] if predictions else []
                 if losses and totals:
-                    rate, mean = (
-                        rate_at(plan, (start + stop) / 2 / plan.epochs),
-                        losses[-1][0] / losses[-1][1],
-                    )
-                    inputs, outputs = (_join(totals, which, m) for which, m in enumerate(_weights(learner)))
+                    rate = rate_at(plan, (start + stop) / 2 / plan.epochs)
+                    mean = losses[-1][0] / losses[-1][1]
+                    inputs, outputs = (_join(totals, which, m) for which, m in enumerate(learner.matrices))
                     merger.merge(inputs, outputs, read_now, rate, mean)
                     progress.advance(read_now * (start >= 0), f"round {number} of {rounds}, loss {mean:.3f}")
     finally:
@@ -132,13 +128,9 @@ def learn_in_rounds(read: SparkCorpus, plan: Plan, partitions: int | None, threa
     return learner.contents(read.corpus, made)
 
 
-def _weights(learner: WordLearner) -> list[Array]:
-    return [matrix[:, : learner.plan.dim] for matrix in (learner.inputs.weights, learner.outputs)]
-
-
 def _add_up(changes: Iterable[tuple[int, Array, Array]]) -> tuple[Array, Array, Array]:
     """The rows that any partition changed, their sums, and how many changed each."""
-    ordered = sorted(changes, key=lambda change: change[0])  # so that rounding is the same in every run
+    ordered = sorted(changes, key=lambda change: change[0])  # Rounding is then the same in every run.
     rows, workers = np.unique(np.concatenate([own for _, own, _ in ordered]), return_counts=True)
     total = np.zeros((len(rows), ordered[0][2].shape[1]), np.float32)
     for _, own, change in ordered:

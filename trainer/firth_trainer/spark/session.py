@@ -15,14 +15,14 @@ from pyspark.sql import SparkSession
 from firth.errors import FirthError, InputError, printable, quoted
 
 CONFIG = {
-    "spark.driver.maxResultSize": "0",  # a round's result is as large as the model
-    "spark.broadcast.compress": "false",  # weights do not compress
+    "spark.driver.maxResultSize": "0",  # A round's result is as large as the model.
+    "spark.broadcast.compress": "false",  # Weights do not compress.
     "spark.ui.showConsoleProgress": "false",
 }
 RESULT_LIMIT, SMALLEST_RESULT_LIMIT = "spark.driver.maxResultSize", 128 << 20
 # The JVMs only move bytes, so on one machine their optimising compiler takes more time than it saves.
 QUICK_JVM = "-XX:TieredStopAtLevel=1"
-LOCAL_CONFIG = {  # a cluster's settings are for its owner to choose
+LOCAL_CONFIG = {  # A cluster's settings are for its owner to choose.
     "spark.ui.enabled": "false",
     "spark.log.level": "OFF",
     "spark.driver.defaultJavaOptions": QUICK_JVM,
@@ -66,9 +66,9 @@ def result_limit(spark: SparkSession) -> int:
 def _start(master: str) -> SparkSession:
     if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
         raise InputError("Spark needs Java 17 or later. Install it, or set JAVA_HOME.")
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # python3 on the PATH may not have firth
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # The python3 on the PATH may lack firth.
     if local := master.startswith("local"):
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")  # Spark's ports ask for no password
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")  # Spark's ports ask for no password.
     config = CONFIG | (LOCAL_CONFIG if local else {})
     return SparkSession.builder.master(master).appName("firth").config(map=dict(config)).getOrCreate()
 
