@@ -14,6 +14,7 @@ from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.documents.collection import excerpt
 from firth.errors import InputError
+from firth.io.containers import batches
 from firth.labels.features import Features, shares
 from firth.labels.network import Layers, Network
 from firth.labels.scoring import Scorer
@@ -26,7 +27,6 @@ from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import dequantize
 from firth.storage.words import Words, pack_words
-from firth.text.batching import batches
 from firth.text.encoder import TextEncoder
 
 CLASSIFIER, TERMS, SPANS = "classifier", "classifier_terms", "classifier_spans"

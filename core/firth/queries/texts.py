@@ -57,7 +57,7 @@ def encode(
     for bags in encoder.read_all(texts, unknown):
         answer.vectors[len(answer.tokens) :][: len(bags.texts)] = bags.vectors()
         answer.tokens += bags.tokens.tolist()
-        answer.coverage += bags.coverage().tolist()
+        answer.coverage += bags.coverage.tolist()
         estimates += bags.estimates()
     answer.inputs = _inputs(estimates)
     return answer

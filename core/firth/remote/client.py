@@ -12,7 +12,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from firth.errors import FirthError, InputError, UnknownWordError
-from firth.io.containers import no_table
+from firth.io.containers import batches, no_table
 from firth.numerics.arrays import Floats
 from firth.queries.answers import Answer, to_json
 from firth.queries.catalog import Queries, query_named
@@ -23,7 +23,6 @@ from firth.queries.parameters import Key, are_whole_numbers
 from firth.remote import problems
 from firth.remote.problems import OverloadedError, ServerError, UnavailableError
 from firth.space import UnknownPolicy, check_policy
-from firth.text.batching import batches
 
 if TYPE_CHECKING:  # importing it takes longer than opening a model
     import httpx

@@ -1,75 +1,50 @@
 """A batch of texts as bags of terms."""
 
 import itertools
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, Ints
+from firth.numerics.arrays import Floats, Ints
 from firth.text.estimates import Estimate
-from firth.text.terms import BARE
 
 if TYPE_CHECKING:  # It imports the compiler.
     from firth.text.cache import ChunkCache
 
 
-@dataclass(slots=True)
 class EncodedText:
-    text: str
-    terms: list[str]  # The distinct tokens, in the text's order. The arrays have one entry for each.
-    counts: Floats
-    known: Array  # Whether the model has the term.
-    estimated: list[Estimate]
-    vector: Floats  # At length 1, or zeros where nothing had weight.
-    weighed: Callable[
-        [], tuple[Floats, Floats, float]
-    ]  # Each term's weight and direction; the rarest weight.
+    """`terms` are its distinct tokens, in order. `numbers`, `counts` and `known` have an entry for each."""
 
-    @property
-    def tokens(self) -> int:
-        return int(self.counts.sum())
-
-    @property
-    def coverage(self) -> float:
-        return int(self.counts[self.known].sum()) / max(1, self.tokens)
-
-    @property
-    def unknown_tokens(self) -> list[str]:
-        return list(itertools.compress(self.terms, (~self.known).tolist()))
-
-    @property
-    def usable(self) -> bool:
-        """Whether it has a stored word, or the misspelling of one."""
-        read = self.known.any() or any(estimate.matched_row >= 0 for estimate in self.estimated)
-        return bool(read and self.vector.any())
+    def __init__(self, text: str, cache: "ChunkCache", numbers: Ints, counts: Floats, vector: Floats) -> None:
+        self.text, self.cache, self.numbers, self.counts, self.vector = text, cache, numbers, counts, vector
+        self.terms, self.known = cache.terms.names(numbers), cache.terms.records["known"][numbers]
+        self.unknown_tokens = list(itertools.compress(self.terms, (~self.known).tolist()))
+        self.estimated = cache.terms.estimates(numbers[~self.known])
+        self.tokens = int(counts.sum())
+        self.coverage = int(counts[self.known].sum()) / max(1, self.tokens)
+        # A text is usable if it has a stored word, or the misspelling of one.
+        read = self.coverage or any(estimate.matched_row >= 0 for estimate in self.estimated)
+        self.usable = bool(read and vector.any())
 
 
 class Bags:
     """A sparse matrix in CSR form: text i has the entries `starts[i]:starts[i + 1]`, one for each term."""
 
     def __init__(self, texts: Sequence[str], cache: "ChunkCache") -> None:
-        self.texts, self._cache = texts, cache
-        self._work = work = cache.read(texts)
+        self.texts, self._cache, self._work = texts, cache, (work := cache.read(texts))
         self.starts: Ints = work[3, : len(texts) + 1].astype(np.intp)
-        self._numbers, self._counts = work[1:3, : self.starts[-1]]
-        self.counts = self._counts.astype(np.float32)
-        self._known = cache.terms.records["known"][self._numbers]
-        self.tokens = self._totals(self._counts)
+        self._numbers, counts = work[1:3, : self.starts[-1]]
+        self.counts, known = counts.astype(np.float32), cache.terms.records["known"][self._numbers]
+        self._unknown, running = self._numbers[~known], np.zeros((2, len(counts) + 1), np.intp)
+        np.add.accumulate([counts, counts * known], axis=1, out=running[:, 1:])
+        running = running.take(self.starts, axis=1)
+        self.tokens, known_tokens = running[:, 1:] - running[:, :-1]
+        self.coverage = known_tokens / np.maximum(self.tokens, 1)
 
     def vectors(self) -> Floats:
         """Each text's vector at length 1. Only a blank text gets zeros."""
         return self._cache.pool(self._work, self.texts).reshape(len(self.texts), -1)
-
-    def known_tokens(self) -> Ints:
-        """How many of each text's tokens the model has."""
-        return self._totals(self._counts * self._known)
-
-    def coverage(self) -> Array:
-        return self.known_tokens() / np.maximum(self.tokens, 1)
 
     def terms(self) -> tuple[list[str], Ints]:
         """The distinct terms of the batch, and for each entry the place of its term among them."""
@@ -78,29 +53,10 @@ class Bags:
 
     def estimates(self) -> list[Estimate]:
         """Of the batch's distinct unknown terms, those that were estimated."""
-        return [] if self._known.all() else self._cache.terms.estimates(self._numbers)
-
-    def sources(self) -> Counter[str]:
-        """How many of `estimates` have each source."""
-        records = self._cache.terms.records[list(set(self._numbers[~self._known].tolist()))]
-        rows = records["row"][records["batch"] > 0].tolist()
-        return Counter("spelling" if row >= 0 else "subword" for row in rows if row != BARE)
+        return self._cache.terms.estimates(self._unknown)
 
     def each(self) -> Iterator[EncodedText]:
-        table, blanks = self._cache.terms, [""] * len(self.texts)
-        vectors = self._cache.pool(self._work, blanks).reshape(len(blanks), -1)
-        for text, start, end, vector in zip(self.texts, self.starts, self.starts[1:], vectors, strict=False):
-            numbers, known = self._numbers[start:end], self._known[start:end]
-            estimated, weighed = (
-                [] if known.all() else table.estimates(numbers),
-                partial(self._cache.weighed, numbers),
-            )
-            yield EncodedText(
-                text, table.names(numbers), self.counts[start:end], known, estimated, vector, weighed
-            )
-
-    def _totals(self, counts: Ints) -> Ints:
-        running = np.zeros(len(counts) + 1, np.intp)
-        np.add.accumulate(counts, out=running[1:])
-        running = running[self.starts]
-        return running[1:] - running[:-1]
+        """Here a text in which nothing has weight gets zeros too."""
+        vectors = self._cache.pool(self._work, [""] * len(self.texts)).reshape(len(self.texts), -1)
+        for text, a, b, vector in zip(self.texts, self.starts, self.starts[1:], vectors, strict=False):
+            yield EncodedText(text, self._cache, self._numbers[a:b], self.counts[a:b], vector)

@@ -1,6 +1,5 @@
 """What the kernels know of one model: the chunks that texts have held, each tokenised once."""
 
-import itertools
 import secrets
 from collections.abc import Sequence
 
@@ -16,7 +15,7 @@ from firth.text.readers import reader_of
 from firth.text.terms import AT_ONCE, TERM_BYTES, TermTable, assigned, signatures
 from firth.text.weighting import Weighting
 from firth.tokenization.normal_forms import well_formed
-from firth.tokenization.phrases import GLUE, build_trie
+from firth.tokenization.phrases import Phrases
 
 END = bytes([kernels.END])
 PADDING = END + b" " * 64  # The kernels read 64 bytes at a time.
@@ -32,12 +31,11 @@ class ChunkCache:
         self._reader = reader = space.part(reader_of)
         self._turns = [matrix for matrix in (reader.basis, axes) if matrix is not None]
         self._to_bytes, self._dim = reader.to_bytes, reader.rows.dim
-        self.dim = self._turns[-1].shape[1] if self._turns else self._dim
-        reserved, self._phrases, joined = space.part(phrase_tables)
-        self.terms = TermTable(space, reserved)
-        self.terms.numbers([name for name, row in joined.items() if row >= self.terms.ready])
+        phrases = space.part(Phrases.of)
+        self.terms, self._phrases = TermTable(space, phrases.reserved), phrases.trie
+        self.terms.numbers([name for name, row in phrases.rows.items() if row >= self.terms.ready])
         self._table, self._edges, self._lists = np.zeros((1024, 2), np.int64), 0, np.zeros(1, np.int32)
-        self._added: list[tuple[bytes, Ints, Ints, Ints]] = []  # A larger table is filled from these.
+        self._added: list[tuple[bytes, Ints]] = []  # A larger table is filled from these.
         self._options = kernels.LOWERS * reader.lowers + kernels.TRIMS * reader.trims
         # With a secret seed, nobody can write a text whose chunks all want the same slot.
         self._most, self._seed = reader.most_tokens or 1 << 40, secrets.randbits(62) | 1
@@ -72,7 +70,7 @@ class ChunkCache:
     def read(self, texts: Sequence[str], work: Array | None = None) -> Array:
         """The texts' terms, as `kernels.read_terms` leaves them."""
         try:
-            data = self._to_bytes(texts[0]) if len(texts) == 1 else END.join(map(self._to_bytes, texts))
+            data = END.join(self._to_bytes(texts))
         except UnicodeEncodeError:
             return self.read(list(map(well_formed, texts)))
         budget.spend(budget.ELEMENT * len(data := data + PADDING))
@@ -108,7 +106,7 @@ class ChunkCache:
         budget.spend(budget.OBJECT * len(numbers))
         work = np.ones((4, len(numbers) + self._spare), INT32)
         work[1, : len(numbers)], work[3] = numbers, np.arange(work.shape[1])
-        directions = self.pool(work, [""] * len(numbers)).reshape(-1, self.dim)
+        directions = self.pool(work, [""] * len(numbers)).reshape(len(numbers), -1)
         return self.terms.describe(numbers).weights, directions, self._reader.weighting.rarest
 
     def _add(self, chunks: list[bytes]) -> None:
@@ -125,8 +123,8 @@ class ChunkCache:
             )
 
     def _insert(self, data: bytes, starts: Ints, ends: Ints, codes: Ints) -> None:
-        self._added.append((data, starts, ends, codes))
-        self._edges += (edges := len(codes) + int(((ends - starts) >> 3).sum()))
+        self._added.append((data, np.array([starts, ends, codes], np.int64)))
+        self._edges += (edges := int(((ends - starts + 4) >> 3).clip(1).sum()))
         self.terms.bytes += 3 * TERM_BYTES + 80 * edges
         table, pending = self._table, self._added[-1:]
         if 2 * self._edges > len(table):
@@ -144,26 +142,3 @@ def _linear_map(weighting: Weighting) -> Floats:
     linear = room[-room.ctypes.data // 4 % 16 :][: height * width].reshape(height, width)
     linear[: len(rows), : rows.shape[1]] = rows
     return linear
-
-
-def phrase_tables(space: Space) -> tuple[dict[str, int], tuple[Array, ...], dict[str, int]]:
-    """For the phrases that have a vector: numbers for their tokens that are no stored words; a bit for the
-    hash of each pair of neighbours in them, and their trie; and their rows by name.
-    """
-    reader = space.part(reader_of)
-    names = list(map(GLUE.join, reader.phrases))
-    rows = dict(filter(lambda p: p[1] >= 0, zip(reader.phrases, reader.numbers(names), strict=True)))
-    tokens = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
-    numbers = dict(zip(tokens, reader.numbers(tokens), strict=True))
-    reserved = dict(zip((token for token in tokens if numbers[token] < 0), itertools.count(len(reader.rows))))
-    numbers |= reserved
-    numbered = {tuple(map(numbers.__getitem__, phrase)): row for phrase, row in rows.items()}
-    pairs = np.array([pair for phrase in numbered for pair in itertools.pairwise(phrase)], np.int64)
-    marked = np.zeros(32 << len(pairs).bit_length(), bool)
-    marked[kernels.pair_hash(*pairs.reshape(-1, 2).T) & len(marked) - 1] = True
-    trie = build_trie(numbered, len(reader.rows) + len(reserved) if rows else 0)
-    return (
-        reserved,
-        (np.packbits(marked, bitorder="little"), *trie),
-        {GLUE.join(p): row for p, row in rows.items()},
-    )

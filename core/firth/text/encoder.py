@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from firth.errors import InputError, UnknownWordError, ZeroVectorError, quoted
+from firth.io.containers import batches
 from firth.numerics.arrays import Floats
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
 from firth.runtime.threads import allowed_threads, in_parallel, usable_cores
 from firth.space import Space, UnknownPolicy
 from firth.text.bags import Bags, EncodedText
-from firth.text.batching import batches
 from firth.text.readers import reader_of
 from firth.text.terms import Terms
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 READER = "reader"  # A collection carries its word model as the sections "reader/…".
 BATCH_TEXTS, BATCH_CHARACTERS = 2048, 400_000
-MOST_BYTES = 48 << 20  # A cache that is larger after a call is dropped.
+MOST_BYTES = 48 << 20  # A larger cache is dropped after a call. Calls that are using it finish with it.
 
 
 class TextEncoder:
@@ -48,15 +48,13 @@ class TextEncoder:
         """A row at length 1 for each text, or zeros for a blank one. One string gives one vector."""
         cache, strict = self._cache or self._new_cache(), (unknown or self.space.unknown) == "error"
         try:
-            if isinstance(texts, str):
-                if strict:
-                    self.read_batch([texts], "error")
-                return cache.vector(texts)
-            return self._in_waves(texts, strict)
+            if not isinstance(texts, str):
+                return self._in_waves(texts, cache, strict)
+            return self.read_batch([texts], "error").vectors()[0] if strict else cache.vector(texts)
         finally:
-            self._limit_cache(MOST_BYTES)
+            self._limit_cache()
 
-    def _in_waves(self, texts: Iterable[str], strict: bool) -> Floats:
+    def _in_waves(self, texts: Iterable[str], cache: "ChunkCache", strict: bool) -> Floats:
         """Threads share out a wave of batches. The answer grows in place between waves, if it has to."""
 
         def fill(job: tuple[list[str], Floats]) -> None:
@@ -72,33 +70,37 @@ class TextEncoder:
             ends = list(itertools.accumulate(map(len, wave), initial=done))
             if (done := ends[-1]) > len(out):
                 out.resize((done, self.dim), refcheck=False)
-            self._limit_cache(MOST_BYTES + out.nbytes // 4)  # A large job may use a cache in proportion.
-            cache = self._cache or self._new_cache()
+            if cache.terms.bytes > MOST_BYTES + out.nbytes // 4:  # A large job keeps a cache in proportion.
+                cache = self._new_cache()
             jobs = zip(wave, (out[a:b].ravel() for a, b in itertools.pairwise(ends)), strict=True)
             list(in_parallel(fill, jobs, min(threads, usable_cores())) if len(wave) > 1 else map(fill, jobs))
         return out[:done]
 
     def read_all(self, texts: Iterable[str], unknown: UnknownPolicy | None = None) -> Iterator[Bags]:
         """Any number of texts, in their order, a batch at a time."""
-        for batch in batches(texts, BATCH_TEXTS, BATCH_CHARACTERS):
-            yield self.read_batch(batch, unknown)
+        return (self.read_batch(batch, unknown) for batch in batches(texts, BATCH_TEXTS, BATCH_CHARACTERS))
 
     def read_each(self, texts: Iterable[str], unknown: UnknownPolicy | None = None) -> Iterator[EncodedText]:
         for batch in batches(texts, BATCH_TEXTS, BATCH_CHARACTERS):
-            yield from self._bags(batch, unknown).each()
+            yield from self.read_batch(batch, unknown, blank_too=False).each()
 
     def read(self, text: str, unknown: UnknownPolicy | None = None) -> EncodedText:
-        return next(self._bags([text], unknown).each())
+        return next(self.read_batch([text], unknown, blank_too=False).each())
 
-    def read_batch(self, texts: Sequence[str], unknown: UnknownPolicy | None = None) -> Bags:
-        """Where unknown words are refused, so is a text with no words."""
-        bags = self._bags(texts, unknown)
-        if (unknown or self.space.unknown) == "error" and not bags.tokens.all():
-            self.require(next(encoded for encoded in bags.each() if not encoded.terms))
+    def read_batch(self, texts: Sequence[str], unknown: UnknownPolicy | None, blank_too: bool = True) -> Bags:
+        """Where unknown words are refused, so by default is a text with no words."""
+        try:
+            bags = Bags(texts, self._cache or self._new_cache())
+        finally:
+            self._limit_cache()
+        if (unknown or self.space.unknown) == "error" and (bags.coverage < 1).any():
+            for term in (term for encoded in bags.each() for term in encoded.unknown_tokens):
+                raise UnknownWordError(term, self.space.part(Resolver).suggestions(term))
+            if blank_too:
+                self.require(next(encoded for encoded in bags.each() if not encoded.terms))
         return bags
 
     def look_up(self, terms: Sequence[str]) -> Terms:
-        self._limit_cache(MOST_BYTES)
         table = (self._cache or self._new_cache()).terms
         return table.describe(table.numbers(terms))
 
@@ -107,16 +109,6 @@ class TextEncoder:
         """The weight of the rarest term."""
         return self.space.part(reader_of).weighting.rarest
 
-    def _bags(self, texts: Sequence[str], unknown: UnknownPolicy | None) -> Bags:
-        try:
-            bags = Bags(texts, self._cache or self._new_cache())
-        finally:
-            self._limit_cache(MOST_BYTES)
-        if (unknown or self.space.unknown) == "error" and (bags.known_tokens() < bags.tokens).any():
-            term = next(term for encoded in bags.each() for term in encoded.unknown_tokens)
-            raise UnknownWordError(term, self.space.part(Resolver).suggestions(term))
-        return bags
-
     def _new_cache(self) -> "ChunkCache":
         budget.block()
         from firth.text.cache import ChunkCache
@@ -124,9 +116,8 @@ class TextEncoder:
         cache = self._cache = ChunkCache(self.space, self._axes)
         return cache
 
-    def _limit_cache(self, most: int) -> None:
-        """Calls that are using a cache when it is dropped still finish with it."""
-        if (cache := self._cache) and cache.terms.bytes > most:
+    def _limit_cache(self) -> None:
+        if (cache := self._cache) and cache.terms.bytes > MOST_BYTES:
             self._cache = None
 
     def warm(self) -> None:

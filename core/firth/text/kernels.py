@@ -1,8 +1,8 @@
 """The compiled way from UTF-8 bytes to unit vectors: `read_terms`, and then `pool`.
 
-A chunk is a run of bytes between spaces. The chunks that Python has tokenised are in a trie whose edges are
-eight bytes each, so that a look-up is exact and usually reads one entry. The edges are kept in a hash table.
-An entry is the eight bytes, and then the parent's number above the chunk's code.
+A chunk is a run of bytes between spaces. The chunks that Python has tokenised are in a hash table, whose
+entries are 12 bytes of key and a code. A key is a chunk's first 12 bytes, or else 8 more bytes and the slot
+of the entry before them. So a look-up is exact, and nearly always reads one entry.
 
 Indices are cast to uint64 in the hot loops, since numba tests each signed one for being negative.
 """
@@ -17,24 +17,18 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from firth.numerics.arrays import Array, Floats
 from firth.runtime.compiling import inlined, instruction, kernel, prefetch
-from firth.text.terms import BARE
 from firth.tokenization.phrases import join_ids
 
 LOWERS, TRIMS = 1, 2  # The options: whether a chunk's tokens stay the same in lower case, and when trimmed.
 END = 0xFF  # This byte follows each text, and is never part of UTF-8.
 ONES, MIXER = 0x0101010101010101, 0x5851F42D4C957F2D
 AHEAD = 12  # A row is prefetched so many terms before its use.
-ROOT = 1  # An empty entry has the parent 0, and an entry's own number is its slot plus 2.
+FOLLOWS = -0x0B000000  # A slot plus this ends in a byte that is never part of UTF-8.
 SPACES = b" \t\r\n\xff"
-OPENING, CLOSING = (np.isin(np.arange(256), list(marks)) for marks in (b"(", b'.,;:!?)"'))
+OPENING, CLOSING = ord("("), np.isin(np.arange(256), list(b'.,;:!?)"'))
+BEYOND = np.triu(np.full((13, 16), END, np.uint8)).view(np.int64)  # By length: the bytes past a chunk's end.
 SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * np.float32(2) - 1
-
-
-def pair_hash(left: Any, right: Any) -> Any:
-    return ((left << 32) + right) * MIXER >> 32
-
-
-_join, _pair_hash = inlined(join_ids), inlined(pair_hash)
+_join = inlined(join_ids)
 
 
 def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
@@ -60,63 +54,44 @@ def _spaces_at(_: Any, data: Any, at: Any) -> Any:
     return types.int64(data, types.int64), emit
 
 
-@instruction
-def _widen(_: Any, value: Any) -> Any:
+@inlined
+def _widen(value: Any) -> Any:
     """A stored value as float32. numba lacks float16, so that comes as int16, and its bits are moved."""
-
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        if value != types.int16:
-            return context.cast(builder, arguments[0], value, types.float32)
-        i32, f32 = ir.IntType(32), ir.FloatType()
-        bits = builder.and_(builder.shl(builder.sext(arguments[0], i32), i32(13)), i32(0x8FFFFFFF))
-        return builder.fmul(builder.bitcast(bits, f32), f32(2.0**112))
-
-    return types.float32(value), emit
+    if isinstance(value, np.int16):
+        return np.int32(value << 13 & -0x70000001).view(np.float32) * float32(2.0**112)
+    return float32(value)
 
 
 @inlined
 def _walk(data: bytes, start: int, end: int, options: int, seed: int, table: Array, code: int) -> int:
-    """The code of a chunk, or 0 if the trie lacks it. A `code` that is not 0 is stored for the chunk."""
-    if options & TRIMS:
-        end -= CLOSING[uint64(data[uint64(end - 1)])]  # Most marks come singly, and this needs no branch.
-        while CLOSING[uint64(data[uint64(end - 1)])] & (start < end):
-            end -= 1
-        while OPENING[uint64(data[uint64(start)])]:
-            start += 1
-    parent, mask = ROOT, len(table) - 1
+    """The code of a chunk, or 0 if the table lacks it. A `code` that is not 0 is stored for the chunk."""
+    tail, step = (_bytes_at(data, start + 8) | BEYOND[uint64(min(end - start, 12)), 1]) << 32 >> 32, 12
     while True:
-        beyond = -1 << 8 * (end - start) if end - start < 8 else 0
+        beyond = BEYOND[uint64(min(end - start, 12)), 0]
         key = _bytes_at(data, start) & ~beyond
         # A capital is lowered only if an ASCII byte follows it, since it may be composed with an accent.
         low, plain = key & 0x7F * ONES, ~(key | key >> 8 | -1 << 63)
         capitals = (low + 0x3F * ONES) & ~(low + 0x25 * ONES) & plain
         key |= capitals >> 2 & 0x20 * ONES * (options & LOWERS) | beyond
-        slot = ((key ^ key >> 32) + parent * MIXER) * seed >> 32 & mask
+        slot = ((key ^ key >> 32) + tail * MIXER) * seed >> 32 & len(table) - 1
         link = table[uint64(slot), 1]
-        while (link != 0) & ((table[uint64(slot), 0] != key) | (link >> 32 != parent)):
-            slot = slot + 1 & mask
+        while min(uint64(link), uint64(table[uint64(slot), 0] ^ key | link >> 32 ^ tail)):
+            slot = slot + 1 & len(table) - 1  # This entry is neither empty nor the one that is wanted.
             link = table[uint64(slot), 1]
         if not link:
             if not code:
                 return 0
-            table[slot, 0], table[slot, 1] = key, parent << 32 | code & 0xFFFFFFFF
-        if beyond:
+            table[slot, 0], table[slot, 1] = key, tail << 32 | code & 0xFFFFFFFF
+        if end - start < step:
             return link << 32 >> 32  # type: ignore[no-any-return]
-        parent, start = slot + 2, start + 8
-
-
-@inlined
-def _may_join(tokens: Array, at: int, pairs: Array) -> bool:
-    bit = _pair_hash(int64(tokens[uint64(at)]), tokens[uint64(at + 1)])
-    return bool(pairs[uint64(bit >> 3 & len(pairs) - 1)] >> (bit & 7) & 1)
+        tail, start, step = FOLLOWS + slot, start + step, 8
 
 
 @kernel(_nrt=False)
-def add_chunks(
-    data: bytes, starts: Array, ends: Array, codes: Array, options: int, seed: int, table: Array
-) -> None:
-    for n in range(len(codes)):
-        _walk(data, starts[n], ends[n], options, seed, table, codes[n])
+def add_chunks(data: bytes, chunks: Array, options: int, seed: int, table: Array) -> None:
+    """The rows of `chunks` are their starts, ends and codes."""
+    for n in range(chunks.shape[1]):
+        _walk(data, chunks[0, n], chunks[1, n], options, seed, table, chunks[2, n])
 
 
 @kernel(_nrt=False)
@@ -127,16 +102,23 @@ def read_terms(
 
     A chunk's code is its term's number plus 1, or minus the place in `lists` of its terms, which end with -1.
     The rows of `work` get scratch values, each text's distinct terms, their counts, and each text's start.
-    If the trie lacks n chunks, this returns n, and their starts and ends are in place of the counts. It
+    If the table lacks n chunks, this returns n, and their starts and ends are in place of the counts. It
     returns -1 if `work` is too short.
     """
     places, tokens, counts, starts = work[0], work[1], work[2], work[3]
-    size, missed, texts, start, block, spaces, starts[0] = 0, 0, 0, 0, -64, 0, 0
-    while start < len(data) - 64:
+    size, missed, texts, after, block, spaces, starts[0] = 0, 0, 0, 0, -64, 0, 0
+    while after < len(data) - 64:
         while not spaces:
             block += 64
             spaces = _spaces_at(data, block)
-        end, spaces = block + trailing_zeros(spaces), spaces & spaces - 1  # type: ignore[call-arg]
+        start, end = after, block + trailing_zeros(spaces)  # type: ignore[call-arg]
+        after, spaces = end + 1, spaces & spaces - 1
+        if options & TRIMS and start < end:
+            end -= CLOSING[uint64(data[uint64(end - 1)])]  # Most marks come singly, and this needs no branch.
+            while start < end and CLOSING[uint64(data[uint64(end - 1)])]:
+                end -= 1
+            while data[uint64(start)] == OPENING:
+                start += 1
         if start < end:
             code = _walk(data, start, end, options, seed, table, int64(0))
             if code > 0:
@@ -147,41 +129,30 @@ def read_terms(
                 while lists[uint64(-code)] >= 0 and 4 * size <= len(tokens):
                     tokens[uint64(size)], size, code = lists[uint64(-code)], size + 1, code - 1
         starts[uint64(texts + 1)] = size
-        texts, start = texts + (data[uint64(end)] == END), end + 1
+        texts += data[uint64(after - 1)] == END
     if missed or 4 * size > len(tokens):
         return missed or -1
 
-    pairs, nodes, following, joined = phrases
-    roots = len(nodes) - 1 - len(joined)
     mask, last, entries = 1, 0, 0
     for text in range(texts):
-        while mask < 2 * max(starts[text + 1] - starts[text], min(size, 4096)):
+        while mask < 2 * max(starts[text + 1] - starts[text], min(size, 2048)):
             mask += mask + 1
     for slot in range(mask + 1):
-        places[slot] = -1  # This hash table finds a term's entry. Those of earlier texts count as empty.
+        places[slot] = 0  # This hash table finds a term's entry, plus 1. Earlier texts' count as empty.
     for text in range(texts):
-        at, first, last = last, entries, int64(starts[text + 1])
-        stop, end = min(last, at + most), at
-        while at < stop:
-            if at >= end and _may_join(tokens, at, pairs) & (at + 1 < stop):
-                end = at  # A phrase can lie only within a run of tokens whose pairs are all marked.
-                while end < stop and tokens[end] < roots and (end == at or _may_join(tokens, end - 1, pairs)):
-                    end += 1
-                kept = _join(tokens[at:end], nodes, following, joined)
-                for back in range(1, kept + 1):
-                    tokens[end - back] = tokens[at + kept - back]
-                at = end - kept  # What is left of the run now ends where the run did.
-            term, at = tokens[uint64(at)], at + 1
-            slot = term * MIXER >> 40 & mask
-            place = int64(places[uint64(slot)])
-            while place >= first and tokens[uint64(place)] != term:
+        start, first, last = last, entries, int64(starts[text + 1])
+        own = tokens[start : min(last, start + most)]
+        for at in range(_join(own, *phrases) if len(phrases[0]) else len(own)):
+            term = own[at]
+            slot, tokens[uint64(entries)], counts[uint64(entries)] = term * MIXER >> 40 & mask, term, 0
+            while True:  # Whether a term is a repeat cannot be predicted, so no branch depends on that.
+                place = places[uint64(slot)] - 1
+                place += (entries - place) & (place - first) >> 63
+                if tokens[uint64(place)] == term:
+                    break
                 slot = slot + 1 & mask
-                place = places[uint64(slot)]
-            if place >= first:
-                counts[uint64(place)] += 1
-            else:
-                places[uint64(slot)], tokens[uint64(entries)], counts[uint64(entries)] = entries, term, 1
-                entries += 1
+            counts[uint64(place)] += 1
+            places[uint64(slot)], entries = place + 1, entries + (place == entries)
         starts[text + 1] = entries
     return 0
 
@@ -226,8 +197,8 @@ def pool(
         unstored = range(first, last if lowest < 0 else first)
         for at in unstored:
             term = terms[numbers[at]]
-            if term.row < BARE:
-                factor, row = term.scale * _factor(counts[at], damped), own[BARE - 1 - term.row]
+            if term.row < 0:
+                factor, row = term.scale * _factor(counts[at], damped), own[numbers[at] - len(rows)]
                 for i in range(dim):
                     total[i] += factor * float32(row[i])
         for i in range(width):

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from firth.oov.pieces import Pieces, TextRules, text_rules
 from firth.space import Space
 from firth.text.fitting import FOLDING
 from firth.text.weighting import Weighting, weighting_of
-from firth.tokenization.normal_forms import key_of, well_formed
-from firth.tokenization.phrases import stored_phrases
+from firth.tokenization.normal_forms import key_of
+from firth.tokenization.phrases import own_rows
 from firth.tokenization.tokenizer import word_tokenizer
 
 READY_ROWS = 1 << 17  # So many first words are listed at once, where each is simply read as itself.
@@ -31,10 +32,10 @@ class WordReader:
     most_tokens: int | None = None  # The rest of a longer text is ignored.
     basis: Floats | None = None  # This leads from the rows to the model's space.
     end_of_chunk = "\n"
-    to_bytes: Callable[[str], bytes] = staticmethod(str.encode)
+    to_bytes: Callable[[Sequence[str]], Iterable[bytes]] = staticmethod(partial(map, str.encode))
 
     def __init__(self, space: Space) -> None:
-        self.rows, self.weighting, self.phrases = space.vectors, weighting_of(space), stored_phrases(space)
+        self.rows, self.weighting, self.numbers = space.vectors, weighting_of(space), partial(own_rows, space)
         self.damped = FOLDING not in space.file  # A term that occurs n times then counts √n times.
         self._words, self._forms, self._tokenizer = space.words, space.part(Forms), space.part(word_tokenizer)
         self.name, self._fold = space.words.__getitem__, self._tokenizer.fold
@@ -49,18 +50,13 @@ class WordReader:
         groups = (b"\n".join([*alike, b""]).decode() for _, alike in itertools.groupby(chunks, bytes.isascii))
         return list(itertools.chain.from_iterable(map(self._tokenizer.by_line, groups)))
 
-    def numbers(self, terms: Sequence[str]) -> list[int]:
-        """The row that has the term as its name and a vector, or -1."""
-        found, zero = zip(terms, map(self._words.find, terms), strict=True), self.rows.is_zero
-        return [-1 if row < 0 or zero(row) or self.name(row) != term else row for term, row in found]
-
     def find(self, numbers: dict[str, int]) -> list[int]:
         """From the terms' `numbers`, the row that each is read as, or -1."""
         others = [term for term, number in numbers.items() if number < 0 or self._cased]
         if not (self._cased or self._words.aliases):
             others = list(itertools.compress(others, self._forms.may_differ(others)))
-        rows = (numbers | dict(zip(others, map(self._find, others), strict=True))).values()
-        return [-1 if row < 0 or self.rows.is_zero(row) else row for row in rows]
+        found, scales = zip(others, map(self._find, others), strict=True), self.rows.scales
+        return [*(numbers | {term: row for term, row in found if row >= 0 and scales[row]}).values()]
 
     def _find(self, term: str) -> int:
         if self._cased:
@@ -79,7 +75,6 @@ class PieceReader:
     end_of_chunk = ""  # A line's end may be a piece.
     damped = lowers = trims = False
     ready_rows = 0
-    phrases: Iterable[tuple[str, ...]] = ()
 
     def __init__(self, space: Space, rules: TextRules) -> None:
         self._pieces, self._rules, self.most_tokens = space.part(Pieces), rules, rules.most_tokens
@@ -90,12 +85,16 @@ class PieceReader:
         added = self._pieces.tokenizer.get_added_tokens_decoder().values()
         self._unusual = {token.content[:2] for token in added} | {"▁", "  "}
 
-    def to_bytes(self, text: str) -> bytes:
-        text = text[: self._rules.most_characters]
+    def to_bytes(self, texts: Sequence[str]) -> Iterable[bytes]:
+        texts = [text[: self._rules.most_characters] for text in texts]
+        if self._by_word(" ".join(texts)):
+            return map(str.encode, texts)
+        texts = ["" if text.isspace() else text for text in texts]
+        return (text.encode().translate(None if self._by_word(text) else HIDE) for text in texts)
+
+    def _by_word(self, text: str) -> bool:
         plain = self._rules.by_word and text.isprintable() and text.strip() == text
-        if plain and not any(map(text.__contains__, self._unusual)):
-            return text.encode()
-        return b"" if text.isspace() else well_formed(text).encode().translate(HIDE)
+        return plain and not any(map(text.__contains__, self._unusual))
 
     def tokenize(self, chunks: list[bytes]) -> list[str]:
         pieces = self._pieces.split([chunk.translate(SHOW).decode() for chunk in chunks])

@@ -20,7 +20,7 @@ class Comparable:
     def __init__(self, text: EncodedText) -> None:
         self._vector, self._terms = text.vector, text.terms
         self._members = set(text.terms)
-        weights, directions, rarest = text.weighed()
+        weights, directions, rarest = text.cache.weighed(text.numbers)
         weights = weights * np.sqrt(text.counts, dtype=np.float64)
         # A number is near every other number and means none of them, so it pairs only with itself.
         literal = np.fromiter(map(has_digit, self._terms), bool, len(self._terms))

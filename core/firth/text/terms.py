@@ -16,10 +16,9 @@ from firth.text.estimates import Estimate, Estimates
 from firth.text.readers import reader_of
 
 # A term adds `scale` times its row, `-weight` times the mean, and `signature` times the signs of its bits.
-# A row below BARE is an estimate's, at BARE - 1 - row. `batch` and `place` lead to what that is based on.
+# With the row -1, the table has its vector. `batch` and `place` lead to what an estimate is based on.
 _NAMES = ["row", "scale", "weight", "signature", "batch", "place", "known"]
 TERM = np.dtype({"names": _NAMES, "formats": ["i4", "f4", "f4", "f4", "i4", "i2", "?"]}, align=True)
-BARE = -1  # The row of a term that has only its signature.
 AT_ONCE = 8192  # So many new chunks or terms are one step, between which the work can be stopped.
 TERM_BYTES = 200  # Python spends about this on a short string, its number and their place in a dict.
 # An estimate gets this share of its signature, since words with the same parts differ. Chosen on STS dev.
@@ -46,10 +45,8 @@ class TermTable:
         self._space, self._reader, self.lock = space, space.part(reader_of), threading.Lock()
         self._first, self._dim = self._reader.rows.shape
         self.records = np.empty(self._first + (1 << 18), TERM)  # Memory is taken only as terms are met.
-        self.vectors, self.bits = (
-            np.empty((0, self._dim), np.int8),
-            np.empty((0, -(-self._dim // 8)), np.uint8),
-        )
+        self.vectors = np.empty((0, self._dim), np.int8)  # These two are of the terms that are no rows.
+        self.bits = np.empty((0, -(-self._dim // 8)), np.uint8)
         self._numbers, self._reserved, self._names = {self._reader.end_of_chunk: -1}, reserved, list(reserved)
         self._estimates: list[Estimates] = []
         self.bytes, self.ready = 0, min(self._first, self._reader.ready_rows)
@@ -72,22 +69,20 @@ class TermTable:
 
     def estimates(self, numbers: Ints) -> list[Estimate]:
         """Of the distinct terms among these, those that were estimated."""
-        records = self.records[numbers]
-        records = records[(records["batch"] > 0) & (records["row"] != BARE)]
+        if not len(records := self.records[numbers]):
+            return []
+        records = records[(records["batch"] > 0) & (records["scale"] != 0)]
         places = dict.fromkeys(zip(records["batch"].tolist(), records["place"].tolist(), strict=True))
         budget.spend(budget.OBJECT * len(places))
         return list(filter(None, (self._estimates[batch - 1].estimate(place) for batch, place in places)))
 
     def describe(self, numbers: Ints) -> Terms:
         records, weighting = self.records[numbers], self._reader.weighting
-        rows = np.maximum(records["row"], -1)
-        words = self._reader.rows[rows]
-        words[rows < 0] = 0
-        if len(own := np.flatnonzero(records["row"] < BARE)):
-            scales = records["scale"][own] / records["weight"][own] * weighting.length
-            words[own] = self.vectors[BARE - 1 - records["row"][own]] * scales[:, None]
+        words, own = self._reader.rows[rows := records["row"]], np.flatnonzero(records["row"] < 0)
+        steps = records["scale"][own] / np.where(records["weight"], records["weight"], 1)[own]
+        words[own] = self.vectors[numbers[own] - self._first] * (steps * weighting.length)[:, None]
         weights = weighting.importance(rows, words)
-        weights[records["row"] == BARE] = weighting.rarest if weighting.signature_length else 0
+        weights[own[steps == 0]] = weighting.rarest if weighting.signature_length else 0
         if self._reader.basis is not None:
             words = each_times(words, self._reader.basis)
         return Terms(rows, records["known"], words, weights)
@@ -104,33 +99,31 @@ class TermTable:
         """Each term comes with its row, or -1."""
         terms, weighting = list(stored), self._reader.weighting
         rows = np.array(self._reader.find(stored), np.intp)
-        lacking, found = (rows < 0).nonzero()[0], None
-        unknown, vectors = [terms[place] for place in lacking.tolist()], np.zeros((0, self._dim), np.float32)
+        numbers = np.fromiter(map(self._reserved.get, terms, stored.values()), np.intp, len(terms))
+        lacking, fresh, found = (rows < 0).nonzero()[0], (numbers < 0).nonzero()[0], None
+        unknown = list(map(terms.__getitem__, lacking.tolist()))
+        vectors, bits = np.zeros((len(unknown), self._dim), np.float32), signature_bits(unknown, self._dim)
         if unknown and weighting.signature_length:
             found = Estimates(self._space, unknown)
-            rows[lacking], vectors, found.vectors = found.rows, found.vectors, vectors
-        records, composed = self._records_of(rows), np.flatnonzero(vectors.any(axis=1))
-        own, vectors = lacking[composed], vectors[composed]
-        steps = np.abs(vectors).max(axis=1, initial=0) / 127
-        records["scale"][own] = steps / weighting.length * records["weight"][own]
-        records["signature"], records["known"][lacking] = weighting.signature_length / self._dim**0.5, False
-        records["signature"][own] *= SIGNATURE_SHARE
-        numbers = np.fromiter(map(self._reserved.get, terms, stored.values()), np.intp, len(terms))
-        bits, fresh = signature_bits(unknown, self._dim), (numbers < 0).nonzero()[0]
-        vectors = np.rint(vectors / steps[:, None])
+            rows[lacking], vectors, found.vectors = found.rows, found.vectors, vectors[:0].copy()
+        records, steps = self._records_of(rows), np.abs(vectors).max(axis=1) / 127
+        vectors = np.rint(vectors / np.where(steps, steps, 1)[:, None])
+        own = records[lacking]
+        own["weight"] *= (own["row"] >= 0) | (steps > 0)
+        own["scale"] = np.where(own["row"] < 0, steps / weighting.length * own["weight"], own["scale"])
+        own["signature"] = np.where(steps, SIGNATURE_SHARE, 1) * weighting.signature_length / self._dim**0.5
+        own["known"], own["place"] = False, np.arange(len(own))
         with self.lock:
             if not self._numbers.keys().isdisjoint(terms):
                 return  # Another thread was quicker, so the caller asks again for what is left.
             numbers[fresh] = np.arange(len(fresh)) + (self._first + len(self._names))
             self._names += map(terms.__getitem__, fresh.tolist())
-            places = np.arange(len(self.vectors), len(self.vectors) + len(own))
-            records["row"][own], self.vectors = BARE - 1 - places, assigned(self.vectors, places, vectors)
-            records["weight"][records["row"] == BARE] = 0
             if found is not None:
                 self._estimates.append(found)
-                records["batch"][lacking] = len(self._estimates)
-                records["place"][lacking] = np.arange(len(lacking))
-            self.bits = assigned(self.bits, numbers[lacking] - self._first, bits)
+                own["batch"] = len(self._estimates)
+            records[lacking], places = own, numbers[lacking] - self._first
+            self.vectors = assigned(self.vectors, places, vectors)
+            self.bits = assigned(self.bits, places, bits)
             self.records = assigned(self.records, numbers, records)
             self.bytes += 5 * TERM_BYTES + sum(map(len, terms)) + vectors.size + bits.size
             self._numbers.update(zip(terms, numbers.tolist(), strict=True))

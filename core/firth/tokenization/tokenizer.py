@@ -1,5 +1,6 @@
 """Text to tokens. No token spans white space, so a corpus can be tokenised one distinct chunk at a time."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from firth.errors import quoted
 from firth.space import Space
 from firth.tokenization.letter_case import TURKISH, USUAL, Casing, casing_of, is_turkish
 from firth.tokenization.normal_forms import ELISION, composed, normalized
-from firth.tokenization.phrases import PHRASES, Phrases
+from firth.tokenization.phrases import Phrases
 from firth.tokenization.segmentation import UNSPACED_RUN, by_dictionary, by_vocabulary
 
 TokenizerName = Literal["words", "turkish", "whitespace", "unicode"]
@@ -141,15 +142,10 @@ def word_tokenizer(space: Space) -> Tokenizer:
 
 def _split_unknown(space: Space, tokens: list[str]) -> list[str]:
     """A model that lacks "mid-1990s" may still have its parts."""
-    if not _SIGN.search(" ".join(tokens)):
-        return tokens
-    refined = []
-    for token in tokens:
-        if token == "\n" or token.isalnum() or not _SIGN.search(token) or _has_in_some_case(space, token):
-            refined.append(token)
-        else:
-            refined += filter(None, _SIGN.split(token))
-    return refined
+    for place in itertools.compress(itertools.count(), map(_SIGN.search, tokens)):
+        if not _has_in_some_case(space, tokens[place]):
+            tokens[place] = _SIGN.sub(" ", tokens[place])
+    return [*filter(None, " ".join(tokens).split(" "))]
 
 
 def _has_in_some_case(space: Space, token: str) -> bool:
@@ -171,8 +167,5 @@ def _segment_unknown(space: Space, tokens: list[str]) -> list[str]:
 
 def model_tokenizer(space: Space) -> Callable[[str], list[str]]:
     """Reads a text as the model's corpus was read. Get it with `space.part(model_tokenizer)`."""
-    tokenize = space.part(word_tokenizer)
-    if PHRASES not in space.file:
-        return tokenize
-    phrases = Phrases.of(space)
+    tokenize, phrases = space.part(word_tokenizer), space.part(Phrases.of)
     return lambda text: phrases.join(tokenize(text))

@@ -77,11 +77,10 @@ def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], Count
     budget.foresee(NUMBER_WORK * served.model.dim * len(asked.input))
     pieces, done, tokens, sources = [], 0, 0, Counter[str]()
     for bags in served.model.space.part(TextEncoder).read_all(asked.input):
-        vectors, coverage = bags.vectors(), bags.coverage().tolist()
+        vectors, coverage = bags.vectors(), bags.coverage.tolist()
         if not all(coverage):  # A vector store would refuse a blank text's zeros, or rank them first.
             vectors[~vectors.any(axis=1)] = signatures([""], served.model.dim)
-        if min(coverage) < 1:
-            sources += bags.sources()
+        sources.update(estimate.source for estimate in bags.estimates())
         for block in blocks(len(vectors), served.model.dim, 4 * AT_ONCE):
             budget.spend(NUMBER_WORK * vectors[block].size)
             rows: Any = vectors[block]
