@@ -25,7 +25,7 @@ def choose_pairs(reference):
     pairs = [
         (a, b) for a, b in zip(words[::2], words[1::2], strict=False) if reference.similarity(a, b) < 0.15
     ]
-    return [pairs[place] for place in np.random.default_rng(0).permutation(len(pairs))[:PAIRS]]
+    return [pairs[place] for place in np.random.default_rng(1).permutation(len(pairs))[:PAIRS]]
 
 
 def merged_model(merged):
@@ -93,11 +93,10 @@ def main():
     }
     method = (
         f"{PAIRS} pairs of unrelated words of like frequency are merged into pseudo-words in half of the "
-        "corpus, and a model is trained with default settings. The weights that decide a split were fitted "
-        "partly on these pairs. Sentences are "
-        "from another part of the corpus. A model of the unmerged corpus judges which word a sense stands "
-        "for. Guessing between the two words would be right for 50% of the sentences. The words with one "
-        "meaning are common words that have a single sense in WordNet."
+        "corpus, and a model is trained with default settings. The constants were chosen on another draw "
+        "of such pairs. Sentences are from another part of the corpus. A model of the unmerged corpus judges "
+        "which word a sense stands for. Guessing between the two words would be right for 50% of the "
+        "sentences. The words with one meaning are common words that have a single sense in WordNet."
     )
     record("senses", "Word senses", method, [row])
 

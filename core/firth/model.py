@@ -57,7 +57,7 @@ class Model(Queries):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the file's path and version, not its vectors."""
-        path = None if self._path == BUILTIN else self._path  # each machine has its own built-in model
+        path = None if self._path == BUILTIN else self._path  # Each machine has its own built-in model.
         return _reopen, (path, self.version, self.space.unknown, self.space.sets)
 
     def __repr__(self) -> str:

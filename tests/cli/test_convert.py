@@ -17,7 +17,9 @@ ROWS = "".join(
 
 def test_from_a_pipe_to_a_gate(shell, tmp_path):
     def run(line, **options):
-        return shell(*line.split(), cwd=tmp_path, **options).stdout
+        done = shell(*line.split(), cwd=tmp_path, **options)
+        assert "UserWarning" not in done.stderr
+        return done.stdout
 
     assert json.loads(run("convert - a.firth --index none --json", input=ROWS))["words"] == 400
     run("add a.firth -o b.firth --remove w1 w2 --index none")

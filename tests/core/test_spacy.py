@@ -128,3 +128,13 @@ def test_shuffled_keys_are_named_in_lower_case_and_not_taken_for_ranks(tmp_path)
         model = firth.open(tmp_path / "out.firth")
         assert (model.info().frequency, len(model), len(model.space.vectors)) == (frequency, 2000, 1000)
         assert all(hit.word.islower() for hit in model.neighbors("WORD0001", 999))
+
+
+def test_a_pipeline_whose_words_mostly_borrow_a_vector_is_warned_of(tmp_path, caplog):
+    folder = shutil.copytree(PIPELINE / "vocab", tmp_path / "vocab")
+    convert(folder, tmp_path / "out.firth", index="none")
+    assert "lg model" not in caplog.text
+    keys = msgpack.unpackb((folder / "key2row").read_bytes(), strict_map_key=False)
+    (folder / "key2row").write_bytes(msgpack.packb(dict.fromkeys(keys, 0)))
+    convert(folder, tmp_path / "out.firth", index="none")
+    assert f"{len(keys)} keys share 1 vectors" in caplog.text

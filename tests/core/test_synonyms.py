@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 from firth.errors import InputError
 from firth.lexicon import wordnet
-from firth.lexicon.filters import SynonymFilters, follower
+from firth.lexicon.filters import SynonymFilters, lookup_in
 from firth.lexicon.links import Lexicon
 from firth.lexicon.rules import rules as rules_of
 from firth.lexicon.rules import term_of
@@ -112,10 +112,12 @@ def test_antonyms_are_known_through_inflections_and_similar_words(builtin):
     pairs = [("large", "antonyms", "small"), ("huge", "similar", "large"), ("tiny", "similar", "small")]
     forms = [("larger", "base_forms", "large"), ("smallest", "base_forms", "small")]
     filters = SynonymFilters(
-        [follower(Lexicon.of([*pairs, *(pair[::-1] for pair in pairs), *forms]), builtin.space)], "english"
+        [lookup_in(Lexicon.of([*pairs, *(pair[::-1] for pair in pairs), *forms]), builtin.space)], "english"
     )
-    assert filters.objection("larger", "smallest") == filters.objection("tiny", "huge") == "antonyms"
-    assert filters.objection("larger", "huge") is filters.objection("large", "larger") is None
+    assert (
+        filters.reason_to_drop("larger", "smallest") == filters.reason_to_drop("tiny", "huge") == "antonyms"
+    )
+    assert filters.reason_to_drop("larger", "huge") is filters.reason_to_drop("large", "larger") is None
 
 
 def test_without_any_lexicon_it_says_so(twins, rules, caplog):

@@ -22,8 +22,8 @@ from firth.runtime.settings import keywords_of
 from firth.space import Space
 from firth.storage.layout import COLUMNS, Section
 
-HELD_OUT = 10  # one anchor in this many tests a rotation that was fitted to the rest
-LARGEST_DIM = 8192  # the decomposition is cubic in it
+HELD_OUT = 10  # One anchor in this many tests a rotation that was fitted to the rest.
+LARGEST_DIM = 8192  # The decomposition takes time in the cube of the dimensions.
 
 
 @dataclass

@@ -16,8 +16,8 @@ from firth.runtime.settings import Settings, keywords_of
 from firth.space import Space
 
 BAND_ENDS = (100, 1_000, 10_000, 100_000)
-SAMPLE = 500  # words a band: the mean overlap is then good to about 0.01
-UNMOVED = 0.9999  # rounding to int8 alone costs this much
+SAMPLE = 500  # With so many words from a band, its mean overlap is good to about 0.01.
+UNMOVED = 0.9999  # Rounding to int8 alone lowers a cosine to this.
 
 
 class DiffSettings(Settings):

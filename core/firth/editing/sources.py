@@ -16,7 +16,9 @@ from firth.storage.layout import Section
 
 AnyPath = str | os.PathLike[str]
 Drop = Annotated[
-    Sequence[str], list_of(str, 100), Field(description="Sections to leave out, as firth info names them.")
+    Sequence[str],
+    list_of(str, 100),
+    Field(validate_default=True, description="Sections to leave out, as firth info names them."),
 ]
 
 

@@ -75,7 +75,7 @@ def convert(
             found = read_vectors(
                 source, destination(output).parent, settings, settings.precision, settings.items
             )
-    except OSError as error:  # reading raises InputError, so this is the spool's
+    except OSError as error:  # Reading raises InputError, so this is from the temporary file of vectors.
         error.filename = output
         raise
     contents = found.contents

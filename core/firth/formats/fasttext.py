@@ -22,8 +22,8 @@ FLORET = re.compile(re.escape(MAGIC) + rb".{48}[\x01\x02]\0{3}[\x01-\x04]\0{3}",
 NEWEST_VERSION = 12
 ARGUMENTS = "<12id"
 SUPERVISED = 3
-LONGEST_NGRAM = 100  # fastText's default is 6
-END_OF_LINE = b"</s>"  # the one word that has no n-grams
+LONGEST_NGRAM = 100  # The default is 6, so a header that claims more than this is damaged.
+END_OF_LINE = b"</s>"  # This is the one word that has no n-grams.
 
 
 def recognises(head: bytes) -> bool:
@@ -73,13 +73,13 @@ def read(source: Source) -> RowBatches:
     if len(rows) != len(words) + buckets:
         raise cursor.damaged(f"it has {len(rows)} vectors for {len(words)} words and {buckets} buckets")
     cursor.skip(version is not None, "the output layer")
-    _matrix(cursor, dim, "the output layer")  # unused, but a file that lacks it is a failed download
+    _matrix(cursor, dim, "the output layer")  # It is unused, but a file that lacks it is cut short.
     hashing = None
     if buckets and longest >= max(1, shortest) and (version, model) != (11, SUPERVISED):  # as fastText loads
         hashing = max(1, shortest), longest, buckets
         source.sections[SUBWORDS] = subwords_section(rows[len(words) :].view("<f4"), *hashing)
     names = _decoded(source, words)
-    source.promised = len(words) - words.count(b"")  # fastText makes one up when pretrained vectors run out
+    source.promised = len(words) - words.count(b"")  # fastText may add an empty word of its own.
     for block in blocks(len(words), dim, 1 << 21):
         vectors = rows[block].copy().view("<f4")
         if hashing:

@@ -1,7 +1,6 @@
 """Takes rows from any reader: checks them, and keeps their vectors on disk instead of in memory."""
 
 import logging
-import mmap
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -22,9 +21,9 @@ from firth.storage.layout import Section
 
 log = logging.getLogger(__name__)
 MOST_DIMENSIONS = 1 << 20
-LONGEST_WORD = 1 << 16  # bytes, in binary files, where a longer one means that the reader is out of step
-SHOWN = 10
-STRAY_SHARE = 0.01  # vectors trained on web text have a few words that are not UTF-8; more is an encoding
+LONGEST_WORD = 1 << 16  # In a binary file, a word of more bytes means that the reader is out of step.
+SHOWN = 10  # So many of the rows that are left out get a warning each.
+STRAY_SHARE = 0.01  # Web text leaves a few words that are not UTF-8. More mean another encoding.
 
 
 def encoding_advice() -> str:
@@ -180,8 +179,7 @@ class Ingest:
         if not self._words:
             raise InputError(f"{label} holds no vectors that can be read.")
         self._spool.flush()
-        mapped = mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ)
-        vectors = np.frombuffer(mapped, np.float32).reshape(-1, self._dim)
+        vectors = np.asarray(np.memmap(self._spool, np.float32, "r")).reshape(-1, self._dim)
         counts = np.concatenate(self._counts) if self._counts else None
         return Contents(list(self._words), vectors, counts, sections=source.sections)
 

@@ -16,7 +16,7 @@ from firth.io.records import ROWS_AT_ONCE
 from firth.io.streams import BUFFER, unpacking
 from firth.numerics.arrays import Array, blocks
 
-WIDEST_VALUE = 16  # bytes, once decoded
+WIDEST_VALUE = 16  # No decoded value has more bytes.
 
 
 def read(source: Source) -> RowBatches:
@@ -56,7 +56,7 @@ def _batches(file: Any) -> Iterator[Any]:
         chunks = (group.column(column) for group in groups for column in range(group.num_columns))
         whole = sum(chunk.total_uncompressed_size + WIDEST_VALUE * chunk.num_values for chunk in chunks)
         asked = re.search(r"alloc of size ([0-9]+)", str(error))
-        if asked and int(asked[1]) > 2 * whole + 4 * BUFFER:  # buffers grow by doubling
+        if asked and int(asked[1]) > 2 * whole + 4 * BUFFER:  # Buffers grow by doubling.
             raise ValueError(f"a page claims {int(asked[1]):,} bytes, more than the whole table") from None
         raise
 

@@ -75,6 +75,9 @@ def read_spacy(folder: Path) -> Contents:
     ordered[ranked:] = _lower_case_first(ordered[ranked:])
     origins = np.array([named[key] for key in ordered])
     words, rows, aliases = share_rows(ordered, _without_copies(table, ordered, origins)[origins])
+    if len(ordered) > 10 * len(words):  # An lg model has two keys to a row, and an md model has over thirty.
+        message = "%s: %d keys share %d vectors, so most words have another's neighbours. Take an lg model."
+        log.warning(message, folder, len(ordered), len(words))
 
     def vectors(block: slice | Ints) -> Array:
         values = np.asarray(table[rows[block]], np.float32)

@@ -22,7 +22,7 @@ from firth.numerics.arrays import blocks
 BETWEEN_VALUES = re.compile(r"[\s,;\"]+")
 BRACKETS = '[]{}()" \t\r\n'
 LAST_NUMBER = re.compile(r".*\S\s+-?[0-9]+(\.[0-9]+)?")
-JOINT = "\0"  # no line holds it
+JOINT = "\0"  # It joins a row's values for the parser, since no cell holds it.
 CSV = OutputKind.starting_with("a table of vectors as firth writes it", rb"word,d0[,\r\n]")
 PROJECTOR = OutputKind.starting_with(
     "a table of bare vectors", rb"(?:%b\t){100}|(?:%b\t)*%b\r?\n" % (DECIMAL, DECIMAL, DECIMAL)
@@ -46,7 +46,7 @@ def read(source: Source) -> RowBatches:
     names = max(
         (cells for _, cells in reversed(headings)), key=lambda cells: sum(map(bool, cells)), default=[]
     )
-    if len(names) == width - 1 > 1:  # R leaves out the name above its row names
+    if len(names) == width - 1 > 1:  # R leaves out the name above its row names.
         names = ["", *names]
     if is_bare := set(kinds) == {"number"} and (source.settings.words or are_values(table[0])):
         columns = Columns(0, list(range(width)))

@@ -21,7 +21,7 @@ NUMBER = re.compile(rb"[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?
 QUOTED = re.compile(rb'"(?:[^"]*+"")+[^"]*+"')  # as pandas writes a word that holds a quote
 MOST_THREADS = 4  # Each holds two blocks of lines in memory.
 SAMPLE_ROWS = 50
-DECIMAL = rb"-?[0-9]++(?:\.[0-9]++(?:e[-+]?[0-9]++)?|e[-+]?[0-9]++)"  # a whole number may be an item's id
+DECIMAL = rb"-?[0-9]++(?:\.[0-9]++(?:e[-+]?[0-9]++)?|e[-+]?[0-9]++)"  # A whole number may be an id.
 # A word and its values, or the first hundred of them.
 ROW = rb"[^ \n]++(?:(?: %b){100}|(?: %b)+ ?\r?(?:\n|\Z))" % (DECIMAL, DECIMAL)
 WORD2VEC = OutputKind.starting_with("a word2vec text file", rb"[0-9]+ [0-9]+ ?\r?\n" + ROW)

@@ -6,7 +6,7 @@ from pathlib import Path
 from firth.errors import InputError, quoted
 from firth.io.delimited import MARKS, SPACES
 from firth.io.tables import Column, at, number, open_table
-from firth.lexicon.links import Lexicon, Link, Relation, in_model
+from firth.lexicon.links import Lexicon, Link, Relation, spelled_as_in
 from firth.lexicon.wordnet import WordNet
 from firth.space import Space
 
@@ -25,7 +25,9 @@ RELATION = Column(["relation", "relationship", "rel", "type", "kind", "label"])
 
 def read_lexicon(path: Path, space: Space) -> Lexicon:
     """The links of the model's words, from WordNet's folder or a file of pairs."""
-    lexicon = Lexicon.of(in_model(space, WordNet(path) if path.is_dir() else read_pairs(path)))
+    stored, links = spelled_as_in(space), WordNet(path) if path.is_dir() else read_pairs(path)
+    own = ((word, relation, stored(b)) for a, relation, b in links if (word := stored(a)) in space.words)
+    lexicon = Lexicon.of(link for link in own if link[0] != link[2])
     if not any(other in space.words for _, _, other in lexicon):
         raise InputError(
             f"{path} links no two words of the model. Check its language and spelling, and that it holds "

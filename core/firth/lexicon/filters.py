@@ -8,16 +8,15 @@ from rapidfuzz.distance import OSA
 
 from firth.documents.analysis import fold, unaccented
 from firth.documents.stemming import SAMPLE, language_of, stem
-from firth.lexicon.links import Lexicon, Relation
+from firth.lexicon.links import Lexicon, Relation, spelled_as_in
 from firth.lexicon.wordnet import WordNet
-from firth.oov.resolver import Resolver
 from firth.runtime import budget
 from firth.space import Space
 from firth.tokenization.normal_forms import bare, plain
 
-Follow = Callable[[str, Relation], list[str]]  # gives the words that a lexicon so relates to a word
+RelationLookup = Callable[[str, Relation], list[str]]  # It gives a word's synonyms, antonyms and so on.
 MAIN_SYNONYMS = 3  # A lexicon lists a word's usual sense first, and its rarer senses mislead a search.
-SHORTEST_VARIANT = 4  # letters, of a word that has another spelling
+SHORTEST_VARIANT = 4  # A word with fewer letters is within two edits of too many others.
 _DIGITS, _SEPARATORS = re.compile(r"\d+"), re.compile(r"(?<!\d)[_./]|[_./](?!\d)")  # 1.5 is not 15.
 
 
@@ -33,18 +32,17 @@ def families(words: Iterable[str], language: str) -> list[str]:
     return list(map(unaccented, stem(folded, language)))
 
 
-def follower(lexicon: Lexicon | WordNet, space: Space) -> Follow:
+def lookup_in(lexicon: Lexicon | WordNet, space: Space) -> RelationLookup:
     """Its words are spelled as the model spells them."""
     if isinstance(lexicon, Lexicon):
         related = cache(lexicon.related)
         return lambda word, relation: related(word)[relation]
-    find = space.part(Resolver).find
-    stored = cache(lambda word: space.words[row] if (row := find(word)) >= 0 else word)
+    stored = spelled_as_in(space)
     return cache(lambda word, relation: [stored(other) for _, _, other in lexicon.links(word, relation)])
 
 
 class SynonymFilters:
-    def __init__(self, lexicons: Sequence[Follow], language: str) -> None:
+    def __init__(self, lexicons: Sequence[RelationLookup], language: str) -> None:
         self._lexicons, self._language = lexicons, language
 
     def one_word(self, a: str, b: str) -> bool:
@@ -56,28 +54,28 @@ class SynonymFilters:
 
     def synonyms(self, a: str, b: str) -> bool:
         return any(
-            b in follow(a, "synonyms")[:MAIN_SYNONYMS] and a in follow(b, "synonyms")[:MAIN_SYNONYMS]
-            for follow in self._lexicons
+            b in lookup(a, "synonyms")[:MAIN_SYNONYMS] and a in lookup(b, "synonyms")[:MAIN_SYNONYMS]
+            for lookup in self._lexicons
         )
 
-    def objection(self, a: str, b: str) -> str | None:
+    def reason_to_drop(self, a: str, b: str) -> str | None:
         if _DIGITS.findall(a) != _DIGITS.findall(b):  # mp3 is not mp4.
             return "numbers"
-        first, second = ({word} | self._follow({word}, "base_forms") for word in (a, b))
-        if self._follow(first, "antonyms") & second:
+        first, second = ({word} | self._related({word}, "base_forms") for word in (a, b))
+        if self._related(first, "antonyms") & second:
             return "antonyms"
         if first & second or (near_first := self._near(first)) & second:
             return None
         # "huge" is near "large", which is the opposite of "small", which is near "tiny".
-        if (opposites := self._follow(near_first, "antonyms")) and opposites & self._near(second):
+        if (opposites := self._related(near_first, "antonyms")) and opposites & self._near(second):
             return "antonyms"
-        above_first, above_second = self._follow(first, "hypernyms"), self._follow(second, "hypernyms")
+        above_first, above_second = self._related(first, "hypernyms"), self._related(second, "hypernyms")
         if above_first & above_second and not (above_first & second or above_second & first):
             return "siblings"  # They are two kinds of one thing, like Monday and Tuesday.
         return None
 
     def _near(self, words: set[str]) -> set[str]:
-        return words | self._follow(words, "synonyms") | self._follow(words, "similar")
+        return words | self._related(words, "synonyms") | self._related(words, "similar")
 
-    def _follow(self, words: set[str], relation: Relation) -> set[str]:
-        return {other for word in words for follow in self._lexicons for other in follow(word, relation)}
+    def _related(self, words: set[str], relation: Relation) -> set[str]:
+        return {other for word in words for lookup in self._lexicons for other in lookup(word, relation)}

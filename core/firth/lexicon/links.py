@@ -1,6 +1,6 @@
 """A lexicon is a list of links between words. A model keeps those of its own words as a source section."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Literal, get_args
 
@@ -18,17 +18,10 @@ RELATIONS: tuple[Relation, ...] = get_args(Relation)
 Link = tuple[str, Relation, str]  # ("dog", "hypernyms", "canine"): the last is among the first's hypernyms
 
 
-def in_model(space: Space, links: Iterable[Link]) -> Iterator[Link]:
-    """The links that start at one of the model's words, spelled as the model spells them."""
+def spelled_as_in(space: Space) -> Callable[[str], str]:
+    """Gives a lexicon's word as the model spells it, or as it is if the model lacks it."""
     find = space.part(Resolver).find
-
-    @cache
-    def stored(word: str) -> str | None:
-        return space.words[row] if (row := find(word)) >= 0 else None
-
-    for word, relation, other in links:
-        if (start := stored(word)) is not None and start != (end := stored(other) or other):
-            yield start, relation, end
+    return cache(lambda word: space.words[row] if (row := find(word)) >= 0 else word)
 
 
 class Lexicon:

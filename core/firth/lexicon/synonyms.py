@@ -16,7 +16,7 @@ from firth.io.reports import report_kind, write_csv
 from firth.io.word_lists import read_words
 from firth.lexicon import wordnet
 from firth.lexicon.files import read_blocked, read_lexicon
-from firth.lexicon.filters import Follow, SynonymFilters, follower, language_of_words
+from firth.lexicon.filters import RelationLookup, SynonymFilters, language_of_words, lookup_in
 from firth.lexicon.links import RELATIONS, SECTION, stored_lexicon
 from firth.lexicon.rules import HEADING, SYNONYMS, rules, term_of
 from firth.lexicon.word_sets import look_up
@@ -90,19 +90,19 @@ def write_synonyms(space: Space, output: Path, settings: SynonymSettings) -> Wri
     mutual = _mutual_neighbors(space, rows, settings.k)
     # Among a short list even the nearest words are far apart, so the scale comes from the whole model.
     sample = frequent[:: max(1, len(frequent) // SCORE_SAMPLE)]
-    found, usual = nearest_others(space.vectors, sample, settings.k, frequent)
-    standing = percentiles(mutual[2], usual[found >= 0])
+    found, typical = nearest_others(space.vectors, sample, settings.k, frequent)
+    ranks = percentiles(mutual[2], typical[found >= 0])
     pairs = []
-    for first, second, score, percentile in zip(*(part.tolist() for part in mutual), standing, strict=True):
+    for first, second, score, percentile in zip(*(part.tolist() for part in mutual), ranks, strict=True):
         a, b = space.words[first], space.words[second]
         if percentile < settings.percentile:
             verdict = "too far"
         elif not space.items and filters.one_word(a, b):
             verdict = "kept"
         elif settings.related or space.items or (chosen and filters.synonyms(a, b)):
-            verdict = filters.objection(a, b) or "kept"
+            verdict = filters.reason_to_drop(a, b) or "kept"
         else:  # Finding the reason takes most of the time, and only a reviewer needs it.
-            verdict = (settings.review and filters.objection(a, b)) or "only related"
+            verdict = (settings.review and filters.reason_to_drop(a, b)) or "only related"
         keys = _key(space, a), _key(space, b)
         if not blocked.isdisjoint(map(frozenset, (keys, keys[:1], keys[1:]))):
             verdict = "blocked"
@@ -173,21 +173,21 @@ def _listed(space: Space, path: Path, frequent: Ints) -> Ints:
     return np.array(rows, np.int64)
 
 
-def _lexicons(space: Space, settings: SynonymSettings) -> dict[str, Follow]:
-    found = {"the model's own": follower(stored_lexicon(space), space)} if SECTION in space.file else {}
-    path, exposed = settings.lexicon, settings.related and not space.items
+def _lexicons(space: Space, settings: SynonymSettings) -> dict[str, RelationLookup]:
+    found = {"the model's own": lookup_in(stored_lexicon(space), space)} if SECTION in space.file else {}
+    path, needs_antonyms = settings.lexicon, settings.related and not space.items
     if path:
         lexicon = wordnet.WordNet(path) if path.is_dir() else read_lexicon(path, space)
-        found[str(path)] = follower(lexicon, space)
+        found[str(path)] = lookup_in(lexicon, space)
     elif not space.items and (wordnet.INSTALLED / "data.noun").is_file():
-        english = follower(wordnet.WordNet(wordnet.INSTALLED), space)
-        if exposed and not found and not _knows_most(english, space):
+        english = lookup_in(wordnet.WordNet(wordnet.INSTALLED), space)
+        if needs_antonyms and not found and not _knows_most(english, space):
             log.warning(
                 "WordNet is English, and lacks most of this model's words, so their opposites are kept. "
                 f"Pass {option('lexicon')} with antonyms in the model's language."
             )
         found[str(wordnet.INSTALLED)] = english
-    if exposed and not found:
+    if needs_antonyms and not found:
         log.warning(
             'No antonyms are known, so rules like "hot => cold" are kept. '
             f"Pass {option('lexicon')}, or install WordNet (apt install wordnet-base)."
@@ -195,9 +195,9 @@ def _lexicons(space: Space, settings: SynonymSettings) -> dict[str, Follow]:
     return found
 
 
-def _knows_most(follow: Follow, space: Space) -> bool:
+def _knows_most(lookup: RelationLookup, space: Space) -> bool:
     words = [space.words[row] for row in space.frequency.most_frequent(LANGUAGE_SAMPLE).tolist()]
-    return 2 * sum(any(follow(word, relation) for relation in RELATIONS) for word in words) > len(words)
+    return 2 * sum(any(lookup(word, relation) for relation in RELATIONS) for word in words) > len(words)
 
 
 def _key(space: Space, word: str) -> str:

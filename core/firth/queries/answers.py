@@ -90,6 +90,6 @@ def to_json(value: object, *, indent: bool = False) -> bytes:
 def _plain(value: Any) -> Any:
     if isinstance(value, Hit):
         return {"word": value[0], "score": value[1]}
-    if isinstance(value, np.ndarray):  # orjson takes only contiguous arrays
+    if isinstance(value, np.ndarray):  # orjson takes only contiguous arrays.
         return value.tolist()
     return value._asdict()

@@ -16,8 +16,7 @@ from firth.queries.declaration import query
 from firth.queries.parameters import K, TheWord, Unknown, Word, list_of
 from firth.queries.terms import QueryTerms
 from firth.runtime import budget
-from firth.senses.disambiguation import probabilities
-from firth.senses.induction import Cluster, SenseInducer
+from firth.senses import Cluster, SenseInducer
 from firth.space import Space
 from firth.storage.layout import COLUMNS
 from firth.storage.words import Words
@@ -54,9 +53,10 @@ def senses(
     """A word's meanings, with their nearest words. The largest is first, or the one that context uses."""
     asked = QueryTerms(space, unknown)
     vector = asked.unit(word)
-    found = _ranked(space, asked, vector, None if context is None else _weights(space, word, context))
+    weights = None if context is None else _weights(space, word, context)
     listed = [
-        Sense([space.words[row] for row in c.rows[:k].tolist()], round(c.share, 4), p) for c, p in found
+        Sense([space.words[row] for row in cluster.rows[:k].tolist()], round(cluster.share, 4), probability)
+        for cluster, probability in _ranked(space, asked, vector, weights)
     ]
     return Senses(asked.inputs, listed)
 
@@ -85,7 +85,7 @@ def _ranked(
     found = space.part(SenseInducer).induce(vector, asked.rows())
     if weights is None:
         return [(cluster, None) for cluster in found]
-    given = probabilities(space, found, weights)
+    given = space.part(SenseInducer).probabilities(found, weights)
     return [(found[place], round(float(given[place]), 4)) for place in (-given).argsort().tolist()]
 
 

@@ -58,7 +58,7 @@ def recommend(
 
     Unknown items are skipped. If none is left, the answer is the popular items, and `fallback` is true.
     """
-    given: Sequence[str] = items  # type: ignore[assignment]  # validation has made it a list of strings
+    given: Sequence[str] = items  # type: ignore[assignment]  # Validation has made it a list of strings.
     budget.spend(budget.OBJECT * len(given))
     recommender, rows = space.part(Recommender), {item: space.words.find(item) for item in given}
     known = {item: row for item, row in rows.items() if row >= 0}

@@ -24,7 +24,7 @@ from firth.remote import problems
 from firth.remote.problems import OverloadedError, ServerError, UnavailableError
 from firth.space import UnknownPolicy, check_policy
 
-if TYPE_CHECKING:  # importing it takes longer than opening a model
+if TYPE_CHECKING:  # Importing it takes longer than opening a model.
     import httpx
 
 T = TypeVar("T")
@@ -173,7 +173,7 @@ class AsyncClient(Queries):
     def _error(self, response: "httpx.Response") -> FirthError:
         try:
             return problems.from_problem(orjson.loads(response.content))
-        except (ValueError, KeyError, TypeError):  # a proxy's own page
+        except (ValueError, KeyError, TypeError):  # This is a proxy's own page.
             kind = RETRIED.get(response.status_code, ServerError)
             return kind(f"{self._address} answered {response.status_code} {response.reason_phrase}.")
 

@@ -1,8 +1,8 @@
-"""Finds a word's senses among its neighbours.
+"""Finds a word's senses among its neighbours, and which of them a sentence uses.
 
 A word's vector is about a weighted sum of its senses' vectors (Arora et al. 2018). So the neighbours spread
 most along the line between two senses, and what is left of the word without one sense points at the other.
-Each sense is found again from that remainder until they settle, as in matching pursuit.
+Each sense is found again from that remainder until they converge, as in matching pursuit.
 
 Only products of a matrix with one vector are used. BLAS hands larger ones, and eigenvalue problems, to its
 threads, and on a busy machine waiting for those takes twenty times as long as the work.
@@ -15,20 +15,29 @@ from itertools import combinations
 import numpy as np
 
 from firth.nearest.exact import candidates
-from firth.numerics.arrays import ROUNDING, Floats, Ints, top_k, unit
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, top_k, unit
 from firth.runtime import budget
 from firth.space import Space
 
+# These sizes were chosen on pseudo-words, which are pairs of unrelated words merged before training.
 VOCABULARY = 30_000  # Only the most frequent words describe a sense, since rare ones have noisy vectors.
 POOL, CLOSEST = 600, 100  # The senses' words come from the pool, and the first split from its closest.
 CORE, WIDE = 6, 20  # This many words stand for a sense while it is sought, and once it is found.
 STARTS, ROUNDS, MOST_SENSES = 3, 3, 4
-POWER_ITERATIONS = 8
-# The weights in `_Pool._separation` are a logistic regression's, on 138 homonyms, 200 merged pairs of words
+POWER_ITERATIONS = 8  # An axis is only where the search starts, so it need not be exact.
+# The weights in `_Pool._separation` are a logistic regression's, on 138 homonyms, 200 pseudo-words
 # and 634 words with one meaning, in five models. The bias lets about one in fifteen of the last be split.
 NEARNESS, BRIDGE, SHARED, BIAS = 6.1, -6.7, -4.3, -0.5
 LEAST_NEARNESS = 0.5  # Only one in twenty of the homonyms' senses is farther.
-FURTHER = 1.0  # A third or a fourth sense must pass by this margin.
+FURTHER = 1.0  # A third or a fourth sense needs these log odds, where a second needs zero.
+# The rest were chosen by log loss, on pseudo-words and on 44 model-labelled sentences.
+SMOOTHING = 1e-4  # A word that makes up this share of all text counts as half a clue.
+# A clue whose cosine with a sense is z median deviations adds SHARPNESS × z^POWER to that sense's log odds.
+SHARPNESS, POWER = 0.3, 1.5
+# A vector understates how much commoner one sense is, and a rare sense's topic holds everyday words, as a
+# river's holds "near". So evidence against the largest sense counts only beyond this many times the log ratio
+# of their shares. On the pseudo-words, this costs about one point of accuracy.
+DISCOUNT = 2.5
 
 
 @dataclass
@@ -43,17 +52,13 @@ class SenseInducer:
 
     def __init__(self, space: Space) -> None:
         budget.spend(budget.ELEMENT * len(space.words))
-        self._vectors = space.vectors
+        self._space, self._vectors = space, space.vectors
         rows = space.frequency.most_frequent(VOCABULARY if space.frequency.known else len(space.words))
         self._rows = rows[space.vectors.scales[rows] > 0]
         sample = space.vectors.unit(self._rows[:: 1 + len(self._rows) * space.vectors.dim // 1_000_000])
         # The mean of a few words is their meaning, not something that all words share.
         self.centre: Floats = sample.sum(axis=0) / max(len(sample), POOL)
         self._sample = unit(sample[:: 1 + len(sample) // POOL] - self.centre)
-
-    def deviation(self, direction: Floats) -> float:
-        """The size of a typical word's cosine with a direction. It differs much between models."""
-        return max(float(np.median(np.abs(self._sample @ direction))), 0.01)
 
     def induce(self, vector: Floats, left_out: list[int]) -> list[Cluster]:
         """The senses of the word with this unit vector, the largest first. There is always one."""
@@ -76,6 +81,25 @@ class SenseInducer:
             for i in np.argsort(-shares).tolist()
         ]
 
+    def probabilities(self, senses: list[Cluster], weights: dict[int, float]) -> Array:
+        """The senses' shares, largest first, times the evidence of a sentence's weighted rows."""
+        space, odds = self._space, np.log([sense.share for sense in senses])
+        if len(senses) > 1 and weights:
+            rows = np.fromiter(weights, np.intp)
+            points = unit(space.vectors.unit(rows) - self.centre)
+            fits = [(points @ sense.direction).clip(0) / self._deviation(sense.direction) for sense in senses]
+            smoothing = max(SMOOTHING, 2 / len(space.words))  # In a small vocabulary, every word is frequent.
+            clues = (smoothing / (smoothing + space.frequency.shares(rows))).sum()
+            evidence = SHARPNESS * np.sqrt(clues) * (np.power(fits, POWER) @ list(weights.values()))
+            evidence -= evidence[0]
+            odds += evidence - evidence.clip(0, DISCOUNT * (odds[0] - odds))
+        likelihoods: Array = np.exp(odds - odds.max())
+        return np.asarray(likelihoods / likelihoods.sum())
+
+    def _deviation(self, direction: Floats) -> float:
+        """The size of a typical word's cosine with a direction. It differs much between models."""
+        return max(float(np.median(np.abs(self._sample @ direction))), 0.01)
+
 
 class _Pool:
     """A word and its neighbours, the nearest first, at length 1. `senses` has a unit row for each sense."""
@@ -90,11 +114,11 @@ class _Pool:
         splits = []
         for axis in self._principal_axes():
             ends = np.array([self._nearest(self._word + axis), self._nearest(self._word - axis)])
-            splits.append(self._settled(ends[np.argsort(ends @ self._word)]))
+            splits.append(self._converged(ends[np.argsort(ends @ self._word)]))
         if self._separation(senses := max(splits, key=self._separation)) < 0:
             return None
         while len(senses) < MOST_SENSES:
-            more = self._settled(np.vstack([self._nearest(self._remainder(senses)), senses]))
+            more = self._converged(np.vstack([self._nearest(self._remainder(senses)), senses]))
             if self._separation(more) < FURTHER:
                 break
             senses = more
@@ -126,7 +150,7 @@ class _Pool:
     def _nearest(self, target: Floats) -> Floats:
         return unit(self.points[np.argpartition(self.points @ target, -CORE)[-CORE:]].sum(axis=0))
 
-    def _settled(self, senses: Floats) -> Floats:
+    def _converged(self, senses: Floats) -> Floats:
         for i in list(range(len(senses))) * ROUNDS:
             senses[i] = self._nearest(self._remainder(np.delete(senses, i, 0)))
         return senses
