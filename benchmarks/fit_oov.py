@@ -9,10 +9,9 @@ import lzma
 import numpy as np
 
 import oov_data as data
-from firth.oov.composition import compose
-from firth.oov.confidence import form_features, vector_features
+from firth.oov.composition import Composition
 from firth.oov.context import context_features
-from firth.oov.estimator import Estimator
+from firth.oov.estimator import from_letters
 from firth.oov.resolver import Resolver
 from firth.spelling.speller import model_speller
 from inputs import CORPUS
@@ -22,11 +21,9 @@ def examples(model, truths):
     """The form's features, the vectors' features and the two outcomes, of the words that are composed."""
     space, words = model.space, [word for word in truths if not data.scored(word)]
     words = list(itertools.compress(words, space.part(model_speller).correct(words)[0] < 0))
-    composed = [compose(space, word) for word in words]
+    composed = [Composition(space, word) for word in words]
     related = data.are_related(model, [one.direction for one in composed], [truths[word] for word in words])
-    for word, one, outcomes in zip(words, composed, related, strict=True):
-        form = form_features(space, word, one)
-        yield form, vector_features(form, one), outcomes
+    return [(*one.features(), outcomes) for one, outcomes in zip(composed, related, strict=True)]
 
 
 def fit(name, features, outcomes):
@@ -54,9 +51,7 @@ def fit_context(model, truths):
     for word, most in zip(words, itertools.cycle([1, 2, 4, 10])):
         found = model.space.part(Resolver).estimate(word, uses[word][:most])
         if found and found.source == "context":
-            features.append(
-                context_features(len(uses[word][:most]), model.space.part(Estimator).estimate(word))
-            )
+            features.append(context_features(len(uses[word][:most]), from_letters(model.space, word)))
             answers.append(found.vector)
             known.append(truths[word])
     fit("context", features, data.are_related(model, answers, known))

@@ -29,7 +29,7 @@ from firth.spelling.letters import (
     classes_of,
     spelled_keys,
 )
-from firth.spelling.speller import CANDIDATES, MARGIN, Speller
+from firth.spelling.speller import CANDIDATES, LIMITS, Speller
 
 # How many errors to take from each list, and what one of them weighs.
 OTHER = {"slips": (4000, 1), "russian": (800, 3)}
@@ -191,7 +191,7 @@ def by_size(speller, columns):
 def choices(vocabulary):
     """Each example's options, "a word of its own" first: their features and edits, and the answer."""
     speller, terms, wanted, weight = prepared(*vocabulary)
-    index, ranking = speller.index.arrays, speller.index.rank(terms, WIDTH, 9.0)
+    index, ranking = speller.index.arrays, speller.index.rank(terms, WIDTH, (9.0, -np.inf))
     rows, evidence = ranking.rows, speller.index.evidence(terms, ranking)[1]
     is_right = np.column_stack([wanted == -2, rows == wanted[:, None]])
     present = np.column_stack([np.ones(len(rows), bool), rows >= 0]) & is_right.any(axis=1)[:, None]
@@ -262,7 +262,7 @@ def fit_misspelled(language, sets):
     columns, outcomes, counts = [], [], []
     for vocabulary in sets:
         speller, terms, wanted, weight = prepared(*vocabulary)
-        best, features = speller.index.evidence(terms, speller.index.rank(terms, CANDIDATES, MARGIN))
+        best, features = speller.index.evidence(terms, speller.index.rank(terms, CANDIDATES, LIMITS))
         used = (best >= 0) & ((wanted == best) | (wanted == -2))
         weight *= np.where(wanted == -2, 1, MISSPELLED_ODDS / data.MISSPELLINGS_FOR_A_WORD)
         columns.append(by_size(speller, features.values())[used])

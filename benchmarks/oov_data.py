@@ -26,7 +26,7 @@ from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.formats.spacy import read_spacy, vocab_folder
 from firth.numerics.arrays import unit
-from firth.oov.build import oov_sections
+from firth.oov.resolver import oov_sections
 from firth.spelling import weights
 from harness import DATA, WORK
 from inputs import large_model, made

@@ -18,8 +18,7 @@ from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.numerics.arrays import unit
 from firth.oov import fitted_ngrams as fitted
-from firth.oov.build import oov_sections
-from firth.oov.resolver import Resolver
+from firth.oov.resolver import Resolver, oov_sections
 from firth.oov.subwords import SUBWORDS, Subwords, subwords_section
 from firth.tokenization.ngrams import ngram_buckets
 
@@ -214,13 +213,14 @@ def test_sentences_place_a_word_among_its_kind(builtin):
     assert builtin.resolve("goverment", context="The goverment won the election").source == "spelling"
 
 
-def test_the_fit_is_ridge_regression(monkeypatch):
-    monkeypatch.setattr(fitted, "ROUNDS", 60)
-    draw = np.random.default_rng(0)
-    ones, weights = draw.random((80, 20)) < 0.2, draw.uniform(0.1, 0.5, 80)
-    targets, design = draw.standard_normal((80, 3), np.float32), ones * weights[:, None]
-    expected = np.linalg.solve(design.T @ design + fitted.L2_PENALTY * np.eye(20), design.T @ targets)
-    assert fitted._least_squares(*ones.nonzero(), weights, targets, 20) == pytest.approx(expected, abs=1e-3)
+def test_a_fitted_ngram_is_the_shrunken_mean_of_its_words(make_model):
+    words = ["xaaa", "yaaa", "zaaa", "bcd", "efg", "hij"]  # Only "aaa", "aa>" and "aaa>" have three uses.
+    model = make_model(words, dim=4, index="none")
+    offsets = unit(model.space.vectors[:]) - unit(model.space.vectors[:]).mean(axis=0)
+    expected = fitted.GAIN * offsets[:3].sum(axis=0) / (3 + fitted.SHRINKAGE)
+    # Six words leave room for two of those, and "<qaaa>" has nine n-grams.
+    found = model.space.part(fitted.FittedNGrams).offsets(["qaaa", "bcd"])
+    assert found == pytest.approx(np.array([expected * 2 / 9, np.zeros(4)]), abs=0.002)
 
 
 def test_sections_are_small_and_give_what_first_use_builds(lacking, tmp_path):

@@ -134,7 +134,7 @@ def test_edits_are_counted_as_in_the_optimal_string_alignment(word, at, letters)
     typed, index = word[:at] + letters + word[at + 1 :], Speller([word], np.ones(1)).index
     index.arrays.priors[:] = 0
     index._errors = index._errors._replace(costs=np.full(1 << 17, 5, np.int8), exact=np.zeros(4))
-    _, ((row,),), ((score,),), _ = index.rank(Packed([typed]), 1, np.inf)
+    _, ((row,),), ((score,),), _ = index.rank(Packed([typed]), 1)
     if row >= 0:
         assert -score / (20 * kernels.COST_UNIT) == pytest.approx(OSA.distance(word, typed))
     else:

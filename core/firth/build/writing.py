@@ -20,7 +20,7 @@ from firth.io.atomic import MODEL, replacing
 from firth.io.containers import no_table
 from firth.nearest.build import search_sections
 from firth.numerics.arrays import Array
-from firth.oov.build import oov_sections
+from firth.oov.resolver import oov_sections
 from firth.runtime.settings import Settings
 from firth.runtime.threads import thread_limit
 from firth.space import ALIASES, Space

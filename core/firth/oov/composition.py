@@ -1,56 +1,106 @@
-"""A vector for a real word that the model lacks, from its relatives and its character n-grams."""
+"""A vector for a real word that the model lacks, from its relatives and n-grams, and the confidence in it.
+
+A model's own words are no honest test of that confidence. They are commoner than the words that it lacks, and
+where vectors were made from subwords or by a transformer, any two words that look alike lie together. So the
+weights were fitted on words rarer than any stored one, in models whose vectors came from usage alone. The
+word's form sets the confidence, and what the model's own vectors say can only lower it.
+"""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from firth.numerics.arrays import Floats, unit
 from firth.oov.fitted_ngrams import FEW_WORDS, FittedNGrams
-from firth.oov.morphology import Morphology, Relative
+from firth.oov.morphology import Morphology
 from firth.oov.pieces import PIECES, Pieces
+from firth.oov.resolution import Resolution
 from firth.runtime import budget
 from firth.space import Space
+from firth.spelling.dictionary import is_listed
+from firth.spelling.speller import model_speller
+from firth.spelling.weights import Features, logistic, score
+from firth.tokenization.normal_forms import is_ideographic
 
 # These were chosen on words hidden from a skip-gram model of Wikipedia.
 RELATIVES = 12
 LEAST_COSINE = 0.15  # A relative is evidence by itself if it can be expected to be so near.
 # A relative weighs RELATIVE_WEIGHT × its expected cosine³, beside 1 for all that is not known.
 RELATIVE_WEIGHT, NGRAMS_WEIGHT, PIECES_WEIGHT = 3.0, 0.5, 0.8
+THRESHOLD = 0.6  # An estimate with less is refused by default. About one answer in seven is then unrelated.
+SLACK = 0.5  # In log odds. Without it, the lesser of two calibrated models would be too low.
+LETTERS_IN_IDEOGRAPH = 3  # An ideograph carries about as much meaning as so many letters.
+COVERED = 0.75  # A model too small to measure anything trusts a word with this share in stored parts.
 
 
-class Composition(NamedTuple):
-    direction: Floats  # Zeros where there is no evidence.
-    length: float
-    relatives: list[Relative]  # The closest first.
-    weights: Floats  # One for each relative. They sum to 1.
-    agreement: float  # The weighted mean cosine between two of the relatives.
+def composed_estimate(space: Space, key: str) -> Resolution | None:
+    if not (word := Composition(space, key)).direction.any():
+        return None
+    length = float(word.weights @ space.vectors.norms[word.rows]) or space.part(FittedNGrams).length
+    evidence = dict(zip(map(space.words.__getitem__, word.rows), word.weights.tolist(), strict=True))
+    found = Resolution.estimated(key, "subword", evidence, word.direction * length, word.confidence())
+    found.weak = found.confidence < THRESHOLD
+    return found
 
 
-def compose(space: Space, key: str) -> Composition:
+class Composition:
     """The relatives give as much of the direction as they are alike, and the n-grams add to it."""
-    vectors, fitted, few_words = space.vectors, space.part(FittedNGrams), len(space.words) < FEW_WORDS
-    relatives = [r for r in space.part(Morphology).of(key) if not vectors.is_zero(r.link.row)][:RELATIVES]
-    relatives = [relative for relative in relatives if relative.cosine >= LEAST_COSINE or not few_words]
-    rows = np.array([relative.link.row for relative in relatives], np.intp)
-    cosines = np.array([relative.cosine for relative in relatives], np.float32)
-    # One half of a compound must not outvote the other by having a larger family.
-    weights = RELATIVE_WEIGHT * cosines**3 / np.sqrt(_overlaps(relatives) @ cosines**2)
-    total = float(weights.sum())
-    weights, explained = weights / (total or 1), total / (1 + total)
-    mean: Floats = weights @ unit(vectors.unit(rows) - fitted.centre)
-    offset = explained * mean
-    if not few_words:
-        # A word that the model lacks is rarer than its relatives, but being rare is no meaning by itself.
-        (slope, rarest), ngrams = space.part(_frequency_slope), NGRAMS_WEIGHT * fitted.offset(key)
-        offset += explained * (rarest - weights @ np.log(space.frequency.shares(rows))) * slope
-        offset += ngrams - (ngrams @ unit(slope)) * unit(slope)
-    if PIECES in space.file and (pieces := space.part(Pieces).of(key)).any():
-        offset += PIECES_WEIGHT * unit(unit(pieces) - fitted.centre)
-    length = float(weights @ vectors.norms[rows]) or fitted.length
-    agreement = float(mean @ mean - weights @ weights)
-    return Composition(_on_sphere(fitted.centre, offset), length, relatives, weights, agreement)
+
+    def __init__(self, space: Space, key: str) -> None:
+        self._space, self._key, self._is_small = space, key, len(space.words) < FEW_WORDS
+        fitted, least = space.part(FittedNGrams), LEAST_COSINE if self._is_small else 0
+        self._relatives = [r for r in space.part(Morphology).of(key) if r.cosine >= least][:RELATIVES]
+        self.rows = np.array([relative.link.row for relative in self._relatives], np.intp)
+        columns = [(r.cosine, r.link.start, r.link.end) for r in self._relatives]
+        cosines, starts, ends = np.array(columns, np.float32).reshape(-1, 3).T
+        # One half of a compound must not outvote the other by having a larger family.
+        shared = np.maximum(np.minimum.outer(ends, ends) - np.maximum.outer(starts, starts), 0)
+        weights = RELATIVE_WEIGHT * cosines**3 / np.sqrt(shared @ cosines**2 / (ends - starts))
+        self.weights, explained = weights / (weights.sum() or 1), weights.sum() / (1 + weights.sum())
+        self._mean = self.weights @ unit(space.vectors.unit(self.rows) - fitted.centre)
+        self._log_shares, offset = np.log(space.frequency.shares(self.rows)), explained * self._mean
+        if not self._is_small:
+            # A word that the model lacks is rarer than its relatives, but being rare is no meaning by itself.
+            (slope, rarest), ngrams = space.part(_frequency_slope), NGRAMS_WEIGHT * fitted.offsets([key])[0]
+            offset += explained * (rarest - self.weights @ self._log_shares) * slope
+            offset += ngrams - (ngrams @ unit(slope)) * unit(slope)
+        if PIECES in space.file and (pieces := space.part(Pieces).of(key)).any():
+            offset += PIECES_WEIGHT * unit(unit(pieces) - fitted.centre)
+        self.direction = _on_sphere(fitted.centre, offset)  # Zeros where there is no evidence.
+
+    def confidence(self) -> float:
+        if self._is_small:
+            covered = {at for r in self._relatives for at in range(r.link.start, r.link.end)}
+            return THRESHOLD * min(1, len(covered) / len(self._key) / COVERED) if covered else 0
+        form, vectors = self.features()
+        return logistic(min(score("form", form), score("vectors", vectors) + SLACK))
+
+    def features(self) -> tuple[Features, Features]:
+        """How the word is made of stored ones, and then that with how near the model puts such words."""
+        space, key, relatives, weights = self._space, self._key, self._relatives, self.weights
+        scale = LETTERS_IN_IDEOGRAPH if is_ideographic(key) else 1
+        stems = np.array([r.link.end - r.link.start for r in relatives])
+        halves = [stem * scale for stem, r in zip(stems, relatives, strict=True) if r.half]
+        listed = (1 if is_listed(key) else -1) * space.part(model_speller).is_english
+        form = {
+            "bias": 1,
+            "length": math.log(len(key) * scale / 8),
+            "model size": math.log(min(len(space.words), 300_000) / 50_000),
+            "no relatives": not relatives,
+            "stem length": weights @ np.log(stems * scale),
+            "stem share": weights @ stems / len(key),
+            "stem is a word": weights @ [not r.link.kind.startswith(("inner", "beside")) for r in relatives],
+            "stem frequency": weights @ (self._log_shares + np.log(1e6)) / 5,
+            "usual rule": weights @ np.log1p([1000 * r.share for r in relatives]),
+            "compound": bool(halves),
+            "long halves": min(halves, default=0) > 3,
+            "in the dictionary": listed,
+            "stem share, in the dictionary": listed * weights @ stems / len(key),
+        }
+        cosine = float(weights @ [relative.measured for relative in relatives])
+        agreement = self._mean @ self._mean - weights @ weights  # The mean cosine between two relatives.
+        vectors = {"cosine": cosine, "log cosine": math.log(0.05 + max(0, cosine)), "agreement": agreement}
+        return form, form | vectors
 
 
 def _frequency_slope(space: Space) -> tuple[Floats, float]:
@@ -71,11 +121,3 @@ def _on_sphere(centre: Floats, offset: Floats) -> Floats:
         return away
     along = float(away @ centre)
     return centre + away * (math.sqrt(max(0, along**2 + 1 - float(centre @ centre))) - along)
-
-
-def _overlaps(relatives: Sequence[Relative]) -> Floats:
-    """For each relative, the share of its letters that each other one accounts for too."""
-    starts, ends = np.array([(r.link.start, r.link.end) for r in relatives], np.float32).reshape(-1, 2).T
-    shared = np.minimum.outer(ends, ends) - np.maximum.outer(starts, starts)
-    overlaps: Floats = np.maximum(shared, 0) / (ends - starts)[:, None]
-    return overlaps

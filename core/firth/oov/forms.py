@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from firth.numerics.arrays import Array, Ints
-from firth.oov.derived import Derived
+from firth.numerics.arrays import Array, top_k
+from firth.runtime import budget
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.tokenization.letter_case import casing_of
@@ -32,20 +32,12 @@ _BETWEEN_PARTS = re.compile(r"(?<=[^\W\d])[./]?_|(?<=[^\W\d])[./](?=\w)|(?<=\w)[
 _OWN_KEY = np.isin(np.arange(256), list(b"abcdefghijklmnopqrstuvwxyz0123456789'"))  # By byte.
 
 
-class Keys:
-    """Each word's key. They are worked out one at a time, unless a build has asked to keep them all."""
-
-    def __init__(self, space: Space) -> None:
-        words, keying = space.words, _keying(space)
-        self.of: Callable[[int], str] = lambda row: keying(words[row])
-        self._size = len(words)
-
-    def keep_all(self) -> None:
-        self.of = list(map(self.of, range(self._size))).__getitem__
-
-
-def keys_of(space: Space, rows: Ints) -> list[str]:
-    return list(map(space.part(Keys).of, rows.tolist()))
+def derived(space: Space, name: str, make: Callable[[Space], Section]) -> Section:
+    """It is read from the file, or made at first use where the file was written without it."""
+    if name in space.file:
+        return space.file.section(name)
+    budget.spend(5 * budget.OBJECT * len(space.words))
+    return make(space)
 
 
 class Forms:
@@ -55,7 +47,7 @@ class Forms:
 
     def __init__(self, space: Space) -> None:
         self._space, self._words, self._casing = space, space.words, space.part(casing_of)
-        self.section = space.part(Derived).section(self.SECTION, _list_forms)
+        self.section = derived(space, self.SECTION, _list_forms)
         self._hashes, self._rows = self.section.arrays["hashes"].data, self.section.arrays["rows"].data
 
     def rows(self, key: str) -> list[int]:
@@ -138,20 +130,27 @@ class Alphabetical:
     SECTION = "alphabetical"
 
     def __init__(self, space: Space) -> None:
-        self.key, self._key_of = space.part(Keys).of, _keying(space)
-        self.section = space.part(Derived).section(self.SECTION, _sort)
+        self._space, self._key_of = space, str if space.items else key_of
+        self.section = derived(space, self.SECTION, self._sort)
         self.rows = self.section.arrays["rows"]
+
+    def key(self, row: int) -> str:
+        return self._key_of(self._space.words[row])
 
     def place(self, key: str) -> int:
         return bisect_left(self.rows.data, key, key=self.key)
 
-    def starting_with(self, prefix: str) -> Ints:
-        key = self._key_of(prefix)
-        return self.rows[self.place(key) : self.place(key + "\U0010ffff")]
+    def completions(self, prefix: str, k: int) -> list[str]:
+        """The most frequent first, or in alphabetical order where frequency is not known."""
+        key, frequency = self._key_of(prefix), self._space.frequency
+        rows = self.rows[self.place(key) : self.place(key + "\U0010ffff")]
+        if frequency.known:
+            budget.spend(budget.ELEMENT * len(rows) + budget.OBJECT * k)
+            rows = rows[top_k(frequency.shares(rows.astype(np.intp)), k, rows)]
+        return [self._space.words[row] for row in rows[:k].tolist()]
 
-
-def _keying(space: Space) -> Callable[[str], str]:
-    return str if space.items else key_of
+    def _sort(self, space: Space) -> Section:
+        return Section({"rows": _narrow(sorted(range(len(space.words)), key=self.key), space)})
 
 
 def key_hash(key: str) -> int:
@@ -169,8 +168,3 @@ def _list_forms(space: Space) -> Section:
     entries = (key_hash(key) << 32 | row for row, word in signed if (key := loose_key(word)) != word)
     listed = np.sort(np.fromiter(entries, np.uint64))
     return Section({"hashes": (listed >> 32).astype(np.uint32), "rows": _narrow(listed & 0xFFFFFFFF, space)})
-
-
-def _sort(space: Space) -> Section:
-    keys = keys_of(space, np.arange(len(space.words)))
-    return Section({"rows": _narrow(sorted(range(len(keys)), key=keys.__getitem__), space)})

@@ -4,25 +4,22 @@ No language is built in. A sample of the model's own words shows how alike two w
 "ness" where the other has nothing, or when they share their first seven letters (Soricut and Och 2015).
 """
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Prefix
 
-from firth.numerics.arrays import blocks, unit
-from firth.oov.derived import Derived
+from firth.numerics.arrays import unit
 from firth.oov.fitted_ngrams import FittedNGrams
-from firth.oov.forms import Alphabetical, Forms, keys_of
+from firth.oov.forms import Alphabetical, Forms, derived
 from firth.space import Space
 from firth.spelling.speller import model_speller
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
-from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic
+from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic, key_of
 
 SHORTEST_STEM = 3
 # Two common words joined in a new way mean what they say, unlike the worn compounds that a model holds.
@@ -53,15 +50,14 @@ class Morphology:
     SECTION = "affixes"
 
     def __init__(self, space: Space) -> None:
-        self._space, self._linker = space, space.part(_Linker)
-        self.section = space.part(Derived).section(self.SECTION, _measure)
+        self._space, self.section = space, derived(space, self.SECTION, _measure)
         self._names, self._sample = Words(self.section.arrays), self.section.settings["sample"]
         self._uses, self._cosines = self.section.arrays["uses"].data, self.section.arrays["cosines"].data
 
     def of(self, key: str) -> list[Relative]:
         """The closest first."""
         relatives: dict[int, Relative] = {}
-        for link in self._linker.links(key):
+        for link in _links(self._space, key):
             cosine = 0.6 * ((link.end - link.start) / len(key)) ** 1.5  # A tiny model has nothing better.
             for name in (link.kind, link.rule):
                 place = self._names.find(name)
@@ -73,80 +69,59 @@ class Morphology:
         halves = [relatives[row] for row in rows if row in relatives and relatives[row].share < COMMON_RULE]
         if len(halves) == 2 and self._space.frequency.shares(rows).min() >= COMMON_WORD:
             # A word that straddles the cut, as "coffeemaker" does in "coffeemachine", is alike by accident.
-            cut, spans = halves[0].link.end, {row: r.link for row, r in relatives.items()}
-            for row, link in spans.items():
-                if link.start < cut < link.end and link.end - link.start < len(key) - SHORTEST_STEM + 1:
+            for row, start, end, *_ in [relative.link for relative in relatives.values()]:
+                if start < halves[0].link.end < end and end - start <= len(key) - SHORTEST_STEM:
                     del relatives[row]
             for half in halves:
                 relatives[half.link.row] = half._replace(cosine=max(half.cosine, COMPOUND), half=True)
-        return sorted(relatives.values(), reverse=True)
+        return sorted((r for r in relatives.values() if self._space.vectors.scales[r.link.row]), reverse=True)
 
 
-class _Linker:
-    def __init__(self, space: Space) -> None:
-        self._forms, self._alphabetical = space.part(Forms), space.part(Alphabetical)
-
-    def links(self, key: str) -> Iterator[Link]:
-        if len(key) <= LONGEST_WORD:
-            shortest = 1 if is_ideographic(key) else SHORTEST_STEM
-            yield from self._contained(key, shortest)
-            yield from self._beside(key, shortest)
-
-    def _contained(self, key: str, shortest: int) -> Iterator[Link]:
-        """Words that begin or end it, and longer ones inside it."""
-        size, rows_of = len(key), self._forms.rows
-        heads = {cut: rows[0] for cut in range(shortest, size) if (rows := rows_of(key[:cut]))}
-        tails = {cut: rows[0] for cut in range(1, size - shortest + 1) if (rows := rows_of(key[cut:]))}
-        for cut, row in heads.items():
-            sort = "first" if cut in tails and size - cut > shortest else "head"
-            yield Link(row, 0, cut, _kind(sort, cut, size - cut), f"-{key[cut:]} -")
-        for cut, row in tails.items():
-            sort = "second" if cut in heads and cut > shortest else "tail"
-            yield Link(row, cut, size, _kind(sort, size - cut, cut), f"{key[:cut]}- -")
-        for start in range(2, min(6, size)):
-            for end in range(size - 1, start + shortest, -1):
-                if rows := rows_of(key[start:end]):
-                    kind = _kind("inner", end - start, size - end)
-                    yield Link(rows[0], start, end, kind, f"{key[:start]}-{kind}")
-                    break
-
-    def _beside(self, key: str, shortest: int) -> Iterator[Link]:
-        """Words with the same beginning and another ending."""
-        order = self._alphabetical
-        place = order.place(key)
-        for side in (
-            order.rows[max(0, place - WINDOW) : place][::-1],
-            order.rows[place : place + WINDOW + 1],
-        ):
-            for row in side.tolist():
-                if (cut := Prefix.similarity(key, other := order.key(row))) < shortest:
-                    break
-                # A phrase is no form of its first word, and a word's other cases are no further evidence.
-                if cut < len(other) and "_" not in other[cut:] and self._forms.rows(other)[:1] == [row]:
-                    kind = _kind(f"beside{min(len(other) - cut, 4)}", cut, len(key) - cut)
-                    yield Link(row, 0, cut, kind, f"-{key[cut:]} -{other[cut:]}")
+def _links(space: Space, key: str) -> Iterator[Link]:
+    """Words that begin or end the key, longer ones inside it, and those with its beginning."""
+    size, rows_of, order = len(key), space.part(Forms).rows, space.part(Alphabetical)
+    shortest = 1 if is_ideographic(key) else SHORTEST_STEM
+    heads = {cut: rows[0] for cut in range(shortest, size) if (rows := rows_of(key[:cut]))}
+    tails = {cut: rows[0] for cut in range(1, size - shortest + 1) if (rows := rows_of(key[cut:]))}
+    for cut, row in heads.items():
+        sort = "first" if cut in tails and size - cut > shortest else "head"
+        yield Link(row, 0, cut, _kind(sort, cut, size - cut), f"-{key[cut:]} -")
+    for cut, row in tails.items():
+        sort = "second" if cut in heads and cut > shortest else "tail"
+        yield Link(row, cut, size, _kind(sort, size - cut, cut), f"{key[:cut]}- -")
+    for start in range(2, min(6, size)):
+        for end in range(size - 1, start + shortest, -1):
+            if rows := rows_of(key[start:end]):
+                kind = _kind("inner", end - start, size - end)
+                yield Link(rows[0], start, end, kind, f"{key[:start]}-{kind}")
+                break
+    place = order.place(key)
+    for side in (order.rows[max(0, place - WINDOW) : place][::-1], order.rows[place : place + WINDOW + 1]):
+        for row in side.tolist():
+            if (cut := Prefix.similarity(key, other := order.key(row))) < shortest:
+                break
+            # A phrase is no form of its first word, and a word's other cases are no further evidence.
+            if cut < len(other) and "_" not in other[cut:] and rows_of(other)[:1] == [row]:
+                kind = _kind(f"beside{min(len(other) - cut, 4)}", cut, size - cut)
+                yield Link(row, 0, cut, kind, f"-{key[cut:]} -{other[cut:]}")
 
 
-@cache
 def _kind(sort: str, shared: int, rest: int) -> str:
     return f"{sort}:{min(shared, 9)}:{min(rest, 6)}"
 
 
 def _measure(space: Space) -> Section:
-    rows = space.frequency.most_frequent(SAMPLED_FROM)
-    rows = rows[:: math.ceil(len(rows) / SAMPLE)]
-    linker, centre = space.part(_Linker), space.part(FittedNGrams).centre
+    rows, centre = space.frequency.most_frequent(SAMPLED_FROM), space.part(FittedNGrams).centre
+    sample = rows[:: math.ceil(len(rows) / SAMPLE)].tolist()
     found: dict[str, list[float]] = defaultdict(list)
-    for block in blocks(len(rows), 8 * space.vectors.dim):
-        links = [list(linker.links(key)) for key in keys_of(space, rows[block])]
-        every = list(itertools.chain.from_iterable(links))
-        own = unit(space.vectors.unit(rows[block]) - centre).repeat(list(map(len, links)), axis=0)
-        others = space.vectors.unit(np.array([link.row for link in every], np.intp)) - centre
-        cosines = np.vecdot(own, others) / np.sqrt(np.vecdot(others, others)).clip(1e-9)
-        for link, cosine in zip(every, cosines.tolist(), strict=True):
-            found[link.kind].append(cosine)
-            found[link.rule].append(cosine)
+    for row in sample:
+        key = key_of(space.words[row])
+        if links := list(_links(space, key)) if len(key) <= LONGEST_WORD else []:
+            units = unit(space.vectors.unit([row, *(link.row for link in links)]) - centre)
+            for link, cosine in zip(links, (units[1:] @ units[0]).tolist(), strict=True):
+                found[link.kind].append(cosine)
+                found[link.rule].append(cosine)
     kept = {name: cosines for name, cosines in found.items() if len(cosines) >= LEAST_USES}
     uses = np.array([len(cosines) for cosines in kept.values()], np.uint32)
     means = np.array([sum(cosines) / len(cosines) for cosines in kept.values()], np.float32)
-    return Section({**pack_words(list(kept)), "uses": uses, "cosines": means}, {"sample": len(rows)})
+    return Section({**pack_words(list(kept)), "uses": uses, "cosines": means}, {"sample": len(sample)})

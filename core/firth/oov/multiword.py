@@ -8,9 +8,10 @@ import numpy as np
 import regex
 
 from firth.numerics.arrays import Floats, Ints, unit
-from firth.oov.estimator import Estimator
+from firth.oov.estimator import from_letters
 from firth.oov.forms import Forms
 from firth.oov.resolution import Resolution
+from firth.oov.subwords import SUBWORDS
 from firth.space import Space
 from firth.tokenization.normal_forms import LONGEST_WORD, bare, plain
 
@@ -25,27 +26,26 @@ _NUMBER_AND_WORDS = regex.compile(r"\d{1,4}\p{Ll}{0,2}(?:-\p{Ll}{3,})+")  # 19th
 
 def from_parts(space: Space, word: str) -> Resolution | None:
     """The estimate of a word or a phrase. A phrase is as weak as its weakest part."""
-    estimator, parts, spaced = space.part(Estimator), _split(word), len(word.split()) > 1
-    if not (spaced or estimator.trained) and (row := _respaced(space, word, parts)) >= 0:
-        return Resolution(word, "phrase", [space.words[row]], [1.0], space.vectors[row], row, row)
-    if "_" not in plain(word).replace("/", "_") or (estimator.trained and not spaced):
-        return estimator.estimate(word)
-    if not (rows := _longest_matches(space, word)):
+    trained, spaced = SUBWORDS in space.file, len(word.split()) > 1
+    if not trained and (row := _respaced(space, word)) >= 0:
+        return Resolution.stored(word, "phrase", space, row)
+    if "_" not in plain(word).replace("/", "_") or (trained and not spaced):
+        return from_letters(space, word)
+    if not (parts := _longest_matches(space, word)):
         return None
-    whole = None if estimator.trained or all(row >= 0 for _, row in rows) else estimator.estimate(word)
-    if (
-        whole
-        and whole.source == "spelling"
-        and not whole.weak
-        and (not spaced or "_" in plain(whole.based_on[0]))
-    ):
+    whole = None if trained or all(row >= 0 for _, row in parts) else from_letters(space, word)
+    if whole and whole.source == "spelling" and (not spaced or "_" in plain(whole.based_on[0])):
         return whole
-    return _joined(space, word, rows)
+    found = [
+        Resolution.stored(p, "exact", space, row) if row >= 0 else from_letters(space, bare(p))
+        for p, row in parts
+    ]
+    return _joined(space, word, list(filter(None, found))) if all(found) else None
 
 
 def stored_parts(space: Space, term: str) -> list[int]:
     """The rows whose weighted sum is the term's vector. None, unless all of its words are stored."""
-    if len(term.split()) == 1 and (row := _respaced(space, term, _split(term))) >= 0:
+    if (row := _respaced(space, term)) >= 0:
         return [row]
     rows = [row for _, row in _longest_matches(space, bare(term))]
     return rows if min(rows, default=-1) >= 0 else []
@@ -69,10 +69,10 @@ def _split(term: str) -> list[str]:
     return plain(" ".join(words)).replace("/", "_").split("_")
 
 
-def _respaced(space: Space, word: str, parts: Sequence[str]) -> int:
+def _respaced(space: Space, word: str) -> int:
     """The row of "web-site" as website, or of "hotdog" as hot_dog, or -1."""
-    if len(parts) > 1:
-        closed = all(parts) and not _DIGITS_APART.search(plain(word))
+    if len(parts := _split(word)) > 1:
+        closed = len(word.split()) == 1 and all(parts) and not _DIGITS_APART.search(plain(word))
         return space.part(Forms).find("".join(parts)) if closed else -1
     small = word.lower() if word.isalpha() and len(word) <= LONGEST_WORD else ""
     rows = (space.words.find(f"{small[:cut]}_{small[cut:]}") for cut in range(1, len(small)))
@@ -100,26 +100,15 @@ def _longest_matches(space: Space, term: str) -> list[tuple[str, int]]:
     return matches
 
 
-def _joined(space: Space, word: str, parts: Sequence[tuple[str, int]]) -> Resolution | None:
+def _joined(space: Space, word: str, parts: Sequence[Resolution]) -> Resolution:
+    rows, vectors = np.array([part.row for part in parts]), np.array([part.vector for part in parts], float)
+    weights = np.where(rows < 0, 1, weights_in_text(space, rows.clip(0)))
     evidence: dict[str, float] = defaultdict(float)
-    weights, vectors, confidence, weak = [], [], 1.0, False
-    for part, row in parts:
-        if row >= 0:
-            found = Resolution(part, "exact", [space.words[row]], [1.0], space.vectors[row], row, row)
-        elif estimate := space.part(Estimator).estimate(bare(part)):
-            found = estimate
-        else:
-            return None
-        weights.append(
-            1.0 if found.matched_row < 0 else float(weights_in_text(space, np.array([found.matched_row]))[0])
-        )
-        vectors.append(found.vector)
-        confidence, weak = min(confidence, found.confidence), weak or found.weak
-        for name, share in zip(found.based_on, found.weights, strict=True):
-            evidence[name] += weights[-1] * share
-    table = np.array(vectors, np.float64)
-    length = np.average(np.linalg.norm(table, axis=1), weights=weights)
-    vector = unit(weights @ unit(table)) * np.float32(length)
-    phrase = Resolution.estimated(word, "phrase", evidence, vector, confidence)
-    phrase.weak = weak
+    for part, weight in zip(parts, weights.tolist(), strict=True):
+        for name, share in zip(part.based_on, part.weights, strict=True):
+            evidence[name] += weight * share
+    length = np.float32(np.average(np.linalg.norm(vectors, axis=1), weights=weights))
+    vector = unit(weights @ unit(vectors)) * length
+    phrase = Resolution.estimated(word, "phrase", evidence, vector, min(part.confidence for part in parts))
+    phrase.weak = any(part.weak for part in parts)
     return phrase

@@ -104,5 +104,4 @@ class Pieces:
 
     def of(self, word: str) -> Floats:
         """The sum of a word's pieces. Zeros where the tokeniser has none."""
-        vector: Floats = self.sums(self.split([word]))[0]
-        return vector
+        return self.sums(self.split([word])).ravel()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from firth.numerics.arrays import Floats
+from firth.space import Space
 
 # Callers search for the words of `based_on`, so relatives below this share of the strongest are not named.
 NEGLIGIBLE = 0.08
@@ -19,8 +20,13 @@ class Resolution:
     vector: Floats
     row: int = -1  # Set only where `vector` is that row's own.
     matched_row: int = -1  # The row of the one word that it was read as, which is left out of results.
-    confidence: float = 1.0  # The chance that the vector is related to the word.
+    confidence: float = 1.0  # The probability that the vector is related to the word.
     weak: bool = False  # Whether it is refused, unless the caller asks for a guess.
+
+    @classmethod
+    def stored(cls, word: str, source: str, space: Space, row: int, confidence: float = 1) -> Self:
+        vector, confidence = space.vectors[row], round(float(confidence), 3)
+        return cls(word, source, [space.words[row]], [1.0], vector, row, row, confidence)
 
     @classmethod
     def estimated(

@@ -1,24 +1,36 @@
 """From a word as it was asked to a vector: exact, normalised, estimated, or refused."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from firth.errors import UnknownWordError
-from firth.oov.build import PARTS
+from firth.oov.composition import composed_estimate
 from firth.oov.context import from_context
-from firth.oov.estimator import Estimator
-from firth.oov.forms import Forms
-from firth.oov.guesses import guess
+from firth.oov.estimator import guess, own_answer
+from firth.oov.fitted_ngrams import FittedNGrams
+from firth.oov.forms import Alphabetical, Forms
+from firth.oov.morphology import Morphology
 from firth.oov.multiword import from_parts
 from firth.oov.pieces import Pieces, text_rules
 from firth.oov.resolution import Resolution
-from firth.oov.suggestions import spellings
+from firth.runtime.progress import Progress
 from firth.space import Space, UnknownPolicy
 from firth.spelling.speller import model_speller
-from firth.tokenization.normal_forms import bare, without_elision
+from firth.storage.layout import Section
+from firth.tokenization.normal_forms import LONGEST_WORD, bare, key_of, without_elision
 from firth.tokenization.phrases import PHRASES, unspaced_phrases
 from firth.tokenization.segmentation import UNSPACED_RUN
 
-SUGGESTIONS = 5
+PARTS: tuple[Any, ...] = Forms, Alphabetical, FittedNGrams, Morphology  # Each has a derived section.
+
+
+def oov_sections(space: Space, indexed: bool) -> dict[str, Section]:
+    sections = {}
+    with Progress("Preparing for unknown words", len(PARTS)) as progress:
+        for kind in PARTS if indexed and not space.items else ():
+            sections[kind.SECTION] = space.part(kind).section
+            progress.advance()
+    return sections
 
 
 class Resolver:
@@ -32,7 +44,7 @@ class Resolver:
         if (row := space.words.find(word)) >= 0:
             return Resolution(word, "exact", [], [], space.vectors[row], row, row)
         if (row := self.find(word)) >= 0:
-            return Resolution(word, "normalized", [space.words[row]], [1.0], space.vectors[row], row, row)
+            return Resolution.stored(word, "normalized", space, row)
         policy = unknown or space.unknown
         if policy != "error" and (found := self.estimate(word, context, guessing=policy == "guess")):
             return found
@@ -43,11 +55,8 @@ class Resolver:
         space = self._space
         if (row := space.words.find(word)) >= 0 or space.items:
             return row
-        if (
-            (row := space.part(Forms).find_term(word)) < 0
-            and PHRASES in space.file
-            and UNSPACED_RUN.search(word)
-        ):
+        row = space.part(Forms).find_term(word)
+        if row < 0 and PHRASES in space.file and UNSPACED_RUN.search(word):
             return space.words.find(space.part(unspaced_phrases).get(bare(word).lower(), word))
         return row
 
@@ -55,30 +64,37 @@ class Resolver:
         self, word: str, context: Sequence[str] = (), *, guessing: bool = False
     ) -> Resolution | None:
         """For a word that `find` does not find. None for ids, and for weak evidence unless `guessing`."""
-        if self._space.items:
+        if (space := self._space).items:
             return None
-        found = from_parts(self._space, without_elision(bare(word)))
-        if text_rules(self._space):
-            phrase = found if found and found.source == "phrase" and not found.weak else None
-            found = self._space.part(Estimator).own_answer(word, self._space.part(Pieces).of(word))
-            if phrase:
+        found = from_parts(space, without_elision(bare(word)))
+        if text_rules(space):
+            phrase, found = found, own_answer(space, word, space.part(Pieces).of(word))
+            if phrase and phrase.source == "phrase" and not phrase.weak:
                 found.confidence, found.weak = phrase.confidence, False
         if context:
-            found = from_context(self._space, bare(word), context, found)
+            found = from_context(space, bare(word), context, found)
         if found is None or not found.vector.any():
-            return guess(self._space, word) if guessing else None
-        if found.weak and not guessing:
-            return None
+            return guess(space, word) if guessing else None
         found.word = word
-        return found
+        return found if guessing or not found.weak else None
 
-    def suggestions(self, word: str) -> list[str]:
-        """None for ids, where a near miss is another thing altogether."""
-        return [] if self._space.items else spellings(self._space, bare(word) or word, SUGGESTIONS)
+    def suggestions(self, word: str, k: int = 5) -> list[str]:
+        """The word's own forms, its correction and other candidates, or else the words that begin like it."""
+        if (space := self._space).items:  # A near miss of an id is another thing altogether.
+            return []
+        speller, order, key = (
+            space.part(model_speller),
+            space.part(Alphabetical),
+            key_of(word := bare(word) or word),
+        )
+        rows = space.part(Forms).rows(key) + speller.correct([word])[0].tolist()
+        rows += [row for row, _ in speller.candidates(word, k + 16)]
+        found = [space.words[row] for row in dict.fromkeys(rows) if row >= 0][:k]
+        beginnings = (key[:end] for end in range(min(len(key), LONGEST_WORD), 0, -1))
+        return found or next(filter(None, (order.completions(start, k) for start in beginnings)), [])
 
     def warm(self) -> None:
-        """Do now whatever the first OOV word would have to."""
+        """Do now whatever the first unknown word would have to."""
         if not self._space.items:
-            for kind in PARTS:
-                self._space.part(kind)
             self._space.part(model_speller).correct(["warm"])
+            composed_estimate(self._space, "warmest")

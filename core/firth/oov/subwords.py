@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, blocks
+from firth.numerics.arrays import Array, Floats
 from firth.numerics.sums import each_times, weighted_sums
 from firth.space import Space
 from firth.storage.layout import Section
-from firth.storage.vectors import Precision, dequantize
+from firth.storage.vectors import Precision, dequantize, pack_vectors
 from firth.tokenization.ngrams import ngram_buckets
 
 SUBWORDS = "subwords"
@@ -31,29 +31,16 @@ def subwords_section(
     arrays = {"vectors": vectors, "basis": np.eye(vectors.shape[1], dtype=np.float32)}
     if used is not None:
         arrays["used"] = used.astype(np.uint32)
-    if precision not in (None, vectors.dtype.name):
-        arrays["vectors"], arrays["scales"] = _quantized(vectors, precision)
+    if precision and precision != vectors.dtype.name:
+        packed = pack_vectors(vectors, precision)
+        arrays["vectors"], arrays["scales"] = packed["directions"], packed["scales"] * packed["norms"]
     return Section(arrays, {"shortest": shortest, "longest": longest, "buckets": buckets}, ("basis",))
-
-
-def _quantized(vectors: Array, precision: Precision) -> tuple[Array, Array]:
-    stored, scales = np.empty(vectors.shape, precision), np.empty(len(vectors), np.float32)
-    for block in blocks(*vectors.shape):
-        rows = np.asarray(vectors[block], np.float32)
-        scales[block] = np.abs(rows).max(axis=1) / 127
-        scaled = rows / np.where(scales[block] > 0, scales[block], 1)[:, None]
-        stored[block] = np.rint(scaled) if precision == "int8" else scaled
-    return stored, scales
 
 
 class Subwords:
     def __init__(self, section: Section) -> None:
         self._arrays = section.arrays
         self._hashing = [section.settings[key] for key in ("shortest", "longest", "buckets")]
-
-    def vector(self, word: str) -> Floats:
-        vector: Floats = self.vectors([word])[0]
-        return vector
 
     def vectors(self, words: Sequence[str]) -> Floats:
         """The mean of each word's n-gram vectors. A bucket that was not kept counts as zeros."""

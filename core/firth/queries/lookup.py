@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field
 
 from firth.errors import InputError, UnknownWordError
 from firth.numerics.arrays import Floats, Ints
+from firth.oov.forms import Alphabetical
 from firth.oov.resolver import Resolver
-from firth.oov.suggestions import completions, spellings
 from firth.queries.answers import Answer, Input, Vector, array_of
 from firth.queries.declaration import query
 from firth.queries.parameters import (
@@ -168,7 +168,7 @@ def suggest(
     """Stored words that complete or correct what was typed, the likeliest first."""
     if space.items and by == "spelling":
         raise InputError("This model's keys are ids, which have no spelling. Ask by prefix.")
-    words = [] if by == "spelling" else completions(space, word, k)
+    words = [] if by == "spelling" else space.part(Alphabetical).completions(word, k)
     if by != "prefix" and len(words) < k and not space.items:
-        words = list(dict.fromkeys(words + spellings(space, word, k)))[:k]
+        words = list(dict.fromkeys(words + space.part(Resolver).suggestions(word, k)))[:k]
     return Suggestions([], words)

@@ -39,11 +39,11 @@ class SpellingIndex:
         # One more column stands for the row -1, which is no word.
         self._of_word = np.pad([log_shares, listed, self.log_probabilities(words)], ((0, 0), (0, 1)))
 
-    def rank(self, terms: Packed, width: int, margin: float) -> Ranking:
+    def rank(self, terms: Packed, width: int, limits: tuple[float, float] = (np.inf, -np.inf)) -> Ranking:
         """For each term, its own row, and up to `width` candidates in no order. Gaps are -1 and -inf."""
         shape, table = (len(terms.keys), width), np.empty((ROOM, ROOM), np.int32)
         found = Ranking(np.empty(shape[0], int), np.full(shape, -1), np.full(shape, -np.inf), np.zeros(shape))
-        kernels.rank(self.arrays, self._errors, terms.letters, terms.starts, margin, _scratch(), table, found)
+        kernels.rank(self.arrays, self._errors, terms.letters, terms.starts, limits, _scratch(), table, found)
         return found
 
     def evidence(self, terms: Packed, ranking: Ranking) -> tuple[Ints, Features]:
@@ -80,10 +80,8 @@ class SpellingIndex:
 
 def _hash_table(words: Packed) -> tuple[Array, Array, Array]:
     """The words' sketches, and the buckets and entries of their hashes."""
-    sketches, found = (
-        np.empty((len(words.keys), 3), int),
-        np.empty(2 * len(words.letters) + len(words.keys), int),
-    )
+    sketches = np.empty((len(words.keys), 3), int)
+    found = np.empty(2 * len(words.letters) + len(words.keys), int)
     found = found[: kernels.describe_all(words.letters, words.starts, SOUNDS, sketches, _scratch(), found)]
     buckets = 1 << max(1, len(found) // 6).bit_length()
     found &= (buckets << 32) - 1

@@ -205,7 +205,7 @@ def rank(
     model: ErrorModel,
     typed: Array,
     starts: Array,
-    margin: float,
+    limits: tuple[float, float],
     hashes: Array,
     table: Array,
     out: Ranking,
@@ -213,12 +213,13 @@ def rank(
     """Fills each term's rows with candidates, and its scores, which start at -inf, with theirs.
 
     A score is the word's prior, plus its weighted sketch features, less the cost of the edits. A candidate is
-    dropped if its rough score, which has no edits, is more than `margin` behind the best.
+    dropped if its rough score, which has no edits, is more than the first of `limits` behind the best, or is
+    below the second.
     """
     sketch = hashes[-3:]
     for term in range(len(starts) - 1):
         first, last, rows, scores = starts[term], starts[term + 1] - 1, out.rows[term], out.scores[term]
-        out.same[term], best, worst = _find(index, typed, first, last), -np.inf, 0
+        out.same[term], worst, (margin, least) = _find(index, typed, first, last), 0, limits
         for probe in range(describe(typed, first, last, model.sounds, sketch, hashes) if first < last else 0):
             bucket = hashes[probe] >> CHECK_BITS & len(index.buckets) - 2
             for at in range(index.buckets[bucket], index.buckets[bucket + 1]):
@@ -226,16 +227,16 @@ def rank(
                     continue
                 row = index.entries[at] & ROW_MASK
                 score = _sketch_score(index, row, sketch, model.rough)
-                if score > max(scores[worst], best - margin):
+                if score > scores[worst] and score > least:
                     place = worst
                     for other in range(len(rows)):
                         place = other if rows[other] == row else place
-                    rows[place], scores[place], best = row, score, max(best, score)
+                    rows[place], scores[place], least = row, score, max(least, score - margin)
                     for other in range(len(rows)):
                         worst = other if scores[other] < scores[worst] else worst
         for place in range(len(rows)):
             row = rows[place]
-            if row < 0 or scores[place] < best - margin:
+            if row < 0 or scores[place] < least:
                 rows[place], scores[place] = -1, -np.inf
                 continue
             start, end = index.starts[row], index.starts[row + 1] - 1

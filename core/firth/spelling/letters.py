@@ -71,11 +71,10 @@ SOUNDS = _sound_table()  # By the classes of a letter and of the next two.
 
 
 class Packed:
-    """Terms as the kernels read them."""
+    """Keys, which `spelled_keys` makes, as the kernels read them."""
 
-    def __init__(self, terms: Sequence[str]) -> None:
-        self.terms, self.keys = terms, spelled_keys(terms)
-        text = "\0".join(["", *self.keys, "\0"])
+    def __init__(self, keys: Sequence[str]) -> None:
+        self.keys, text = keys, "\0".join(["", *keys, "\0"])
         # Zeros lie around each key, and one more start follows the last.
         self.letters = LETTERS.take(np.frombuffer(text.encode("utf-16-le"), np.uint16))
         self.starts = (self.letters[:-1] == 0).nonzero()[0] + 1

@@ -21,9 +21,10 @@ from firth.storage.words import Words
 from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic, key_of, plain
 
 MOST_WORDS = 300_000  # A string that is near a rarer word is more likely a word itself.
-# So many candidates have their edits worked out, if their rough score is within so many nats of the best.
-# Twice as many gain 0.2 points on learners' errors, and take twice as long.
-CANDIDATES, MARGIN = 4, 4.0
+# So many candidates have their edits worked out. Twice as many gain 0.2 points on learners' errors.
+CANDIDATES = 4
+# Their rough score must be within so many nats of the best, and above this. Neither loses 0.1 points there.
+LIMITS = 4.0, -14.0
 # A correction is made if it has these odds against the string being a word of its own. At this value, about
 # one name in seven from Wikipedia is taken for a misspelling.
 LEAST_ODDS = 0.35
@@ -55,27 +56,26 @@ class Speller:
         listed = self.index.word_features["in the dictionary"][:1000]
         self.is_english = "the" in itertools.islice(rows, 3) or bool(listed.sum() > 0.6 * len(listed))
 
-    def correct(self, terms: Sequence[str] | Packed) -> tuple[Ints, Array]:
+    def correct(self, terms: Sequence[str]) -> tuple[Ints, Array]:
         """The row of the word that each term is a misspelling of, or -1, and the probability of that."""
-        terms = _packed(terms)
-        same, places, scores, _ = ranking = self.index.rank(terms, CANDIDATES, MARGIN)
+        same, places, scores, _ = ranking = self.index.rank(packed := _packed(terms), CANDIDATES, LIMITS)
         if not len(near := (places.max(axis=1) >= 0).nonzero()[0]):
             return self.rows[same], SURE * (same >= 0)
-        best, features = self.index.evidence(terms, ranking)
+        best, features = self.index.evidence(packed, ranking)
         weights = _weights("English" if self.is_english else "other", self.size, *features)
         log_odds = weights[2:] @ np.array(list(features.values())) + (weights[0] + weights[1] * self.size)
         odds = self._prior * np.exp(np.minimum(log_odds, 30))
         rows = self.rows[np.where(odds >= LEAST_ODDS, best, -1)]
         confidences = odds / (1 + odds * np.exp(features["rivals"]))
-        listed = set(near[are_listed([terms.keys[at] for at in near.tolist()])].tolist())
+        listed = set(near[are_listed([packed.keys[at] for at in near.tolist()])].tolist())
         for at in (rows >= 0).nonzero()[0].tolist():
-            if self._is_another_word(terms.terms[at], terms.keys[at], self._words[rows[at]], at in listed):
+            if self._is_another_word(terms[at], packed.keys[at], self._words[rows[at]], at in listed):
                 rows[at] = -1
         if listed:  # A dictionary word may have another spelling, as "economise" has "economize".
             owners, columns = (scores[(some := np.array(list(listed)))] > FARTHEST_VARIANT).nonzero()
             owners, others = some[owners], self.rows[places[some[owners], columns]]
             pairs = zip(owners.tolist(), others.tolist(), strict=True)
-            variant = are_listed([f"{terms.keys[at]} {self._words[row].lower()}" for at, row in pairs])
+            variant = are_listed([f"{packed.keys[at]} {self._words[row].lower()}" for at, row in pairs])
             rows[owners[variant]], confidences[owners[variant]] = others[variant], SURE
         stored = same >= 0
         return np.where(stored, self.rows[same], rows), np.where(stored, SURE, confidences * (rows >= 0))
@@ -83,23 +83,23 @@ class Speller:
     def candidates(self, term: str, count: int = 16) -> list[tuple[int, float]]:
         """Rows that may have been meant, the likeliest first, with probabilities that add up to 1."""
         budget.spend(budget.OBJECT * count)
-        packed = Packed(["" if is_ideographic(term[:LONGEST_WORD]) else term])
-        _, (places,), (scores,), _ = self.index.rank(packed, count, np.inf)
+        packed = _packed(["" if is_ideographic(term[:LONGEST_WORD]) else term])
+        _, (places,), (scores,), _ = self.index.rank(packed, count)
         order = np.lexsort((places, -scores))[: np.count_nonzero(places >= 0)]
         probabilities = np.exp(scores[order] - np.logaddexp.reduce(scores))
         return list(zip(self.rows[places[order]].tolist(), probabilities.tolist(), strict=True))
 
-    def split(self, terms: Sequence[str] | Packed, covered: float = 1) -> Ints:
+    def split(self, terms: Sequence[str], covered: float = 1) -> Ints:
         """For each term, the rows of the words that begin and end it, if they cover this share of it.
 
         A part that is missing is -1. By default both are, unless the term is a compound of two words.
         """
-        found = self.index.segment(terms := _packed(terms))
-        return np.where(found[:, 2:] <= (1 - covered) * terms.lengths[:, None], self.rows[found[:, :2]], -1)
+        found = self.index.segment(packed := _packed(terms))
+        return np.where(found[:, 2:] <= (1 - covered) * packed.lengths[:, None], self.rows[found[:, :2]], -1)
 
     def word_log_odds(self, key: str) -> float:
         """The log odds that its letters follow each other as in the vocabulary, and not at random."""
-        return float(self.index.log_probabilities(Packed([key]))[0]) + RANDOM_LETTER * (len(key) + 1)
+        return float(self.index.log_probabilities(_packed([key]))[0]) + RANDOM_LETTER * (len(key) + 1)
 
     def _is_another_word(self, term: str, key: str, word: str, listed: bool) -> bool:
         """Whether `term` is no misspelling of `word`, however alike they are."""
@@ -116,9 +116,9 @@ class Speller:
         return listed and key != other.replace("'", "") and (self.is_english or is_listed(other))
 
 
-def _packed(terms: Sequence[str] | Packed) -> Packed:
-    budget.spend(budget.OBJECT * len(terms.keys if isinstance(terms, Packed) else terms))
-    return terms if isinstance(terms, Packed) else Packed(terms)
+def _packed(terms: Sequence[str]) -> Packed:
+    budget.spend(budget.OBJECT * len(terms))
+    return Packed(spelled_keys(terms))
 
 
 @lru_cache

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.numerics.arrays import Floats, Ints
+from firth.numerics.arrays import Floats
 from firth.oov.pieces import PIECES, Pieces
 from firth.oov.subwords import SUBWORDS, trained_ngrams
 from firth.runtime import budget
 from firth.space import Space
-from firth.spelling.letters import Packed
 from firth.spelling.speller import model_speller
 
 LONGEST = 40  # Anything with more characters is a key, a hash or an address.
@@ -36,38 +35,31 @@ class Estimates:
 
     def __init__(self, space: Space, terms: Sequence[str]) -> None:
         self._words, self._terms, speller = space.words, terms, space.part(model_speller)
-        self.rows, self._confidences = speller.correct(packed := Packed(terms))
+        (self.rows, self._confidences), self._stems = speller.correct(terms), np.full((len(terms), 2), -1)
         self.vectors: Floats = np.zeros((len(terms), space.vectors.dim), np.float32)
-        if SUBWORDS in space.file or PIECES in space.file:
-            self._stems: Ints = np.full((len(terms), 2), -1)
-            self._from_subwords(space)
-            return
-        self._stems = speller.split(packed, LEAST_COVERED)
-        self._composed = (self._stems.max(axis=1) >= 0) & (self.rows < 0)
-        if len(stems := self._stems[self._composed]):
-            both = space.vectors[np.where(stems < 0, stems[:, ::-1], stems).T.ravel()]
-            self.vectors[self._composed] = (both[: len(stems)] + both[len(stems) :]) / 2
-
-    def _from_subwords(self, space: Space) -> None:
         # A number is near every other number and means none of them, so it gets no estimate.
-        places = np.flatnonzero([len(t) <= LONGEST and not any(map(str.isdigit, t)) for t in self._terms])
-        words = [self._terms[at] for at in places.tolist()]
+        at = np.flatnonzero(
+            [len(t) <= LONGEST and (t.isalpha() or not any(map(str.isdigit, t))) for t in terms]
+        )
+        words = [terms[place] for place in at.tolist()]
         if SUBWORDS in space.file:
             budget.spend(10 * budget.OBJECT * len(words))
-            self.vectors[places] = space.part(trained_ngrams).vectors(words)
+            self.vectors[at] = space.part(trained_ngrams).vectors(words)
+        elif PIECES in space.file:
+            self.vectors[at] = sums = space.part(Pieces).sums(pieces := space.part(Pieces).split(words))
+            # A word that the teacher had whole is no misspelling.
+            self.rows[at[np.array([len(ids) == 1 for ids in pieces], bool) & sums.any(axis=1)]] = -1
         else:
-            self.vectors[places] = space.part(Pieces).sums(pieces := space.part(Pieces).split(words))
-            # The teacher had such a word whole, so it is no misspelling.
-            self.rows[
-                places[np.array([len(ids) == 1 for ids in pieces], bool) & self.vectors[places].any(axis=1)]
-            ] = -1
+            self._stems[at] = speller.split(words, LEAST_COVERED)
+            stems = self._stems[at := np.flatnonzero((self._stems.max(axis=1) >= 0) & (self.rows < 0))]
+            first, second = np.where(stems < 0, stems[:, ::-1], stems).T
+            self.vectors[at] = (space.vectors[first] + space.vectors[second]) / 2
         self.vectors[self.rows >= 0] = 0
         self._composed = np.asarray(self.vectors.any(axis=1))
 
     def estimate(self, at: int) -> Estimate | None:
         if (row := int(self.rows[at])) >= 0:
-            return Estimate(
-                self._terms[at], "spelling", [self._words[row]], round(float(self._confidences[at]), 3), row
-            )
+            confidence = round(float(self._confidences[at]), 3)
+            return Estimate(self._terms[at], "spelling", [self._words[row]], confidence, row)
         stems = [self._words[row] for row in self._stems[at].tolist() if row >= 0]
         return Estimate(self._terms[at], "subword", stems, None) if self._composed[at] else None
