@@ -2,6 +2,9 @@
 
 import json
 import logging
+import re
+import subprocess
+import sys
 import tracemalloc
 import zlib
 
@@ -12,11 +15,16 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 import firth
 import firth_trainer
+from firth.build.contents import Contents
+from firth.build.writing import WriteSettings, save
 from firth.errors import InputError
 from firth.numerics.arrays import unit
+from firth.runtime import progress
+from firth.text.weighting import POOLING, pooling_section
 from firth_trainer.distillation import fitting, refining
 from firth_trainer.distillation.sources import Sample, _read_list
 from firth_trainer.distillation.subwords import Subwords, whole_words
+from firth_trainer.distillation.teacher import Transformer
 
 DIM = 24
 TOPICS = {
@@ -142,11 +150,12 @@ def test_another_teachers_vectors_are_not_resumed(tmp_path):
     assert set(first.asked) <= set(second.asked)
 
 
-def test_it_says_how_long_it_will_take_and_keeps_to_the_limit(tmp_path, caplog):
+def test_it_says_how_long_it_will_take_and_keeps_to_the_limit(tmp_path, caplog, monkeypatch):
     teacher = FakeTeacher()
-    with caplog.at_level(logging.INFO, "firth_trainer"):
+    monkeypatch.setattr(progress, "INTERVAL", 0)
+    with caplog.at_level(logging.DEBUG, "firth"):
         distill(sentences(500), tmp_path / "model.firth", teacher, max_sentences=40)
-    assert "texts a second" in caplog.text
+    assert re.search(r"Asking the teacher: .* texts/s, \d+ s left", caplog.text)
     assert sum(" " in text for text in teacher.asked) == 40
 
 
@@ -199,6 +208,62 @@ def test_a_table_is_read_by_its_field(tmp_path):
     (tmp_path / "texts.jsonl").write_text("\n".join(json.dumps({"body": text}) for text in sentences(100)))
     model = distill(tmp_path / "texts.jsonl", tmp_path / "model.firth", field="body")
     assert set(model.space.words) == {*TOPIC_OF, *FILLERS}
+
+
+def test_repeated_fields_are_joined_and_each_is_checked(tmp_path):
+    (table := tmp_path / "t.csv").write_text("subject,body\n" + "cat dog,bank loan\n" * 10)
+    model = distill(table, tmp_path / "m.firth", field=["subject", "body"])
+    assert set(model) == {"cat", "dog", "bank", "loan"}
+    with pytest.raises(InputError, match="nosuch"):
+        distill(table, tmp_path / "m.firth", field=["nosuch", "body"])
+
+
+def test_the_prompt_goes_before_every_text(tmp_path):
+    teacher = FakeTeacher()
+    model = distill(sentences(50), tmp_path / "model.firth", teacher, prompt="query: ")
+    assert {text[:7] for text in teacher.asked} == {"query: "}
+    assert set(model) <= {*TOPIC_OF, *FILLERS}
+
+
+@pytest.fixture(params=["trained", "distilled"])
+def general(request, tmp_path):
+    """A model that has other words too, lacks "yacht", and knows the corpus's words only roughly."""
+    words, teacher = [*FILLERS, *TOPIC_OF, *(f"other{letter}" for letter in "abcdefgh")], FakeTeacher()
+    rows = np.array([teacher.meaning(word) + 0.8 * random_vector(f"rough {word}") for word in words], "f")
+    sections = {POOLING: pooling_section()} if request.param == "distilled" else {}
+    contents = Contents(words, rows[:, ::-1] * 3, np.full(len(words), 50), sections=sections)
+    save(tmp_path / "general.firth", contents, WriteSettings(precision="float32", index="none"))
+    return tmp_path / "general.firth"
+
+
+def test_init_adapts_the_corpus_s_words_and_keeps_the_others(general, tmp_path):
+    before, teacher = firth.open(general), FakeTeacher()
+    corpus = [*sentences(3000), *(f"the yacht {word}." for word in TOPICS["sea"].split())]
+    after = distill(corpus, tmp_path / "adapted.firth", teacher, init=general)
+    assert list(after) == [*before, "yacht"]
+    np.testing.assert_allclose(after["othera"], before["othera"], rtol=1e-5)
+    assert min(unit(after[word]) @ unit(before[word]) for word in TOPIC_OF) > 0.5  # The axes are the same.
+    assert agreement(after) > agreement(before) + 0.1
+    assert TOPIC_OF[after.neighbors("yacht", k=1)[0].word] == "sea"
+    assert set(teacher.asked) <= {*corpus, *after} - {"othera"}
+
+
+def test_init_with_a_few_texts_asks_little_and_moves_nothing(general, tmp_path):
+    before, teacher = firth.open(general), FakeTeacher()
+    after = distill(sentences(4), tmp_path / "adapted.firth", teacher, init=general)
+    assert len(teacher.asked) <= 4 * 6
+    np.testing.assert_allclose(after.space.vectors[:], before.space.vectors[:], atol=1e-4)
+
+
+def test_init_refuses_what_would_change_the_space(general, tmp_path):
+    for message, corpus, options in [
+        ("has 24 dimensions", sentences(5), {"dim": 8}),
+        ("blend= has no effect", sentences(5), {"blend": general}),
+        ("without a corpus", None, {}),
+        ("shares no word", ["zzz yyy"], {}),
+    ]:
+        with pytest.raises(InputError, match=message):
+            distill(corpus, tmp_path / "adapted.firth", init=general, **options)
 
 
 def test_a_blend_brings_in_what_the_other_model_knows(path, tmp_path, make_model):
@@ -273,7 +338,7 @@ def test_the_solver_reaches_the_ridge_solution():
     goals, prior = rng.standard_normal((200, 3), "f"), rng.standard_normal((30, 3), "f")
     dense = bags.toarray()
     exact = np.linalg.solve(dense.T @ dense + 8 * np.eye(30), dense.T @ goals + 8 * prior)
-    np.testing.assert_allclose(fitting.solve_ridge(bags, goals, prior, prior, 8), exact, atol=0.01)
+    np.testing.assert_allclose(fitting.solve_ridge(bags, goals, prior, 8), exact, atol=0.01)
 
 
 def test_the_gradient_is_that_of_the_divergence():
@@ -326,6 +391,54 @@ def test_the_command_distils_a_plain_bert_from_a_folder(tmp_path, shell):
     done = shell("distill", folder, tmp_path / "corpus.txt", "-o", tmp_path / "m.firth", "--json")
     assert json.loads(done.stdout).items() >= {"teacher": "bert", "dim": 32, "sentences": 300}.items()
     assert firth.open(tmp_path / "m.firth").text_rank("cat", ["bank loan", "cat dog"])[0].text == "cat dog"
+
+
+def word_tokenizer(*special):
+    pieces = [*special, ".", *FILLERS, *TOPIC_OF]
+    tokenizer = Tokenizer(models.WordPiece({p: n for n, p in enumerate(pieces)}, unk_token=special[0]))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    return tokenizer
+
+
+@pytest.mark.system
+def test_a_half_precision_teacher_with_no_padding_token_runs_at_full_precision(tmp_path):
+    import torch
+    import transformers
+
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=word_tokenizer("<end>"))
+    tokenizer.save_pretrained(tmp_path)
+    config = transformers.GPT2Config(vocab_size=len(tokenizer), n_embd=32, n_layer=1, n_head=2)
+    model = transformers.GPT2Model(config).to(torch.bfloat16).eval()
+    model.save_pretrained(tmp_path)
+    texts = ["cat dog bank", "soup", "the ship"]
+    with torch.no_grad():
+        expected = [model.float()(torch.tensor([tokenizer.encode(t)]))[0][0].mean(axis=0) for t in texts]
+    np.testing.assert_allclose(Transformer(str(tmp_path)).embed(texts), expected, atol=1e-4)
+
+
+@pytest.mark.system
+def test_a_static_model_that_cannot_be_converted_is_distilled_without_torch_in_this_process(tmp_path):
+    from sentence_transformers import SentenceTransformer, models
+
+    layers = [models.StaticEmbedding(word_tokenizer("[UNK]"), embedding_dim=16), models.Dense(16, 4)]
+    SentenceTransformer(modules=layers).save(str(tmp_path / "dense"), create_model_card=False)
+    program = (
+        "import sys, firth_trainer; firth_trainer.distill('dense', None, 'm.firth'); print(*sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, check=True)
+    assert b"torch" not in done.stdout.split()
+    assert firth.open(tmp_path / "m.firth")["cat"].shape == (4,)
+
+
+@pytest.mark.system
+def test_a_teachers_own_code_runs_only_if_it_is_trusted(tmp_path):
+    classes = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
+    (tmp_path / "own.py").write_text("raise ValueError('the code ran')")
+    with pytest.raises(InputError, match=r"code of its own. If you trust .* trust_code=True"):
+        distill(None, tmp_path / "m.firth", tmp_path)
+    with pytest.raises(InputError, match="the code ran"):
+        distill(None, tmp_path / "m.firth", tmp_path, trust_code=True)
 
 
 def test_a_list_with_counts_on_most_lines_is_refused(tmp_path):

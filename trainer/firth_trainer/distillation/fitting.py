@@ -1,21 +1,32 @@
-"""Moves word vectors so that the sum of a sentence's words points where the teacher puts that sentence."""
+"""Fits word vectors so that their sums point where the teacher puts sentences, and reduces them by PCA."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from firth.errors import InputError, option
 from firth.numerics.arrays import Array, Floats, blocks, unit
+from firth.numerics.conjugate_gradients import conjugate_gradients
+from firth.numerics.pca import whitening
+from firth.oov.resolver import Resolver
 from firth.runtime.progress import Progress
+from firth.space import Space
+from firth_trainer.corpus.encoded import Vocabulary
 
 SMOOTHING = 1e-3  # of smooth inverse frequency weights (Arora et al. 2017)
 MAP_RIDGE, WORD_RIDGE = 30.0, 8.0  # each is about how many sentences it takes to outweigh the start
-ROUNDS, STEPS = 2, 5
+FEW_SENTENCES = 50  # In the mean that centres the sentences, the words' own mean weighs as this many.
+ROUNDS, STEPS = 2, 6
+COMMON_WORDS = 40_000  # the means and the principal axes are those of this many words, the most frequent
+BLEND_LENGTH = (0.3 / 0.7) ** 0.5  # The other model gives 30% of a word's squared length.
+TRUSTED_COUNT = 15  # a word that the other model saw this often gets half of its vector from there
+WHITENING = 0.15  # a direction of the texts is divided by its variance to this power
 
 
-class Lesson(NamedTuple):
+class Examples(NamedTuple):
     """What the teacher said. Its vectors are centred, and at length 1."""
 
     alone: Floats  # of each word by itself
@@ -24,32 +35,37 @@ class Lesson(NamedTuple):
     targets: Floats  # of each sentence
 
 
-def bags_of(
-    sentences: Sequence[str], words: Sequence[str], width: int, tokenize: Callable[[str], list[str]]
-) -> sparse.csr_array:
+def examples_of(seen: Vocabulary, alone: Floats, sentences: list[list[str]], targets: Floats) -> Examples:
+    """`alone` may have more rows than there are words. Sentences with none of the words are left out."""
+    mean = (targets.sum(axis=0) + FEW_SENTENCES * alone.mean(axis=0)) / (len(targets) + FEW_SENTENCES)
+    shares = np.pad(seen.counts / seen.counts.sum(), (0, len(alone) - len(seen.words)))
+    weights = (SMOOTHING / (SMOOTHING + shares[:, None])).astype(np.float32)
+    bags = bags_of(sentences, seen.words, len(alone))
+    useful = np.flatnonzero(np.diff(bags.indptr))
+    return Examples(centred(alone), weights, bags[useful], unit(targets[useful] - mean))
+
+
+def bags_of(sentences: Sequence[list[str]], words: Sequence[str], width: int) -> sparse.csr_array:
     """A row for each sentence, with the root of each word's count in it, as `encode` weighs them."""
     places = {word: place for place, word in enumerate(words)}
-    columns, counts, starts = list[int](), list[int](), [0]
-    for sentence in sentences:
-        counted = Counter(places[token] for token in tokenize(sentence) if token in places)
-        columns += counted
-        counts += counted.values()
-        starts.append(len(columns))
-    arrays = np.sqrt(np.array(counts, np.float32)), np.array(columns, np.int32), np.array(starts, np.int32)
-    return sparse.csr_array(arrays, (len(sentences), width))
+    return counts_of([[places[t] for t in tokens if t in places] for tokens in sentences], width).sqrt()
 
 
-def frequency_weights(shares: Array) -> Floats:
-    return np.asarray(SMOOTHING / (SMOOTHING + shares), np.float32)[:, None]
+def counts_of(lists: Sequence[list[int]], width: int) -> sparse.csr_array:
+    """A row for each list, with how often it has each number."""
+    columns, starts = np.fromiter(chain.from_iterable(lists), np.int32), np.cumsum([0, *map(len, lists)])
+    counts = sparse.csr_array((np.ones(len(columns), "f"), columns, starts), (len(lists), width))
+    counts.sum_duplicates()
+    return counts
 
 
-def fit_rows(views: Sequence[Floats], lesson: Lesson) -> Floats:
+def fit_rows(views: Sequence[Floats], examples: Examples) -> Floats:
     """Rows whose lengths are their weights. `views` describe the words; the first is the teacher's.
 
     One linear map of the views is fitted first, which also helps the words that no sentence has. Then each
     word is fitted by itself, by ridge regression toward that start.
     """
-    _, weights, bags, targets = lesson
+    _, weights, bags, targets = examples
     start = views[0] * weights
     if not len(targets):
         return start
@@ -66,7 +82,7 @@ def fit_rows(views: Sequence[Floats], lesson: Lesson) -> Floats:
             sums = bags @ rows
             agreement = max(float(np.vecdot(unit(sums), targets).mean()), 0.5)
             goals = targets * (np.linalg.norm(sums, axis=1, keepdims=True) / agreement)
-            rows = solve_ridge(bags, goals, start, rows, WORD_RIDGE)
+            rows = solve_ridge(bags, goals, start, WORD_RIDGE)
             progress.advance()
     return rows
 
@@ -82,34 +98,79 @@ def _shared_map(features: Floats, bags: sparse.csr_array, goals: Floats) -> Floa
     return np.linalg.solve(gram, products).astype(np.float32)
 
 
-def solve_ridge(bags: sparse.csr_array, goals: Floats, prior: Floats, guess: Floats, ridge: float) -> Floats:
-    """Nears the rows that minimise |bags @ rows - goals|² + ridge |rows - prior|², from `guess`.
-
-    These are conjugate gradients with a diagonal preconditioner, for every dimension at once.
-    """
-    used = np.unique(bags.indices)
-    bags, rows = bags[:, used], guess[used]
-    transposed, diagonal = bags.T.tocsr(), np.asarray(bags.power(2).sum(axis=0) + ridge, np.float32)[:, None]
-    residual = transposed @ (goals - bags @ rows) - ridge * (rows - prior[used])
-    direction = residual / diagonal
-    size = _column_dots(residual, direction)
-    for _ in range(STEPS):
-        image = transposed @ (bags @ direction) + ridge * direction
-        step = size / _column_dots(direction, image)
-        rows += step * direction
-        residual -= step * image
-        scaled = residual / diagonal
-        size, last = _column_dots(residual, scaled), size
-        direction = scaled + size / last * direction
-    solved = prior.copy()
-    solved[used] = rows
-    return solved
+def solve_ridge(bags: sparse.csr_array, goals: Floats, prior: Floats, ridge: float) -> Floats:
+    """Nears the rows that minimise |bags @ rows - goals|² + ridge |rows - prior|²."""
+    transposed, diagonal = bags.T.tocsr(), bags.power(2).sum(axis=0) + ridge
+    pull = transposed @ (goals - bags @ prior)
+    return prior + conjugate_gradients(lambda x: transposed @ (bags @ x) + ridge * x, pull, diagonal, STEPS)
 
 
 def typical_length(rows: Floats) -> float:
     return float(np.median(np.linalg.norm(rows, axis=1))) or 1.0
 
 
-def _column_dots(first: Floats, second: Floats) -> Floats:
-    """Never zero, since a teacher may have dead dimensions."""
-    return np.asarray(np.einsum("nd,nd->d", first, second) + 1e-20, np.float32)
+class Blend(NamedTuple):
+    rows: Floats  # centred, at length 1; zeros for a word that the other model lacks
+    trust: Floats  # a column, from 0 to 1
+
+    def completed(self, directions: Floats) -> Floats:
+        """Where the other model saw a word seldom or never, its row is predicted from `directions`."""
+        return unit(self.trust * self.rows + (1 - self.trust) * predicted(directions, *self))
+
+
+def centred(rows: Floats) -> Floats:
+    """The rows less their mean, at length 1. The mean of only a few words is shrunk toward zero."""
+    return unit(rows - rows[:COMMON_WORDS].sum(axis=0) / (min(len(rows), COMMON_WORDS) + 10))
+
+
+def blend_of(space: Space, words: Sequence[str], width: int) -> Blend:
+    """Another model's vectors for `words`, padded with rows of zeros up to `width`."""
+    find = space.part(Resolver).find
+    found = np.array([find(word) for word in words])
+    places = np.flatnonzero((found >= 0) & (space.vectors.scales[found] > 0))
+    if space.items or len(places) < 2:
+        raise InputError(
+            f"The model of {option('blend')} shares no words with the corpus. Train it on the same text."
+        )
+    rows, trust = np.zeros((width, space.vectors.dim), np.float32), np.zeros((width, 1), np.float32)
+    rows[places] = centred(space.vectors.unit(found[places]))
+    counts = np.inf if space.frequency.counts is None else space.frequency.counts[found[places]].astype("f")
+    trust[places, 0] = 1 - TRUSTED_COUNT / (TRUSTED_COUNT + counts)
+    return Blend(rows, trust)
+
+
+def predicted(features: Floats, goals: Floats, trust: Array) -> Floats:
+    """All the `goals`, as ridge regression on the common words gives them. `trust` weighs each word."""
+    weighted = features[:COMMON_WORDS] * trust[:COMMON_WORDS] ** 2
+    gram = weighted.T @ features[:COMMON_WORDS] + np.eye(features.shape[1], dtype=np.float32)
+    return np.asarray(features @ np.linalg.solve(gram, weighted.T @ goals[:COMMON_WORDS]), np.float32)
+
+
+def reduced(directions: Floats, blend: Blend | None, dim: int) -> Floats:
+    """Unit rows on the first principal axes of `directions` and the other model's rows, side by side."""
+    if blend:
+        directions = np.hstack([directions, blend.completed(directions) * BLEND_LENGTH])
+    common = directions[:COMMON_WORDS]
+    return unit(directions @ whitening(common.T @ common, 0, dim=dim)[0])
+
+
+def text_projection(small: Floats, full: Floats, bags: sparse.csr_array) -> tuple[Floats, Floats]:
+    """The map that brings sums of `small` rows nearest to those of the `full` ones, partly whitened.
+
+    It lets words be compared in the blend's measure and texts in the teacher's. It is given as a rotation
+    and a gain for each dimension, which is all that cosines depend on.
+    """
+    dim = small.shape[1]
+    # Each common word counts as a short text too, so that a small corpus leaves no direction unknown.
+    words, goals = unit(small[:COMMON_WORDS]), unit(full[:COMMON_WORDS])
+    share = min(1.0, 10 * dim / len(words))
+    gram, products = share * (words.T @ words) + 1e-3 * np.eye(dim), share * (words.T @ goals).astype("d")
+    for block in blocks(bags.shape[0], dim, 1 << 22):
+        sums = unit(bags[block] @ small)
+        gram += sums.T @ sums
+        products += sums.T @ unit(bags[block] @ full)
+    mapped = np.linalg.solve(gram, products)
+    axes, gains = whitening(mapped.T @ gram @ mapped, WHITENING, floor=0.05, dim=dim)
+    rotation, gains, _ = np.linalg.svd(mapped @ axes * gains)
+    # No direction may vanish, or a word that lies along it would need an endless length.
+    return rotation.astype("f"), np.maximum(gains / gains.mean(), 0.1).astype("f")

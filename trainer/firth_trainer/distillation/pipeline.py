@@ -3,36 +3,36 @@
 import logging
 import os
 import unicodedata
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import firth
+from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.errors import InputError, option, quoted
 from firth.io.atomic import check_model_output
 from firth.numerics.arrays import Floats, Ints, unit
 from firth.oov.pieces import PIECES
-from firth.space import Space
+from firth.runtime.threads import thread_limit
 from firth.text.fitting import POOLING
 from firth.text.weighting import pooling_section
-from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
+from firth.tokenization.tokenizer import TOKENIZERS
 from firth_trainer.corpus.encoded import Vocabulary
 from firth_trainer.corpus.inputs import Source
-from firth_trainer.distillation.cache import cache_path, teacher_vectors
-from firth_trainer.distillation.fitting import Lesson, bags_of, fit_rows, frequency_weights, typical_length
-from firth_trainer.distillation.reduction import blend_of, centred, completed, reduced, text_projection
-from firth_trainer.distillation.refining import refined
+from firth_trainer.distillation.fitting import blend_of, examples_of, fit_rows, reduced
+from firth_trainer.distillation.refining import adapted, fit_texts
 from firth_trainer.distillation.settings import DIM, DistillSettings
-from firth_trainer.distillation.sources import Material, of_list, read_material
-from firth_trainer.distillation.subwords import Subwords, whole_words
-from firth_trainer.distillation.teacher import Teacher, Transformer
+from firth_trainer.distillation.sources import Material, read_material
+from firth_trainer.distillation.subwords import Subwords
+from firth_trainer.distillation.teacher import Teacher, Transformer, teacher_vectors
 from firth_trainer.memory import require_memory
+from firth_trainer.predictive.continuing import Start
+from firth_trainer.settings import TrainSettings
 
 log = logging.getLogger(__name__)
-FEW_SENTENCES = 50  # In the mean that centres the sentences, the words' own mean weighs as this many.
 MOST_ALIKE = 20  # So many words may share a vector because the teacher ignores case and accents.
 
 
@@ -45,54 +45,55 @@ def distill_to_file(
 ) -> dict[str, Any]:
     """Gives the summary of the run."""
     check_model_output(output, settings.blend, settings.words)
-    other = firth.open(settings.blend).space if settings.blend else None
-    teacher = teacher if isinstance(teacher, Teacher) else Transformer(teacher)
-    material = read_material(corpus, settings, output.parent)
-    if material is None:
-        listed = dict.fromkeys(whole_words(teacher.tokenizer_json) if teacher.tokenizer_json else (), 0)
-        material = of_list(listed, settings.tokenizer or IMPORTED, settings.max_words)
-    words, fold = material.vocabulary.words, TOKENIZERS[material.tokenizer].fold
-    subwords = Subwords(teacher.tokenizer_json, words, fold) if teacher.tokenizer_json else None
-    pieces = subwords.texts if subwords else []
-    blend = blend_of(other, words, len(words) + len(pieces)) if other else None
-    dim = _checked_dim(teacher, settings.dim, len(words) + len(pieces), len(material.sentences), other)
-
-    lesson = take_lesson(teacher, material, pieces, cache_path(output))
-    kept = _readable(material.vocabulary, lesson.alone[: len(words)])
-    full = fit_rows([lesson.alone, *([completed(blend, lesson.alone)] if blend else ())], lesson)
-    rows, projection = fit_texts(reduced(unit(full), blend, dim), full, lesson)
-
-    sections = {POOLING: pooling_section(projection)}
-    if subwords:
-        sections[PIECES] = subwords.section(rows[len(words) :], rows[: len(words)])
-    made = {"command": "distill", "teacher": teacher.name, "dim": dim, "sentences": len(lesson.targets)}
-    stored = Vocabulary([words[row] for row in kept], material.vocabulary.counts[kept])
-    material = replace(material, vocabulary=stored)
-    contents = material.contents(rows[kept], made | {"blended": other is not None}, sections)
-    save(output, contents, writing)
-    cache_path(output).unlink()
+    cache = output.with_name(f"{output.name}.teacher.checkpoint")
+    if settings.init and settings.blend:
+        raise InputError(f"{option('blend')} has no effect with {option('init')}. Leave it out.")
+    inherited = TrainSettings(dim=settings.dim, tokenizer=settings.tokenizer)
+    start = Start(settings.init, inherited) if settings.init else None
+    with thread_limit(writing.threads), ExitStack() as stack:
+        if not isinstance(teacher, Teacher):
+            teacher = Transformer(os.fspath(teacher), settings.trust_code)
+            stack.callback(teacher.close)
+        material = read_material(corpus, settings, start, teacher.tokenizer_json, output.parent)
+        contents = _distilled(teacher, material, settings, start, cache)
+    save(output, contents, writing.like(start.space) if start else writing)
+    cache.unlink()
     return contents.made[-1]
 
 
-def take_lesson(teacher: Teacher, material: Material, pieces: list[str], cache: Path) -> Lesson:
-    """The `pieces` follow the words through every step, as rare words that no sentence has."""
-    words, counts = material.vocabulary.words, material.vocabulary.counts
-    entries = [*map(spelled_out, words), *pieces]
-    alone, targets = np.split(teacher_vectors(teacher, entries + material.sentences, cache), [len(entries)])
-    mean = (targets.sum(axis=0) + FEW_SENTENCES * alone.mean(axis=0)) / (len(targets) + FEW_SENTENCES)
-    bags = bags_of(material.sentences, words, len(entries), TOKENIZERS[material.tokenizer])
-    useful = np.flatnonzero(np.diff(bags.indptr))
-    weights = frequency_weights(np.pad(counts / counts.sum(), (0, len(pieces))))
-    return Lesson(centred(alone), weights, bags[useful], unit(targets[useful] - mean))
+def _distilled(
+    teacher: Teacher, material: Material, settings: DistillSettings, start: Start | None, cache: Path
+) -> Contents:
+    seen, sentences, tokenizer, phrases, summary = material
+    words, own = seen.words, teacher.tokenizer_json if not start else None
+    subwords = Subwords(own, words, TOKENIZERS[tokenizer].fold) if own else None
+    # The pieces follow the words through every step, as rare words that no sentence has.
+    entries = [*map(spelled_out, words), *(subwords.texts if subwords else ())]
+    blend = blend_of(firth.open(settings.blend).space, words, len(entries)) if settings.blend else None
 
+    # Impossible settings are refused before the teacher's slow work.
+    most = teacher.embed(["word"]).shape[1]
+    if (dim := start.space.vectors.dim if start else settings.dim or min(DIM, most)) > most and not start:
+        raise InputError(f"The teacher has only {most} dimensions. Lower {option('dim', dim)}.")
+    needed = len(entries) * (7 * most + 5 * (blend.rows.shape[1] if blend else 0)) + len(sentences) * 5 * most
+    advice = f"Lower {option('max_words')} or {option('max_sentences')}."
+    require_memory(4 * needed, f"{len(entries):,} words and {len(sentences):,} sentences", advice)
 
-def fit_texts(directions: Floats, full: Floats, lesson: Lesson) -> tuple[Floats, Floats]:
-    """The model's rows, near these unit `directions`, and the projection that its texts get."""
-    lengths = np.linalg.norm(full, axis=1, keepdims=True)
-    projection = text_projection(directions * lengths, full, lesson.bags)
-    rows = directions * (lengths / (np.linalg.norm(directions @ projection, axis=1, keepdims=True) + 1e-9))
-    rows = refined(rows, projection, lesson.bags, lesson.targets)
-    return rows / typical_length(rows @ projection), projection
+    texts = [settings.prompt + text for text in entries + sentences]
+    alone, targets = np.split(teacher_vectors(teacher, texts, cache), [len(entries)])
+    examples = examples_of(seen, alone, [phrases.join(TOKENIZERS[tokenizer](s)) for s in sentences], targets)
+    kept = _readable(seen, alone[: len(words)])
+    made = {"command": "distill", "teacher": teacher.name, "dim": dim, "sentences": len(examples.targets)}
+    made |= summary | {"words": len(kept), "blended": blend is not None}
+    if start:
+        return adapted(start, seen, kept, examples, made)
+    full = fit_rows([examples.alone, *([blend.completed(examples.alone)] if blend else ())], examples)
+    rows, gains = fit_texts(reduced(unit(full), blend, dim), full, examples)
+    sections = {POOLING: pooling_section(np.diag(gains))}
+    if subwords:
+        sections[PIECES] = subwords.section(rows[len(words) :], rows[: len(words)])
+    stored, counts = [words[row] for row in kept], seen.counts[kept]
+    return Contents(stored, rows[kept], counts, tokenizer=tokenizer, sections=sections, made=[made])
 
 
 def spelled_out(word: str) -> str:
@@ -102,17 +103,6 @@ def spelled_out(word: str) -> str:
     if unicodedata.category(word[0]) == "So":
         return f"{unicodedata.name(word[0], word).lower()} emoji"
     return word.replace("_", " ")
-
-
-def _checked_dim(teacher: Teacher, dim: int | None, entries: int, sentences: int, other: Space | None) -> int:
-    """The model's dimensions. Impossible settings are refused here, before the teacher's slow work."""
-    most = teacher.embed(["word"]).shape[1]
-    if dim and dim > most:
-        raise InputError(f"The teacher has only {most} dimensions. Lower {option('dim', dim)}.")
-    needed = 4 * (entries * (7 * most + 5 * (other.vectors.dim if other else 0)) + sentences * 5 * most)
-    advice = f"Lower {option('max_words')} or {option('max_sentences')}."
-    require_memory(needed, f"{entries:,} words and pieces, and {sentences:,} sentences,", advice)
-    return dim or min(DIM, most)
 
 
 def _readable(vocabulary: Vocabulary, vectors: Floats) -> Ints:

@@ -13,7 +13,8 @@ DIM = 256
 
 class DistillSettings(Settings):
     field: Annotated[
-        str | None, Field(description="The field of JSON Lines, or the column of a CSV, that holds the text.")
+        str | list[str] | None,
+        Field(description="The JSON field or CSV column with the text. Repeat it to join several."),
     ] = None
     tokenizer: Annotated[
         TokenizerName | None, Field(description="How the corpus is split into words, as in firth train.")
@@ -24,10 +25,7 @@ class DistillSettings(Settings):
     ] = None
     min_count: Annotated[
         int | None,
-        Field(
-            ge=1,
-            description="Drop the corpus's words that occur fewer times. Default: 1 to 5, by its size.",
-        ),
+        Field(ge=1, description="Drop the corpus's words with fewer uses. Default: 1 to 5, by its size."),
     ] = None
     max_words: Annotated[
         int, Field(ge=2, description="Keep only this many words: those of --words, then the most frequent.")
@@ -43,3 +41,8 @@ class DistillSettings(Settings):
         Path | None,
         Field(description="A .firth model, trained on your own text, whose vectors are mixed in."),
     ] = None
+    init: Annotated[
+        Path | None, Field(description="Adapt this model, or builtin, to the corpus. Its words stay.")
+    ] = None
+    prompt: Annotated[str, Field(description='What the teacher wants before a text, as "query: ".')] = ""
+    trust_code: Annotated[bool, Field(description="Run the Python code that the teacher comes with.")] = False

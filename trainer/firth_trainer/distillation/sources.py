@@ -1,23 +1,19 @@
 """The words to store and the sentences to fit, from a corpus, a word list or the teacher's own tokeniser."""
 
-import heapq
-import logging
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
-from firth.build.contents import Contents
 from firth.errors import InputError, option, quoted
 from firth.io.delimited import PADDING
 from firth.io.word_lists import COUNTED, read_word_list
-from firth.numerics.arrays import Array, Floats
-from firth.storage.layout import Section
+from firth.tokenization.phrases import Phrases, stored_phrases
 from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
 from firth_trainer.corpus.encoded import Vocabulary
 from firth_trainer.corpus.inputs import Source, entries_in, paths_in
@@ -25,76 +21,69 @@ from firth_trainer.corpus.loading import Needs, read_corpus
 from firth_trainer.corpus.settings import CorpusSettings, SourceSettings
 from firth_trainer.corpus.sources import Document, SourceReader, find_files
 from firth_trainer.distillation.settings import DistillSettings
+from firth_trainer.distillation.subwords import whole_words
+from firth_trainer.predictive.continuing import Start
 
-log = logging.getLogger(__name__)
 # One sentence. The teacher is slow on long texts, so it is cut at a space near 300 characters.
 SENTENCE = re.compile(r"\S(?:.{10,300}?(?:[.?!](?=\s)|[。？！।؟])|.{0,300}(?=\s|$)|.{300})")
 ZIPF_TOKENS = 1e8  # a list without counts is taken to come from a text this long
 
 
-@dataclass
-class Material:
+class Material(NamedTuple):
     vocabulary: Vocabulary
     sentences: list[str]
     tokenizer: str
-    summary: dict[str, Any] = field(default_factory=dict)
-
-    def contents(self, rows: Floats, made: dict[str, Any], sections: dict[str, Section]) -> Contents:
-        """A model of these words."""
-        words, counts = self.vocabulary.words, self.vocabulary.counts
-        made = made | {"words": len(words)} | self.summary
-        return Contents(words, rows, counts, tokenizer=self.tokenizer, sections=sections, made=[made])
+    phrases: Phrases
+    summary: dict[str, Any]
 
 
 class Sample:
-    """The `size` distinct sentences with the highest hashes: a fair sample that every run repeats."""
+    """The `size` distinct sentences with the lowest hashes: a fair sample that every run repeats."""
 
     def __init__(self, size: int) -> None:
-        self._size, self._kept = size, set[str]()
-        self._heap: list[tuple[int, str]] = []
+        self._size, self._kept = size, set[bytes]()
 
     def add(self, text: str) -> None:
-        for sentence in SENTENCE.findall(text) if self._size else ():
-            encoded = sentence.strip().encode(errors="replace")
-            key, full = xxhash.xxh3_64_intdigest(encoded), len(self._heap) == self._size
-            if (not full or key > self._heap[0][0]) and (sentence := encoded.decode()) not in self._kept:
-                self._kept.add(sentence)
-                heapq.heappush(self._heap, (key, sentence))
-                if full:
-                    self._kept.remove(heapq.heappop(self._heap)[1])
+        self._kept.update(sentence.strip().encode(errors="replace") for sentence in SENTENCE.findall(text))
+        if len(self._kept) > 2 * self._size:
+            self._kept = set(map(str.encode, self.sentences()))
 
     def sentences(self) -> list[str]:
-        return [sentence for _, sentence in sorted(self._heap, reverse=True)]
+        return list(map(bytes.decode, sorted(self._kept, key=xxhash.xxh3_64_intdigest)[: self._size]))
 
 
-def read_material(corpus: Source | None, settings: DistillSettings, folder: Path) -> Material | None:
-    """None if there is neither a corpus nor a word list."""
-    tokenizer = settings.tokenizer or IMPORTED
+def read_material(
+    corpus: Source | None, settings: DistillSettings, start: Start | None, pieces: str | None, folder: Path
+) -> Material:
+    """With neither a corpus nor a word list, the words come from `pieces`, the teacher's tokeniser."""
+    tokenizer = start.settings.tokenizer if start else settings.tokenizer
     listed = _read_list(settings.words) if settings.words else {}
     if corpus is None:
-        for name in ("field", "min_count"):
+        for name in ("field", "min_count", "init"):
             if getattr(settings, name) is not None:
                 raise InputError(f"{option(name)} has no effect without a corpus. Leave it out.")
-        return of_list(listed, tokenizer, settings.max_words) if listed else None
+        listed = listed or dict.fromkeys(whole_words(pieces) if pieces else (), 0)
+        counts = _list_counts(_folded(listed, tokenizer or IMPORTED))
+        kept = sorted(counts, key=lambda word: -counts[word])[: settings.max_words]
+        return Material(_ranked(kept, counts), [], tokenizer or IMPORTED, Phrases([]), {})
 
-    sample = Sample(settings.max_sentences)
-    paths, corpus = paths_in(corpus)
+    sample, (paths, corpus) = Sample(settings.max_sentences), paths_in(corpus)
     if paths is None:
         SourceSettings(field=settings.field).refuse(["field"], "on texts that come from Python")
         entries = entries_in(corpus)[1]
         texts: Iterable[str] = (text if isinstance(text, str) else " ".join(text) for _, text in entries)
     else:
-        reader = SourceReader(find_files(paths), SourceSettings(field=settings.field), Counter())
-        texts = reader.fragments()
+        texts = SourceReader(find_files(paths), SourceSettings(field=settings.field), Counter()).fragments()
 
     def sampled() -> Iterator[Document]:
         for text in texts:
             sample.add(text)
             yield Document("", text)
 
-    reading = CorpusSettings(tokenizer=settings.tokenizer, min_count=settings.min_count)
-    known = set(_folded(listed, tokenizer))
-    read = read_corpus(sampled(), reading, Needs(known=known, folder=folder))
+    phrases = stored_phrases(start.space) if start else []
+    known = {*_folded(listed, tokenizer or IMPORTED), *(start.rows if start else ())}
+    reading = CorpusSettings(tokenizer=tokenizer, min_count=settings.min_count)
+    read = read_corpus(sampled(), reading, Needs(known=known, phrases=phrases, folder=folder))
     counts = dict(zip(read.vocabulary.words, read.vocabulary.counts.tolist(), strict=True))
     wanted = _folded(listed, read.tokenizer)
     for word, count in wanted.items():
@@ -102,24 +91,18 @@ def read_material(corpus: Source | None, settings: DistillSettings, folder: Path
     kept = sorted(counts, key=lambda word: (word not in wanted, -counts[word]))[: settings.max_words]
     names = [path.absolute().name.encode(errors="replace").decode() for path in (paths or [])[:10]]
     summary = {"corpus": names, "tokens": read.summary["tokens"], "min_count": read.summary["min_count"]}
-    return Material(_ranked(kept, counts), sample.sentences(), read.tokenizer, summary)
+    return Material(_ranked(kept, counts), sample.sentences(), read.tokenizer, Phrases(phrases), summary)
 
 
-def of_list(listed: dict[str, int], tokenizer: str, most: int) -> Material:
+def _list_counts(counts: dict[str, int]) -> dict[str, int]:
     """Without counts, the order is taken for that of frequency, unless it is alphabetical."""
-    counts = _folded(listed, tokenizer)
-    if len(counts) < 2:
+    if len(words := list(counts)) < 2:
         raise InputError(f"A model needs two words or more. Give a corpus, or a longer {option('words')}.")
-    if not any(counts.values()):
-        counts = dict(zip(counts, _guess_counts(list(counts)).tolist(), strict=True))
-    return Material(_ranked(sorted(counts, key=lambda word: -counts[word])[:most], counts), [], tokenizer)
-
-
-def _guess_counts(words: list[str]) -> Array:
-    ranks = np.arange(1, len(words) + 1)
+    if any(counts.values()):
+        return counts
     if np.mean(np.array(words[:-1]) <= np.array(words[1:])) > 0.9:
-        return np.ones_like(ranks)
-    return np.ceil(ZIPF_TOKENS / (ranks + 2.7) / 10).astype(np.int64)
+        return dict.fromkeys(words, 1)
+    return {word: math.ceil(ZIPF_TOKENS / (rank + 2.7) / 10) for rank, word in enumerate(words, 1)}
 
 
 def _ranked(words: Iterable[str], counts: dict[str, int]) -> Vocabulary:
@@ -145,8 +128,8 @@ def _read_list(path: Path) -> dict[str, int]:
 
 def _folded(listed: dict[str, int], tokenizer: str) -> dict[str, int]:
     """The words as texts are matched with them: folded, and a phrase joined by underscores."""
-    counts: dict[str, int] = {}
+    counts = Counter[str]()
     for entry, count in listed.items():
         if word := "_".join(TOKENIZERS[tokenizer].fold(entry).split()):
-            counts[word] = counts.get(word, 0) + count
+            counts[word] += count
     return counts

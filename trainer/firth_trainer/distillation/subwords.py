@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import orjson
 import regex
-from scipy import sparse
 from tokenizers import Tokenizer, pre_tokenizers
 
+from firth.formats import static_words
 from firth.numerics.arrays import Floats
 from firth.oov.pieces import pieces_section
 from firth.storage.layout import Section
-from firth_trainer.distillation.fitting import solve_ridge
+from firth_trainer.distillation.fitting import counts_of, solve_ridge
 
 COMMON_PIECES = 30_000  # kept besides those that the stored words need; a multilingual teacher has 250,000
 LETTERS = regex.compile(r"[\p{L}\p{M}]+")
@@ -34,28 +34,25 @@ class Subwords:
         # These get no vector, but other pieces are merged from them.
         silent = sorted(set(filter(BYTE_OR_SPACE.fullmatch, whole.get_vocab())).difference(pieces))
         self._json = _pruned(whole.to_str(), pieces + silent)
-        self._begins = np.array([_begins_word(whole, number) for number in kept], bool)
+        # WordPiece marks the pieces that continue a word, and the others mark those that follow a space.
+        inner = getattr(whole.model, "continuing_subword_prefix", None)
+        begins = (not piece.startswith(inner) if inner else piece[0] in "▁Ġ" for piece in pieces)
+        self._weights = np.where(list(begins), 1, INNER_WEIGHT).astype(np.float32)[:, None]
         self.texts = [texts[number] for number in kept]  # how the teacher is asked about each piece
 
     def section(self, pieces: Floats, words: Floats) -> Section:
         """`pieces` has a row for each of `texts`. They move so that their sums come near the `words`."""
         tokenizer = _load(self._json)
-        split = _split(tokenizer, self._words)
-        split = [[number for number in ids if number < len(pieces)] for ids in split]
-        columns = np.array([number for ids in split for number in ids], np.int32)
-        starts = np.cumsum([0, *map(len, split)])
-        bags = sparse.csr_array((np.ones(len(columns), "f"), columns, starts), (len(words), len(pieces)))
-        start = pieces * np.where(self._begins, 1, INNER_WEIGHT).astype(np.float32)[:, None]
-        rows = solve_ridge(bags, words, start, start, RIDGE)
+        split = [[number for number in ids if number < len(pieces)] for ids in _split(tokenizer, self._words)]
+        rows = solve_ridge(counts_of(split, len(pieces)), words, pieces * self._weights, RIDGE)
         return pieces_section(self._json, np.pad(rows, ((0, tokenizer.get_vocab_size() - len(rows)), (0, 0))))
 
 
 def whole_words(tokenizer_json: str) -> list[str]:
-    """The pieces that begin a word, about in the order of their frequency."""
-    tokenizer = _load(tokenizer_json)
-    texts = [text for number, text in _letter_pieces(tokenizer).items() if _begins_word(tokenizer, number)]
+    """The pieces that are words, about in the order of their frequency."""
+    words = filter(LETTERS.fullmatch, static_words.whole_words(_load(tokenizer_json)))
     # Tokenisers list their alphabet first, however rare its letters are.
-    return sorted(texts, key=lambda text: len(text) == 1 and not text.isascii())
+    return sorted(words, key=lambda word: len(word) == 1 and not word.isascii())
 
 
 def _load(tokenizer_json: str) -> Tokenizer:
@@ -74,13 +71,6 @@ def _letter_pieces(tokenizer: Tokenizer) -> dict[int, str]:
     numbers = sorted(tokenizer.get_vocab(with_added_tokens=False).values())
     texts = (text.strip().removeprefix("##") for text in tokenizer.decode_batch([[n] for n in numbers]))
     return {number: text for number, text in zip(numbers, texts, strict=True) if LETTERS.fullmatch(text)}
-
-
-def _begins_word(tokenizer: Tokenizer, number: int) -> bool:
-    """WordPiece marks the pieces that continue a word, and the others mark those that follow a space."""
-    piece = str(tokenizer.id_to_token(number))
-    marks_inner = getattr(tokenizer.model, "continuing_subword_prefix", None)
-    return not piece.startswith(marks_inner) if marks_inner else piece.startswith(("▁", "Ġ"))
 
 
 def _pruned(tokenizer_json: str, pieces: list[str]) -> str:

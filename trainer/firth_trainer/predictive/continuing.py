@@ -10,6 +10,7 @@ from firth.build.contents import Contents
 from firth.errors import InputError, option
 from firth.formats.selection import overlaid
 from firth.io.streams import label_of
+from firth.numerics.arrays import Array, Floats, Ints
 from firth.space import Space
 from firth.storage.layout import COLUMNS
 from firth.tokenization.letter_case import TURKISH, casing_of
@@ -52,6 +53,30 @@ class Start:
         self.rows = {fold(words[row]): row for row in reversed(range(len(words)))}
         self.rows.update((word, row) for row, word in enumerate(words) if fold(word) == word)
 
+    def extended(
+        self, seen: Vocabulary, rows: Ints, vectors: Floats, kept: Array, learnt: Array, made: dict[str, Any]
+    ) -> Contents:
+        """The model with the `kept` words of a corpus. A word whose row is -1 joins it at the end.
+
+        Each array has an entry for each word `seen`. Only the `learnt` words take their new vectors.
+        """
+        before, new, rows, counts = self.contents, kept & (rows < 0), rows.copy(), None
+        added = [seen.words[word] for word in np.flatnonzero(new)]
+        rows[new], taken = len(before.words) + np.arange(len(added)), set(added)
+        if before.counts is not None:
+            counts = np.concatenate([before.counts.astype(np.int64), np.zeros(len(added), np.int64)])
+            counts[rows[kept]] += seen.counts[kept]
+        changed = np.flatnonzero(learnt)[np.argsort(rows[learnt])]
+        return replace(
+            before,
+            words=[*before.words, *added],
+            vectors=overlaid(before.vectors, rows[changed], vectors[changed], len(before.words) + len(added)),
+            counts=counts,
+            aliases={alias: row for alias, row in before.aliases.items() if alias not in taken},
+            tokenizer=self.tokenizer,
+            made=[*before.made, made | {"init": self.name, "new_words": len(added)}],
+        )
+
 
 class ContinuingLearner(WordLearner):
     """A model's file has no output weights, so they are learnt anew, to fit the old vectors."""
@@ -80,27 +105,11 @@ class ContinuingLearner(WordLearner):
         self.inputs.plasticity[old] = 0 if plan.freeze else counts / (counts + HALF_RATE_COUNT)
 
     def contents(self, corpus: Corpus, made: dict[str, Any]) -> Contents:
-        before, vocabulary, new = self._start.contents, corpus.vocabulary, self._new.copy()
-        self.inputs.weights[self.isolated[new[self.isolated]]] = 0
-        new[self.isolated] &= before.items  # A word that is left out can still be estimated.
-        added = [vocabulary.words[word] for word in np.flatnonzero(new)]
-        rows = np.where(self._new, -1, self._rows)
-        rows[new] = len(before.words) + np.arange(len(added))
-        kept, counts = rows >= 0, None
-        if before.counts is not None:
-            counts = np.concatenate([before.counts.astype(np.int64), np.zeros(len(added), np.int64)])
-            counts[rows[kept]] += vocabulary.counts[kept]
-        learnt = np.flatnonzero(kept & (self.inputs.plasticity > 0))
-        learnt = learnt[np.argsort(rows[learnt])]
-        vectors = self.inputs.weights[learnt, : self.plan.dim] / np.float32(self._scale)
-        taken, step = set(added), made | {"init": self._start.name} | corpus.summary
-        return replace(
-            before,
-            words=[*before.words, *added],
-            vectors=overlaid(before.vectors, rows[learnt], vectors, len(before.words) + len(added)),
-            counts=counts,
-            aliases={alias: row for alias, row in before.aliases.items() if alias not in taken},
-            tokenizer=self._start.tokenizer,
-            sections=before.sections | corpus.sections,
-            made=[*before.made, step | {"new_words": len(added)}],
-        )
+        kept = np.ones(len(self._new), bool)
+        self.inputs.weights[self.isolated[self._new[self.isolated]]] = 0
+        # Without a vector, a new word that had no context can still be estimated.
+        kept[self.isolated] = ~self._new[self.isolated] | self._start.space.items
+        vectors = self.inputs.weights[: len(kept), : self.plan.dim] / np.float32(self._scale)
+        rows, learnt = np.where(self._new, -1, self._rows), kept & (self.inputs.plasticity > 0)
+        contents = self._start.extended(corpus.vocabulary, rows, vectors, kept, learnt, made | corpus.summary)
+        return replace(contents, sections=contents.sections | corpus.sections)
