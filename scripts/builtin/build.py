@@ -21,9 +21,8 @@ from firth.text.weighting import pooling_section
 from firth.tokenization.tokenizer import IMPORTED, TOKENIZERS
 from firth_trainer.corpus.encoded import Vocabulary
 from firth_trainer.corpus.sources import read_documents
-from firth_trainer.distillation.fitting import fit_rows
+from firth_trainer.distillation.fitting import Blend, blend_of, centred, completed, fit_rows, reduced
 from firth_trainer.distillation.pipeline import fit_texts, take_lesson
-from firth_trainer.distillation.reduction import Blend, blend_of, centred, completed, reduced
 from firth_trainer.distillation.sources import Material
 from firth_trainer.distillation.teacher import Teacher, Transformer
 from lexical import Dictionary
