@@ -364,7 +364,7 @@ def test_every_example_is_answered_and_every_address_opens_its_view(kinds, visit
             example.click()
             assert not seen(settled(page))[2]
         check()
-        if (links := page.locator("#answer a:visible")).count():
+        if (links := page.locator("#answer :is(a:not(svg a), text):visible")).count():
             links.last.click()
             check()
 
@@ -446,7 +446,7 @@ def test_a_classifier_opens_on_a_text_to_label(kinds, visit, expect):
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_items_open_on_a_basket_and_long_ids_can_be_told_apart(kinds, visit, expect, viewport):
     page = visit(kinds.url, "#?model=shop", viewport)
-    page.get_by_label("A basket of items").fill(f"{IDS[0]} gone")
+    page.get_by_label("A basket of items").fill(f"{IDS[0]}, gone")
     page.keyboard.press("Enter")
     expect(page.locator(".notice")).to_contain_text("gone")
     assert set(listed(page).all_text_contents()[:5]) == set(IDS[1:6])
@@ -540,7 +540,7 @@ def test_senses_are_shown_and_a_sentence_chooses_one(server, visit, expect, buil
     senses = sorted(builtin.senses("bass", 7), key=lambda sense: -sense.share)
     expect(page.locator(".senses li")).to_have_count(len(senses))
     page.get_by_role("link", name="Map").click()
-    page.locator(".overview a").first.click()
+    page.locator(".overview text").first.click()
     expect(page.get_by_label("in this sentence")).to_have_value("")
     page = visit(server.url, "#neighbors?word=bass")
     shown = set()
@@ -579,7 +579,7 @@ def test_a_searched_word_is_labelled_and_in_sight(server, visit, expect, builtin
     for typed, label in {word: word for word in ["queen", "cat", "aardvark", *some]}.items() | {
         ("freind", "friend")
     }:
-        marked = ask(page, "Find on the map", typed).locator(".overview .asked")
+        marked = ask(page, "Find on the map", typed).locator(".overview .asked text")
         expect(marked).to_have_text(label)
         expect(marked).to_be_in_viewport(ratio=0.9)
     marked.click()

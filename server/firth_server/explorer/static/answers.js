@@ -123,11 +123,8 @@ export function estimates(inputs) {
 // A refusal's message. Each word that it suggests is a link to the same question, with that word for the unknown one.
 export function explained({ message, word, suggestions }, values) {
   const unknown = word && new RegExp(`(?<![\\p{L}\\p{N}])${escaped(word)}(?![\\p{L}\\p{N}])`, "giu");
-  // For a text with no known word, the suggestions are the words of the whole text that may have been meant.
-  const whole = suggestions.length > 1 && message.includes(suggestions.join(" ")) && suggestions.join(" ");
-  const mended = (text, meant) => (whole && text.match(unknown) ? whole : text.replace(unknown, () => meant));
-  const corrected = (meant) => Object.fromEntries(Object.entries(values).map(([name, text]) => [name, mended(text, meant)]));
+  const corrected = (meant) => Object.fromEntries(Object.entries(values).map(([name, text]) => [name, text.replace(unknown, () => meant)]));
   if (!suggestions.length || !Object.values(values).some((text) => text.match(unknown))) return [message];
-  const links = (whole ? [whole] : suggestions).map((meant) => link(address(parse().view, corrected(meant)), meant));
+  const links = suggestions.map((meant) => link(address(parse().view, corrected(meant)), meant));
   return [`${message.replace(/ Did you mean .*\?/s, "")} Did you mean `, chips(links)];
 }

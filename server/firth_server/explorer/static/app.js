@@ -3,9 +3,8 @@
 import { explained } from "./answers.js";
 import { Problem, curlLine, get, hasKey, setKey } from "./api.js";
 import { html, page } from "./elements.js";
-import { examplesOf } from "./examples.js";
+import { describe, examplesOf } from "./examples.js";
 import { edited, forgetEdits, parameters, showForm, typed } from "./form.js";
-import { chooseModel, describe } from "./models.js";
 import { address, amend, followed, parse } from "./state.js";
 import { VIEWS, requestOf } from "./views.js";
 
@@ -27,7 +26,7 @@ async function render() {
     const offered = Object.keys(VIEWS).filter((name) => VIEWS[name].suits(model));
     const name = offered.includes(parse().view) ? parse().view : offered[0];
     const fields = VIEWS[name].fields.filter(({ suits }) => suits?.(model) ?? true);
-    const examples = await examplesOf(model, name, async (example) => ask(...(await requestOf(name, example, ask))));
+    const examples = await examplesOf(model, name, (example) => ask(...requestOf(name, example)));
     signal.throwIfAborted();
     // The address names the model, so that it and the page's links stay true when other models appear.
     amend({ view: name, model: chosen.name, ...(![name, ""].includes(parse().view) && { values: {} }) });
@@ -40,7 +39,7 @@ async function render() {
     if (fields.some((field) => !field.optional && !asked[field.name]?.length)) {
       return showAnswer([html("p", { class: "empty" }, "Fill in the empty fields, then ask.")]);
     }
-    const [path, sent] = await requestOf(name, values, ask, fields);
+    const [path, sent] = requestOf(name, values, fields);
     request = [path, { ...sent, model: chosen.name }];
     const parts = await VIEWS[name].show(await ask(path, sent), { ...values, ...asked, ...sent }, ask, model);
     if (!signal.aborted) showAnswer(parts, request);
@@ -49,6 +48,18 @@ async function render() {
   } finally {
     clearTimeout(waiting);
   }
+}
+
+function chooseModel(models, wanted) {
+  const fallback = models.find((model) => model.default) ?? models.find((model) => model.version && !model.rejected) ?? models[0];
+  const model = wanted ? models.find(({ name }) => name === wanted) : fallback;
+  const label = ({ name, version, rejected }) => (rejected ? `${name} (damaged${version ? ": its last good version" : ""})` : name);
+  page.models.replaceChildren(...models.map((one) => new Option(label(one), one.name)));
+  page.models.value = model?.name;
+  page.chooser.hidden = !models.length;
+  page.size.textContent = model?.words ? `${model.words.toLocaleString("en")} × ${model.dim}` : "";
+  if (model) return model;
+  throw new Problem(404, { detail: models.length ? `There is no model “${wanted}”. Choose another.` : "The server has no models yet." });
 }
 
 function showTabs(offered, shown) {
@@ -115,10 +126,10 @@ page.question.addEventListener("submit", (event) => {
 // The user's own question goes along to a model that can answer it. Otherwise that model opens as it would alone.
 page.models.addEventListener("change", async () => {
   const [model, view, values] = [page.models.value, page.question.dataset.view, typed()];
-  const ask = (path, given) => get(path, { ...given, model });
+  const [path, sent] = requestOf(view, values);
   const example = page.question.querySelector(`.examples a[href="${CSS.escape(address(view, values))}"]`);
   page.answer.ariaBusy = "true";
-  const answer = !example && (await requestOf(view, values, ask).then((request) => ask(...request)).catch(() => null));
+  const answer = !example && (await get(path, { ...sent, model }).catch(() => null));
   if (page.models.value === model) go(answer && !answer.skipped?.length ? address(view, values, model) : address("", {}, model));
 });
 

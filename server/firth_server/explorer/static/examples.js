@@ -1,4 +1,4 @@
-// Examples for a model of English. Any other model shows examples from its own contents.
+// What kind of model is asked, and its examples. A model that lacks the English ones shows some from its own contents.
 
 import { nullIfRefused } from "./api.js";
 import { joined } from "./state.js";
@@ -43,7 +43,19 @@ const ENGLISH = {
 };
 
 const fields = [ENGLISH.neighbors, ENGLISH.analogy, ENGLISH.axis].flatMap(Object.values).flatMap(Object.values);
-export const ENGLISH_WORDS = fields.flatMap((text) => text.split(", ")).filter((word) => !word.includes(" "));
+const ENGLISH_WORDS = fields.flatMap((text) => text.split(", ")).filter((word) => !word.includes(" "));
+const described = new Map();
+
+// What /info says, and whether the model has all the words of the English examples.
+export async function describe({ name, version }, ask) {
+  const key = `${name} ${version}`;
+  if (!described.has(key)) {
+    const info = await ask("info");
+    const probe = () => ask("similarities", { a: ENGLISH_WORDS, b: ENGLISH_WORDS[0], unknown: "error" });
+    described.set(key, { ...info, english: info.kind === "words" && Boolean(await probe().catch(nullIfRefused)), tried: {} });
+  }
+  return described.get(key);
+}
 
 function own({ examples: words, example_texts: texts }) {
   const [a, b, c] = words;

@@ -1,27 +1,20 @@
 // The map of the whole space, to pan and zoom. Frequent words get their labels first.
 
 import { html, svg } from "./elements.js";
-import { shortLabels } from "./labels.js";
-import { overlap } from "./map.js";
-import { amend, neighborsOf, parse } from "./state.js";
+import { dotsOf, labelled } from "./map.js";
+import { amend, parse } from "./state.js";
 
 const [LEAST_ZOOM, MOST_ZOOM] = [0.5, 60];
 const FOUND_ZOOM = 9;
-const MOST_LABELS = 250;
+const ABOVE = [[0, -1, 0]];
 const DRAG = 4; // A pointer that moves this many pixels is not clicking.
 const WHEEL_PAUSE = 100; // milliseconds
 const KEYS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
 
 // `found` are the words to point out, the one that was asked first. The camera's place is in the address, as `at`.
 export function overview(points, found, { at, last }) {
-  const labels = shortLabels(points.map(({ word }) => word));
-  const ruler = new OffscreenCanvas(1, 1).getContext("2d");
-  ruler.font = "15px Georgia, serif";
-  const all = points.map(({ word, coordinates: [x, y] }, place) => {
-    const rank = found.includes(word) ? found.indexOf(word) : found.length;
-    return { word, x, y, rank, label: labels[place], width: ruler.measureText(labels[place]).width + 14, asked: rank < found.length };
-  });
-  all.sort((a, b) => a.rank - b.rank);
+  const rank = ({ word }) => (found.includes(word) ? found.indexOf(word) : found.length);
+  const all = dotsOf(points, (word) => (word === found[0] ? "asked" : found.includes(word) && "near")).sort((a, b) => rank(a) - rank(b));
   const places = [at?.split("_").map(Number), found.length && [all[0].x, all[0].y, FOUND_ZOOM], last?.split("_").map(Number), [0, 0, 1]];
   const [x, y, zoom] = places.find((place) => place?.length === 3 && place.every(Number.isFinite));
   const camera = { x, y, zoom: Math.min(MOST_ZOOM, Math.max(LEAST_ZOOM, zoom)) };
@@ -71,19 +64,10 @@ export function overview(points, found, { at, last }) {
 
 function draw(all, camera, scale, { width, height }) {
   const seen = all
-    .map((point) => ({ ...point, x: width / 2 + scale * (point.x - camera.x), y: height / 2 + scale * (point.y - camera.y), height: 20 }))
+    .map((dot) => ({ ...dot, x: width / 2 + scale * (dot.x - camera.x), y: height / 2 + scale * (dot.y - camera.y) }))
     .filter(({ x, y }) => x > 0 && x < width && y > 0 && y < height);
-  const named = [];
-  for (const point of seen) {
-    const inside = point.x > point.width / 2 && point.x < width - point.width / 2 && point.y > 20;
-    const searched = point.asked && point.rank === 0;
-    if ((inside || searched) && named.length < MOST_LABELS && !named.some((other) => overlap(point, other))) named.push(point);
-  }
-  const dots = (points, kind) => svg("path", { class: kind, d: points.map(({ x, y }) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join("") });
-  const links = named.map(({ word, label, x, y, asked, rank }) =>
-    svg("a", { href: neighborsOf(word), tabindex: -1, class: asked && (rank ? "near" : "asked") }, svg("text", { x, y: y - 10 }, label)),
-  );
-  return [dots(seen, "dots"), dots(seen.filter(({ asked }) => asked), "dots found"), ...links];
+  const d = seen.map(({ x, y }) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join("");
+  return [svg("path", { class: "dots", d }), ...labelled(seen, ABOVE, { width, height })];
 }
 
 // Dragging, pinching, the wheel and the keyboard all become calls of `move`.

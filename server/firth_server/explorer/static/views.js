@@ -26,9 +26,9 @@ const SOURCES = {
 };
 
 // The route and the parameters that answer a view's question.
-export async function requestOf(name, values, ask, fields = VIEWS[name].fields) {
+export function requestOf(name, values, fields = VIEWS[name].fields) {
   const asked = parameters(fields, values);
-  return VIEWS[name].request?.(asked, values, ask) ?? [name, asked];
+  return VIEWS[name].request?.(asked, values) ?? [name, asked];
 }
 
 export const VIEWS = {
@@ -71,12 +71,6 @@ export const VIEWS = {
     title: "Recommend",
     suits: ({ kind }) => kind === "items",
     fields: [{ name: "items", label: "A basket of items, with commas", list: "ids" }],
-    // Spaces part a lone id only if the model lacks it and has some of its parts.
-    async request({ items }, _, ask) {
-      const parts = items.length === 1 ? items[0].split(/\s+/) : [];
-      const known = parts.length > 1 ? words((await ask("recommend", { items: [...items, ...parts], k: 1 })).inputs) : [];
-      return ["recommend", { items: known.length && !known.includes(items[0]) ? parts : items }];
-    },
     show({ results, skipped, fallback }, { items }) {
       const basket = (contents, label) => link(address("recommend", { items: joined(contents) }), label);
       const removable = items.map((item) => basket(items.filter((other) => other !== item), `${item} ×`));
