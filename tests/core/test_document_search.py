@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.documents import analysis, inverting, ranking
+from firth.documents import analysis, postings, ranking
 from firth.documents.collection import Collection
 from firth.documents.indexing import index_documents
 from firth.documents.matching import add_groups
-from firth.documents.stemming import language_of
+from firth.documents.vocabulary import language_of
 from firth.evaluation import evaluate
 from firth.evaluation.retrieval import bm25
 from firth.io.markup import LONGEST_PASSAGE
@@ -242,7 +242,7 @@ def test_bm25_agrees_with_bm25s(news):
 
 
 def test_the_index_does_not_depend_on_the_size_of_its_blocks(news, builtin, tmp_path, monkeypatch):
-    monkeypatch.setattr(inverting, "BLOCK_TERMS", 1000)
+    monkeypatch.setattr(postings, "BLOCK_TERMS", 1000)
     documents = [(str(row), text) for row, text in enumerate(NEWS)]
     small = collection(tmp_path / "x.firth", builtin, documents).space.file.section("term_index").arrays
     assert all(np.array_equal(small[k], v) for k, v in news.space.file.section("term_index").arrays.items())

@@ -27,7 +27,7 @@ FOLDING = Path(__file__).with_name("folding.txt")
 
 _JOINER = "\u200d"  # It marks where the words of a camelCase name meet.
 _HUMP = re.compile(r"[A-Z](?:(?<=[A-Za-z][a-z].)(?=[A-Za-z])|(?<=[A-Z]{3})(?=[a-z]{2}))")
-_PART = regex.compile(r"[\p{L}\p{M}']+[+#]*|\d+(?:[.,]\d+)*")
+_PART = regex.compile(r"\p{L}[\p{L}\p{M}']*[+#]*|\d+(?:[.,]\d+)*")
 _NOT_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}\n]+")
 _OPTIONAL_SIGN = re.compile(r"['_&·\u200c]|(?<!\d)\.|(?<=\d)[.,](?=\d{3}(?!\d))")
 _INVISIBLE = re.compile("[\u00ad\u200d\u2060\ufe00-\ufe0f\ufeff™℠]")  # NFKC would turn ™ into letters.

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firth.documents.inverting import Inverter
-from firth.documents.postings import idf
+from firth.documents.postings import Inverter, idf
 from firth.numerics.arrays import Array, Ints, blocks
-from firth.runtime.progress import Progress
+from firth.runtime.progress import track
 from firth.spelling.speller import model_speller
 from firth.text.encoder import TextEncoder
 from firth.text.similarity import Comparable
@@ -48,16 +47,14 @@ def find_duplicates(
         return [] if own.all() else [words[number] for number in typed[ours][own].tolist()]
 
     duplicates, pairs = [], _likely_originals(_min_hashes(terms, starts, _spread(repeats)))
-    with Progress("Scoring duplicates", len(pairs)) as progress:
-        for later, earlier in pairs:
-            own = own_words(later, earlier), own_words(earlier, later)
-            # Copies of a text that was sent many times have nothing of their own, or one edited word.
-            whole = not all(own) or max(map(len, own)) == 1
-            compared = (texts[later], texts[earlier]) if whole else map(" ".join, own)
-            one, two = (Comparable(encoder.read(text, "estimate")) for text in compared)
-            if (score := one.score(two)) >= least:
-                duplicates.append(Duplicate(ids[later], ids[earlier], score))
-            progress.advance()
+    for later, earlier in track("Scoring duplicates", pairs):
+        own = own_words(later, earlier), own_words(earlier, later)
+        # Copies of a text that was sent many times have nothing of their own, or one edited word.
+        whole = not all(own) or max(map(len, own)) == 1
+        compared = (texts[later], texts[earlier]) if whole else map(" ".join, own)
+        one, two = (Comparable(encoder.read(text, "estimate")) for text in compared)
+        if (score := one.score(two)) >= least:
+            duplicates.append(Duplicate(ids[later], ids[earlier], score))
     return duplicates
 
 
@@ -83,11 +80,9 @@ def _min_hashes(terms: Ints, starts: Ints, repeats: Ints) -> Array:
     weights = idf(np.bincount(terms).clip(size // 100 + 1, size // 2), size).astype(np.float32)
     delays = repeats.clip(1).astype(np.float32) ** 2
     hashes = np.empty((len(starts) - 1, BANDS * HASHES_A_BAND), np.float32)
-    with Progress("Looking for duplicates", hashes.shape[1]) as progress:
-        for column in hashes.T:
-            waits = random.standard_exponential(len(weights), np.float32) / weights
-            column[:] = np.minimum.reduceat(waits.take(terms) * delays, starts[:-1])
-            progress.advance()
+    for column in track("Looking for duplicates", hashes.T):
+        waits = random.standard_exponential(len(weights), np.float32) / weights
+        column[:] = np.minimum.reduceat(waits.take(terms) * delays, starts[:-1])
     return hashes.view(np.uint32)
 
 

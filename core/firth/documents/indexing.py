@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,13 +16,12 @@ from firth.build.writing import WriteSettings, save
 from firth.documents.analysis import fold
 from firth.documents.collection import DOCUMENTS, document_arrays
 from firth.documents.duplicates import Duplicate, find_duplicates
-from firth.documents.inverting import Inverter
-from firth.documents.postings import MOST_DOCUMENTS
+from firth.documents.postings import MOST_DOCUMENTS, Inverter
 from firth.documents.ranking import NATIVE, OPENINGS, SIGNS, signs_section
 from firth.documents.vocabulary import VOCABULARY
 from firth.errors import InputError, LimitError, option, quoted
 from firth.io.atomic import check_model_output
-from firth.runtime.progress import Progress
+from firth.runtime.progress import track
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import pack_vectors
@@ -67,14 +66,14 @@ def index_documents(
     check_model_output(output)
     words = model.part(TextEncoder).space
     encoder, (ids, texts, left_out) = words.part(TextEncoder), _read(documents)
-    inverter = Inverter(_each(texts, "Splitting documents"))
+    inverter = Inverter(track("Splitting documents", texts))
     sections = reader_sections(words) | inverter.sections()
     sections[DOCUMENTS] = Section(document_arrays(ids, texts))
-    vectors, coverage = encoder.encode(_each(texts, "Encoding"), "estimate"), _coverage(texts, encoder)
+    vectors, coverage = encoder.encode(track("Encoding", texts), "estimate"), _coverage(texts, encoder)
     mean_length = int(sections[VOCABULARY].arrays["counts"].sum()) / len(ids)
     sections[SIGNS] = signs_section(vectors, coverage, mean_length)
     if coverage >= NATIVE and mean_length > SENTENCE:
-        openings = (next(_OPENING.finditer(text))[0] for text in _each(texts, "Encoding openings"))
+        openings = (next(_OPENING.finditer(text))[0] for text in track("Encoding openings", texts))
         sections[OPENINGS] = Section(pack_vectors(encoder.encode(openings, "estimate"), "int8"))
     found = find_duplicates(ids, texts, inverter, encoder, duplicate_score) if duplicate_score else None
     step = {"step": "index", "model": model.file.path.name, "model_version": model.file.version}
@@ -87,28 +86,19 @@ def index_documents(
 def _read(documents: Iterable[tuple[str, str]]) -> tuple[list[str], list[str], int]:
     """The ids and texts of those that hold a word, and the number of the others."""
     ids, texts, empty = list[str](), list[str](), []
-    with Progress("Reading documents", unit="documents") as progress:
-        for key, text in documents:
-            if len(texts) == MOST_DOCUMENTS:
-                raise LimitError(f"A collection holds at most {MOST_DOCUMENTS:,} documents. Make several.")
-            if re.search(r"[^\W_]", fold(text)):
-                ids.append(key)
-                texts.append(text.strip())
-            else:
-                empty.append(key)
-            progress.advance()
+    for key, text in track("Reading documents", documents, "documents"):
+        if len(texts) == MOST_DOCUMENTS:
+            raise LimitError(f"A collection holds at most {MOST_DOCUMENTS:,} documents. Make several.")
+        if re.search(r"[^\W_]", fold(text)):
+            ids.append(key)
+            texts.append(text.strip())
+        else:
+            empty.append(key)
     if not texts:
         raise InputError("No document holds a word, so there is nothing to index. Check the input.")
     if empty:
         log.warning("Documents with no words, left out: %d, the first %s.", len(empty), quoted(empty[0]))
     return ids, texts, len(empty)
-
-
-def _each(texts: list[str], step: str) -> Iterator[str]:
-    with Progress(step, len(texts)) as progress:
-        for text in texts:
-            yield text
-            progress.advance()
 
 
 def _coverage(texts: list[str], encoder: TextEncoder) -> float:

@@ -36,8 +36,9 @@ class Matches:
         """There are `size` documents of a mean `length`. `spelled` has the letters of each chunk."""
         budget.spend(budget.ELEMENT * size)
         self._postings, self._size, self._tally = postings, size, np.zeros((5, size), np.float32)
-        # BM25's k1, as a factor. In a paragraph a repeated word adds little, and in an article much more.
-        self._k1 = min(2.5, max(0.4, (length / 800) ** 0.5))
+        # BM25's k1, as a factor. In a paragraph a repeated term adds little, and in an article much more.
+        k1 = min(2.5, max(0.5, (length / 800) ** 0.5))
+        self._values = _STRENGTHS / (_STRENGTHS + k1 * (1 - _STRENGTHS))
         self.signals, self.found, self.weights = self._tally[:3], self._tally[3], dict[Word, float]()
         if not (words := [word for chunk in chunks for word in chunk]):
             return
@@ -87,9 +88,7 @@ class Matches:
 
     def _add(self, signal: int, spans: Ints, weights: Array, groups: Ints, needed: Array) -> None:
         budget.spend(budget.ELEMENT * int((spans[:, 1] - spans[:, 0]).sum()))
-        k1 = max(1.0, self._k1) if signal else self._k1
-        values = _STRENGTHS / (_STRENGTHS + k1 * (1 - _STRENGTHS))
-        add_groups(self._postings.entries, values, spans, weights, groups, needed, signal, self._tally)
+        add_groups(self._postings.entries, self._values, spans, weights, groups, needed, signal, self._tally)
 
 
 @kernel

@@ -16,13 +16,12 @@ from firth.documents.collection import excerpt
 from firth.errors import InputError
 from firth.io.containers import batches
 from firth.labels.features import Features, shares
-from firth.labels.network import Layers, Network
-from firth.labels.scoring import Scorer
+from firth.labels.network import Layers, Network, Scorer
 from firth.labels.spans import Span, SpanFinder
 from firth.numerics.arrays import Array, Floats
 from firth.numerics.sums import weighted_sums
 from firth.runtime import budget
-from firth.runtime.progress import Progress
+from firth.runtime.progress import track
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import dequantize
@@ -63,12 +62,10 @@ class Classifier:
         self, texts: Iterable[tuple[str, str]], min_probability: float = 0, k: int | None = None
     ) -> Iterator[Labelled]:
         """Label any number of (id, text) pairs, with the probabilities of the `k` likeliest labels."""
-        pairs, ahead = tee(texts)
-        with Progress("Labelling", unit="texts") as progress:
-            for batch in batches((text for _, text in ahead), BATCH_TEXTS, BATCH_CHARACTERS):
-                for found, text in zip(self.predict(batch, min_probability, k), batch, strict=True):
-                    yield Labelled(**vars(found), id=next(pairs)[0], text=excerpt(text))
-                progress.advance(len(batch))
+        pairs, ahead = tee(track("Labelling", texts, "texts"))
+        for batch in batches((text for _, text in ahead), BATCH_TEXTS, BATCH_CHARACTERS):
+            for found, text in zip(self.predict(batch, min_probability, k), batch, strict=True):
+                yield Labelled(**vars(found), id=next(pairs)[0], text=excerpt(text))
 
     def predict(
         self, texts: Sequence[str], min_probability: float = 0, k: int | None = None
@@ -77,7 +74,7 @@ class Classifier:
         parts = self.spans.find(texts, self.encoder) if self.spans else [[]] * len(texts)
         choices = [[Span(text), *spans] for text, spans in zip(texts, parts, strict=True)]
         means, understood = self.means([span.text for spans in choices for span in spans])
-        probabilities, confidences = self.scorer.scores(means)
+        probabilities, confidences = self.scorer.scores(*self.scorer.logits(means))
         confidences *= understood * [span.discount for spans in choices for span in spans]
         ranks = confidences * [span.preference for spans in choices for span in spans]
         predictions, whole = [], 0
@@ -98,7 +95,7 @@ class Classifier:
 
     def means(self, texts: Sequence[str]) -> tuple[list[Floats], Array]:
         """The texts' plain and weighted means, and whether enough of each one's weight is in real words."""
-        read = Features.of(self.encoder.read_all(texts, "estimate"), self.encoder)
+        read = Features(texts, self.encoder)
         places = np.fromiter(map(self.terms.find, read.terms), np.intp, len(read.terms))
         if len(self.tuned):
             read.vectors[places >= 0] = self.tuned[places[places >= 0]]

@@ -10,7 +10,7 @@ import orjson
 from firth.errors import InputError, option, quoted
 from firth.io.atomic import OutputKind
 from firth.labels.classifier import Classifier, network_in, word_encoder
-from firth.labels.scoring import Scorer
+from firth.labels.network import Scorer
 from firth.space import Space
 from firth.storage.words import Words, pack_words
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.labels.features import Features, count_terms
+from firth.labels.features import Features, owners
 from firth.numerics.arrays import Array, Floats, Ints
 from firth.runtime import budget
 from firth.storage.words import Words, pack_words
@@ -51,8 +51,8 @@ class SpanFinder:
     def fit(cls, examples: Sequence[str], encoder: TextEncoder) -> "SpanFinder":
         """The examples' frequencies are smoothed with the language's, by Witten and Bell's rule."""
         chunks = Counter(chunk for text in examples for chunk in CHUNK.findall(text))
-        read = Features.of(encoder.read_all(list(chunks), "estimate"), encoder)
-        counts = np.bincount(read.columns, read.counts * np.array(list(chunks.values()))[read.rows()])
+        read = Features(list(chunks), encoder)
+        counts = np.bincount(read.columns, read.counts * np.array([*chunks.values()])[owners(read.starts)])
         odds = (np.append(counts / read.frequencies, 0) + len(counts)) / (counts.sum() + len(counts))
         weights = np.append(np.minimum(read.weights / encoder.rarest, 1), 1)
         return cls(Words(pack_words(read.terms)), np.log(odds).astype(np.float32), weights.astype(np.float32))
@@ -63,11 +63,12 @@ class SpanFinder:
         chunked = [CHUNK.findall(text) for text in texts]
         numbers: dict[str, int] = {}
         places = [[numbers.setdefault(chunk, len(numbers)) for chunk in chunks] for chunks in chunked]
-        read = count_terms(encoder.read_all(list(numbers), "estimate"))
-        known = np.fromiter(map(self.terms.find, read.terms), np.intp, len(read.terms))[read.columns]
+        read = encoder.read_batch(list(numbers), "estimate")
+        (terms, columns), rows = read.terms(), owners(read.starts)
+        known = np.fromiter(map(self.terms.find, terms), np.intp, len(terms))[columns]
         odds, weights = read.counts * self.log_odds[known], self.weights[known]
         # Function words help to tell where a request ends, but are no evidence that there is one.
-        scores, evidence = (np.bincount(read.rows(), odds * weights**n, len(numbers)) for n in (0.5, 1))
+        scores, evidence = (np.bincount(rows, odds * weights**n, len(numbers)) for n in (0.5, 1))
         penalties = np.array([0 if SENTENCE_END.search(chunk) else CUT_PENALTY for chunk in numbers])
         for chunks, own in zip(chunked, places, strict=True):
             cuts = np.concatenate([[0], penalties[own[:-1]], [0]])

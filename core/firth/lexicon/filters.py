@@ -7,7 +7,7 @@ from functools import cache
 from rapidfuzz.distance import OSA
 
 from firth.documents.analysis import fold, unaccented
-from firth.documents.stemming import SAMPLE, language_of, stem
+from firth.documents.vocabulary import SAMPLE, language_of, stem
 from firth.lexicon.links import Lexicon, Relation, spelled_as_in
 from firth.lexicon.wordnet import WordNet
 from firth.runtime import budget

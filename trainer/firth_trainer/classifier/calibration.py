@@ -5,16 +5,21 @@ import numpy as np
 from firth.labels.network import softmax
 from firth.numerics.arrays import Floats, Ints
 
-TEMPERATURES = np.geomspace(0.4, 6, 25).tolist()
+TEMPERATURES: list[float] = np.geomspace(0.4, 6, 25).tolist()
 LOST = 0.012  # the share of right answers that abstaining may cost
 TAIL, LEAST_TAIL = 0.04, 10  # The threshold is fitted to this share of the confidences, or this many.
 # Examples with few different words cannot show how varied real texts are, so they get a low threshold.
 HIGHEST_THRESHOLD, HALFWAY_TERMS = 0.4, 250
 
 
-def best_temperature(logits: Floats, truth: Ints) -> tuple[float, float]:
-    """The least loss, and the temperature that gives it."""
-    return min((_loss(logits / temperature, truth), temperature) for temperature in TEMPERATURES)
+def best_temperature(logits: Floats, truth: Ints) -> float:
+    """By cross-entropy against Platt's softened labels, so that a few right answers do not buy certainty."""
+
+    def loss(temperature: float) -> float:
+        losses, smoothing = -np.log(np.maximum(softmax(logits / temperature), 1e-30)), 1 / (len(truth) + 2)
+        return float((1 - smoothing) * losses[range(len(truth)), truth].mean() + smoothing * losses.mean())
+
+    return min(TEMPERATURES, key=loss)
 
 
 def least_confidence(right: Floats, terms: int) -> float:
@@ -31,9 +36,3 @@ def least_confidence(right: Floats, terms: int) -> float:
     edge, share = losses[size], (size + 1) / (len(right) + 1)
     beyond = (losses[:size] - edge).sum() * ((share / LOST) ** (1 / size) - 1)
     return min(float(np.exp(-edge - beyond)), HIGHEST_THRESHOLD * terms / (terms + HALFWAY_TERMS))
-
-
-def _loss(logits: Floats, truth: Ints) -> float:
-    """Cross-entropy against Platt's softened labels, so that a few right answers do not buy certainty."""
-    losses, smoothing = -np.log(np.maximum(softmax(logits), 1e-30)), 1 / (len(truth) + 2)
-    return float((1 - smoothing) * losses[np.arange(len(truth)), truth].mean() + smoothing * losses.mean())

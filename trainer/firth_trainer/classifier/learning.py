@@ -1,7 +1,8 @@
 """Stochastic gradient descent on the network, and on the word vectors unless they are frozen."""
 
 import copy
-from collections.abc import Iterator
+import itertools
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,13 +10,17 @@ from scipy.sparse import csr_array
 from firth.labels.features import Features, shares
 from firth.labels.network import Layers, Network, softmax
 from firth.numerics.arrays import Floats, Ints
+from firth.runtime.progress import track
 
 BATCH, HIDDEN = 64, 192
 WORD_DROPOUT, INPUT_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.4, 0.5
 RATE, WEIGHT_DECAY = 1e-3, 0.1  # AdamW's (Loshchilov and Hutter 2019)
 WORD_RATE, INITIAL_ACCUMULATOR = 0.05, 1e-4  # Adagrad's: a word's longest step, and its first sum of squares
 INPUT_SIZE = 0.5  # the root mean square of the network's inputs
-AVERAGED_STEPS = 200  # the layers that are kept are a moving average over about this many
+AVERAGED_STEPS = 200  # The layers that are kept are a moving average over about this many.
+# Training takes this many steps times the root of the number of examples. On 300 to 8,000 of banking77's
+# training questions and WordNet's glosses, also with a quarter mislabelled, that is near the best accuracy.
+STEPS, LEAST_EPOCHS = 20, 3
 
 
 def initial_layers(inputs: int, labels: int, random: np.random.Generator) -> Layers:
@@ -50,7 +55,7 @@ def averages(counts: csr_array, weights: Floats) -> list[csr_array]:
 
 class Learner:
     def __init__(self, features: Features, labels: Ints, rows: Ints, frozen: bool, seed: int) -> None:
-        self._labels, self._frozen, self._weights = labels, frozen, features.weights
+        self._labels, self._rows, self._frozen, self._weights = labels, rows, frozen, features.weights
         shape = len(labels), len(features.terms)
         self._counts = csr_array((features.counts, features.columns, features.starts), shape)
         self._random = random = np.random.default_rng(seed)
@@ -61,34 +66,38 @@ class Learner:
         scale = np.repeat(INPUT_SIZE / np.array(spreads, np.float32), self.vectors.shape[1])
         self._current = Network(initial_layers(len(centre), int(labels.max()) + 1, random), centre, scale)
         self.network = copy.deepcopy(self._current)
-        self._moments = [(np.zeros_like(a), np.zeros_like(a)) for a in self._current.layers.arrays()]
-        self._word_squares = np.zeros(len(self.vectors), np.float32)
-        self._batches = self._shuffled(rows)
-        self.steps = 0
+        pairs = zip(self._current.layers.arrays(), self.network.layers.arrays(), strict=True)
+        self._state = [(a, average, np.zeros_like(a), np.zeros_like(a)) for a, average in pairs]
+        self._word_squares = np.full(len(self.vectors), INITIAL_ACCUMULATOR, np.float32)
 
     def means(self, rows: Ints) -> list[Floats]:
         return [average @ self.vectors for average in averages(self._counts[rows], self._weights)]
 
-    def step(self) -> None:
-        rows = next(self._batches)
+    def trained(self, title: str) -> Self:
+        rows, epoch = self._rows, -(-len(self._rows) // BATCH)
+        batches = (
+            b for _ in itertools.count() for b in np.array_split(self._random.permutation(rows), epoch)
+        )
+        for step in track(title, range(max(int(STEPS * len(rows) ** 0.5), LEAST_EPOCHS * epoch))):
+            self._step(next(batches), step + 1)
+        return self
+
+    def _step(self, rows: Ints, step: int) -> None:
         counts, terms = self._dropped(self._counts[rows])
         plain, weighted = averages(counts, self._weights[terms])
         vectors = self.vectors[terms]
         x = self._current.inputs([plain @ vectors, weighted @ vectors])
         input_mask, kept = self._mask(x.shape, INPUT_DROPOUT), self._mask((len(x), HIDDEN), HIDDEN_DROPOUT)
         by_layer, by_input = gradients(self._current.layers, x * input_mask, self._labels[rows], kept)
-        self.steps += 1
-        self._update_layers(by_layer)
+        self._update_layers(by_layer, step)
         if not self._frozen:
             parts = np.hsplit(by_input * input_mask * self._current.scale, 2)
-            self._update_words(terms, plain.T @ parts[0] + weighted.T @ parts[1])
+            by_word = plain.T @ parts[0] + weighted.T @ parts[1]
+            self._word_squares[terms] += np.vecdot(by_word, by_word)
+            self.vectors[terms] -= WORD_RATE * by_word / np.sqrt(self._word_squares[terms, None])
 
     def _mask(self, shape: tuple[int, ...], dropout: float) -> Floats:
         return np.asarray((self._random.random(shape, np.float32) >= dropout) / np.float32(1 - dropout))
-
-    def _shuffled(self, rows: Ints) -> Iterator[Ints]:
-        while True:
-            yield from np.array_split(self._random.permutation(rows), -(-len(rows) // BATCH))
 
     def _dropped(self, counts: csr_array) -> tuple[csr_array, Ints]:
         """Without some of each text's terms, though never all; and narrowed to the terms that are left."""
@@ -99,23 +108,12 @@ class Learner:
         starts = np.append(0, kept.cumsum())[starts]
         return csr_array((counts.data[kept], columns, starts), (counts.shape[0], len(terms))), terms
 
-    def _update_layers(self, by_layer: Layers) -> None:
-        rate = RATE * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
-        recent = max(1 / AVERAGED_STEPS, 4 / (self.steps + 3))
-        arrays = (
-            self._current.layers.arrays(),
-            self.network.layers.arrays(),
-            by_layer.arrays(),
-            self._moments,
-        )
-        for current, average, gradient, (mean, square) in zip(*arrays, strict=True):
+    def _update_layers(self, by_layer: Layers, step: int) -> None:
+        rate = RATE * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+        recent = max(1 / AVERAGED_STEPS, 4 / (step + 3))
+        for (current, average, mean, square), gradient in zip(self._state, by_layer.arrays(), strict=True):
             mean += 0.1 * (gradient + 1e-20 - mean)  # the tiny terms keep a dead unit from denormal numbers
             square += 0.001 * (gradient * gradient + 1e-16 - square)
             current *= 1 - RATE * WEIGHT_DECAY
             current -= rate * mean / np.sqrt(square)
             average += recent * (current - average)
-
-    def _update_words(self, terms: Ints, by_word: Floats) -> None:
-        self._word_squares[terms] += np.vecdot(by_word, by_word)
-        rates = WORD_RATE / np.sqrt(self._word_squares[terms] + INITIAL_ACCUMULATOR)
-        self.vectors[terms] -= rates[:, None] * by_word
