@@ -12,7 +12,7 @@ export const notice = (...parts) => html("p", { class: "notice" }, ...parts);
 export const story = (...parts) => html("p", { class: "story" }, ...parts);
 export const quote = (text) => html("q", { dir: "auto" }, text);
 // A long label, such as card_not_working, may break between its parts.
-export const breakable = (label) => label.split(/(?<=[_/.:])/).flatMap((part, place) => [place > 0 && html("wbr"), part]);
+export const breakable = (label) => label.split(/(?<=[_/.:#])/).flatMap((part, place) => [place > 0 && html("wbr"), part]);
 export const link = (href, label) => html("a", { href, dir: "auto" }, breakable(label));
 export const wordLink = (word) => link(neighborsOf(word), word);
 
@@ -88,7 +88,7 @@ export function documents(results, terms, firstNew) {
       "li",
       { tabindex: place === firstNew && -1 },
       text && link(address("search", { text, like: id }), "More like this"),
-      html("p", { class: "figure" }, html("bdi", {}, id), ` · ${score.toFixed(3)}`),
+      html("p", { class: "figure" }, html("bdi", {}, breakable(id)), ` · ${score.toFixed(3)}`),
       html("p", { dir: "auto" }, marked(text, terms)),
     );
   return html("ol", { class: "documents" }, results.map(entry));

@@ -67,7 +67,7 @@ function draw(all, camera, scale, { width, height }) {
     .map((dot) => ({ ...dot, x: width / 2 + scale * (dot.x - camera.x), y: height / 2 + scale * (dot.y - camera.y) }))
     .filter(({ x, y }) => x > 0 && x < width && y > 0 && y < height);
   const d = seen.map(({ x, y }) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join("");
-  return [svg("path", { class: "dots", d }), ...labelled(seen, ABOVE, { width, height })];
+  return [svg("path", { class: "dots", d }), ...labelled(seen, ABOVE, { width, height }).reverse()]; // The first lie on top.
 }
 
 // Dragging, pinching, the wheel and the keyboard all become calls of `move`.

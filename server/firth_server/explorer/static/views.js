@@ -152,7 +152,8 @@ export const VIEWS = {
       { name: "other", label: "Another, to compare it with", prose: true },
     ],
     request: ({ text, other }) => ["text/similarity", { a: text, b: other }],
-    async show({ inputs, score, unknown_tokens: unknown }, { text }, ask) {
+    async show({ inputs, score, unknown_tokens: tokens }, { text }, ask) {
+      const unknown = tokens.filter((token) => !words(inputs).includes(token));
       const chip = ({ term, weight }) => link(neighborsOf(term), `${term} ${weight.toFixed(2)}`);
       const listed = ({ groups }) => definitions(groups.map(({ token, terms }) => [token, terms.map(chip)]));
       const expansion = await aside("Expansion", ask("expand", { text }).then(listed));
