@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 COMMANDS = {
     "Make a model": {
         "train": "train",
-        "distill": "distill",
+        "distill": "train",
         "convert": "convert",
         "index": "documents",
         "add": "editing",
@@ -61,7 +61,7 @@ COMMANDS = {
     "Use a model": {
         "synonyms": "lexicon",
         "classify": "classify",
-        "cluster": "cluster",
+        "cluster": "train",
         "plot": "plot",
     },
 }
