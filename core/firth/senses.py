@@ -148,7 +148,7 @@ class _Pool:
         return unit(self._word - self.coefficients(senses) @ senses)
 
     def _nearest(self, target: Floats) -> Floats:
-        return unit(self.points[np.argpartition(self.points @ target, -CORE)[-CORE:]].sum(axis=0))
+        return unit(self.points[top_k(self.points @ target, CORE)].sum(axis=0))
 
     def _converged(self, senses: Floats) -> Floats:
         for i in list(range(len(senses))) * ROUNDS:

@@ -67,6 +67,13 @@ def test_a_term_finds_its_commonest_stored_form(typed, stored, make_model):
     assert (found.source, found.based_on) == ("normalized", [stored])
 
 
+@pytest.mark.parametrize("commonest", ["ci_cd", "ci-cd", "ci/cd"])
+def test_among_forms_with_other_signs_the_commonest_wins(commonest, make_model):
+    words = ["ci_cd", "ci-cd", "ci/cd"]
+    model = make_model(words, counts=[50 if word == commonest else 2 for word in words])
+    assert [model.resolve(typed).based_on for typed in ("ci.cd", "CI / CD", "CI CD")] == [[commonest]] * 3
+
+
 def test_a_term_typed_as_one_word_is_found_but_numbers_are_not_joined(make_model):
     model = make_model(["hot_dog", "15", "1_5", "1-2"])
     assert model.resolve("Hotdog").based_on == ["hot_dog"]

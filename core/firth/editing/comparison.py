@@ -10,7 +10,7 @@ from pydantic import Field
 from firth.editing.alignment import LARGEST_DIM, covariance
 from firth.editing.sources import AnyPath, rows_in, shared_rows, verified
 from firth.nearest.exact import nearest_others
-from firth.numerics.arrays import Ints, blocks, unit
+from firth.numerics.arrays import Ints, blocks, top_k, unit
 from firth.numerics.pca import best_rotation
 from firth.runtime.settings import Settings, keywords_of
 from firth.space import Space
@@ -115,7 +115,7 @@ def _compare(
         for block in blocks(size, old.vectors.dim):
             turned = unit(new.vectors.unit(new_rows[block]) @ rotation)
             cosines[block] = np.vecdot(turned, old.vectors.unit(old_rows[block]))
-        moved = np.argsort(cosines, kind="stable")[: SAMPLE + settings.top]
+        moved = top_k(-cosines, SAMPLE + settings.top)
         moved = moved[cosines[moved] < UNMOVED]
         result.cosine_aligned = float(cosines.mean(dtype=np.float64))
         result.cosine = float(np.trace(products) / size) if old.vectors.dim == new.vectors.dim else None
@@ -129,7 +129,7 @@ def _compare(
     for (start, stop), band in zip(bands, by_band, strict=True):
         result.by_frequency.append(Band(f"{start + 1}-{stop}", len(band), float(band.mean())))
     # A whole cluster can drift with its neighbours intact, so a word counts as moved by both measures.
-    for at in np.argsort(cosines[moved] + of_moved, kind="stable")[: settings.top].tolist():
+    for at in top_k(-cosines[moved] - of_moved, settings.top).tolist():
         place, sides = moved[at], ((old, were), (new, are))
         lists = ([space.words[row] for row in found[at - len(moved)][:3]] for space, found in sides)
         word = old.words[int(old_rows[place])]

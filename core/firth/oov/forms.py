@@ -78,12 +78,12 @@ class Forms:
         row = self.find(term)
         if term.isalnum() or (row >= 0 and bare(self._words[row]).casefold() == bare(term).casefold()):
             return row
-        parts = _BETWEEN_PARTS.split(plain(bare(term)))
-        rows = [row, *(self._find(sign.join(parts)) for sign in "-/." if len(parts) > 1)]
+        parts = list(filter(None, _BETWEEN_PARTS.split(plain(bare(term)))))
+        rows = [row, *(self._find(sign.join(parts)) for sign in "_-/." if len(parts) > 1)]
         tokenize = TOKENIZERS.get(self._space.tokenizer, str.split)
         if PHRASES in self._space.file and len(tokens := tokenize(term)) > 1:
             rows.append(self._words.find(GLUE.join(tokens)))
-        if max(rows) >= 0 and len(term.split()) == 1 and max(map(len, parts)) > 1:  # "U.S" is not "us".
+        if max(rows) >= 0 and len(term.split()) == 1 and any(p[1:] for p in parts):  # "U.S" is not "us".
             rows.append(self._find("".join(parts)))
         return next((row for row in self._commonest_first(rows) if row >= 0), -1)
 

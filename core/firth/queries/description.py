@@ -13,7 +13,7 @@ from firth.space import Space
 
 Kind = Literal["words", "items", "documents", "classifier"]
 EXAMPLES, EXAMPLE_WORDS = 4, 4
-TRIED_LABELS, TRIED_TERMS, KEYWORDS = 12, 3000, 3
+TRIED_TEXTS, TRIED_LABELS, TRIED_TERMS, KEYWORDS = 20, 12, 3000, 3  # These only bound the work for examples.
 
 
 @dataclass
@@ -76,9 +76,12 @@ def _example_texts(space: Space) -> list[str]:
     if DOCUMENTS not in space.file:
         return []
     arrays = space.file.section(DOCUMENTS, verify=False).arrays
-    bounds = itertools.pairwise(arrays["excerpt_offsets"][: EXAMPLES + 1].tolist())
+    bounds = itertools.pairwise(arrays["excerpt_offsets"][: TRIED_TEXTS + 1].tolist())
     texts = (arrays["excerpts"][start:end].tobytes().decode(errors="replace") for start, end in bounds)
-    return [start for text in texts if (start := " ".join(text.split()[:EXAMPLE_WORDS])[:40].strip())]
+    # A passage begins with a line such as "Title > Heading", of which the last part says most.
+    headings = (text.strip().partition("\n")[0].rpartition(" > ")[2] for text in texts)
+    starts = (" ".join(heading.split()[:EXAMPLE_WORDS])[:40].strip() for heading in headings)
+    return list(dict.fromkeys(filter(None, starts)))[:EXAMPLES]
 
 
 def _label_keywords(space: Space) -> list[str]:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from firth.errors import InputError, UnknownWordError, quoted
 from firth.lexicon.links import stored_lexicon
-from firth.numerics.arrays import Floats, unit
+from firth.numerics.arrays import Floats, top_k, unit
 from firth.oov.context import context_weights
 from firth.queries.answers import Answer
 from firth.queries.declaration import query
@@ -161,5 +161,5 @@ def contexts(
     rows = np.array([asked.resolve(word).vector for word in words])
     least = rows.min(axis=0)
     shared = np.flatnonzero(least > 0)
-    best = shared[np.argsort(-least[shared], kind="stable")[:k]].tolist()
+    best = shared[top_k(least[shared], k)].tolist()
     return Contexts(asked.inputs, [WeightedContext(names[c], rows[:, c].tolist()) for c in best], len(shared))
