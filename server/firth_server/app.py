@@ -53,21 +53,13 @@ def build_app(service: Service) -> FastAPI:
     # These routes check their own parameters: FastAPI's way of doing so costs more than most queries.
     for query in QUERIES.values():
         app.routes.append(Route(query.path, QueryEndpoint(service, query), methods=["GET", "POST"]))
-    # Routes are tried in order, so this busy one follows /neighbors.
-    app.routes.insert(1, Route(openai.EMBEDDINGS, openai.EmbeddingsEndpoint(service), methods=["POST"]))
+    app.routes.append(Route(openai.EMBEDDINGS, openai.EmbeddingsEndpoint(service), methods=["POST"]))
     openai.add_routes(app, service)
     operations.add_routes(app, service)
     app.routes.extend(pages := [*openapi.routes(app, settings), *explorer.routes])
 
-    # The middleware that is added last sees a request first.
-    paths = {route.path for route in app.routes if isinstance(route, Route)}
-    if settings.api_keys:
-        public = {*operations.PROBES, *(page.path for page in pages)}
-        app.add_middleware(middleware.RequireKey, settings.api_keys, public)
-    app.add_middleware(middleware.ErrorReplies, service.executor)
-    app.add_middleware(middleware.RequestLog, service, paths)
-    if settings.root_path:
-        app.add_middleware(middleware.PathPrefix, settings.root_path, paths)
+    routes = [route for route in app.routes if isinstance(route, Route)]
+    app.add_middleware(middleware.Gateway, service, routes, {*operations.PROBES, *(p.path for p in pages)})
     if origins := settings.cors_origins:
         app.add_middleware(CORSMiddleware, origins, ["GET", "POST"], ["*"], expose_headers=EXPOSED)
     return app

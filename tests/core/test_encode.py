@@ -80,6 +80,12 @@ def test_one_odd_text_fails_nothing(builtin):
     assert [asked.based_on for asked in answer.inputs if asked.word == "goverment"] == [["government"]]
 
 
+def test_sources_are_those_of_the_estimates(builtin, news):
+    bags = builtin.space.part(TextEncoder).read_batch([*news, "cloudboardings"], "estimate")
+    assert Counter(bags.sources()) == Counter(estimate.source for estimate in bags.estimates())
+    assert set(bags.sources()) == {"spelling", "subword"}
+
+
 def test_unknown_error_refuses(builtin):
     assert builtin.encode(["the cat"], unknown="error").any()
     with pytest.raises(firth.UnknownWordError, match=r"goverment.*government"):

@@ -1,12 +1,11 @@
 import json
 
 import numpy as np
-import orjson
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firth.formats.numbers import format_rows, json_rows, parse_rows
+from firth.formats.numbers import format_rows, listed, parse_rows
 
 
 @given(st.text("0123456789+-.eE", max_size=8) | st.from_regex(r"-?[0-9]{0,30}\.[0-9]{1,60}", fullmatch=True))
@@ -40,9 +39,9 @@ def test_each_bad_row_is_explained():
     np.testing.assert_array_equal(values[[0, 5, 6]], [[1, 2], [np.nan, -np.inf], [3, 4]])
 
 
-def test_json_rows_read_back_as_the_same_float32():
+def test_listed_values_read_back_as_the_same_float32():
     values = np.random.default_rng(0).integers(1 << 32, size=200_000, dtype=np.uint32).view(np.float32)
     tens = np.float32(10.0 ** -np.arange(45))
     values = np.concatenate([values[np.abs(values) <= 1], tens, np.nextafter(tens, 0), np.float32([0, -0.0])])
     rows = np.stack([values, -values])
-    assert np.float32(json.loads(orjson.dumps(json_rows(rows)))).tobytes() == rows.tobytes()
+    assert np.float32([json.loads(b"[%b]" % row) for row in listed(rows)]).tobytes() == rows.tobytes()

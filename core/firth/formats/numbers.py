@@ -41,13 +41,13 @@ def format_rows(values: Array, separator: bytes) -> list[bytes]:
     return text[2:-2].replace(b",", separator).split(b"]" + separator + b"[")
 
 
-def json_rows(units: Floats) -> list[orjson.Fragment]:
-    """Each unit vector as a JSON array. Finding the shortest digits would be most of a server's work."""
+def listed(units: Floats) -> Array:
+    """A row of bytes for each unit vector: its values in a fixed width, with commas between."""
     from firth.formats.decimals import write_decimals
 
-    values, text = units.ravel(), np.empty((len(units), 16 * units.shape[1]), np.uint8)
-    write_decimals(values, values.view(np.int32), text.view(np.uint32).reshape(-1, 4))
-    return [orjson.Fragment(b"[%b]" % row.data) for row in text[:, :-1]]
+    text = np.empty((len(units), 4 * units.shape[1]), np.uint32)
+    write_decimals(units, text)
+    return text.view(np.uint8)[:, :-1]
 
 
 def wrong_width(found: int, expected: int) -> str:

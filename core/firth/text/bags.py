@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from firth.numerics.arrays import Floats, Ints
+from firth.runtime import budget
 from firth.text.estimates import Estimate
 
 if TYPE_CHECKING:  # It imports the compiler.
@@ -34,13 +35,13 @@ class Bags:
     def __init__(self, texts: Sequence[str], cache: "ChunkCache") -> None:
         self.texts, self._cache, self._work = texts, cache, (work := cache.read(texts))
         self.starts: Ints = work[3, : len(texts) + 1].astype(np.intp)
-        self._numbers, counts = work[1:3, : self.starts[-1]]
-        self.counts, known = counts.astype(np.float32), cache.terms.records["known"][self._numbers]
-        self._unknown, running = self._numbers[~known], np.zeros((2, len(counts) + 1), np.intp)
-        np.add.accumulate([counts, counts * known], axis=1, out=running[:, 1:])
-        running = running.take(self.starts, axis=1)
-        self.tokens, known_tokens = running[:, 1:] - running[:, :-1]
-        self.coverage = known_tokens / np.maximum(self.tokens, 1)
+        self._numbers, self.tokens = work[1, : self.starts[-1]], work[4, : len(texts)]
+        self.counts = work[2, : len(self._numbers)].astype(np.float32)
+        (unknown,), known_tokens = (~cache.terms.records["known"][self._numbers]).nonzero(), self.tokens
+        if len(unknown):
+            owners = self.starts[1:].searchsorted(unknown, "right")
+            known_tokens = known_tokens - np.bincount(owners, self.counts[unknown], len(texts))
+        self._unknown, self.coverage = self._numbers[unknown], known_tokens / np.maximum(self.tokens, 1)
 
     def vectors(self) -> Floats:
         """Each text's vector at length 1. Only a blank text gets zeros."""
@@ -54,6 +55,12 @@ class Bags:
     def estimates(self) -> list[Estimate]:
         """Of the batch's distinct unknown terms, those that were estimated."""
         return self._cache.terms.estimates(self._unknown)
+
+    def sources(self) -> list[str]:
+        """The source of each of `estimates`, for a caller that needs no more."""
+        budget.spend(budget.CHARACTER * len(self._unknown))
+        records = (self._cache.terms.records.item(number) for number in set(self._unknown.tolist()))
+        return ["spelling" if row >= 0 else "subword" for row, scale, *_ in records if scale]
 
     def each(self) -> Iterator[EncodedText]:
         """Here a text in which nothing has weight gets zeros too."""

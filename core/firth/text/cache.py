@@ -44,7 +44,7 @@ class ChunkCache:
         self._linear = _linear_map(reader.weighting)
         self._spare = 2 * self._linear.shape[1] + 16  # `kernels.pool` needs so much scratch.
         self._idle: list[Array] = []  # Allocating its work would be a tenth of a short text's time.
-        work, terms, tables = np.empty((4, 1), INT32), self.terms, (self._table, self._lists, self._phrases)
+        work, terms, tables = np.empty((5, 1), INT32), self.terms, (self._table, self._lists, self._phrases)
         self._read_terms = entry_point(kernels.read_terms, END, work, 0, 0, 0, *tables)
         vectors = terms.records, self._stored, terms.vectors, terms.bits
         self._pool = entry_point(kernels.pool, work, True, *vectors, self._linear, self._linear[0])
@@ -62,7 +62,7 @@ class ChunkCache:
         try:
             work = self._idle.pop()
         except IndexError:
-            work = np.empty((4, SHORT + self._spare), INT32)
+            work = np.empty((5, SHORT + self._spare), INT32)
         vector = self.pool(self.read(one := (text,), work), one, np.empty(self._dim, FLOAT32))
         self._idle.append(work)
         return vector
@@ -75,12 +75,12 @@ class ChunkCache:
             return self.read(list(map(well_formed, texts)))
         budget.spend(budget.ELEMENT * len(data := data + PADDING))
         if work is None or len(data) > SHORT:
-            work = np.empty((4, len(data) + self._spare), INT32)
+            work = np.empty((5, len(data) + self._spare), INT32)
         while missed := self._read_terms(
             data, work, self._options, self._seed, self._most, self._table, self._lists, self._phrases
         ):
             if missed < 0:
-                work = np.empty((4, 4 * work.shape[1]), INT32)
+                work = np.empty((5, 4 * work.shape[1]), INT32)
             for block in blocks(missed, 1, AT_ONCE):
                 spans = work[2, 2 * block.start : 2 * block.stop].tolist()
                 chunks = dict.fromkeys(map(data.__getitem__, map(slice, spans[::2], spans[1::2])))

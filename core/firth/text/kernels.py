@@ -101,9 +101,9 @@ def read_terms(
     """Count the terms among the first `most` tokens of each text. A text is followed by the byte END.
 
     A chunk's code is its term's number plus 1, or minus the place in `lists` of its terms, which end with -1.
-    The rows of `work` get scratch values, each text's distinct terms, their counts, and each text's start.
-    If the table lacks n chunks, this returns n, and their starts and ends are in place of the counts. It
-    returns -1 if `work` is too short.
+    The rows of `work` get scratch values, each text's distinct terms, their counts, each text's start, and
+    its number of tokens. If the table lacks n chunks, this returns n, and their starts and ends are in place
+    of the counts. It returns -1 if `work` is too short.
     """
     places, tokens, counts, starts = work[0], work[1], work[2], work[3]
     size, missed, texts, after, block, spaces, starts[0] = 0, 0, 0, 0, -64, 0, 0
@@ -142,7 +142,8 @@ def read_terms(
     for text in range(texts):
         start, first, last = last, entries, int64(starts[text + 1])
         own = tokens[start : min(last, start + most)]
-        for at in range(_join(own, *phrases) if len(phrases[0]) else len(own)):
+        work[4, text] = _join(own, *phrases) if len(phrases[0]) else len(own)
+        for at in range(work[4, text]):
             term = own[at]
             slot, tokens[uint64(entries)], counts[uint64(entries)] = term * MIXER >> 40 & mask, term, 0
             while True:  # Whether a term is a repeat cannot be predicted, so no branch depends on that.

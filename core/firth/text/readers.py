@@ -84,10 +84,12 @@ class PieceReader:
         # The spaces around an added token, such as "<s>", are read in a way of their own.
         added = self._pieces.tokenizer.get_added_tokens_decoder().values()
         self._unusual = {token.content[:2] for token in added} | {"▁", "  "}
+        steps = self._pieces.tokenizer.normalizer, self._pieces.tokenizer.pre_tokenizer
+        self._spaces_matter = not (rules.by_word and all(type(s).__name__.startswith("Bert") for s in steps))
 
     def to_bytes(self, texts: Sequence[str]) -> Iterable[bytes]:
         texts = [text[: self._rules.most_characters] for text in texts]
-        if self._by_word(" ".join(texts)):
+        if not self._spaces_matter or self._by_word(" ".join(texts)):
             return map(str.encode, texts)
         texts = ["" if text.isspace() else text for text in texts]
         return (text.encode().translate(None if self._by_word(text) else HIDE) for text in texts)

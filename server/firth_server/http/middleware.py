@@ -1,19 +1,18 @@
-"""Plain ASGI middleware for the path prefix, the request log, API keys and errors."""
+"""What every request goes through: the path prefix, its id, API keys, errors, metrics and the log."""
 
 import hashlib
-import hmac
 import logging
 import random
 import re
 import time
-from collections.abc import Awaitable, Container, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Sequence, Set
 from typing import Any
 
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from firth.errors import FirthError, ModelFileError
@@ -23,7 +22,6 @@ from firth.remote.problems import UnauthorizedError
 from firth_server.http import openai
 from firth_server.http.requests import MODEL, REQUEST_ID, header, route_path
 from firth_server.runtime import logs
-from firth_server.runtime.executor import Executor
 from firth_server.service import Service
 
 _is_id = re.compile(rb"[\w.:-]{1,128}").fullmatch
@@ -31,34 +29,27 @@ HINTS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"
 METHODS = frozenset(("GET", "HEAD", "POST"))
 
 
-@dataclass
-class PathPrefix:
-    """Puts the prefix back on the path if a proxy has stripped it."""
+class Gateway:
+    """Only the `public` paths need no key."""
 
-    app: ASGIApp
-    prefix: str
-    routes: Container[str]
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and not (path := scope["path"]).startswith(f"{self.prefix}/"):
-            if path == self.prefix and path not in self.routes:  # The explorer's links are relative.
-                return await RedirectResponse(f"{path}/", 308)(scope, receive, send)
-            scope = {**scope, "path": self.prefix + path}
-        return await self.app(scope, receive, send)
-
-
-@dataclass
-class RequestLog:
-    """Gives each request an id, and records it in the metrics and the access log."""
-
-    app: ASGIApp
-    service: Service
-    routes: Container[str]
+    def __init__(self, app: ASGIApp, service: Service, routes: Sequence[Route], public: Set[str]) -> None:
+        self._app, self._service, self._public = app, service, public
+        self._routes = {route.path for route in routes}
+        # Plain ASGI endpoints are called without the router, which costs as much as a small query.
+        self._direct = {(m, r.path): r.app for r in routes if r.app is r.endpoint for m in r.methods or ()}
+        # Only digests are compared, so the time that it takes tells nothing about the keys.
+        self._keys = {hashlib.sha256(key.encode()).digest() for key in service.settings.api_keys}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
-        began, status, service = time.perf_counter(), 500, self.service
+            if scope["type"] != "lifespan":
+                self._require_key(scope)
+            return await self._app(scope, receive, send)
+        began, status, service = time.perf_counter(), 500, self._service
+        if (prefix := service.settings.root_path) and not (path := scope["path"]).startswith(f"{prefix}/"):
+            if path == prefix and path not in self._routes:  # The explorer's links are relative.
+                return await RedirectResponse(f"{path}/", 308)(scope, receive, send)
+            scope = {**scope, "path": prefix + path}  # A proxy has stripped it.
         service.start()
         if not ((request_id := header(scope, b"x-request-id")) and _is_id(request_id)):
             request_id = b"%016x" % random.getrandbits(64)
@@ -72,69 +63,38 @@ class RequestLog:
             return send(message)
 
         route, method = route_path(scope), scope["method"] if scope["method"] in METHODS else "other"
-        await self.app(scope, receive, send_with_id)
+        try:
+            if route not in self._public:
+                self._require_key(scope)
+            await self._direct.get((method, route), self._app)(scope, receive, send_with_id)
+        except Exception as error:
+            response = await error_reply(Request(scope), error)
+            error.__traceback__ = None  # Its frames hold the model and the body.
+            if response.status_code == 429:
+                await service.executor.pace_refusal()
+            await response(scope, receive, send_with_id)
         seconds = time.perf_counter() - began
-        if route not in self.routes:  # A path may hold a caller's text, which no label or log line does.
+        if route not in self._routes:  # A path may hold a caller's text, which no label or log line does.
             route = matched.path if isinstance(matched := scope.get("route"), APIRoute) else "other"
         service.metrics.observe(route, method, status, seconds)
         if service.settings.access_log:
-            line = {
-                "time": time.time(),
-                "level": "info",
-                "event": "request",
-                "request_id": scope[REQUEST_ID],
-                "method": method,
-                "route": route,
-                "status": status,
-                "ms": int(seconds * 1e6) / 1000,
-                "model": scope.get(MODEL),
-            }
+            line = {"time": time.time(), "level": "info", "event": "request", "request_id": scope[REQUEST_ID]}
+            line.update(method=method, route=route, status=status, ms=int(seconds * 1e6) / 1000)
+            line["model"] = scope.get(MODEL)
             if service.settings.log_queries:
                 line["query"] = scope["query_string"].decode(errors="replace")
             logs.request(line)
         return None
 
-
-class RequireKey:
-    """Refuses a request without a key, unless its path is exactly one of those that are public."""
-
-    def __init__(self, app: ASGIApp, keys: Sequence[str], public: Container[str]) -> None:
-        self._app, self._public = app, public
-        self._keys = [hashlib.sha256(key.encode()).digest() for key in keys]
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and route_path(scope) not in self._public:
+    def _require_key(self, scope: Scope) -> None:
+        if self._keys:
             scheme, _, key = header(scope, b"authorization").partition(b" ")
-            # Digests have one length, so the time that a comparison takes tells nothing about the keys.
-            digest = hashlib.sha256(key.strip()).digest()
-            matches = [hmac.compare_digest(digest, known) for known in self._keys]
-            if scheme.lower() != b"bearer" or not any(matches):
+            if scheme.lower() != b"bearer" or hashlib.sha256(key.strip()).digest() not in self._keys:
                 raise UnauthorizedError("The API key is missing or wrong. Send: Authorization: Bearer KEY")
-        await self._app(scope, receive, send)
-
-
-@dataclass
-class ErrorReplies:
-    """Turns every error into a problem document (RFC 9457), or into OpenAI's form under /v1/."""
-
-    app: ASGIApp
-    executor: Executor
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            return await self.app(scope, receive, send)
-        except Exception as error:
-            if scope["type"] != "http":
-                raise
-            response = await error_reply(Request(scope), error)
-            error.__traceback__ = None  # Its frames hold the model and the body.
-        if response.status_code == 429:
-            await self.executor.pace_refusal()
-        return await response(scope, receive, send)
 
 
 async def error_reply(request: Request, error: Exception) -> Response:
-    """This is also the handler for HTTPException, which FastAPI catches before any middleware sees it."""
+    """A problem document (RFC 9457), or OpenAI's form under /v1/. FastAPI calls it for an HTTPException."""
     if isinstance(error, ClientDisconnect):
         return Response(status_code=499)  # This is nginx's status for it, and only the log sees it.
     status = (problem := _problem(error, request.scope[REQUEST_ID]))["status"]

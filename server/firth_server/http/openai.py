@@ -1,7 +1,7 @@
 """The routes that let an OpenAI client fetch text vectors."""
 
-import base64
-from collections import Counter
+import itertools
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -11,23 +11,24 @@ from pydantic import BeforeValidator, Field
 from starlette.types import Receive, Scope, Send
 
 from firth.errors import InputError, UnknownWordError
-from firth.formats.numbers import json_rows
-from firth.numerics.arrays import blocks
+from firth.formats.numbers import listed
 from firth.queries.answers import to_json
-from firth.queries.parameters import MAX_ANSWER_VALUES
+from firth.queries.parameters import check_size
 from firth.queries.texts import check_length
 from firth.runtime import budget
 from firth.runtime.settings import Settings
 from firth.text.encoder import TextEncoder
 from firth.text.terms import signatures
 from firth_server.http.requests import MODEL, declared_size, parse_json, read_body
-from firth_server.http.responses import AT_ONCE, JSON, NUMBER_WORK, reply
+from firth_server.http.responses import JSON, reply
 from firth_server.models.registry import Served
 from firth_server.runtime.metrics import WORDS
 from firth_server.service import Service
 
 PREFIX = "/v1/"
 EMBEDDINGS = "/v1/embeddings"
+NUMBERS = b'{"object":"embedding","index":%d,"embedding":[%b],"coverage":%r},'
+BASE64 = NUMBERS.replace(b"[%b]", b'"%b"')
 A_MODEL = {"object": "model", "created": 0, "owned_by": "firth"}
 Texts = Annotated[list[str], Field(min_length=1, max_length=2048, fail_fast=True)]  # OpenAI has that limit.
 
@@ -61,43 +62,34 @@ class EmbeddingsEndpoint:
             scope[MODEL], dim = served.name, served.model.dim
             if asked.dimensions not in (None, dim):
                 raise InputError(f"This model has {dim} dimensions. They cannot be cut: leave that out.")
-            if len(asked.input) * dim > MAX_ANSWER_VALUES:
-                raise InputError(f"That is over {MAX_ANSWER_VALUES:,} values. Ask in parts.")
+            check_size(len(asked.input) * dim)
+            check_length(asked.input, "inputs", "Ask in parts.")
             try:
-                check_length(asked.input, "inputs", "Ask in parts.")
                 pieces, sources = await executor.run(lambda: _embed(served, asked), kind, receive)
             except UnknownWordError as error:  # To this client, 404 would mean a missing model.
                 raise InputError(str(error)) from None
-        for source, count in sources.items():
-            service.metrics.count(WORDS, served.name, EMBEDDINGS, source, amount=count)
+        for source in set(sources):
+            service.metrics.count(WORDS, served.name, EMBEDDINGS, source, amount=sources.count(source))
         await reply(send, pieces, [(b"content-type", JSON)], executor)
 
 
-def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], Counter[str]]:
-    budget.foresee(NUMBER_WORK * served.model.dim * len(asked.input))
-    pieces, done, tokens, sources = [], 0, 0, Counter[str]()
+def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], list[str]]:
+    """The reply's body, and the source of each word that was estimated."""
+    budget.foresee(budget.ELEMENT * served.model.dim * len(asked.input))
+    items: list[bytes] = []
+    tokens, sources, as_text = 0, [], asked.encoding_format == "base64"
     for bags in served.model.space.part(TextEncoder).read_all(asked.input):
         vectors, coverage = bags.vectors(), bags.coverage.tolist()
         if not all(coverage):  # A vector store would refuse a blank text's zeros, or rank them first.
             vectors[~vectors.any(axis=1)] = signatures([""], served.model.dim)
-        sources.update(estimate.source for estimate in bags.estimates())
-        for block in blocks(len(vectors), served.model.dim, 4 * AT_ONCE):
-            budget.spend(NUMBER_WORK * vectors[block].size)
-            rows: Any = vectors[block]
-            if asked.encoding_format == "base64":
-                rows = [base64.b64encode(row).decode() for row in rows.astype("<f4")]
-            else:
-                rows = json_rows(rows)
-            items = [
-                {"object": "embedding", "index": index, "embedding": row, "coverage": share}
-                for index, (row, share) in enumerate(zip(rows, coverage[block], strict=True), done)
-            ]
-            pieces += [b"," if done else b"", to_json(items)[1:-1]]
-            done += len(items)
-        tokens += sum(bags.tokens.tolist())
+        budget.spend(budget.ELEMENT * vectors.size)
+        item, rows = (BASE64, map(b64encode, vectors)) if as_text else (NUMBERS, listed(vectors))
+        items += map(item.__mod__, zip(itertools.count(len(items)), rows, coverage, strict=False))
+        tokens, sources = tokens + sum(bags.tokens.tolist()), sources + bags.sources()
+    items[-1] = items[-1].removesuffix(b",")
     usage = {"prompt_tokens": tokens, "total_tokens": tokens}
     rest = {"object": "list", "model": served.name, "version": served.model.version, "usage": usage}
-    return [b'{"data":[', *pieces, b"],", to_json(rest)[1:]], sources
+    return [b'{"data":[', *items, b"],", to_json(rest)[1:]], sources
 
 
 def add_routes(app: FastAPI, service: Service) -> None:

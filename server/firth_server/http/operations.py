@@ -11,7 +11,6 @@ from fastapi.responses import PlainTextResponse
 from firth.io.watching import modified_at
 from firth.queries.description import Description
 from firth.remote.problems import UnavailableError
-from firth.storage.peek import peek
 from firth_server.http.batches import Target
 from firth_server.models.registry import Entry
 from firth_server.service import Service
@@ -67,28 +66,15 @@ def add_routes(app: FastAPI, service: Service) -> None:
     @get("/metrics", name="metrics", response_class=PlainTextResponse)
     def report() -> PlainTextResponse:
         """Prometheus metrics, summed over the workers."""
-        described = ((_describe(entry, None), _modified_at(entry)) for entry in registry.entries.values())
-        text = service.metrics.report((m.name, m.version, m.rejected, modified) for m, modified in described)
+        states = []
+        for entry in registry.entries.values():
+            stamp, outline = entry.current()
+            states.append((entry.name, outline and outline[0], entry.rejected(), modified_at(stamp)))
+        text = service.metrics.report(states)
         return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
 
 
-def _modified_at(entry: Entry) -> float | None:
-    """Of the file that a query would get now, so a rejected newer one does not hide a stalled job."""
-    if served := entry.served:
-        return modified_at(served.stamp)
-    last_good = entry.snapshots.last_good()
-    return modified_at(
-        last_good.stem if last_good and (entry.rejected() or not entry.outline) else entry.stamp
-    )
-
-
 def _describe(entry: Entry, default: str | None) -> ServedModel:
-    """The version is the one that a query would get now."""
-    rejected, last_good = entry.rejected(), entry.snapshots.last_good()
-    outline: tuple[str, int, int, int] | None = None if rejected else entry.outline
-    if served := entry.served:
-        outline = served.model.version, len(served.model), served.model.dim, served.model.space.file.size
-    elif last_good and not outline:
-        outline = peek(last_good)
-    state: State = "open" if served or last_good else "unopened" if outline else "unavailable"
-    return ServedModel(entry.name, entry.name == default, state, rejected, *outline or ())
+    outline = entry.current()[1]
+    state: State = "open" if entry.verified() else "unopened" if outline else "unavailable"
+    return ServedModel(entry.name, entry.name == default, state, entry.rejected(), *outline or ())

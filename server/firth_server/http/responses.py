@@ -20,9 +20,8 @@ from firth_server.runtime.executor import Executor
 
 Headers = list[tuple[bytes, bytes]]
 JSON, NPY = b"application/json", b"application/x-npy"
-AT_ONCE = 1 << 12  # numbers in a piece of JSON
-NUMBER_WORK = 300  # to write one of them, in the units of `budget`
-CHUNK = 1 << 18  # bytes handed to the socket at a time
+AT_ONCE = 1 << 12  # So many numbers are one piece of JSON.
+CHUNK = 1 << 18  # So many bytes are handed to the socket at a time.
 
 
 async def reply(send: Send, pieces: Sequence[bytes], headers: Headers, executor: Executor) -> None:
@@ -67,13 +66,13 @@ def as_json(served: Served, answer: Answer[Any], array: str, before: bytes = b""
     fields = {"model": served.name, "version": served.model.version, **vars(answer)}
     if not array or fields[array].size <= AT_ONCE:
         return [before + to_json(fields)]  # Joining also frees the spare kilobytes that orjson leaves.
-    budget.foresee(NUMBER_WORK * (numbers := fields.pop(array)).size)
+    budget.foresee(3 * budget.ELEMENT * (numbers := fields.pop(array)).size)
     return [before + to_json(fields)[:-1], b',"%s":' % array.encode(), *_nested(numbers), b"}"]
 
 
 def _nested(numbers: Array) -> Iterator[bytes]:
     for rows in blocks(len(numbers), numbers[0].size, AT_ONCE):
-        budget.spend(NUMBER_WORK * AT_ONCE)
+        budget.spend(3 * budget.ELEMENT * AT_ONCE)
         yield b"," if rows.start else b"["
         if numbers[0].size > AT_ONCE:
             yield from _nested(numbers[rows.start])

@@ -80,6 +80,15 @@ class Entry:
         """Whether the model can answer, as far as is known without opening it."""
         return bool(self.outline and not self.rejected()) or self.verified()
 
+    def current(self) -> tuple[str, tuple[str, int, int, int] | None]:
+        """The stamp and outline of the file that a query would get now, which a rejected one is not."""
+        if served := self.served:
+            model = served.model
+            return served.stamp, (model.version, len(model), model.dim, model.space.file.size)
+        if self.outline and not self.rejected():
+            return self.stamp, self.outline
+        return (path.stem, peek(path)) if (path := self.snapshots.last_good()) else (MISSING, None)
+
     def open(self) -> None:
         deadline = time.monotonic() + OPEN_TIMEOUT
         while not self.update() and time.monotonic() < deadline:

@@ -67,7 +67,7 @@ class Metrics:
             rejected.add_metric([name], bad)
             if version:
                 info.add_metric([name, version], 1)
-            if version and modified is not None:
+            if modified is not None:
                 age.add_metric([name], time.time() - modified)
         return generate_latest(SimpleNamespace(collect=lambda: [times, words, loads, info, rejected, age]))
 
