@@ -14,6 +14,7 @@ from firth_trainer.counting.settings import Recipe
 from firth_trainer.simd import fetch_row, fetch_value, new_rows
 
 log = logging.getLogger(__name__)
+# On a million words of Wikipedia, halving or doubling the next three gains nothing on MEN.
 RATE = 0.1
 FIRST_SQUARES = 0.1  # AdaGrad's sums of squares start from this.
 SATURATED = 0.02  # This share of entries gets f(x) = 1, since a fixed x_max suits only one size of corpus.
