@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from firth.build.contents import Contents
-from firth.numerics.arrays import Array, Matrix
+from firth.numerics.arrays import Array, Matrix, top_k
 from firth.storage.layout import Section
 from firth.tokenization.tokenizer import DEFAULT
 
@@ -95,7 +95,7 @@ class Vocabulary:
 def rank(tokens: Sequence[str], counts: Array, kept: Array, most: int | None = None) -> Array:
     """The places of the `kept` tokens (a mask), in a vocabulary's order."""
     by_text = np.array(sorted(np.flatnonzero(kept).tolist(), key=tokens.__getitem__), np.int64)
-    return by_text[np.argsort(-counts[by_text], kind="stable")][:most]
+    return by_text[top_k(counts[by_text], most or len(by_text))]
 
 
 @dataclass(frozen=True)
