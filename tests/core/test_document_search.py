@@ -403,6 +403,8 @@ TYPED = {
     "りんごのジュース": ["リンゴ", "ｼﾞｭｰｽ"],
     "Зелёная ёлка": ["елка"],
     "Ɗan Hausa": ["dan"],
+    "ज़मीन का काग़ज़": ["जमीन"],
+    "हिंदी किताब": ["हिन्दी"],
 }
 
 
@@ -414,6 +416,12 @@ def typed(tmp_path_factory, builtin):
 @pytest.mark.parametrize(("key", "text"), [(key, text) for key in TYPED for text in TYPED[key]])
 def test_words_match_as_people_type_them(typed, key, text):
     assert ids(typed.search(text))[:1] == [key]
+
+
+def test_a_title_with_every_word_beats_a_short_one_with_a_like_word(builtin, tmp_path):
+    titles = ["Red woollen scarf with a long fringe, knitted by hand", "Blue scarf", "Silk tie", "Oak table"]
+    shop = collection(tmp_path / "x.firth", builtin, zip(titles, titles, strict=True))
+    assert ids(shop.search("red scarf", k=2)) == titles[:2]
 
 
 def test_the_answer_names_the_words_that_matched(typed):

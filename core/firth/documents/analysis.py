@@ -32,6 +32,8 @@ _NOT_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}\n]+")
 _OPTIONAL_SIGN = re.compile(r"['_&·\u200c]|(?<!\d)\.|(?<=\d)[.,](?=\d{3}(?!\d))")
 _INVISIBLE = re.compile("[\u00ad\u200d\u2060\ufe00-\ufe0f\ufeff™℠]")  # NFKC would turn ™ into letters.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0655]+")  # With Hebrew and Arabic vowels.
+# Indic scripts are typed with or without the nukta, and Hindi has three ways to write a nasal.
+_INDIC_DOTS = regex.compile(r"[\p{ccc=Nukta}\u0901\u0902]|[ङञणनम]्(?=[क-भ])")
 _PLAIN_LETTERS = LIKE_ACCENTS | str.maketrans({"œ": "oe", "æ": "ae", "ð": "d", "þ": "th", "ک": "ك", "ی": "ي"})
 _DIGRAPHS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe", "đ": "dj"})
 # From each code point on, how long an n-gram is. The more that a script's characters say, the shorter.
@@ -63,7 +65,9 @@ def unaccented(folded: str) -> str:
 
 def loosened(folded: str) -> str:
     """Unaccented, and with ICU's folding: plain Latin letters, simplified Chinese, and katakana."""
-    return folded if folded.isascii() else unaccented(folded).translate(_icu_folding())
+    if folded.isascii():
+        return folded
+    return _INDIC_DOTS.sub("", unaccented(folded)).translate(_icu_folding())
 
 
 @cache

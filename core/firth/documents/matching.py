@@ -20,6 +20,7 @@ STOP_WEIGHT = 0.03  # A word with less than this share of the greatest weight ma
 OVERLAP = 0.65
 # To bound the time, n-grams and pairs are skipped if they are very common, or come after so many others.
 MOST_TERMS = 2000
+LEAST_K1 = (0.25, 0.5, 0.5)  # One for each signal, chosen on the queries that the weights are fitted on.
 _STRENGTHS = np.linspace(0, 1, LEVELS + 1, dtype=np.float32)
 
 
@@ -36,9 +37,8 @@ class Matches:
         """There are `size` documents of a mean `length`. `spelled` has the letters of each chunk."""
         budget.spend(budget.ELEMENT * size)
         self._postings, self._size, self._tally = postings, size, np.zeros((5, size), np.float32)
-        # BM25's k1, as a factor. In a paragraph a repeated term adds little, and in an article much more.
-        k1 = min(2.5, max(0.5, (length / 800) ** 0.5))
-        self._values = _STRENGTHS / (_STRENGTHS + k1 * (1 - _STRENGTHS))
+        # BM25's k1, as a factor. In a title it matters to have every word, and in an article to repeat it.
+        self._k1 = min(2.5, (length / 800) ** 0.5)
         self.signals, self.found, self.weights = self._tally[:3], self._tally[3], dict[Word, float]()
         if not (words := [word for chunk in chunks for word in chunk]):
             return
@@ -88,7 +88,8 @@ class Matches:
 
     def _add(self, signal: int, spans: Ints, weights: Array, groups: Ints, needed: Array) -> None:
         budget.spend(budget.ELEMENT * int((spans[:, 1] - spans[:, 0]).sum()))
-        add_groups(self._postings.entries, self._values, spans, weights, groups, needed, signal, self._tally)
+        values = _STRENGTHS / (_STRENGTHS + max(self._k1, LEAST_K1[signal]) * (1 - _STRENGTHS))
+        add_groups(self._postings.entries, values, spans, weights, groups, needed, signal, self._tally)
 
 
 @kernel
