@@ -67,7 +67,7 @@ def trained(request, builtin):
 
 def test_gradients_match_finite_differences():
     random = np.random.default_rng(0)
-    layers = Layers(*(random.standard_normal(a.shape) / 9 for a in initial_layers(5, 3, random).arrays()))
+    layers = Layers(*(random.standard_normal(a.shape) / 9 for a in initial_layers(5, 3, random)))
     x, labels = random.standard_normal((4, 5)), np.array([0, 2, 1, 2])
     kept = 2.0 * (random.random((4, len(layers.second))) < 0.5)
 
@@ -75,7 +75,7 @@ def test_gradients_match_finite_differences():
         return -np.log(softmax(layers.forward(x, kept)[0])[range(4), labels]).mean()
 
     at_layers, at_x = gradients(layers, x, labels, kept)
-    for array, gradient in zip([*layers.arrays(), x], [*at_layers.arrays(), at_x], strict=True):
+    for array, gradient in zip([*layers, x], [*at_layers, at_x], strict=True):
         step, before = 1e-7 * random.standard_normal(array.shape), loss()
         array += step
         assert loss() - before == pytest.approx((gradient * step).sum(), rel=1e-3)

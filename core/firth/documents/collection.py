@@ -49,17 +49,16 @@ def matching_part(text: str, words: Sequence[tuple[float, Sequence[str]]]) -> st
     """The two adjacent pieces that score best, given the weight and the spellings of each word of a query."""
     if len(text) <= LONGEST_PASSAGE:
         return text
-    pieces, held = _PIECE.findall(text), []
+    pieces = _PIECE.findall(text)
+    held = np.zeros((len(pieces), len(words)))
     sought = {spelling.encode(): place for place, (_, found) in enumerate(words) for spelling in found}
     # A word in plain Latin letters must be found whole. Others may lie in a code, or in a run without spaces.
     whole, parts = {*filter(bytes.isalpha, sought)}, [part for part in sought if not part.isalpha()]
-    for piece in (piece.lower().encode() for piece in pieces):
-        found = [*whole.intersection(piece.translate(_SPACES).split()), *filter(piece.__contains__, parts)]
-        held.append(
-            np.bincount(np.array([sought[spelling] for spelling in found], int), minlength=len(words))
-        )
+    for counts, piece in zip(held, (piece.lower().encode() for piece in pieces), strict=True):
+        for spelling in [*whole.intersection(piece.translate(_SPACES).split()), *filter(piece.count, parts)]:
+            counts[sought[spelling]] += 1
     # The root makes another word count for more than the same one again.
-    scores = np.add(held[:-1], held[1:]) ** 0.25 @ [weight for weight, _ in words]
+    scores = (held[:-1] + held[1:]) ** 0.25 @ [weight for weight, _ in words]
     return "".join(pieces[scores.argmax() :][:2]).strip()
 
 

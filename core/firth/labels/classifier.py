@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from itertools import tee
 from pathlib import Path
 from typing import Any
@@ -110,7 +110,7 @@ class Classifier:
         Labels that were given as numbers are stored as text.
         """
         scorer, network, labels = self.scorer, self.scorer.network, list(map(str, self.labels))
-        arrays = vars(network.layers) | {"centre": network.centre, "scale": network.scale}
+        arrays = network.layers._asdict() | {"centre": network.centre, "scale": network.scale}
         arrays |= {"examples": scorer.examples.astype(np.float16), "starts": scorer.starts.astype(np.uint32)}
         settings = {"temperature": scorer.temperature, "least_confidence": scorer.least_confidence}
         sections = reader_sections(self.encoder.space) | {
@@ -150,4 +150,4 @@ def word_encoder(space: Space) -> TextEncoder:
 
 
 def network_in(arrays: Mapping[str, Array]) -> Network:
-    return Network(Layers(*(arrays[one.name] for one in fields(Layers))), arrays["centre"], arrays["scale"])
+    return Network(Layers(*(arrays[name] for name in Layers._fields)), arrays["centre"], arrays["scale"])

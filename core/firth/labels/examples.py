@@ -34,17 +34,11 @@ def labelled_rows(
     path: Path, fields: Sequence[str], label_field: str | None
 ) -> Iterator[tuple[int, str, str]]:
     """The line, the text and the label of each row that has either. Several `fields` are joined."""
-    columns = (
-        Column([label_field or "label"], "label_field"),
-        *(Column([f], "field") for f in fields or ["text"]),
-    )
+    columns = [Column([label_field or "label"], "label_field")]
+    columns += [Column([name], "field") for name in fields or ["text"]]
     with open_table(path) as table:
-        if (
-            fields
-            or label_field
-            or table.heading(*columns)
-            or not FASTTEXT_LABEL.search("".join(table.sample))
-        ):
+        named = fields or label_field or table.heading(*columns)
+        if named or not FASTTEXT_LABEL.search("".join(table.sample)):
             rows = table.select(*columns).rows
         else:
             rows = (_fasttext_row(path, *numbered) for numbered in enumerate(table.lines(), 1))

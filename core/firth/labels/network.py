@@ -10,7 +10,8 @@ only what that cannot. Centring takes away what all the examples share, which te
 does tell their subject from others. The probability is low between labels, and the cosine far from them all.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,7 @@ VOTE, POWER = 10.0, 4
 LEAST_RADIUS = 1e-3
 
 
-@dataclass
-class Layers:
+class Layers(NamedTuple):
     first: Floats
     first_bias: Floats
     second: Floats
@@ -30,9 +30,6 @@ class Layers:
     last: Floats
     direct: Floats
     bias: Floats
-
-    def arrays(self) -> list[Floats]:
-        return [getattr(self, field.name) for field in fields(self)]
 
     def forward(self, x: Floats, kept: Floats | float = 1.0) -> tuple[Floats, Floats, Floats]:
         """The logits and both hidden layers. `kept` is the first layer's dropout mask."""

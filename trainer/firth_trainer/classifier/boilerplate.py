@@ -4,10 +4,10 @@ Left in, they would make all emails resemble the examples, and a bare request re
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.stats import chisquare
 
 from firth.numerics.arrays import Ints
 
@@ -23,16 +23,10 @@ def without_boilerplate(texts: list[str], labels: Ints) -> list[str]:
     for clauses, label in zip(split, labels.tolist(), strict=True):
         for clause in set(map(_key, clauses)):
             found[clause].append(label)
-    shares = np.bincount(labels) / max(1, len(labels))
-    limit = chdtri(len(shares) - 1, SIGNIFICANCE)
-
-    def independent(own: list[int]) -> bool:
-        counts = Counter(own)
-        statistic = sum(count**2 / (len(own) * shares[label]) for label, count in counts.items()) - len(own)
-        return len(counts) > 1 and bool(statistic < limit)
-
-    least = max(LEAST_COUNT, LEAST_SHARE * len(texts))
-    common = {clause for clause, own in found.items() if len(own) >= least and independent(own)}
+    shares, least = np.bincount(labels) / max(1, len(labels)), max(LEAST_COUNT, LEAST_SHARE * len(texts))
+    recurring = {clause: own for clause, own in found.items() if len(own) >= least and len(set(own)) > 1}
+    counts = {clause: np.bincount(own, minlength=len(shares)) for clause, own in recurring.items()}
+    common = {clause for clause, n in counts.items() if chisquare(n, n.sum() * shares).pvalue > SIGNIFICANCE}
     kept = ("".join(clause for clause in clauses if _key(clause) not in common) for clauses in split)
     return [rest if _key(rest) else text for rest, text in zip(kept, texts, strict=True)]
 

@@ -66,7 +66,7 @@ class Learner:
         scale = np.repeat(INPUT_SIZE / np.array(spreads, np.float32), self.vectors.shape[1])
         self._current = Network(initial_layers(len(centre), int(labels.max()) + 1, random), centre, scale)
         self.network = copy.deepcopy(self._current)
-        pairs = zip(self._current.layers.arrays(), self.network.layers.arrays(), strict=True)
+        pairs = zip(self._current.layers, self.network.layers, strict=True)
         self._state = [(a, average, np.zeros_like(a), np.zeros_like(a)) for a, average in pairs]
         self._word_squares = np.full(len(self.vectors), INITIAL_ACCUMULATOR, np.float32)
 
@@ -111,7 +111,7 @@ class Learner:
     def _update_layers(self, by_layer: Layers, step: int) -> None:
         rate = RATE * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
         recent = max(1 / AVERAGED_STEPS, 4 / (step + 3))
-        for (current, average, mean, square), gradient in zip(self._state, by_layer.arrays(), strict=True):
+        for (current, average, mean, square), gradient in zip(self._state, by_layer, strict=True):
             mean += 0.1 * (gradient + 1e-20 - mean)  # the tiny terms keep a dead unit from denormal numbers
             square += 0.001 * (gradient * gradient + 1e-16 - square)
             current *= 1 - RATE * WEIGHT_DECAY

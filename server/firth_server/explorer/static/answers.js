@@ -18,32 +18,23 @@ export const wordLink = (word) => link(neighborsOf(word), word);
 
 const escaped = (text) => text.replaceAll(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
-const row = (label, kind, share, figure, word) =>
-  html(
-    "li",
-    { "data-word": word },
-    label,
-    html("span", { class: kind, share: Math.max(0, share) }),
-    html("span", { class: "figure" }, figure),
-  );
+// Each entry is a word, its label, the share of its bar that is filled, and its figure.
+function rows(kind, entries) {
+  const bar = (share) => html("span", { class: kind === "axis" ? "track" : "bar", share: Math.max(0, share) });
+  const row = ([word, label, share, figure]) => html("li", { "data-word": word }, label, bar(share), html("span", { class: "figure" }, figure));
+  return html("ol", { class: `rows ${kind}` }, entries.map(row));
+}
 
 // A bar is full at the score `full`.
 export function ranking(results, label = wordLink, full = 1) {
   if (!results.length) return html("p", { class: "empty" }, "The model has nothing else.");
   const figure = (score) => (full < 0.01 ? score.toExponential(1) : score.toFixed(3));
-  const rows = results.map(({ word, score }) => row(label(word), "bar", score / full, figure(score), word));
-  return html("ol", { class: "rows ranking" }, rows);
+  return rows("ranking", results.map(({ word, score }) => [word, label(word), score / full, figure(score)]));
 }
 
-export const weighted = (evidence, label) =>
-  html("ol", { class: "rows evidence" }, evidence.map(({ word, weight }) => row(label(word), "bar", weight, percent(weight))));
-
+export const weighted = (evidence, label) => rows("evidence", evidence.map(({ word, weight }) => [word, label(word), weight, percent(weight)]));
 export const placed = (results) =>
-  html(
-    "ol",
-    { class: "rows axis" },
-    results.map(({ word, percentile }) => row(wordLink(word), "track", percentile / 100, percentile.toFixed(1))),
-  );
+  rows("axis", results.map(({ word, percentile }) => [word, wordLink(word), percentile / 100, percentile.toFixed(1)]));
 
 // A card beside the main answer. If it fails, the main answer is still shown.
 export const aside = (title, making) =>
@@ -62,14 +53,14 @@ export const definitions = (groups) =>
 
 // A sense's own words, given as the context, choose that sense. Choosing it again goes back to the whole word.
 export function sensesCard({ senses }, word, context) {
-  const rows = senses.toSorted((a, b) => b.share - a.share).map((sense) => {
+  const items = senses.toSorted((a, b) => b.share - a.share).map((sense) => {
     const chosen = Boolean(context) && sense === senses[0];
     const href = neighborsOf(word, chosen ? "" : sense.words.join(" "));
     const figure = html("span", { class: "figure" }, percent(sense.probability ?? sense.share));
     return html("li", {}, html("a", { href, "aria-current": chosen }, `As in ${sense.words[0]}`), figure, chips(sense.words.map(wordLink)));
   });
   const note = context ? "how likely in this sentence" : "share of the word’s vector";
-  return senses.length > 1 && card("Senses", `choose one for its neighbours · ${note}`, html("ul", { class: "senses" }, rows));
+  return senses.length > 1 && card("Senses", `choose one for its neighbours · ${note}`, html("ul", { class: "senses" }, items));
 }
 
 // A term is marked where no letter adjoins it, and anywhere in a script that has no spaces.

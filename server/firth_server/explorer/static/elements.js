@@ -1,27 +1,19 @@
 // Builds elements. Strings always become text nodes, so a word is never read as markup.
 
-function filled(element, attributes, children) {
+const builder = (namespace) => (tag, attributes = {}, ...children) => {
+  const element = document.createElementNS(namespace, tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name === "share") element.style.setProperty("--share", value); // the policy forbids style attributes
+    if (name === "share") element.style.setProperty("--share", value); // The policy forbids style attributes.
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
   element.append(...children.flat().filter(Boolean));
   return element;
-}
+};
+
+export const [html, svg] = ["http://www.w3.org/1999/xhtml", "http://www.w3.org/2000/svg"].map(builder);
 
 // The elements of index.html, by their ids.
 export const page = Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
 
-export const html = (tag, attributes = {}, ...children) =>
-  filled(document.createElement(tag), attributes, children);
-
-export const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
 export const card = (title, note, ...children) =>
-  html(
-    "section",
-    { class: "card" },
-    html("div", { class: "heading" }, html("h2", {}, title), html("p", {}, note)),
-    ...children,
-  );
+  html("section", { class: "card" }, html("div", { class: "heading" }, html("h2", {}, title), html("p", {}, note)), ...children);
