@@ -17,10 +17,9 @@ from hypothesis import strategies as st
 import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
-from firth.documents import analysis, postings, ranking
+from firth.documents import analysis, matching, postings, ranking
 from firth.documents.collection import Collection
 from firth.documents.indexing import index_documents
-from firth.documents.matching import add_groups
 from firth.documents.vocabulary import language_of
 from firth.evaluation import evaluate
 from firth.evaluation.retrieval import bm25
@@ -275,28 +274,27 @@ def test_any_text_can_be_indexed_and_asked(tmp_path_factory, texts):
 def test_the_kernel_agrees_with_plain_numpy(data):
     random = np.random.default_rng(data.draw(st.integers(0, 1000)))
     strengths = random.integers(1, 256, (9, 20)) * (random.random((9, 20)) < 0.4)
-    groups, weights = np.sort(random.integers(0, 3, 9)), random.random(9, np.float32)
     terms, rows = np.nonzero(strengths)
-    entries, bounds = np.uint32(rows << 8 | strengths[terms, rows]), terms.searchsorted(np.arange(10))
-    spans = np.column_stack([bounds[:-1], bounds[1:]])
-    for signal, needed in enumerate([np.array([0, np.inf, 0]), np.array([1.5, 0.5, np.inf])]):
-        tally = np.zeros((5, 20), np.float32)
-        values = weights[:, None] * (strengths / 255) ** 0.5
-        add_groups(
-            entries,
-            np.linspace(0, 1, 256, dtype=np.float32) ** 0.5,
-            spans,
-            weights,
-            groups,
-            needed,
-            signal,
-            tally,
-        )
-        best = np.array([values[groups == group].max(axis=0, initial=0) for group in range(3)])
-        held = np.array([(values[groups == group] > 0).sum(axis=0) for group in range(3)])
-        assert tally[signal] == pytest.approx((values if signal else best).sum(axis=0), rel=1e-4)
-        assert tally[3].tolist() == ((held if signal else best) > needed[:, None]).any(axis=0).tolist()
-        assert not tally[4].any()
+    keys, starts = np.arange(0, 18, 2, dtype=np.uint32), np.uint32(terms.searchsorted(np.arange(10)))
+    index = keys, starts, np.uint32(rows << 8 | strengths[terms, rows])
+    asked = random.integers(0, 20, 12)  # The index lacks the odd keys, and those past its last.
+    strengths = np.where(np.isin(asked, keys)[:, None], strengths[asked // 2 % 9], 0) / 255
+    signals, groups = np.repeat([0, 1, 2], [5, 5, 2]), np.array([0, 0, 0, 1, 2, 3, 3, 3, 4, 4, 0, 0])
+    factors, shares = random.random(12), np.array([0, np.inf, 0, 0.6, np.inf])[groups]
+    shares[signals == 2] = np.inf
+    mix, tally, found = random.random(5, np.float32), np.zeros((20, 5), np.float32), np.zeros(20, bool)
+    query = np.column_stack([signals, asked, factors, groups, shares])
+    rows, scores = matching.bm25(*index, query, 800 * 0.7**2, mix, tally, found)
+
+    held, values = strengths > 0, strengths / (strengths + 0.7 * (1 - strengths))
+    weights = factors * np.log(21 / (held.sum(axis=1) + 0.5))
+    words = sum((factors[:, None] * values)[:5][groups[:5] == group].max(axis=0) for group in range(3))
+    expected = [words, *(np.average(values[signals == n], 0, weights[signals == n]) for n in (1, 2))]
+    assert tally[:, :3].T == pytest.approx(np.array(expected), rel=1e-4)
+    assert (
+        rows.tolist() == np.flatnonzero(held[[0, 1, 2, 4]].any(axis=0) | (held[5:8].sum(axis=0) > 1)).tolist()
+    )
+    assert scores == pytest.approx((mix[:3] @ expected)[rows], rel=1e-4)
 
 
 def test_the_stemmer_is_chosen_by_the_words():

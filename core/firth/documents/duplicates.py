@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firth.documents.postings import Inverter, idf
+from firth.documents.postings import Inverter
 from firth.numerics.arrays import Array, Ints, blocks
 from firth.runtime.progress import track
 from firth.spelling.speller import model_speller
@@ -77,7 +77,7 @@ def _min_hashes(terms: Ints, starts: Ints, repeats: Ints) -> Array:
     """Documents × hashes. Each term draws a waiting time at the rate of its weight, and the first wins."""
     random, size = np.random.default_rng(0), max(len(terms) // 10, 100)
     # All rare terms weigh the same, so that the few in which two copies differ do not outweigh the rest.
-    weights = idf(np.bincount(terms).clip(size // 100 + 1, size // 2), size).astype(np.float32)
+    weights = np.log(size / np.bincount(terms).clip(size // 100 + 1, size // 2), dtype=np.float32)
     delays = repeats.clip(1).astype(np.float32) ** 2
     hashes = np.empty((len(starts) - 1, BANDS * HASHES_A_BAND), np.float32)
     for column in track("Looking for duplicates", hashes.T):

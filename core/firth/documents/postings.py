@@ -1,6 +1,7 @@
 """An inverted index: for each term's key, the documents that hold it and how strongly."""
 
 import itertools
+import math
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
@@ -20,10 +21,6 @@ LEVELS = 255  # An entry is `document << 8 | strength`, where a strength of LEVE
 MOST_DOCUMENTS = 1 << 24
 K1, B = 1.2, 0.75  # BM25's usual constants (Robertson and Zaragoza 2009)
 BLOCK_TERMS = 1 << 18
-
-
-def idf(document_frequency: Ints, documents: int) -> Array:
-    return np.asarray(np.log((documents + 1) / (document_frequency + 0.5)))
 
 
 def pack_postings(parts: Iterable[Array]) -> dict[str, Array]:
@@ -46,18 +43,19 @@ def pack_postings(parts: Iterable[Array]) -> dict[str, Array]:
 
 
 class Postings:
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
-        self._keys, self._starts, self.entries = arrays["keys"], arrays["starts"], arrays["entries"]
+    def __init__(self, arrays: Mapping[str, Array], documents: int) -> None:
+        self.arrays, self.documents = (arrays["keys"], arrays["starts"], arrays["entries"]), documents
+
+    def entries(self, key: int) -> Array:
+        keys, starts, entries = self.arrays
+        place = bisect_left(keys.data, key, hi=len(keys) - 1)
+        return entries[starts[place] : starts[place + 1 if keys[place] == key else place]]
 
     def __contains__(self, key: Any) -> bool:
-        keys = self._keys.data
-        return bool(keys[bisect_left(keys, key, hi=len(keys) - 1)] == key)
+        return len(self.entries(key)) > 0
 
-    def spans(self, keys: Array) -> Ints:
-        """For each uint32 key, where its entries start and end. The span of an absent key is empty."""
-        places = np.empty((len(keys), 2), np.intp)
-        places[:, 0], places[:, 1] = self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right")
-        return self._starts[places].astype(np.int64)
+    def idf(self, key: int) -> float:
+        return math.log((self.documents + 1) / (len(self.entries(key)) + 0.5))
 
 
 class Lists(NamedTuple):

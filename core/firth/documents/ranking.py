@@ -44,6 +44,7 @@ class Scored:
 def signs_section(vectors: Floats, coverage: float, mean_length: float) -> Section:
     """One bit for each dimension. It takes no time to build, and is quick enough to scan for each query."""
     bits = np.concatenate([np.packbits(vectors[block] > 0, axis=1) for block in blocks(*vectors.shape)])
+    bits = np.pad(bits, [(0, 0), (0, -bits.shape[1] % 32)])  # FAISS scans 32 bytes twice as fast as 21.
     axes, mean = np.eye(vectors.shape[1], dtype=np.float32), vectors.mean(axis=0, keepdims=True)
     settings = {"coverage": coverage, "mean_length": mean_length}
     return Section({"bits": bits, "axes": axes, "mean": mean}, settings, spatial=("axes", "mean"))
@@ -55,15 +56,15 @@ class Hybrid:
     def __init__(self, space: Space, sections: Mapping[str, Section], loosen: Callable[[str], str]) -> None:
         """`loosen` gives the spelling from which the documents' n-grams were taken."""
         budget.block()
-        from firth.documents.matching import Matches
+        from firth.documents import matching
 
-        self._matches, self._loosen, self._vectors, signs = Matches, loosen, space.vectors, sections[SIGNS]
+        self._matching, self._loosen, self._vectors, signs = matching, loosen, space.vectors, sections[SIGNS]
         self._bits, self._axes, (self._mean,) = (signs.arrays[name] for name in ("bits", "axes", "mean"))
         self._openings = Vectors(sections[OPENINGS]) if OPENINGS in sections else None
-        self._native, self.postings = signs.settings["coverage"] >= NATIVE, Postings(sections[TERMS].arrays)
+        self._native, self._length = signs.settings["coverage"] >= NATIVE, signs.settings["mean_length"]
+        self.postings = Postings(sections[TERMS].arrays, len(self._bits))
         model = space.part(TextEncoder).space
         self.reader = QueryReader(StemmedVocabulary(sections), model, self._native, self.postings)
-        self._length: float = signs.settings["mean_length"]
         fitted = orjson.loads(WEIGHTS.read_bytes())
         self.weights = np.array([[row[name] for name in SIGNALS] for row in fitted["signals"].values()])
         # A document that shares no word needs this cosine, since the nearest of many is near by chance.
@@ -80,23 +81,30 @@ class Hybrid:
         self, text: str, vector: Floats, k: int, within: Ints | None = None, exact: bool = False
     ) -> tuple[Ints, Floats, Array, dict[Word, float]]:
         """The rows that match, their SIGNALS, how much each row of WEIGHTS counts, and the query's words."""
-        size, spelled = len(self._bits), [self._loosen(fold(chunk)) for chunk in text.split()]
-        matches = self._matches(self.postings, size, self._length, self.reader.read(text), spelled)
+        size, chunks = len(self._bits), self.reader.read(text)
+        words = self._matching.word_weights(chunks, self.postings)
         # Vectors say little of codes and names, so they count by the share of the query that has a meaning.
-        known = sum(weight for word, weight in matches.weights.items() if word.known)
-        meaning = self._native * (known / (sum(matches.weights.values()) or 1)) ** 2
-        short = SHORT / (SHORT + self._length)
+        known = sum(weight for word, weight in words.items() if word.known) / (sum(words.values()) or 1)
+        meaning, short = self._native * known**2, SHORT / (SHORT + self._length)
         mix = np.array([1 - meaning, meaning * short, meaning * (1 - short)])
         weights = (mix @ self.weights).astype(np.float32)
-        rows = highest(weights[:3] @ matches.signals * matches.found, k + CANDIDATES)
+        spelled = [self._loosen(fold(chunk)) for chunk in text.split()]
+        terms = np.array([*self._matching.terms_of(chunks, spelled, words, self.postings)]).reshape(-1, 5)
+        budget.spend(budget.CHARACTER * len(terms) + budget.ELEMENT * size * (1 + len(terms) // 10))
+        tally, matched = np.zeros((size, 5), np.float32), np.zeros(size, bool)
+        rows, scores = self._matching.bm25(
+            *self.postings.arrays, terms, self._length, weights, tally, matched
+        )
+        rows = rows[top_k(scores, k + CANDIDATES)]
         if meaning:
-            budget.spend(budget.ELEMENT * size)
-            bits = np.packbits(self._axes @ vector > 0)[None]
+            bits = np.zeros_like(self._bits[:1])
+            bits[0, : -(-len(self._axes) // 8)] = np.packbits(self._axes @ vector > 0)
             with one_faiss_thread():
-                rows = np.union1d(rows, faiss.knn_hamming(bits, self._bits, min(k + CANDIDATES, size))[1])
+                nearest = faiss.knn_hamming(bits, self._bits, min(k + CANDIDATES, size))[1][0]
+            rows = np.array(sorted({*rows.tolist(), *nearest.tolist()}))
         rows = np.arange(size) if exact else rows if within is None else np.union1d(rows, within)
-        signals, found = np.zeros((len(SIGNALS), len(rows)), np.float32), matches.found[rows] > 0
-        signals[:3] = matches.signals[:, rows]
+        signals, found = tally[rows].T.copy(), matched[rows]
+        signals[3:] = 0
         if meaning:
             signals[3] = _cosines(self._vectors, vector, rows)
             if self._openings:  # They stay in the space of the bits, whatever rotates the collection.
@@ -109,7 +117,7 @@ class Hybrid:
             signals[4] *= min(1, scores[top[0]] / GOOD_MATCH)  # To resemble a poor match says little.
         if within is not None:
             found &= np.isin(rows, within)
-        return rows[found], signals[:, found], mix, matches.weights
+        return rows[found], signals[:, found], mix, words
 
 
 def _cosines(vectors: Vectors, query: Floats, rows: Ints) -> Floats:
@@ -118,9 +126,3 @@ def _cosines(vectors: Vectors, query: Floats, rows: Ints) -> Floats:
         budget.spend(budget.CHARACTER * (block.stop - block.start))
         cosines[block] = vectors.scores(query, rows[block])
     return cosines
-
-
-def highest(scores: Floats, count: int) -> Ints:
-    """The places of the `count` highest scores above zero, the best first."""
-    places = np.flatnonzero(scores > 0)
-    return places[top_k(scores[places], count)]

@@ -16,7 +16,7 @@ import numpy as np
 from firth.documents import analysis
 from firth.documents.vocabulary import StemmedVocabulary, vocabulary_sections
 from firth.nearest.exact import nearest
-from firth.numerics.arrays import Ints
+from firth.numerics.arrays import Ints, top_k
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
 from firth.space import Space
@@ -158,7 +158,7 @@ class QueryReader:
         """The model's rows for the vocabulary's most frequent words."""
         own = self.vocabulary
         budget.spend(budget.OBJECT * min(RELATED_WORDS, len(own.words)))
-        frequent = np.argsort(-own.counts, kind="stable")[:RELATED_WORDS]
+        frequent = top_k(own.counts, RELATED_WORDS)
         rows = np.array([self.model.words.find(own.words[n]) for n in frequent.tolist()], np.intp)
         return np.unique(rows[rows >= 0])
 

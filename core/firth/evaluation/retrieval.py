@@ -13,14 +13,14 @@ import numpy as np
 from firth.documents import analysis
 from firth.documents.collection import DOCUMENTS, Collection
 from firth.documents.indexing import index_documents
-from firth.documents.postings import LEVELS, idf
-from firth.documents.ranking import Hybrid, highest
+from firth.documents.postings import LEVELS
+from firth.documents.ranking import Hybrid
 from firth.errors import InputError, quoted
 from firth.evaluation.scores import Comparison
 from firth.io.streams import label_of
 from firth.io.tables import Column, at, number, read_columns, read_rows
 from firth.model import Model
-from firth.numerics.arrays import Floats
+from firth.numerics.arrays import Floats, top_k
 from firth.runtime.progress import Progress
 from firth.space import Space
 
@@ -51,7 +51,7 @@ def score_search(model: Model, folder: Path) -> Comparison:
         _check_ids(collection, judged, folder)
 
         def best(scores: Floats, k: int) -> list[str]:
-            return [space.words[row] for row in highest(scores, k).tolist()]
+            return [space.words[row] for row in top_k(scores, k).tolist() if scores[row] > 0]
 
         def expanded(text: str) -> Floats:
             total = np.zeros(len(space.words), np.float32)
@@ -86,9 +86,9 @@ def bm25(collection: Collection, text: str) -> Floats:
     assert isinstance(scorer, Hybrid)
     stems = map(scorer.reader.vocabulary.stem, analysis.words(" ".join(text.split())))
     scores = np.zeros(len(collection.ids), np.float32)
-    for start, end in scorer.postings.spans(np.array([stem for stem in stems if stem >= 0], np.uint32)):
-        entries = scorer.postings.entries[start:end]
-        scores[entries >> 8] += idf(end - start, len(scores)) * (entries & LEVELS) / LEVELS
+    for stem in stems:
+        entries = scorer.postings.entries(stem)
+        scores[entries >> 8] += scorer.postings.idf(stem) * (entries & LEVELS) / LEVELS
     return scores
 
 

@@ -18,7 +18,7 @@ from firth.io.containers import batches
 from firth.labels.features import Features, shares
 from firth.labels.network import Layers, Network, Scorer
 from firth.labels.spans import Span, SpanFinder
-from firth.numerics.arrays import Array, Floats
+from firth.numerics.arrays import Array, Floats, top_k
 from firth.numerics.sums import weighted_sums
 from firth.runtime import budget
 from firth.runtime.progress import track
@@ -82,7 +82,7 @@ class Classifier:
             best = whole + int(ranks[whole : whole + len(spans)].argmax())
             sure = understood[best] and confidences[best] >= self.scorer.least_confidence
             if sure or understood[whole]:
-                order = np.argsort(-probabilities[best], kind="stable")[:k]
+                order = top_k(probabilities[best], k or len(self.labels))
                 labels = [self.labels[number] for number in order.tolist()]
                 values = probabilities[best, order].astype(float).round(6).tolist()
                 label = labels[0] if sure and values[0] >= min_probability else None

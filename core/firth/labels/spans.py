@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.labels.features import Features, owners
-from firth.numerics.arrays import Array, Floats, Ints
+from firth.numerics.arrays import Array, Floats, Ints, top_k
 from firth.runtime import budget
 from firth.storage.words import Words, pack_words
 from firth.text.encoder import TextEncoder
@@ -94,7 +94,7 @@ def best_spans(scores: Array, cuts: Array) -> list[tuple[int, int, float]]:
 
     def best(starts: Ints, lasts: Ints, most: int) -> dict[tuple[int, int], float]:
         gains = closing[lasts] - opening[starts] - sums[-1]
-        order = np.argsort(-gains, kind="stable")[: 2 * most]  # A span may be listed twice.
+        order = top_k(gains, 2 * most)  # A span may be listed twice.
         found = {(int(starts[i]), int(lasts[i]) + 1): float(gains[i]) for i in order if gains[i] > LEAST_GAIN}
         return dict(list(found.items())[:most])
 

@@ -1,7 +1,7 @@
 // Calls the server by addresses relative to the page, which may be behind a path prefix.
 
 const KEY = `firth key ${location.pathname}`;
-const TIMEOUT = 15; // seconds
+const TIMEOUT = 60; // Seconds. A new installation compiles its kernels for its first questions.
 const LONGEST_URL = 4000; // Proxies refuse URLs from about twice this length, so a longer question is posted.
 
 export const setKey = (key) => sessionStorage.setItem(KEY, key);
