@@ -290,7 +290,7 @@ def test_the_kernel_agrees_with_plain_numpy(data):
     weights = factors * np.log(21 / (held.sum(axis=1) + 0.5))
     words = sum((factors[:, None] * values)[:5][groups[:5] == group].max(axis=0) for group in range(3))
     expected = [words, *(np.average(values[signals == n], 0, weights[signals == n]) for n in (1, 2))]
-    assert tally[:, :3].T == pytest.approx(np.array(expected), rel=1e-4)
+    assert tally[:, :3] == pytest.approx(np.column_stack(expected), rel=1e-4)
     assert (
         rows.tolist() == np.flatnonzero(held[[0, 1, 2, 4]].any(axis=0) | (held[5:8].sum(axis=0) > 1)).tolist()
     )

@@ -167,6 +167,7 @@ EMAILS = [
     "Dear Sir\r\n\r\n{}\r\n\r\nYours faithfully\r\nDr Ngozi Eze\r\nTel 020 7946 0018\r\n\r\n"
     "This message is confidential. If it reached the wrong recipient, delete it and notify the sender.",
     "morning all {} cheers ravi kapoor regional director northwind insurance brokers",
+    "<p>Hi folks,</p><p style='margin:0'>{}</p><div>Thanks, Olu<br>Studio Nine Architects</div>",
 ]
 REQUESTS = [
     (frame.format(word), label) for label in TOPICS for word in TOPICS[label] for frame in FRAMES[1:4]
@@ -178,7 +179,7 @@ def share_right(classifier, email):
     return np.mean(np.array(found) == [label for _, label in REQUESTS])
 
 
-@pytest.mark.parametrize("email", EMAILS, ids=["one line", "disclaimer", "no stops"])
+@pytest.mark.parametrize("email", EMAILS, ids=["one line", "disclaimer", "no stops", "HTML"])
 def test_an_email_is_judged_by_its_request(topics, email):
     model, classifier = topics
     assert share_right(classifier, email) > 0.9

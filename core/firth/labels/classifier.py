@@ -15,6 +15,7 @@ from firth.build.writing import WriteSettings, save
 from firth.documents.collection import excerpt
 from firth.errors import InputError
 from firth.io.containers import batches
+from firth.io.markup import cell_text
 from firth.labels.features import Features, shares
 from firth.labels.network import Layers, Network, Scorer
 from firth.labels.spans import Span, SpanFinder
@@ -71,6 +72,7 @@ class Classifier:
         self, texts: Sequence[str], min_probability: float = 0, k: int | None = None
     ) -> list[Prediction]:
         """Each text is judged whole or by one of its spans, whichever the classifier is surer of."""
+        texts = list(map(cell_text, texts))  # An email may be HTML.
         parts = self.spans.find(texts, self.encoder) if self.spans else [[]] * len(texts)
         choices = [[Span(text), *spans] for text, spans in zip(texts, parts, strict=True)]
         means, understood = self.means([span.text for spans in choices for span in spans])

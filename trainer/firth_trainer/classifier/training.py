@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from firth.errors import InputError, LimitError, option
+from firth.io.markup import cell_text
 from firth.labels.classifier import Classifier, word_encoder
 from firth.labels.features import Features
 from firth.labels.network import Scorer
@@ -69,7 +70,7 @@ def train_classifier(
     encoder = word_encoder(model.space if isinstance(model, Model) else model)
     numbers = {name: number for number, name in enumerate(names)}
     labels = np.array([numbers[label] for _, label in examples], np.intp)
-    texts = without_boilerplate([text for text, _ in examples], labels)
+    texts = without_boilerplate([cell_text(text) for text, _ in examples], labels)
     features = Features(texts, encoder)
     usable = np.flatnonzero(np.diff(features.starts))
     if len(usable) < len(examples):
