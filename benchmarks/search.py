@@ -24,7 +24,7 @@ FOLDERS = sorted((DATA / "tasks" / "search").glob("*"))
 LANGUAGES = {"xquad-de": "german", "xquad-tr": "turkish", "xquad-zh": None}
 STOP_WORDS = {"english": "en", "german": "de", "turkish": "tr"}
 TIMED_QUERIES = 300
-THRESHOLDS = (0.2, 0.25, 0.3)
+THRESHOLDS = (0.15, 0.25, 0.3)
 
 
 class Peer:

@@ -13,7 +13,7 @@ from firth.labels.classifier import Prediction, classifier_of
 from firth.numerics.arrays import Floats
 from firth.queries.answers import Answer, Input, Table, Vector
 from firth.queries.declaration import query
-from firth.queries.parameters import K, Unknown, check_size, list_of
+from firth.queries.parameters import MAX_K, K, Unknown, check_size, list_of
 from firth.space import Space
 from firth.text.bags import EncodedText
 from firth.text.encoder import TextEncoder
@@ -182,7 +182,7 @@ def classify(
     space: Space,
     text: Annotated[TextOrBlank, Field(description="The text.")],
     k: Annotated[
-        int | None, Field(ge=1, description="Give the probabilities of so many labels. Default: all.")
+        int | None, Field(ge=1, le=MAX_K, description="How many labels' probabilities. Default: all.")
     ] = None,
     *,
     min_probability: Annotated[
