@@ -1,6 +1,7 @@
 """The large inputs that several benchmarks use. Each is made once, in the work folder."""
 
 import lzma
+import os
 
 from harness import DATA, FIRTH, WORK, run
 
@@ -35,3 +36,8 @@ def large_model():
     """Skip-gram on the whole corpus: about 300,000 words at 300 dimensions."""
     settings = ["--dim", 300, "--min-count", 2, "--epochs", 5]
     return made("large.firth", lambda path: run(*FIRTH, "train", *CORPUS, "-o", path, *settings))
+
+
+def spacy_model():
+    """spaCy's en_core_web_lg, from the folder that FIRTH_BENCH_SPACY names."""
+    return made("spacy.firth", lambda path: run(*FIRTH, "convert", os.environ["FIRTH_BENCH_SPACY"], path))

@@ -1,9 +1,15 @@
-"""Neighbours, analogies and lookups in one process, beside gensim, FAISS and rabitqlib."""
+"""Neighbours, analogies and lookups in one process, on three models, beside gensim, FAISS and rabitqlib.
 
+`python queries.py [builtin] [spacy] [skipgram]` runs some of the models, and no second run with AVX2 alone.
+"""
+
+import os
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
+import numkong
 import numpy as np
 from gensim.models import KeyedVectors
 
@@ -12,9 +18,30 @@ from ann_peers import Faiss, Rabitqlib, centroids_of, quickest
 from firth.numerics.arrays import unit
 from firth.runtime.threads import one_faiss_thread
 from harness import DATA, WORK, record, seconds
-from inputs import large_model
+from inputs import large_model, spacy_model
 
+MODELS = {
+    "builtin": ("The built-in model", lambda: None),
+    "spacy": ("spaCy's en_core_web_lg", spacy_model),
+    "skipgram": ("Skip-gram on Wikipedia", large_model),
+}
+AVX2_ALONE = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+f16c",
+    "FAISS_SIMD_LEVEL": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
+RESTRICTED = AVX2_ALONE.items() <= os.environ.items()
 K, COUNT, FREQUENT, ROUNDS = 10, 300, 30_000, 5
+ANY_WORD, ANALOGIES, RAW = "Neighbours of any word", "Analogies (Google)", "Any word, as a raw vector"
+METHOD = (
+    " Cells are the time and the recall@10. firth is asked through its public Python calls, with default "
+    "settings, and uses one core except for exact scans. gensim's `most_similar` scans on every core. FAISS "
+    "(IVF with PQ or RaBitQ FastScan, whichever is quicker) and rabitqlib (IVF) take vectors, return rows, and "
+    "keep float32 copies to rescore. For each kind of question they get the quickest settings that come within "
+    f"0.005 of firth's recall, chosen on the same questions. Times are medians of {ROUNDS} rounds, taken in turns."
+)
 random = np.random.default_rng(1)
 
 
@@ -23,13 +50,16 @@ def questions(model, count=COUNT):
     lines = (DATA / "eval/google-analogies.txt").read_text().lower().splitlines()
     rows = np.array([[*map(model.space.words.find, q[:3])] for q in map(str.split, lines) if q[0] != ":"])
     analogies = random.choice(rows[(rows >= 0).all(axis=1)], count, replace=False)
-    a, b, c, d = random.choice(FREQUENT, (4, count), replace=False)
+    usable = model.space.frequency.most_frequent(len(model))
+    usable = usable[model.space.vectors.scales[usable] > 0]
+    a, b, c, d = random.choice(usable[:FREQUENT], (4, count), replace=False)
     return {
         "Neighbours of the 30,000 most frequent words": [([row], []) for row in a],
-        "Neighbours of any word": [([row], []) for row in random.choice(len(model), count)],
-        "Analogies (Google)": [([y, z], [x]) for x, y, z in analogies],
-        "The difference of two words": [([x], [y]) for x, y in zip(b, c, strict=True)],
-        "A negative word alone": [([], [row]) for row in d[: count // 2]],
+        ANY_WORD: [([row], []) for row in random.choice(usable, 2 * count)],
+        ANALOGIES: [([y, z], [x]) for x, y, z in analogies],
+        "The difference of two words": [([x], [y]) for x, y in zip(b, c, strict=True)][: count // 2],
+        "A negative word alone": [([], [row]) for row in d[: count // 3]],
+        RAW: [([row], []) for row in random.choice(usable, count)],
     }
 
 
@@ -38,6 +68,8 @@ def as_words(model, asked):
 
 
 def ask_firth(model, positive, negative, **options):
+    if isinstance(positive, np.ndarray):
+        return model.neighbors(vector=positive, **options)
     if len(positive) == 2:
         return model.analogy(*negative, *positive, **options)
     if negative:
@@ -73,69 +105,117 @@ def first_search(imports, statement):
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
-def beside_peers(model):
-    words, units = list(model), model.space.vectors.unit(slice(None))
-    gensim, centroids = KeyedVectors(model.dim), centroids_of(units)
-    gensim.add_vectors(words, model.space.vectors[:])
-    gensim.fill_norms()
+def beside_peers(model, gensim):
+    """Rows of the table for the approximate searches."""
+    units = model.space.vectors.unit(slice(None))
+    centroids, rows = centroids_of(units), []
     peers = {"FAISS": Faiss(units, centroids), "rabitqlib": Rabitqlib(units, centroids)}
-    rows = []
-
-    def add(label, ours, theirs, found=None, **others):
-        ratio = {"Times gensim": f"{theirs / ours:,.1f}"}
-        rows.append({"Query": label, "firth": shown(ours, found), "gensim": shown(theirs), **ratio, **others})
-
-    model.verify()  # maps every page, as the peers' are in memory
-    for asked in questions(model).values():
-        each(ask_firth, model, as_words(model, asked))
     for label, asked in questions(model).items():
-        ask_all = partial(each, ask_firth, model, as_words(model, asked))
-        theirs, truth = each(KeyedVectors.most_similar, gensim, as_words(model, asked))
         queries = unit(
             np.array([units[plus].sum(axis=0) - units[minus].sum(axis=0) for plus, minus in asked])
         )
+        scores, own = queries @ units.T, [[] if label == RAW else plus + minus for plus, minus in asked]
+        np.put_along_axis(scores, np.array(own, int), -2, 1)
+        least = np.partition(scores, -K)[:, [-K]] - 1e-5
 
-        def recall_of(found, truth=truth):
-            return recall([[words[row] for row in rows] for rows in found], truth)
+        def recall_of(found, scores=scores, least=least):
+            """Rows that tie with the tenth are right too."""
+            return (
+                np.minimum(
+                    (np.take_along_axis(scores, np.array(found, int), 1) >= least).sum(axis=1), K
+                ).mean()
+                / K
+            )
 
-        held, k = recall(ask_all()[1], truth), K + sum(map(len, asked[0]))
+        given = [(query, []) for query in queries] if label == RAW else as_words(model, asked)
+        ask_all = partial(each, ask_firth, model, given)
+        # firth also leaves out other spellings of the words asked, so it is held to its own exact answers.
+        held = recall(ask_all()[1], exact_answers(model, given))
+        k = K + len(own[0])
         with one_faiss_thread():
             tuned = [quickest(peer, queries, k, recall_of, held - 0.005) for peer in peers.values()]
             jobs = [ask_all, *(partial(search_all, search, queries, k) for _, search in tuned)]
             ours, *times = in_turns(jobs) / len(asked)
-        best = {n: shown(took, found) for n, took, (found, _) in zip(peers, times, tuned, strict=True)}
-        add(label, ours, theirs, held, **best)
+        row = {"Query": label, "firth": shown(ours, held)}
+        row |= {name: shown(took, found) for name, took, (found, _) in zip(peers, times, tuned, strict=True)}
+        row["Times the faster"] = f"{min(times) / ours:.1f}"
+        rows.append(row | {"gensim": shown(each(KeyedVectors.most_similar, gensim, given[:20])[0])})
+    return rows
 
-    asked = as_words(model, questions(model)["Neighbours of any word"])
-    theirs, truth = each(KeyedVectors.most_similar, gensim, asked[:100])
-    ours, found = each(ask_firth, model, asked[:100], exact=True)
-    add("One exact query", ours, theirs, recall(found, truth))
-    took, answers = seconds(model.batch, "neighbors", [{"word": q[0][0], "exact": True} for q in asked * 3])
-    found = [[hit.word for hit in answer.results] for answer in answers[: len(truth)]]
-    add(f"{len(answers):,} exact queries as a batch", took / len(answers), theirs, recall(found, truth))
-    many = [q[0][0] for q in asked] * 250
-    ours, theirs = (
-        seconds(lambda f=f: all(f(w) is not None for w in many))[0]
-        for f in (model.vector, gensim.__getitem__)
+
+def exact_answers(model, given):
+    def parameters(positive, negative):
+        if isinstance(positive, np.ndarray):
+            return {"vector": positive, "exact": True}
+        return {"positive": positive, "negative": negative, "exact": True}
+
+    answers = model.batch("neighbors", [parameters(*question) for question in given])
+    return [[hit.word for hit in answer.results] for answer in answers]
+
+
+def beside_gensim(model, gensim):
+    """Rows of the table for exact searches and lookups."""
+    asked = as_words(model, questions(model)[ANY_WORD])
+    words = [positive[0] for positive, _ in asked]
+    frequent = model.space.frequency.most_frequent(len(model))
+    tokens = [
+        model.space.words[row] for row in frequent[(len(model) ** random.random(100_000)).astype(int) - 1]
+    ]
+    sentences = [tokens[at : at + 20] for at in range(0, len(tokens), 20)]
+    halves = sentences[::2], sentences[1::2]  # One answer may hold 20 million values.
+    scan = each(KeyedVectors.most_similar, gensim, asked[:50])[0]
+    times = {
+        "One exact query": (each(ask_firth, model, asked[:50], exact=True)[0], scan),
+        f"{len(asked)} exact queries as a batch": (
+            seconds(exact_answers, model, asked)[0] / len(asked),
+            scan,
+        ),
+    }
+    for label, count, *jobs in (
+        (
+            "A word's vector",
+            len(words),
+            lambda: [*map(model.vector, words)],
+            lambda: [*map(gensim.get_vector, words)],
+        ),
+        ("`model[words]`, a word of 100,000", len(tokens), lambda: model[tokens], lambda: gensim[tokens]),
+        (
+            '`vectors(missing="zeros")`, a word of 100,000',
+            len(tokens),
+            lambda: [model.vectors(half, missing="zeros") for half in halves],
+            lambda: [np.array([gensim[sentence] for sentence in half]) for half in halves],
+        ),
+    ):
+        times[label] = in_turns(jobs) / count
+    gensim.save(str(saved := WORK / "queries.kv"))
+    times["Open, and the first search"] = (
+        first_search("import firth", f"firth.open({str(model.space.file.path)!r}).neighbors({words[0]!r})"),
+        first_search(
+            "from gensim.models import KeyedVectors as K",
+            f"K.load({str(saved)!r}, mmap='r').most_similar({words[0]!r})",
+        ),
     )
-    add("A word's vector", ours / len(many), theirs / len(many))
-    gensim.save(str(saved := WORK / "large.kv"))
-    ours = first_search("import firth", f"firth.open({str(large_model())!r}).neighbors({many[0]!r})")
-    theirs = first_search(
-        "from gensim.models import KeyedVectors as K",
-        f"K.load({str(saved)!r}, mmap='r').most_similar({many[0]!r})",
-    )
-    add("Open, and the first search", ours, theirs)
-    method = (
-        f"{len(model):,} words × {model.dim}, skip-gram on Wikipedia; time and recall@10 on up to {COUNT} "
-        "questions of each kind. firth is asked through its public Python calls, with default settings, and "
-        "uses one core except for exact scans. gensim's `most_similar` uses every core and gives the true "
-        "answers. FAISS (IVF with PQ or RaBitQ FastScan, whichever is quicker) and rabitqlib (IVF) take "
-        "vectors, return rows, and keep float32 copies to rescore. For each kind of question they get the "
-        "quickest settings that come within 0.005 of firth's recall, chosen on the same questions. "
-        f"The times of firth and these two are medians of {ROUNDS} rounds, taken in turns."
-    )
-    record("queries", "Queries in Python", method, rows)
+    return [
+        {"Query": label, "firth": shown(ours), "gensim": shown(theirs)}
+        for label, (ours, theirs) in times.items()
+    ]
+
+
+def measure(name):
+    title, path = MODELS[name]
+    model = firth.open(path(), sets=WORK / "query-sets")
+    model.verify()  # This maps every page, as the peers' are in memory.
+    gensim = KeyedVectors(model.dim)
+    gensim.add_vectors(list(model), model.space.vectors[:])
+    gensim.fill_norms()
+    rows, method = beside_peers(model, gensim), f"{title}, {len(model):,} words × {model.dim}."
+    if RESTRICTED:
+        method += " Every library is held to AVX2, except rabitqlib, which has no such setting."
+        return record(f"queries_{name}_avx2", f"Queries with AVX2 alone: {title}", method, rows)
+    if name == "builtin":
+        method += METHOD
+    record(f"queries_{name}", f"Queries in Python: {title}", method, rows + beside_gensim(model, gensim))
+    return beside_a_scan(model) if name == "skipgram" else None
 
 
 def beside_a_scan(model):
@@ -143,9 +223,9 @@ def beside_a_scan(model):
     (model.space.sets / "third.txt").write_text("\n".join(list(model)[::3]))
     kinds, rows = questions(model, 60), []
     for label, kind, options in (
-        ("3CosMul", "Analogies (Google)", {"method": "3cosmul"}),
-        ("`min_count=10`", "Neighbours of any word", {"min_count": 10}),
-        ("`within_set`, a third of the words", "Neighbours of any word", {"within_set": "third"}),
+        ("3CosMul", ANALOGIES, {"method": "3cosmul"}),
+        ("`min_count=10`", ANY_WORD, {"min_count": 10}),
+        ("`within_set`, a third of the words", ANY_WORD, {"within_set": "third"}),
     ):
         asked = as_words(model, kinds[kind])
         each(ask_firth, model, asked[:1], **options)  # reads the set
@@ -153,10 +233,14 @@ def beside_a_scan(model):
         ours, found = each(ask_firth, model, asked, **options)
         row = {"Query": label, "Default": shown(ours, recall(found, truth)), "`exact=True`": shown(scan)}
         rows.append(row | {"Times as fast": f"{scan / ours:.1f}"})
-    record("queries_filtered", "3CosMul and filters", "The same model; time and recall@10.", rows)
+    record("queries_filtered", "3CosMul and filters", "The skip-gram model; time and recall@10.", rows)
 
 
 if __name__ == "__main__":
-    opened = firth.open(large_model(), sets=WORK / "query-sets")
-    beside_peers(opened)
-    beside_a_scan(opened)
+    for capability, present in numkong.get_capabilities().items():
+        if RESTRICTED and present and capability not in ("serial", "haswell"):
+            numkong.disable_capability(capability)
+    for model_name in sys.argv[1:] or MODELS:
+        measure(model_name)
+    if not sys.argv[1:] and "avx512f" in Path("/proc/cpuinfo").read_text():
+        subprocess.run([sys.executable, __file__, *MODELS], env=os.environ | AVX2_ALONE, check=True)

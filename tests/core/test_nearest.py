@@ -234,9 +234,9 @@ def test_a_walk_that_reaches_every_row_gives_numpys_best(make_model, precision, 
     stored = make_model(range(200), random.standard_normal((200, dim)), precision=precision).space.vectors
     edges = graph.pack_edges((np.arange(200)[:, None] + np.arange(32)) % 200, 9)
     rows = stored.directions.view(np.int16) if precision == "float16" else stored.directions
-    query, no_limit = stored.unit(7), np.float32([[9, -2]])
+    query = stored.unit(7)
     best, least = kernels.walk(
-        query, np.array([150]), -1.0, 15, no_limit, (200, edges, 9, rows, stored.scales)
+        query, np.array([150]), -1.0, 15, 9.0, -2.0, 300, edges, 9, rows, stored.scales
     )
     scores = stored.unit(slice(None)) @ query
     assert best.tolist() == np.argsort(-scores)[:15].tolist()

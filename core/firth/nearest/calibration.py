@@ -1,30 +1,27 @@
 """Measures, on the model's own vectors, when a search may stop.
 
-A search misses rows when its k-th score is so low that unrelated rows reach it by chance. So for each amount
-of effort, sample queries with known answers give a floor: the score above which that effort is enough. Every
-kind of query and every k must hold the recall there, and below all samples nothing is assumed.
+Sample queries of many kinds get their true answers from a scan, and each kind must hold the recall at each k.
 """
 
-from collections.abc import Sequence
-from functools import partial
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from firth.nearest import exact
 from firth.nearest.graph import FEWEST, MOST, Graph
-from firth.nearest.index import FIRST_PROBES, Index
+from firth.nearest.index import Index
 from firth.nearest.request import LEAST_COSINE, SPARE
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.threads import in_parallel, one_blas_thread
 from firth.storage.vectors import Vectors
 
-# 0.97 is promised. This holds for the hardest queries above a floor, so the mean of any kind is higher.
-LEAST_RECALL = 0.975
-MOST_MISSED = 0.008  # One kind of query may lose this share of its answers above a floor.
-QUERIES, FEWEST_ABOVE = 120, 30  # There are so many of each kind, and a floor needs so many above it.
+# 0.97 is promised, and the rest allows for the error of the sample. The index loses a little more to its codes.
+RECALL, CELL_RECALL = 0.98, 0.986
+MARGINAL_RECALL = 0.94  # Even the hardest of the queries that are above a floor must reach this.
+QUERIES, FEW = 200, 75  # There are so many of each kind. A mean is never taken over fewer than `FEW`.
 DEPTHS = (10, 40, 160, 640)  # The values of k at which the index is tested.
-MARGINS = (0.015, 0.022, 0.03, 0.038, 0.046, 0.056, 0.068, 0.085, 0.11)
+MARGINS = (0.09, 0.11, 0.125, 0.135, 0.145, 0.16, 0.18)
 # The weights of the words in each kind of query, and how many of the first ones a walk may start from.
 KINDS: dict[str, tuple[list[float], int]] = {
     "words": ([1], 0),
@@ -37,7 +34,6 @@ KINDS: dict[str, tuple[list[float], int]] = {
     "negative_words": ([-1], 0),
     "random_vectors": ([], 0),
 }
-Measured = tuple[Array, Array]  # Some queries' scores and their recalls.
 Steps = list[tuple[float, float]]
 
 
@@ -86,74 +82,68 @@ def draw_samples(vectors: Vectors, usable: Ints, random: np.random.Generator) ->
         return samples + list(in_parallel(solve, drawn, threads))
 
 
-def floor_of(groups: Sequence[Measured]) -> float:
-    """The score above which these queries hold the recall, together and in each group."""
-    scores, recalls = map(np.concatenate, zip(*groups, strict=True))
-    order = scores.argsort(kind="stable")
-    # From where this sum is least, every run of higher scores has a surplus.
-    surplus = np.cumsum(recalls[order] - LEAST_RECALL)
-    floors = [scores[order[surplus.argmin()]]] if surplus.min(initial=0) < 0 else []
-    for scores, recalls in groups:
-        order = (-scores).argsort(kind="stable")
-        floors += scores[order[np.cumsum(1 - recalls[order]) > MOST_MISSED * max(QUERIES, len(order))]][
-            :1
-        ].tolist()
-    return float(max(floors, default=-2))
+def floor_of(scores: Array, recalls: Array, groups: Ints) -> float:
+    """The lowest score above which the queries of each group hold the recall.
 
-
-def _add_step(steps: Steps, effort: float, by_depth: list[list[Measured]]) -> None:
-    """An effort is kept if it lowers the floor."""
-    scores = np.concatenate([scores for groups in by_depth for scores, _ in groups])
-    floor = max(float(scores.min(initial=2)), *map(floor_of, by_depth))
-    if floor < steps[-1][1] if steps else np.count_nonzero(scores > floor) >= FEWEST_ABOVE:
-        steps.append((effort, floor))
+    A search misses rows when its k-th score is so low that unrelated rows reach it by chance.
+    """
+    order = (-scores).argsort(kind="stable")
+    members, recalls = groups[order, None] == np.unique(groups), recalls[order]
+    missed, counts = (members * (1 - recalls[:, None])).cumsum(axis=0), members.cumsum(axis=0)
+    holds = (missed <= (1 - RECALL) * counts.clip(FEW)).all(axis=1)
+    # Up to where this sum is greatest, every last run of queries has a surplus.
+    surplus = np.r_[0, np.cumsum(recalls - MARGINAL_RECALL) * holds]
+    return float(np.r_[scores[order], scores.min() - ROUNDING][surplus.argmax()])
 
 
 def index_steps(index: Index, samples: list[Sample]) -> Steps:
-    """Numbers of probes, and by how much the k-th score must then lead the promise of the next cell."""
-    promises = np.array([index.promise(sample.queries) for sample in samples])
-    homes = np.take_along_axis(promises, index.assignments[[sample.answers for sample in samples]], 2)
-    scores, ordered, steps, probes = (
-        np.array([s.scores for s in samples]),
-        -np.sort(-promises),
-        Steps(),
-        FIRST_PROBES,
-    )
-    while probes < index.cells:
-        found, leads = homes > ordered[..., probes, None], scores - ordered[..., probes, None]
-        _add_step(
-            steps,
-            probes,
-            [[*zip(leads[..., k - 1], found[..., :k].mean(axis=2), strict=True)] for k in DEPTHS],
-        )
-        probes += probes // 3
+    """The lead that a search needs, for each third of the queries by their best cell's promise."""
+    _, queries, _, answers, truth = zip(*samples, strict=True)
+    promises, scores = index.promise(np.concatenate(queries)), np.concatenate(truth)
+    bars = promises - index.discounts[(-promises).argsort().argsort()]
+    bars = np.take_along_axis(bars, index.assignments[np.concatenate(answers)], 1)
+    best, kinds, steps = promises.max(axis=1), np.arange(len(scores)) // QUERIES, Steps()
+    for third in np.array_split((-best).argsort(), 3):
+        lead = 0.0
+        for kind, k in itertools.product(range(len(samples)), DEPTHS):
+            some = third[kinds[third] == kind]
+            # A search that wants less of a lead than this misses the answer.
+            needed = -np.sort(bars[some, :k] - scores[some, k - 1, None], None)
+            lead = needed[int((1 - CELL_RECALL) * k * max(len(some), FEW)) :].max(initial=lead)
+        steps.append((float(lead), float(best[third[-1]])))
     return steps
 
 
 def walk_steps(graph: Graph, vectors: Vectors, samples: list[Sample]) -> Steps:
-    """Margins, and the k-th score above which a walk with that margin holds the recall."""
+    """A margin, and the k-th score above which a walk with it holds the recall, unless too few are above."""
 
-    def measure(k: int, sample: Sample) -> Measured:
-        _, queries, seeds, _, truth = sample
-        unsettled, found = truth[:, k - 1] <= (steps[-1][1] + 0.02 if steps else 2), []
-        for place in np.flatnonzero(unsettled)[:: 1 if k == FEWEST else 3]:
-            query, only = queries[place], np.array([[margin, -2]], np.float32)
-            if (rows := graph.walk(query, seeds[place].tolist(), k, only, LEAST_COSINE)) is not None:
-                scores = vectors.scores(query, rows)
-                # The words asked and the rows kept to spare are no answers, so they count for nothing.
-                right = scores[seeds.shape[1] : k - SPARE] >= truth[place, k - SPARE - 1] - ROUNDING
-                found.append((scores[-1], right.mean()))
-        scores, recalls = np.reshape(found, (-1, 2)).T
-        return scores, recalls
+    def measure(job: tuple[Sample, int]) -> Array:
+        """The k-th scores and the recalls, by margin and query."""
+        (_, queries, seeds, _, truth), k = job
+        measured = np.tile([[[-2.0]], [[0.0]]], (len(MARGINS), QUERIES if k == FEWEST else FEW))
+        for place, query in enumerate(queries[: measured.shape[2]]):
+            for rung, margin in enumerate(MARGINS):
+                if (rows := graph.walk(query, seeds[place], k, LEAST_COSINE, (margin, -2.0))) is not None:
+                    scores = vectors.scores(query, rows)
+                    # The words asked and the rows kept to spare are no answers, so they count for nothing.
+                    right = scores[seeds.shape[1] : k - SPARE] >= truth[place, k - SPARE - 1] - ROUNDING
+                    measured[:, rung:, place] = [[scores[-1]], [right.mean()]]
+                    if right.all():
+                        break
+        return measured
 
-    seeded, steps = [sample for sample in samples if sample.seeds.size], Steps()
-    depths = [k for k in (FEWEST, MOST) if graph.can_walk(k)]
+    jobs = [(s, k) for s in samples for k in (FEWEST, MOST) if s.seeds.size and graph.can_walk(k)]
+    if not jobs:
+        return []
     with one_blas_thread() as threads:
-        for margin in MARGINS if depths else ():
-            _add_step(
-                steps, margin, [list(in_parallel(partial(measure, k), seeded, threads)) for k in depths]
-            )
-    return steps
+        parts = list(in_parallel(measure, jobs, threads))
+    scores, recalls = np.concatenate(parts, axis=2)
+    groups = np.arange(len(parts)).repeat([part.shape[2] for part in parts])
+    floors = np.array([floor_of(*measured, groups) for measured in zip(scores, recalls, strict=True)])
+    above = (scores > floors[:, None]).sum(axis=1)
+    # A wider margin slows every walk, so it must save one in ten from the index.
+    rung = int((above >= 0.9 * above.max()).argmax())
+    return [(MARGINS[rung], float(floors[rung]))] if above[rung] >= FEW else []
 
 
 def index_recall(index: Index, vectors: Vectors, sample: Sample) -> float:

@@ -14,7 +14,10 @@ from firth.storage.layout import Section
 
 SECTION = "graph"
 FEWEST, MOST = 15, 64  # A walk keeps at least so many rows, and is calibrated for no more than so many.
-WIDEST_BEAM, ROWS_A_PLACE = 512, 150  # With a beam that is wider than either allows, the index is cheaper.
+MOST_STEPS, ROWS_A_STEP = (
+    600,
+    150,
+)  # Where a walk would take more steps than either allows, the index is cheaper.
 
 
 class Graph:
@@ -28,13 +31,13 @@ class Graph:
             and depths.shape == self._edges.shape[:1] == (rows.shape if rows.size else (count,))
             and type(self._bits) is int
             and 0 < self._bits <= 32
-            and not (rows.size and self.steps.size)
+            and not (rows.size and self.steps)
         ):
             raise space.file.damaged("its neighbour lists do not fit its words")
         self._rows, self._depths, self._words = rows.data, depths.data, self._edges.reshape(-1).data
-        self._shifts, self._beam = (
+        self._shifts, self._most = (
             range(0, 32 * self._edges.shape[1], self._bits),
-            min(WIDEST_BEAM, count // ROWS_A_PLACE),
+            min(MOST_STEPS, count // ROWS_A_STEP),
         )
 
     def listed(self, row: int) -> list[int]:
@@ -50,15 +53,17 @@ class Graph:
         return found
 
     def can_walk(self, k: int) -> bool:
-        return k <= MOST and 2 * max(k, FEWEST) <= self._beam and self._vectors.dim >= 16
+        return k <= MOST and 2 * max(k, FEWEST) <= self._most and self._vectors.dim >= 16
 
     def walk(
-        self, query: Floats, seeds: Sequence[int], k: int, steps: Floats, near: float = -1
+        self, query: Floats, seeds: Sequence[int] | Ints, k: int, near: float, step: tuple[float, float]
     ) -> Ints | None:
-        """The best `k` rows or more, or None if no seed is so `near` or no step vouches for the result."""
-        budget.spend(self._beam * self._vectors.dim * budget.ELEMENT // 4)
-        rows, least = self._kernel(query, np.array(seeds, np.int64), near, max(k, FEWEST), steps, self._graph)
-        return rows if least > steps.item(-1) else None
+        """The best `k` rows or more. None if no seed is so `near`, or the last is under the step's floor."""
+        budget.spend(self._most * self._vectors.dim * budget.ELEMENT // 4)
+        rows, least = self._kernel(
+            query, np.array(seeds, np.int64), near, max(k, FEWEST), *step, *self._graph
+        )
+        return rows if least > step[1] else None
 
     @cached_property
     def _kernel(self) -> Any:
@@ -67,19 +72,16 @@ class Graph:
 
         stored = self._vectors.directions
         stored = stored.view(np.int16) if stored.dtype == np.float16 else stored
-        self._graph = self._beam, self._edges, self._bits, stored, self._vectors.scales
+        self._graph = self._most, self._edges, self._bits, stored, self._vectors.scales
         return walk
 
 
-def read_steps(space: Space, steps: object) -> Floats:
-    """What calibration found: for ever greater efforts, the floor above which each holds the recall."""
+def read_steps(space: Space, steps: Any) -> list[tuple[float, float]]:
+    """What calibration found: pairs of an effort, and the floor above which it is enough."""
     try:
-        table = np.array(steps, np.float32).reshape(-1, 2)
+        return [(float(effort), float(floor)) for effort, floor in steps]
     except (TypeError, ValueError):
-        table = np.full((1, 2), np.nan, np.float32)
-    if not (np.isfinite(table).all() and (table[:, 0] > 0).all()):
-        raise space.file.damaged("the settings of its search are malformed")
-    return table
+        raise space.file.damaged("the settings of its search are malformed") from None
 
 
 def pack_edges(edges: Ints, bits: int) -> Array:

@@ -1,11 +1,12 @@
 """The IVF-PQ index: cells of similar rows, and a code for each row that estimates its score.
 
-Cells are probed from the most promising on, until the k-th score leads the promise of the next cell by as
-much as calibration found to be safe after so many probes. A code may undersell its row. So each estimate is
-raised by its cell's quantisation error, and every row whose raised estimate reaches the k-th score is scored.
+Cells are probed from the most promising on, until the k-th score has a calibrated lead over the promise of
+the next. A code may undersell its row, so each estimate is raised by its cell's quantisation error, and every
+row whose raised estimate reaches the k-th score is scored from its stored vector.
 """
 
 import math
+from bisect import bisect_left
 
 import numpy as np
 
@@ -22,6 +23,7 @@ SECTION = "codes"
 FEWEST = 10  # A search for fewer rows is as careful as one for this many.
 # These were chosen for speed on spaCy's en_core_web_lg and a skip-gram model of Wikipedia.
 PROMISE = 0.4  # A cell promises the score of a row whose residual has this cosine with the query.
+DISCOUNT = 0.04  # A promise counts for so much less with each factor of e in its cell's rank.
 FIRST_PROBES, GROWTH = (
     24,
     5,
@@ -41,8 +43,9 @@ class Index:
         self._centroids: Floats = arrays["centroids"] * arrays["scales"][:, None]
         self._reach = arrays["spreads"] * PROMISE
         self._raise = DEVIATIONS * (arrays["errors"] + ROUNDING_ERROR) / math.sqrt(len(self._phases))
-        self.cells, steps = len(self._reach), read_steps(space, section.settings["steps"]).tolist()
-        self._steps = [(int(probes), floor) for probes, floor in steps if probes < self.cells]
+        self.cells, self._steps = len(self._reach), read_steps(space, section.settings["steps"])
+        self.discounts = DISCOUNT * np.log(np.arange(1, self.cells + 1, dtype=np.float32))
+        self.discounts[:FIRST_PROBES] = -9  # These are always probed.
         self.work = len(arrays["lists"]) // 2  # of probing every cell, in the units of `budget`
         self._row_work = exact.gather_work(self._vectors, 1)
         self._most = exact.work(self._vectors) // self._row_work  # To score more rows, a scan is cheaper.
@@ -61,18 +64,24 @@ class Index:
         k, rotated = max(k, FEWEST), rotate(query, self._phases)
         centres = self._centroids.dot(rotated)
         promise, offsets = centres + self._reach, centres + self._raise
-        order, probed, probes = (-promise).argsort(), 0, FIRST_PROBES if self._steps else self.cells
+        order = (-promise).argsort()
+        lead = next((lead for lead, floor in self._steps if promise.item(order.item(0)) >= floor), None)
+        shortfalls = self.discounts - promise.take(order)  # These rise.
+        probed, probes = 0, self.cells if lead is None else min(FIRST_PROBES, self.cells)
         best: tuple[Ints, Floats] | None = np.empty(0, np.int64), np.empty(0, np.float32)
         while best and probed < probes:
             cells, probed = order[probed:probes], probes
             best = self._probe(query, rotated, cells, offsets.take(cells), k, allowed, *best)
-            least = best[1].item(-1) if best and len(best[1]) == k else -math.inf
-            enough = (n for n, floor in self._steps if least - promise.item(order.item(n)) > floor)
-            probes = min(next(enough, self.cells), GROWTH * probed)
-            if best and probes < 2 * probed:
-                # Where many of the best rows came late, the query is of a kind that the promises do not suit.
-                late = promise.take(self.assignments.take(best[0])) < promise.item(order.item(probed // 2))
-                probes = min(2 * probed, self.cells) if np.count_nonzero(late) > k // 8 else probes
+            if not best or lead is None:
+                break
+            needed = (
+                bisect_left(shortfalls.data, lead - best[1].item(-1)) if len(best[1]) == k else self.cells
+            )
+            # Where many of the best rows came late, the query is of a kind that the promises do not suit.
+            late = promise.take(self.assignments.take(best[0])) < promise.item(order.item(probed // 2))
+            probes = min(
+                max(needed, 2 * probed * (np.count_nonzero(late) > k // 8)), GROWTH * probed, self.cells
+            )
         return best[0] if best and len(best[0]) == k else None
 
     def _probe(

@@ -1,5 +1,6 @@
 """The compiled loops that build the neighbour graph and walk it."""
 
+from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from firth.numerics.arrays import Array, Floats, Ints
 from firth.runtime.compiling import inlined, instruction, kernel, prefetch
 
 LANES = 16
-AHEAD = 4  # So many rows are on their way from memory while one is scored.
+# A query whose best rows score low needs a wider walk. These suited both the built-in and a skip-gram model.
+SLOPE, LEAST_MARGIN = 0.2, 0.015
+U = np.uint64  # numba tests every signed index for being negative.
 
 
 @inlined
@@ -107,69 +110,70 @@ def _dot(_: Any, query: Any, stored: Any, row: Any) -> Any:
 
 
 @inlined
-def _fetch(array: Array, row: int, size: int) -> None:
-    """Start loading the first `size` bytes of a row."""
-    for offset in range(0, size + 63, 64):
-        prefetch(np.int64(array.ctypes.data) + row * array.strides[0] + min(offset, size - 1))
+def _fetch(array: Array, row: int) -> None:
+    """Start loading a row from memory."""
+    size = array.strides[0]
+    start = np.int64(array.ctypes.data) + row * size
+    for offset in range(0, size, 64):
+        prefetch(start + offset)
+    prefetch(start + size - 1)
 
 
 @inlined
 def _note(row: int, seen: Array, fresh: Ints, count: int) -> int:
     """Append a row to the `count` that are `fresh`, unless the bitmap `seen` has it. Gives the new count."""
-    fresh[count], byte = row, seen[row >> 3]
-    seen[row >> 3] = byte | 1 << (row & 7)
+    fresh[U(count)], byte = row, seen[U(row >> 3)]
+    seen[U(row >> 3)] = byte | 1 << (row & 7)
     return count + 1 - int(byte >> (row & 7) & 1)
 
 
 @kernel
-def walk(query: Floats, seeds: Ints, near: float, k: int, steps: Floats, graph: Any) -> tuple[Ints, float]:
+def walk(
+    query: Floats,
+    seeds: Ints,
+    near: float,
+    k: int,
+    margin: float,
+    floor: float,
+    most: int,
+    edges: Ints,
+    bits: int,
+    stored: Array,
+    scales: Floats,
+) -> tuple[Ints, float]:
     """The best `k` rows that a best-first walk from `seeds` finds, and the score of the last.
 
-    The walk follows the edges of the seeds, and of every row among the best `beam` that scores within a
-    margin of the k-th. Each of `steps` is a margin and a floor, and the first whose floor that score is above
-    applies. The walk gives up where there is none, or where no seed scores `near`.
+    The walk follows the edges of the seeds, and then those of up to `most` rows that score within
+    `margin` - `SLOPE` × s of the k-th score s. It gives up where s stays under `floor`, or no seed is `near`.
     """
-    beam, edges, bits, stored, scales = graph
     dim, width = len(query), 32 * edges.shape[1] // bits
     padded = np.zeros(dim + -dim % LANES, np.float32)  # The values that the last step reads again count once.
     for i in range(dim):
         padded[i if i < dim - dim % LANES else i + len(padded) - dim] = query[i]
     seen, fresh = np.zeros(len(stored) // 8 + 1, np.uint8), np.empty(width + len(seeds), np.int64)
-    rows, scores = np.zeros(beam, np.int32), np.full(beam, -2, np.float32)  # An opened row is held as ~row.
-    count, size, place, least = 0, 0, 0, -2.0
+    found = np.empty(len(fresh), np.float32)
+    rows, scores, heap = np.zeros(k, np.int32), np.full(k, -2, np.float32), [(np.float32(2), np.int32(0))]
+    count, least = 0, -2.0  # The heap has negated scores, and a first entry that is never taken.
     for seed in seeds:
         count = _note(seed, seen, fresh, count)
-    for step in range(len(stored) + len(seeds)):
+    for step in range(most):
         for i in range(count):
-            _fetch(scales, fresh[i], 1)
-            _fetch(stored, fresh[i], stored.strides[0] if i < AHEAD else 1)
+            _fetch(stored, fresh[i])
         for i in range(count):
-            if i + AHEAD < count:
-                _fetch(stored, fresh[i + AHEAD], stored.strides[0])
-            score = _dot(padded, stored, fresh[i]) * scales[fresh[i]]
-            if score > least and score > scores[-1] and scales[fresh[i]]:
-                size = min(size + 1, beam)
-                place = min(place, _insert(rows, scores, size, fresh[i], score))
-                _fetch(edges, fresh[i], edges.strides[0])
-        while place < size and rows[place] < 0:
-            place += 1
-        rung = 0
-        while rung < len(steps) - 1 and scores[k - 1] <= steps[rung, 1]:
-            rung += 1
-        least = scores[k - 1] - steps[rung, 0]
-        if scores[0] < near:
+            found[i] = _dot(padded, stored, fresh[i]) * scales[U(fresh[i])]
+        for i in range(count):
+            if found[i] > least and scales[U(fresh[i])]:
+                heappush(heap, (-found[i], np.int32(fresh[i])))
+                _fetch(edges, fresh[i])
+                if found[i] > scores[-1]:
+                    _insert(rows, scores, k, fresh[i], found[i])
+        least = scores[-1] - max(margin - SLOPE * scores[-1], LEAST_MARGIN)
+        ended = -heap[0][0] <= (least if scores[-1] > floor else scores[-1])
+        if scores[0] < near or (ended and step >= len(seeds)):
             break
-        if step < len(seeds):
-            row = seeds[step]
-        elif place == size or (place >= k and (scores[place] < least or scores[k - 1] <= steps[rung, 1])):
-            break
-        else:
-            row, rows[place] = rows[place], ~rows[place]
-        count = 0
+        row, count = seeds[step] if step < len(seeds) else heappop(heap)[1], 0
         for bit in range(0, width * bits, bits):
-            low, high = edges[row, bit >> 5], edges[row, (bit + bits - 1) >> 5]
+            low, high = edges[U(row), U(bit >> 5)], edges[U(row), U((bit + bits - 1) >> 5)]
             edge = int((np.int64(high) << 32 | np.int64(low)) >> (bit & 31) & (1 << bits) - 1)
             count = _note(min(edge, len(stored) - 1), seen, fresh, count)
-    for i in range(k):
-        rows[i] = ~rows[i]
-    return rows[:k], scores[k - 1] if place >= k else -2
+    return rows, scores[-1] if scores[0] >= near else -2

@@ -52,8 +52,8 @@ class Searcher:
         return index.Index(space, released.index_section(space)) if released.INDEX in space.file else None
 
     def warm(self) -> None:
-        if self._index and self._graph and len(self._graph.steps):
-            self._graph.walk(self._space.vectors.unit(0), [0], 1, self._graph.steps)
+        if self._index and self._graph and self._graph.steps:
+            self._graph.walk(self._space.vectors.unit(0), [0], 1, LEAST_COSINE, self._graph.steps[0])
 
     def find(self, search: Search) -> list[Hit]:
         for rows, last in self._candidates(search):
@@ -103,14 +103,13 @@ class Searcher:
 
     def _walked(self, search: Search, wanted: int) -> Ints | None:
         """A stored word never walks: where its list falls short, so would a walk."""
-        links, query = self._graph, search.query
-        if not (links and len(links.steps) and search.seeds and links.can_walk(wanted)) or search.row >= 0:
+        links, query, seeds = self._graph, search.query, search.seeds
+        if search.row >= 0 or search.exact or search.within is not None or search.min_count or query.ndim > 1:
             return None
-        if search.exact or search.within is not None or search.min_count or query.ndim > 1:
+        if not (links and links.steps and 0 < len(seeds) < graph.FEWEST and links.can_walk(wanted)):
             return None
-        return links.walk(
-            query, search.seeds, wanted, links.steps, LEAST_RAW_COSINE if search.raw else LEAST_COSINE
-        )
+        near = LEAST_RAW_COSINE if search.raw else LEAST_COSINE
+        return links.walk(query, seeds, wanted, near, links.steps[0])
 
     def _allowed(self, search: Search) -> Ints | None:
         """The rows that pass `within` and `min_count`. None stands for all."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from firth.nearest import kernels
-from firth.nearest.calibration import Measured, floor_of
+from firth.nearest.calibration import floor_of
 from firth.nearest.exact import nearest_others
 from firth.nearest.index import Index
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, blocks
@@ -47,18 +47,18 @@ class SelfJoin:
         """
         count, length = len(self._rows), self.lists.shape[1]
         # One sample is even, and one leans to the frequent words, whose lists are often harder to find.
-        draws = [random.random(SAMPLE) ** power for power in (1, 4) if exact < count]
-        samples = [(exact + (count - exact) * draw).astype(int) for draw in draws]
-        truths = [nearest_others(self._vectors, self._rows[sample], length)[1] for sample in samples]
+        powers = np.repeat([1, 4], SAMPLE if exact < count else 0)
+        sample = (exact + (count - exact) * random.random(len(powers)) ** powers).astype(int)
+        truth = nearest_others(self._vectors, self._rows[sample], length)[1]
 
         def trusted(depth: int, places: Ints) -> Array:
-            """Which of these lists are good enough, to judge by the samples among them."""
-            groups: list[Measured] = [(np.zeros(0), np.zeros(0))]
-            for sample, truth in zip(samples, truths, strict=True):
-                among = np.isin(sample, places)
-                found, least = self._scores[sample[among], :depth], truth[among, depth - 1, None]
-                groups.append((found[:, -1], (found >= least - ROUNDING).mean(axis=1)))
-            return np.asarray(self._scores[places, depth - 1] > floor_of(groups))
+            """Which of these lists are good enough, to judge by the sample of them."""
+            among, floor = np.isin(sample, places), -2.0
+            if among.any():
+                found = self._scores[sample[among], :depth]
+                recalls = (found >= truth[among, depth - 1, None] - ROUNDING).mean(axis=1)
+                floor = floor_of(found[:, -1], recalls, powers[among])
+            return np.asarray(self._scores[places, depth - 1] > floor)
 
         probed, probes, depths = 0, FIRST_PROBES, np.zeros(count, np.uint8)
         doubtful = others = np.arange(exact, count)
