@@ -1,11 +1,12 @@
 """Other nearest-neighbour indexes, each tuned to the cheapest settings that reach a given recall."""
 
+import math
 import time
 
 import faiss
 import rabitqlib
 
-CELLS = 1024
+CELLS, TRIAL = 1024, 10
 PROBES = (4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024)
 
 
@@ -58,14 +59,23 @@ class Rabitqlib:
 
 def quickest(peer, queries, k, recall_of, least):
     """The recall and the search with the quickest settings that reach `least`, or else with the best."""
-    results = []
+    results, to_beat = [], math.inf
     for ladder in peer.ladders():
-        low, high, tried = 0, len(ladder) - 1, {}
+        low, high = 0, len(ladder) - 1
         while low <= high:
-            middle = (low + high) // 2
+            middle, start = (low + high) // 2, time.thread_time()
+            for query in queries[:TRIAL]:
+                ladder[middle](query, k)
+            # A short trial spares the settings that are far slower than one which is already good enough.
+            if (time.thread_time() - start) / TRIAL * len(queries) > 1.5 * to_beat:
+                high = middle - 1
+                continue
             start = time.thread_time()
             found = [ladder[middle](query, k) for query in queries]
-            tried[middle] = time.thread_time() - start, recall_of(found), ladder[middle]
-            low, high = (low, middle - 1) if tried[middle][1] >= least else (middle + 1, high)
-        results += tried.values()
+            took, recall = time.thread_time() - start, recall_of(found)
+            results.append((took, recall, ladder[middle]))
+            if recall >= least:
+                high, to_beat = middle - 1, min(to_beat, took)
+            else:
+                low = middle + 1
     return min(results, key=lambda r: (max(0, least - r[1]), r[0]))[1:]

@@ -15,7 +15,7 @@ from gensim.models import KeyedVectors
 
 import firth
 from ann_peers import Faiss, Rabitqlib, centroids_of, quickest
-from firth.numerics.arrays import unit
+from firth.numerics.arrays import blocks, unit
 from firth.runtime.threads import one_faiss_thread
 from harness import DATA, WORK, record, seconds
 from inputs import large_model, spacy_model
@@ -33,7 +33,7 @@ AVX2_ALONE = {
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
 }
 RESTRICTED = AVX2_ALONE.items() <= os.environ.items()
-K, COUNT, FREQUENT, ROUNDS = 10, 300, 30_000, 5
+K, COUNT, FREQUENT, ROUNDS = 10, 300, 30_000, 3
 ANY_WORD, ANALOGIES, RAW = "Neighbours of any word", "Analogies (Google)", "Any word, as a raw vector"
 METHOD = (
     " Cells are the time and the recall@10. firth is asked through its public Python calls, with default "
@@ -78,9 +78,9 @@ def ask_firth(model, positive, negative, **options):
 
 
 def each(ask, model, asked, **options):
-    """Seconds a question, and the words found."""
+    """Seconds a question, and the answers."""
     took, answers = seconds(lambda: [ask(model, *question, **options) for question in asked])
-    return took / len(asked), [[word for word, _ in answer] for answer in answers]
+    return took / len(asked), answers
 
 
 def in_turns(jobs):
@@ -93,7 +93,9 @@ def search_all(search, queries, k):
 
 
 def recall(found, truth):
-    return np.mean([len({*a} & {*b}) / K for a, b in zip(found, truth, strict=True)])
+    """Hits that tie with the last true one are right too."""
+    pairs = zip(found, truth, strict=True)
+    return np.mean([hit.score >= true[-1].score - 1e-5 for hits, true in pairs for hit in hits])
 
 
 def shown(took, found=None):
@@ -105,6 +107,23 @@ def first_search(imports, statement):
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
+def judge(units, queries, own):
+    """Gives the recall of the rows found for each query, its `own` aside. Ties with the tenth are right."""
+    least = np.empty((len(queries), 1))
+    for part in blocks(len(queries), 1, 100):
+        scores = queries[part] @ units.T
+        np.put_along_axis(scores, own[part], -2, 1)
+        least[part] = np.partition(scores, -K)[:, [-K]] - 1e-5
+
+    def recall_of(found):
+        found = np.array(found, int)
+        right = (np.vecdot(units[found], queries[:, None]) >= least) & (found >= 0)
+        right &= (found[:, :, None] != own[:, None]).all(axis=2)
+        return right.sum(axis=1).clip(max=K).mean() / K
+
+    return recall_of
+
+
 def beside_peers(model, gensim):
     """Rows of the table for the approximate searches."""
     units = model.space.vectors.unit(slice(None))
@@ -114,19 +133,8 @@ def beside_peers(model, gensim):
         queries = unit(
             np.array([units[plus].sum(axis=0) - units[minus].sum(axis=0) for plus, minus in asked])
         )
-        scores, own = queries @ units.T, [[] if label == RAW else plus + minus for plus, minus in asked]
-        np.put_along_axis(scores, np.array(own, int), -2, 1)
-        least = np.partition(scores, -K)[:, [-K]] - 1e-5
-
-        def recall_of(found, scores=scores, least=least):
-            """Rows that tie with the tenth are right too."""
-            return (
-                np.minimum(
-                    (np.take_along_axis(scores, np.array(found, int), 1) >= least).sum(axis=1), K
-                ).mean()
-                / K
-            )
-
+        own = np.array([[] if label == RAW else plus + minus for plus, minus in asked], int)
+        recall_of = judge(units, queries, own)
         given = [(query, []) for query in queries] if label == RAW else as_words(model, asked)
         ask_all = partial(each, ask_firth, model, given)
         # firth also leaves out other spellings of the words asked, so it is held to its own exact answers.
@@ -139,7 +147,7 @@ def beside_peers(model, gensim):
         row = {"Query": label, "firth": shown(ours, held)}
         row |= {name: shown(took, found) for name, took, (found, _) in zip(peers, times, tuned, strict=True)}
         row["Times the faster"] = f"{min(times) / ours:.1f}"
-        rows.append(row | {"gensim": shown(each(KeyedVectors.most_similar, gensim, given[:20])[0])})
+        rows.append(row | {"gensim": shown(each(KeyedVectors.most_similar, gensim, given[:10])[0])})
     return rows
 
 
@@ -150,7 +158,7 @@ def exact_answers(model, given):
         return {"positive": positive, "negative": negative, "exact": True}
 
     answers = model.batch("neighbors", [parameters(*question) for question in given])
-    return [[hit.word for hit in answer.results] for answer in answers]
+    return [answer.results for answer in answers]
 
 
 def beside_gensim(model, gensim):
@@ -158,14 +166,13 @@ def beside_gensim(model, gensim):
     asked = as_words(model, questions(model)[ANY_WORD])
     words = [positive[0] for positive, _ in asked]
     frequent = model.space.frequency.most_frequent(len(model))
-    tokens = [
-        model.space.words[row] for row in frequent[(len(model) ** random.random(100_000)).astype(int) - 1]
-    ]
+    by_zipf = (len(frequent) ** random.random(100_000)).astype(int) - 1
+    tokens = [model.space.words[row] for row in frequent[by_zipf]]
     sentences = [tokens[at : at + 20] for at in range(0, len(tokens), 20)]
     halves = sentences[::2], sentences[1::2]  # One answer may hold 20 million values.
-    scan = each(KeyedVectors.most_similar, gensim, asked[:50])[0]
+    scan = each(KeyedVectors.most_similar, gensim, asked[:20])[0]
     times = {
-        "One exact query": (each(ask_firth, model, asked[:50], exact=True)[0], scan),
+        "One exact query": (each(ask_firth, model, asked[:20], exact=True)[0], scan),
         f"{len(asked)} exact queries as a batch": (
             seconds(exact_answers, model, asked)[0] / len(asked),
             scan,
@@ -206,9 +213,9 @@ def measure(name):
     model = firth.open(path(), sets=WORK / "query-sets")
     model.verify()  # This maps every page, as the peers' are in memory.
     gensim = KeyedVectors(model.dim)
-    gensim.add_vectors(list(model), model.space.vectors[:])
+    gensim.add_vectors(list(model.space.words), model.space.vectors[:])
     gensim.fill_norms()
-    rows, method = beside_peers(model, gensim), f"{title}, {len(model):,} words × {model.dim}."
+    rows, method = beside_peers(model, gensim), f"{title}, {len(gensim):,} words × {model.dim}."
     if RESTRICTED:
         method += " Every library is held to AVX2, except rabitqlib, which has no such setting."
         return record(f"queries_{name}_avx2", f"Queries with AVX2 alone: {title}", method, rows)
@@ -220,7 +227,7 @@ def measure(name):
 
 def beside_a_scan(model):
     model.space.sets.mkdir(parents=True, exist_ok=True)
-    (model.space.sets / "third.txt").write_text("\n".join(list(model)[::3]))
+    (model.space.sets / "third.txt").write_text("\n".join(list(model.space.words)[::3]))
     kinds, rows = questions(model, 60), []
     for label, kind, options in (
         ("3CosMul", ANALOGIES, {"method": "3cosmul"}),

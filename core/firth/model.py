@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from firth.documents.collection import DOCUMENTS, Collection
 from firth.errors import ModelFileError
 from firth.io.containers import no_table
@@ -20,6 +18,7 @@ from firth.queries.answers import Answer
 from firth.queries.catalog import Queries, query_named
 from firth.queries.declaration import Query, Refusal
 from firth.queries.description import Description, describe
+from firth.queries.lookup import distinct_vectors
 from firth.queries.parameters import Key, as_word
 from firth.space import BUILTIN, Space, UnknownPolicy, check_policy
 from firth.text.encoder import TextEncoder
@@ -52,8 +51,11 @@ class Model(Queries):
         """A word's vector, or a row for each of several words."""
         if isinstance(words, str) or not isinstance(words, Iterable):
             return self.vector(as_word(words))
-        rows = [self.vector(as_word(word)) for word in no_table(words)]
-        return np.array(rows, np.float32).reshape(-1, self.dim)
+        self._check_file()
+        check = query_named("vector").validate  # It refuses what is neither a word nor an id.
+        keys = (w if isinstance(w, str) else check({"word": w})["word"] for w in map(as_word, no_table(words)))
+        _, table, places = distinct_vectors(self.space, keys, self.vector)
+        return table[places]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the file's path and version, not its vectors."""

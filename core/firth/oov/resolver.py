@@ -40,15 +40,21 @@ class Resolver:
     def resolve(
         self, word: str, unknown: UnknownPolicy | None = None, context: Sequence[str] = ()
     ) -> Resolution:
+        if found := self.attempt(word, unknown, context):
+            return found
+        raise UnknownWordError(word, self.suggestions(word))
+
+    def attempt(
+        self, word: str, unknown: UnknownPolicy | None = None, context: Sequence[str] = ()
+    ) -> Resolution | None:
+        """None where `resolve` refuses, which saves its search for suggestions."""
         space = self._space
         if (row := space.words.find(word)) >= 0:
             return Resolution(word, "exact", [], [], space.vectors[row], row, row)
         if (row := self.find(word)) >= 0:
             return Resolution.stored(word, "normalized", space, row)
         policy = unknown or space.unknown
-        if policy != "error" and (found := self.estimate(word, context, guessing=policy == "guess")):
-            return found
-        raise UnknownWordError(word, self.suggestions(word))
+        return None if policy == "error" else self.estimate(word, context, guessing=policy == "guess")
 
     def find(self, word: str) -> int:
         """The row of the word as typed or normalised, or -1. It never estimates."""

@@ -1,7 +1,8 @@
 """The queries that look words up: their vectors, how each is understood, and what else may be meant."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -89,20 +90,39 @@ def vectors(
     shape = len(sequences), length or max(1, *map(len, sequences)), space.vectors.dim
     check_size(size := math.prod(shape))
     budget.spend(budget.ELEMENT * size)
-    asked, padded = QueryTerms(space, unknown), np.zeros(shape, np.float32)
-    known: dict[str, Floats | float] = {}
-    for row, tokens in zip(padded, sequences, strict=True):
-        for place, token in enumerate(tokens, shape[1] - len(tokens) if pad == "left" else 0):
-            if token not in known:
-                try:
-                    known[token] = asked.resolve(token).vector
-                except UnknownWordError:
-                    if missing == "error":
-                        raise
-                    known[token] = 0.0
-                    asked.inputs.append(Input(token, "missing", [], 0.0))
-            row[place] = known[token]
-    return TokenVectors(asked.inputs, padded, [len(tokens) for tokens in sequences])
+    inputs: dict[str, Input] = {}
+
+    def resolve(token: str) -> Floats | float:
+        budget.spend(2 * budget.OBJECT)
+        resolver = space.part(Resolver)
+        found = (resolver.resolve if missing == "error" else resolver.attempt)(token, unknown)
+        inputs[token] = Input.of(found) if found else Input(token, "missing", [], 0.0)
+        return found.vector if found else 0.0
+
+    lengths, columns = np.array([[len(tokens)] for tokens in sequences]), np.arange(shape[1])
+    distinct, table, places = distinct_vectors(space, itertools.chain(*sequences), resolve)
+    padded = np.full(shape[:2], -1)
+    padded[(columns if pad == "right" else columns[::-1]) < lengths] = places
+    read = [inputs.get(token) or Input(token, "exact", []) for token in distinct]
+    return TokenVectors(read, table[padded], lengths.ravel().tolist())
+
+
+def distinct_vectors(
+    space: Space, tokens: Iterable[str], resolve: Callable[[str], Floats | float]
+) -> tuple[list[str], Floats, list[int]]:
+    """The distinct tokens, their vectors followed by a row of zeros, and each token's place among them.
+
+    The stored words are fetched together, and `resolve` gives the others.
+    """
+    numbers: dict[str, int] = {}
+    places, distinct = [numbers.setdefault(token, len(numbers)) for token in tokens], list(numbers)
+    budget.spend(budget.OBJECT * len(distinct))
+    rows = np.array([*map(space.words.find, distinct), -1])
+    table = space.vectors[rows]
+    table[-1] = 0
+    for place in np.flatnonzero(rows[:-1] < 0).tolist():
+        table[place] = resolve(distinct[place])
+    return distinct, table, places
 
 
 @dataclass
