@@ -1,6 +1,7 @@
 """Neighbours, analogies and lookups in one process, on three models, beside gensim, FAISS and rabitqlib.
 
 `python queries.py [builtin] [spacy] [skipgram]` runs some of the models, and no second run with AVX2 alone.
+FIRTH_BENCH_SPACY names the folder of spaCy's en_core_web_lg.
 """
 
 import os
@@ -34,13 +35,15 @@ AVX2_ALONE = {
 }
 RESTRICTED = AVX2_ALONE.items() <= os.environ.items()
 K, COUNT, FREQUENT, ROUNDS = 10, 300, 30_000, 3
-ANY_WORD, ANALOGIES, RAW = "Neighbours of any word", "Analogies (Google)", "Any word, as a raw vector"
+ANY_WORD, ANALOGIES = "Neighbours of any word", "Analogies (Google)"
+RAW = "Any word, as a raw vector", "The mean of five words, as a raw vector"
 METHOD = (
     " Cells are the time and the recall@10. firth is asked through its public Python calls, with default "
     "settings, and uses one core except for exact scans. gensim's `most_similar` scans on every core. FAISS "
-    "(IVF with PQ or RaBitQ FastScan, whichever is quicker) and rabitqlib (IVF) take vectors, return rows, and "
-    "keep float32 copies to rescore. For each kind of question they get the quickest settings that come within "
-    f"0.005 of firth's recall, chosen on the same questions. Times are medians of {ROUNDS} rounds, taken in turns."
+    "(IVF with PQ or RaBitQ FastScan, whichever is quicker) and rabitqlib (IVF) take vectors, return rows, "
+    "and keep float32 copies to rescore. For each kind of question they get the quickest settings that come "
+    "within 0.005 of firth's recall, chosen on the same questions. "
+    f"Times are medians of {ROUNDS} rounds, taken in turns."
 )
 random = np.random.default_rng(1)
 
@@ -59,7 +62,8 @@ def questions(model, count=COUNT):
         ANALOGIES: [([y, z], [x]) for x, y, z in analogies],
         "The difference of two words": [([x], [y]) for x, y in zip(b, c, strict=True)][: count // 2],
         "A negative word alone": [([], [row]) for row in d[: count // 3]],
-        RAW: [([row], []) for row in random.choice(usable, count)],
+        RAW[0]: [([row], []) for row in random.choice(usable, count // 2)],
+        RAW[1]: [(list(rows), []) for rows in random.choice(usable[:FREQUENT], (count // 3, 5))],
     }
 
 
@@ -130,12 +134,14 @@ def beside_peers(model, gensim):
     centroids, rows = centroids_of(units), []
     peers = {"FAISS": Faiss(units, centroids), "rabitqlib": Rabitqlib(units, centroids)}
     for label, asked in questions(model).items():
+        if RESTRICTED and label not in (ANY_WORD, ANALOGIES):
+            continue
         queries = unit(
             np.array([units[plus].sum(axis=0) - units[minus].sum(axis=0) for plus, minus in asked])
         )
-        own = np.array([[] if label == RAW else plus + minus for plus, minus in asked], int)
+        own = np.array([[] if label in RAW else plus + minus for plus, minus in asked], int)
         recall_of = judge(units, queries, own)
-        given = [(query, []) for query in queries] if label == RAW else as_words(model, asked)
+        given = [(query, []) for query in queries] if label in RAW else as_words(model, asked)
         ask_all = partial(each, ask_firth, model, given)
         # firth also leaves out other spellings of the words asked, so it is held to its own exact answers.
         held = recall(ask_all()[1], exact_answers(model, given))
@@ -219,10 +225,11 @@ def measure(name):
     if RESTRICTED:
         method += " Every library is held to AVX2, except rabitqlib, which has no such setting."
         return record(f"queries_{name}_avx2", f"Queries with AVX2 alone: {title}", method, rows)
-    if name == "builtin":
-        method += METHOD
-    record(f"queries_{name}", f"Queries in Python: {title}", method, rows + beside_gensim(model, gensim))
-    return beside_a_scan(model) if name == "skipgram" else None
+    rows += beside_gensim(model, gensim)
+    if name != "skipgram":
+        return record(f"queries_{name}", f"Queries in Python: {title}", method, rows)
+    record("queries", f"Queries in Python: {title}", method + METHOD, rows)
+    return beside_a_scan(model)
 
 
 def beside_a_scan(model):

@@ -53,7 +53,9 @@ class Model(Queries):
             return self.vector(as_word(words))
         self._check_file()
         check = query_named("vector").validate  # It refuses what is neither a word nor an id.
-        keys = (w if isinstance(w, str) else check({"word": w})["word"] for w in map(as_word, no_table(words)))
+        keys = (
+            w if isinstance(w, str) else check({"word": w})["word"] for w in map(as_word, no_table(words))
+        )
         _, table, places = distinct_vectors(self.space, keys, self.vector)
         return table[places]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args
 
 from firth.errors import InputError
-from firth.storage.frequency import Frequency
+from firth.storage.layout import has_layout
 from firth.storage.reader import ModelFile
 from firth.storage.vectors import Vectors
-from firth.storage.words import Words
+from firth.storage.words import Frequency, Words
 
 T = TypeVar("T")
 UnknownPolicy = Literal["estimate", "guess", "error"]
@@ -35,9 +35,7 @@ class Space:
         self.sets = sets or self.file.path.absolute().with_suffix(".sets")
         self._parts: dict[object, Any] = {}
         words, vectors = (self.file.section(name, verify=False) for name in ("words", "vectors"))
-        if not _fit(words.arrays, vectors.arrays) or {"items", "tokenizer", "by_frequency"} - {
-            *words.settings
-        }:
+        if not _fit(words.arrays, vectors.arrays):
             raise self.file.damaged("its words and vectors do not fit together")
         aliases = self.file.section(ALIASES, verify=False).arrays if ALIASES in self.file else None
         self.words, self.vectors = Words(words.arrays, aliases), Vectors(vectors)
@@ -62,17 +60,12 @@ class Space:
 
 
 def _fit(words: dict[str, Any], vectors: dict[str, Any]) -> bool:
-    try:
-        count, dim = vectors["directions"].shape
-        expected = [
-            (vectors["directions"], (count, dim), "efb"),
-            (vectors["scales"], (count,), "f"),
-            (vectors["norms"], (count,), "f"),
-            (words["offsets"], (count + 1,), "ILQ"),
-            (words["table"], (2 * count + 1,), "I"),
-            (words["text"], (int(words["offsets"][-1]),), "B"),
-            (words.get("counts", words["offsets"][1:]), (count,), "ILQ"),
-        ]
-    except (KeyError, ValueError, IndexError, TypeError):
+    if vectors["directions"].ndim != 2 or not vectors["directions"].size:
         return False
-    return count * dim > 0 and all(a.shape == shape and a.dtype.char in kinds for a, shape, kinds in expected)
+    count, dim = vectors["directions"].shape
+    return (
+        has_layout(vectors, directions=("efb", count, dim), scales=("f", count), norms=("f", count))
+        and has_layout(words, offsets=("ILQ", count + 1), table=("I", 2 * count + 1))
+        and has_layout(words, text=("B", words["offsets"][-1]))
+        and ("counts" not in words or has_layout(words, counts=("ILQ", count)))
+    )

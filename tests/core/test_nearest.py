@@ -180,6 +180,19 @@ def test_real_vectors_hold_their_recall_for_a_word_minus_its_neighbour(make_mode
     assert np.mean([rows[place] in found[place] for place in deserving]) >= 0.9  # the word itself
 
 
+def test_the_builtin_model_holds_its_recall_for_words_estimates_and_texts():
+    model, random = firth.open(), np.random.default_rng(0)
+    words = [model.space.words[row] for row in random.integers(len(model.space.words), size=60).tolist()]
+    for asked in (
+        [{"word": word} for word in words],
+        [{"word": word + "ish", "unknown": "guess"} for word in words[:30]],
+        [{"vector": vector} for vector in model.encode(map(" ".join, np.reshape(words, (-1, 2))))],
+    ):
+        truths = model.batch("neighbors", [given | {"exact": True} for given in asked])
+        pairs = zip(model.batch("neighbors", asked), truths, strict=True)
+        assert np.mean([hit.score >= t.results[-1].score for a, t in pairs for hit in a.results]) >= 0.97
+
+
 def test_recall_of_3cosmul(every_shape):
     model, units = every_shape
     found = []
@@ -195,7 +208,7 @@ def test_recall_of_3cosmul(every_shape):
 def test_the_index_answers_filtered_searches_without_a_scan(indexed, monkeypatch):
     model, units = indexed
     counts, found = np.arange(len(units)) % 1000, []
-    model.space.sets.mkdir()
+    model.space.sets.mkdir(exist_ok=True)
     (model.space.sets / "low.txt").write_text("\n".join(map(str, np.flatnonzero(counts < 300))))
     monkeypatch.delattr(exact, "candidates")
     for row in some_rows(units, 40):
@@ -215,7 +228,39 @@ def test_words_are_looked_up_and_related_sums_walk_with_no_index(indexed, monkey
         other = int(hits[3].word)
         hits = model.neighbors(positive=[str(row), str(other)])
         found.append(right(hits, units, units[row] + units[other], [row, other], 10))
+        near = units[row] + 0.2 * units[0]
+        found.append(right(model.neighbors(near), units, near, [], 10))
     assert np.mean(found) >= 0.98
+
+
+@pytest.mark.parametrize("every_shape", ["clustered", "sparse", "uneven"], indirect=True)
+def test_recall_where_filters_take_the_best_rows_away(every_shape):
+    model, units = every_shape
+    model.space.sets.mkdir(exist_ok=True)
+    side = units @ units[0] <= np.median(units @ units[0])
+    (model.space.sets / "side.txt").write_text("\n".join(map(str, np.flatnonzero(side))))
+    rare, found = np.arange(len(units)) % 1000 >= 950, []
+    for row in some_rows(units, 40):
+        word, target, best = str(row), units[row], np.argsort(-units @ units[row])
+        found += [
+            right(model.neighbors(word, exclude=best[:8]), units, target, [row, *best[:8]], 10),
+            right(model.neighbors(word, exclude=best[:150]), units, target, [row, *best[:150]], 10),
+            right(model.neighbors(word, within_set="side"), units, target, [row], 10, side),
+            right(model.neighbors(word, min_count=950), units, target, [row], 10, rare),
+        ]
+    assert np.reshape(found, (-1, 4, 10)).mean(axis=(0, 2)).min() >= 0.97
+
+
+def test_the_gap_of_a_released_index_serves_only_what_it_was_calibrated_for(built, tmp_path, monkeypatch):
+    model, units = built("sparse")
+    section = Section(model.space.file.section("codes").arrays, {"word_margins": {"gap": 0.01}})
+    old, best, probed = forged(model, tmp_path / "old.firth", "ivfpq", section), InvertedLists.best, []
+    monkeypatch.setattr(InvertedLists, "best", lambda *given: probed.append(len(given[2])) or best(*given))
+    old.neighbors("1")
+    assert probed[0] < len(section.arrays["sizes"]) / 4
+    rows = some_rows(units, 20)
+    assert np.mean([right(old.neighbors(str(r), 100), units, units[r], [r], 100) for r in rows]) >= 0.99
+    assert np.mean([right(old.neighbors(units[r]), units, units[r], [], 10) for r in rows]) >= 0.99
 
 
 def test_recall_of_weighted_sums_whose_answers_may_lie_far_from_every_word(every_shape):
@@ -233,10 +278,9 @@ def test_a_walk_that_reaches_every_row_gives_numpys_best(make_model, precision, 
     random = np.random.default_rng(0)
     stored = make_model(range(200), random.standard_normal((200, dim)), precision=precision).space.vectors
     edges = graph.pack_edges((np.arange(200)[:, None] + np.arange(32)) % 200, 9)
-    rows = stored.directions.view(np.int16) if precision == "float16" else stored.directions
     query = stored.unit(7)
     best, least = kernels.walk(
-        query, np.array([150]), -1.0, 15, 9.0, -2.0, 300, edges, 9, rows, stored.scales
+        *kernels.stored_rows(stored), edges, 9, 300, query, np.array([150]), -1.0, 15, 9.0, -2.0
     )
     scores = stored.unit(slice(None)) @ query
     assert best.tolist() == np.argsort(-scores)[:15].tolist()

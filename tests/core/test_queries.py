@@ -131,6 +131,18 @@ def test_padded_vectors(model):
     assert model.ask("vectors", [["SKU-1"]], missing="zeros").inputs[0].source == "missing"
 
 
+@pytest.mark.parametrize("pad", ["left", "right"])
+def test_many_tokens_get_the_vectors_that_each_gets_alone(make_model, pad):
+    model = make_model(["cat", "dog", "7"], [[1, 2], [3, 4], [5, 6]])
+    answer = model.ask("vectors", [["dog", "??", "Cat", "dog"], [], [7]], missing="zeros", pad=pad)
+    last = [[5, 6], [0, 0], [0, 0], [0, 0]][:: 1 if pad == "right" else -1]
+    assert answer.vectors.round(2).tolist() == [[[3, 4], [0, 0], [1, 2], [3, 4]], [[0, 0]] * 4, last]
+    assert [given.source for given in answer.inputs] == ["exact", "missing", "normalized", "exact"]
+    assert model[iter(["dog", 7, "Cat", "dog"])].round(2).tolist() == [[3, 4], [5, 6], [1, 2], [3, 4]]
+    with pytest.raises(firth.InputError):
+        model[["cat", ["dog"]]]
+
+
 def test_asked_words_are_left_out_in_any_case_unless_they_are_ids(make_model):
     words = ["may", "May", "MAY", "mAy", "maY", "MAy", "june", "july"]
     vectors = [[1, n / 10] for n in range(8)]

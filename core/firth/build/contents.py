@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import orjson
 
+from firth.nearest import searcher
 from firth.numerics.arrays import Array, Ints, Matrix
 from firth.space import ALIASES, Space
 from firth.storage.layout import Section
+from firth.text.encoder import READER
 from firth.tokenization.tokenizer import IMPORTED
 
 OWN_SECTIONS = ("words", "vectors", ALIASES, "made")
+NOT_FOR_READING = (*searcher.SECTIONS, "lexicon", "documents")  # Reading a text uses none of these.
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,20 @@ def share_rows(keys: Sequence[str], origins: Ints) -> tuple[list[str], Ints, dic
     others = others[np.argsort(rows[others], kind="stable")]
     aliases = dict(zip(map(keys.__getitem__, others.tolist()), rows[others].tolist(), strict=True))
     return [keys[place] for place in named.tolist()], origins[named], aliases
+
+
+def reader_sections(words: Space) -> dict[str, Section]:
+    """A word model to carry inside a collection or a classifier, which then needs no second file.
+
+    It keeps its own space, whatever becomes of the outer model's: `axes` joins the two.
+    """
+    file = words.file
+    sections = {READER: Section({"axes": np.eye(words.vectors.dim, dtype=np.float32)}, spatial=("axes",))}
+    for name in file.names(derived=False) + file.names(derived=True):
+        if name not in NOT_FOR_READING:
+            section = file.section(name)
+            sections[f"{READER}/{name}"] = Section(section.arrays, section.settings)
+    return sections
 
 
 def history(space: Space) -> list[dict[str, Any]]:

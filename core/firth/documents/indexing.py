@@ -10,8 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from firth.build.carrying import reader_sections
-from firth.build.contents import Contents
+from firth.build.contents import Contents, reader_sections
 from firth.build.writing import WriteSettings, save
 from firth.documents.analysis import fold
 from firth.documents.collection import DOCUMENTS, document_arrays

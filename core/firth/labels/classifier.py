@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from firth.build.carrying import reader_sections
-from firth.build.contents import Contents
+from firth.build.contents import Contents, reader_sections
 from firth.build.writing import WriteSettings, save
 from firth.documents.collection import excerpt
 from firth.errors import InputError

@@ -23,20 +23,20 @@ def search_sections(space: Space, indexed: bool, exact_lists: bool = False) -> d
     usable = usable[vectors.scales[usable] > 0]
     if not indexed or len(usable) * vectors.dim <= SCANNED_VALUES or len(usable) <= SCANNED_ROWS:
         return {}
-    codes = Section(encode_index(vectors, np.sort(usable), random), {"steps": []})
+    codes = Section(encode_index(vectors, np.sort(usable), random))
     sections, finder = {index.SECTION: codes}, index.Index(space, codes)
     if len(vectors) <= MOST_LINKED or space.frequency.known:
         sections[graph.SECTION] = _graph_section(space, finder, usable, exact_lists, random)
     with Progress("Calibrating the search", 3) as progress:
         samples = calibration.draw_samples(vectors, usable, random)
         progress.advance()
-        codes.settings["steps"] = calibration.index_steps(finder, samples)
-        finder = index.Index(space, codes)
-        codes.settings["recall"] = {s.kind: calibration.index_recall(finder, vectors, s) for s in samples}
+        codes.settings["steps"] = finder.steps = calibration.index_steps(finder, samples.values())
+        recalls = {kind: calibration.index_recall(finder, vectors, some) for kind, some in samples.items()}
+        codes.settings["recall"] = recalls
         progress.advance()
         if len(vectors) <= MOST_LINKED:
-            links = sections[graph.SECTION]
-            links.settings["steps"] = calibration.walk_steps(graph.Graph(space, links), vectors, samples)
+            links = graph.Graph(space, section := sections[graph.SECTION])
+            section.settings["steps"] = calibration.walk_steps(links, vectors, samples.values())
     return sections
 
 
@@ -60,10 +60,6 @@ def _graph_section(
     depths[places] = trusted
     if whole:
         add_reverse_edges(edges, length)
-    bits = count.bit_length()
-    arrays = {
-        "edges": graph.pack_edges(edges, bits),
-        "depths": depths,
-        "rows": rows[: 0 if whole else None].astype("I"),
-    }
+    bits, named = count.bit_length(), rows[: 0 if whole else None].astype(np.uint32)
+    arrays = {"edges": graph.pack_edges(edges, bits), "depths": depths, "rows": named}
     return Section(arrays, {"bits": bits, "steps": [], "listed": int(np.count_nonzero(depths))})

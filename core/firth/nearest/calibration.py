@@ -4,6 +4,7 @@ Sample queries of many kinds get their true answers from a scan, and each kind m
 """
 
 import itertools
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,14 @@ from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.threads import in_parallel, one_blas_thread
 from firth.storage.vectors import Vectors
 
-# 0.97 is promised, and the rest allows for the error of the sample. The index loses a little more to its codes.
-RECALL, CELL_RECALL = 0.98, 0.986
-MARGINAL_RECALL = 0.94  # Even the hardest of the queries that are above a floor must reach this.
+RECALL = 0.986  # 0.97 is promised, and the rest allows for the error of the sample and for that of the codes.
+MARGINAL_RECALL = 0.95  # Even the hardest of the queries that are above a floor must reach this.
 QUERIES, FEW = 200, 75  # There are so many of each kind. A mean is never taken over fewer than `FEW`.
 DEPTHS = (10, 40, 160, 640)  # The values of k at which the index is tested.
 MARGINS = (0.09, 0.11, 0.125, 0.135, 0.145, 0.16, 0.18)
 # The weights of the words in each kind of query, and how many of the first ones a walk may start from.
 KINDS: dict[str, tuple[list[float], int]] = {
-    "words": ([1], 0),
+    "words": ([1], 1),
     "estimates": ([1, 0.45], 1),
     "analogies": ([1, 1, -1], 2),
     "pairs": ([1, 1], 2),
@@ -38,48 +38,34 @@ Steps = list[tuple[float, float]]
 
 
 class Sample(NamedTuple):
-    kind: str
     queries: Floats
     seeds: Ints
     answers: Ints  # For each query, the best rows, which may be those that it is made from.
     scores: Floats
 
 
-def draw_samples(vectors: Vectors, usable: Ints, random: np.random.Generator) -> list[Sample]:
+def draw_samples(vectors: Vectors, usable: Ints, random: np.random.Generator) -> dict[str, Sample]:
     """`usable` has the rows that are not zero, the most frequent first."""
-
-    def draw(kind: str, weights: list[float], starts: int) -> tuple[str, Floats, Ints]:
+    noise, drawn = unit(random.standard_normal((QUERIES, vectors.dim))), {}
+    for kind, (weights, starts) in KINDS.items():
         rows = usable[(len(usable) * random.random((QUERIES, len(weights))) ** 3).astype(int)]
-        total = ROUNDING * random.standard_normal((QUERIES, vectors.dim))  # The terms may cancel, or be none.
-        for weight, column in zip(weights, rows.T, strict=True):
-            total += weight * vectors.unit(column)
-        return kind, unit(total), rows[:, :starts]
+        terms = (weight * vectors.unit(column) for weight, column in zip(weights, rows.T, strict=True))
+        drawn[kind] = sum(terms, np.zeros_like(noise)), rows[:, :starts]
+    (words, first), third = drawn["words"], drawn["estimates"][1]
+    # In a real analogy a and b are alike. A word less one that is like it leaves a faint direction.
+    near = exact.nearest_others(vectors, first[:, 0], 20)[0][np.arange(QUERIES), np.arange(QUERIES) % 20]
+    drawn["offsets"] = words - vectors.unit(near), first[:, :0]
+    drawn["related_analogies"] = drawn["offsets"][0] + vectors.unit(third[:, 0]), np.c_[first, third]
+    # Along the principal axes, the rows of a cell differ most.
+    axes = np.linalg.svd(words, full_matrices=False)[2][np.arange(QUERIES) // 3 % vectors.dim]
+    drawn["principal_axes"] = axes * random.choice([-5, 5], (QUERIES, 1)) + noise, first[:, :0]
 
-    def solve(drawn: tuple[str, Floats, Ints]) -> Sample:
-        return Sample(*drawn, *exact.nearest(vectors, drawn[1], DEPTHS[-1]))
+    def solve(kind: str) -> tuple[str, Sample]:
+        queries = unit(drawn[kind][0] + ROUNDING * noise)  # The terms may cancel, or be none.
+        return kind, Sample(queries, drawn[kind][1], *exact.nearest(vectors, queries, DEPTHS[-1]))
 
     with one_blas_thread() as threads:
-        samples = list(in_parallel(solve, [draw(kind, *how) for kind, how in KINDS.items()], threads))
-        # In a real analogy a and b are alike. A word less one that is like it leaves a faint direction.
-        words, third = samples[0], samples[1].seeds
-        near = words.answers[np.arange(QUERIES), random.integers(1, 20, QUERIES)]
-        offsets = words.queries - vectors.unit(near) + ROUNDING * samples[-1].queries
-        # Along the principal axes, the rows of a cell differ most.
-        axes = np.linalg.svd(words.queries, full_matrices=False)[2][np.arange(QUERIES) // 3 % vectors.dim]
-        drawn = [
-            (
-                "principal_axes",
-                unit(axes * random.choice([-5, 5], (QUERIES, 1)) + samples[-1].queries),
-                third[:, :0],
-            ),
-            ("offsets", unit(offsets), third[:, :0]),
-            (
-                "related_analogies",
-                unit(offsets + vectors.unit(third[:, 0])),
-                np.c_[words.answers[:, 0], third],
-            ),
-        ]
-        return samples + list(in_parallel(solve, drawn, threads))
+        return dict(in_parallel(solve, drawn, threads))
 
 
 def floor_of(scores: Array, recalls: Array, groups: Ints) -> float:
@@ -93,33 +79,33 @@ def floor_of(scores: Array, recalls: Array, groups: Ints) -> float:
     holds = (missed <= (1 - RECALL) * counts.clip(FEW)).all(axis=1)
     # Up to where this sum is greatest, every last run of queries has a surplus.
     surplus = np.r_[0, np.cumsum(recalls - MARGINAL_RECALL) * holds]
-    return float(np.r_[scores[order], scores.min() - ROUNDING][surplus.argmax()])
+    return float(np.r_[scores[order], scores.min(initial=2) - ROUNDING][surplus.argmax()])
 
 
-def index_steps(index: Index, samples: list[Sample]) -> Steps:
-    """The lead that a search needs, for each third of the queries by their best cell's promise."""
-    _, queries, _, answers, truth = zip(*samples, strict=True)
-    promises, scores = index.promise(np.concatenate(queries)), np.concatenate(truth)
-    bars = promises - index.discounts[(-promises).argsort().argsort()]
+def index_steps(index: Index, samples: Collection[Sample]) -> Steps:
+    """The margin that a search needs, for each third of the queries by their best cell's score."""
+    queries, _, answers, truth = zip(*samples, strict=True)
+    cell_scores, scores = index.cell_scores(np.concatenate(queries)), np.concatenate(truth)
+    bars = cell_scores - index.penalties[(-cell_scores).argsort().argsort()]
     bars = np.take_along_axis(bars, index.assignments[np.concatenate(answers)], 1)
-    best, kinds, steps = promises.max(axis=1), np.arange(len(scores)) // QUERIES, Steps()
+    best, kinds, steps = cell_scores.max(axis=1), np.arange(len(scores)) // QUERIES, Steps()
     for third in np.array_split((-best).argsort(), 3):
-        lead = 0.0
+        margin = 0.0
         for kind, k in itertools.product(range(len(samples)), DEPTHS):
             some = third[kinds[third] == kind]
-            # A search that wants less of a lead than this misses the answer.
+            # A search that has less of a margin than this misses the answer.
             needed = -np.sort(bars[some, :k] - scores[some, k - 1, None], None)
-            lead = needed[int((1 - CELL_RECALL) * k * max(len(some), FEW)) :].max(initial=lead)
-        steps.append((float(lead), float(best[third[-1]])))
+            margin = needed[int((1 - RECALL) * k * max(len(some), FEW)) :].max(initial=margin)
+        steps.append((float(margin), float(best[third[-1]])))
     return steps
 
 
-def walk_steps(graph: Graph, vectors: Vectors, samples: list[Sample]) -> Steps:
+def walk_steps(graph: Graph, vectors: Vectors, samples: Collection[Sample]) -> Steps:
     """A margin, and the k-th score above which a walk with it holds the recall, unless too few are above."""
 
     def measure(job: tuple[Sample, int]) -> Array:
         """The k-th scores and the recalls, by margin and query."""
-        (_, queries, seeds, _, truth), k = job
+        (queries, seeds, _, truth), k = job
         measured = np.tile([[[-2.0]], [[0.0]]], (len(MARGINS), QUERIES if k == FEWEST else FEW))
         for place, query in enumerate(queries[: measured.shape[2]]):
             for rung, margin in enumerate(MARGINS):

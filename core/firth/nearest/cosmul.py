@@ -25,7 +25,8 @@ def cosmul_candidates(
     The index ranks rows by the tangent of the score's logarithm. That bounds the terms of b and c,
     and a's gets an allowance. The list is long enough once its last row's bound is under the k-th score.
     """
-    linear, lowest = unit(GRADIENT @ terms), index.lowest_cosine(terms[0])
+    # `lowest` is a cautious guess at the lowest cosine of any row with a.
+    linear, lowest = unit(GRADIENT @ terms), -index.cell_scores(-terms[0]).max()
     if not linear.any() or lowest < LOWEST_COSINE:
         return None
     ratio = (1 + min(lowest, 0) / 2) / USUAL[0]

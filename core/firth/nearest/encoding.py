@@ -1,79 +1,84 @@
 """Builds the index's arrays: each row becomes its cell's centroid plus a product code of the residual."""
 
 import math
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import faiss
 import numpy as np
 
-from firth.nearest.inverted_lists import BLOCK, CODEWORDS, join_cells, pack_cell
-from firth.nearest.kmeans import cluster
-from firth.nearest.rotation import random_phases, rotate
-from firth.numerics.arrays import ROUNDING, Array, Floats, Ints
-from firth.runtime.progress import Progress
-from firth.runtime.threads import allowed_threads, in_parallel, one_faiss_thread
+from firth.nearest.inverted_lists import BLOCK, CODEWORDS, join_cells, pack_cell, rotate
+from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, blocks, groups, unit
+from firth.runtime.progress import track
+from firth.runtime.threads import allowed_threads, in_parallel, one_blas_thread, one_faiss_thread
 from firth.storage.vectors import Vectors, quantize
 
-MOST_CELLS = 4096  # past this, clustering would grow faster than the model
-LARGEST_CELL = 8192  # rows; copies of one vector would otherwise make a cell of any size
-CODEBOOK_SAMPLE = 2048
-MOST_HALVINGS = 3
-
-
-class _Cell(NamedTuple):
-    centroid: Array  # int8
-    scale: float
-    spread: float  # the root mean square of the residuals' lengths
-    error: float  # the largest difference between a residual and its code
-    halvings: int
-    packed: Array
+MOST_CELLS = 4096  # Past this, clustering would grow faster than the model.
+LARGEST_CELL = 8192  # Copies of one vector would otherwise make a cell of any size.
+SAMPLES_A_CELL, ROUNDS, CODEBOOK_SAMPLE, MOST_HALVINGS = 32, 5, 2048, 3
+NARROWEST = 128  # Narrower vectors are padded with zeros, which buys them more bits for each dimension.
 
 
 def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> dict[str, Array]:
-    count = min(round(2.2 * math.sqrt(len(rows))), len(rows) // 100, MOST_CELLS)
-    groups = [
+    cells = [
         part
-        for group in cluster(vectors, rows, max(1, count), random)
-        for part in np.array_split(group, math.ceil(len(group) / LARGEST_CELL))
+        for cell in _cluster(vectors, rows, random)
+        for part in np.array_split(cell, math.ceil(len(cell) / LARGEST_CELL))
     ]
-    assignments = np.zeros(len(vectors), np.uint16)
-    for number, group in enumerate(groups):
-        assignments[group] = number
-    phases = random_phases(vectors.dim, random)
-    samples = rotate(_sample_residuals(vectors, groups, random), phases)
+    sizes, assignments = np.array(list(map(len, cells)), np.uint32), np.zeros(len(vectors), np.uint16)
+    assignments[np.concatenate(cells)] = np.arange(len(cells)).repeat(sizes)
+    angles = 2 * np.pi * random.random(max(NARROWEST, vectors.dim + -vectors.dim % 4) // 2)
+    phases = np.exp(1j * angles).astype(np.complex64).view(np.float32)
+    # The codebook is learnt from eight residuals of each of many cells, drawn in proportion to their sizes.
+    drawn = random.choice(len(cells), CODEBOOK_SAMPLE // 8, p=sizes / len(rows))
+    members = (vectors.unit(random.choice(cells[number], 128)) for number in drawn)
+    samples = rotate(np.array([some[:8] - some.mean(axis=0) for some in members]), phases)
     widest = max(map(_spread, samples))
-    sample = np.concatenate([part * 2 ** _halvings(_spread(part), widest) for part in samples])
-    quantizer = _Quantizer(sample)
+    quantizer = _Quantizer(np.concatenate([part * 2 ** _halvings(_spread(part), widest) for part in samples]))
 
-    def encode(group: Ints) -> _Cell:
-        centroid, scale, residuals = _residuals(rotate(vectors.unit(group), phases))
+    def encode(cell: Ints) -> tuple[dict[str, Any], Array]:
+        points = rotate(vectors.unit(cell), phases)
+        (centroid,), (to_unit,), (length,) = quantize(points.mean(axis=0, keepdims=True), "int8")
+        residuals = points - centroid * (to_unit * length)
         spread = _spread(residuals)
-        halvings = _halvings(spread, widest) if len(group) >= BLOCK else 0  # each scale costs a search time
+        halvings = _halvings(spread, widest) if len(cell) >= BLOCK else 0  # Each scale costs a search time.
         codes, decoded = quantizer.encode(residuals * 2**halvings)
-        lengths, lost = np.sqrt(np.vecdot(residuals, residuals)), residuals - decoded / 2**halvings
+        lost = residuals - decoded / 2**halvings
         # An error along the residual itself counts extra, since the queries that want the row point that way.
-        along = np.maximum(np.vecdot(lost, residuals), 0) / np.maximum(lengths, ROUNDING)
-        errors = np.sqrt(np.vecdot(lost, lost) + (2 * along) ** 2)
-        return _Cell(centroid, scale, spread, errors.max(), halvings, pack_cell(codes, group))
+        along = np.vecdot(lost, residuals).clip(0) / np.linalg.norm(residuals, axis=1).clip(ROUNDING)
+        return {
+            "centroids": centroid,
+            "scales": to_unit * length,
+            "spreads": np.float32(spread),
+            "errors": np.hypot(np.linalg.norm(lost, axis=1), 2 * along).max(),
+            "halvings": np.uint8(halvings),
+        }, pack_cell(codes, cell)
 
-    cells = []
-    with Progress("Building the index", len(rows)) as progress:
-        for group, cell in zip(groups, in_parallel(encode, groups, allowed_threads()), strict=True):
-            cells.append(cell)
-            progress.advance(len(group))
-    centroids, scales, spreads, errors, halvings, packed = zip(*cells, strict=True)
-    return {
-        "phases": phases,
-        "codebook": quantizer.codebook,
-        "centroids": np.array(centroids),
-        "scales": np.array(scales, np.float32),
-        "spreads": np.array(spreads, np.float32),
-        "errors": np.array(errors, np.float32),
-        "halvings": np.array(halvings, np.uint8),
-        "sizes": np.array([len(group) for group in groups], np.uint32),
-        "assignments": assignments,
-        "lists": join_cells(packed),
-    }
+    encoded = in_parallel(encode, track("Building the index", cells), allowed_threads())
+    described, packed = zip(*encoded, strict=True)
+    arrays = {name: np.array([cell[name] for cell in described]) for name in described[0]}
+    arrays |= {"phases": phases, "codebook": quantizer.codebook, "sizes": sizes, "assignments": assignments}
+    return arrays | {"lists": join_cells(packed)}
+
+
+def _cluster(vectors: Vectors, rows: Ints, random: np.random.Generator) -> list[Ints]:
+    """Spherical k-means, learnt from a sample. numpy's BLAS is newer and faster than the one in FAISS."""
+    count = max(1, min(round(2.2 * math.sqrt(len(rows))), len(rows) // 100, MOST_CELLS))
+    sample = np.sort(random.choice(rows, min(len(rows), count * SAMPLES_A_CELL), replace=False))
+    cells = [sample[:0]] * count
+
+    def closest(centres: Floats, some: Ints) -> Ints:
+        return np.asarray((vectors.unit(some) @ centres.T).argmax(axis=1), np.uint16)
+
+    with one_blas_thread() as threads:
+        for points in track("Clustering", [sample] * ROUNDS + [rows]):
+            # A cell starts at a random point. One that has no other would stay there, so it starts again.
+            cells = [cell if len(cell) > 1 else random.choice(sample, 1) for cell in cells]
+            centres = unit(np.array([vectors.unit(cell).sum(axis=0) for cell in cells]))
+            parts = (points[block] for block in blocks(len(points), 1, 512))
+            labels = np.concatenate(list(in_parallel(partial(closest, centres), parts, threads)))
+            cells = [points[places] for places in groups(labels, count)]
+    return [cell for cell in cells if len(cell)]
 
 
 class _Quantizer:
@@ -96,22 +101,6 @@ class _Quantizer:
         both = self._pq.compute_codes(residuals)
         codes = np.stack([both & 15, both >> 4], axis=2).reshape(len(both), -1)
         return codes, self._pq.decode(both) * self._stretch
-
-
-def _residuals(points: Floats) -> tuple[Array, float, Floats]:
-    """The mean of `points` as int8 and its scale, and what each point differs from that by."""
-    stored, to_unit, length = quantize(points.mean(axis=0, keepdims=True), "int8")
-    scale = float(to_unit[0] * length[0])
-    return stored[0], scale, points - stored.astype(np.float32) * np.float32(scale)
-
-
-def _sample_residuals(vectors: Vectors, groups: list[Ints], random: np.random.Generator) -> Floats:
-    """Eight residuals from each of many cells. A cell is drawn in proportion to its size."""
-    sizes, parts = np.array([len(group) for group in groups]), []
-    for cell in random.choice(len(groups), CODEBOOK_SAMPLE // 8, p=sizes / sizes.sum()):
-        members = vectors.unit(random.choice(groups[cell], 128))
-        parts.append(members[:8] - members.mean(axis=0))
-    return np.array(parts)
 
 
 def _spread(residuals: Floats) -> float:

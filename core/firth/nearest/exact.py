@@ -7,21 +7,19 @@ import numpy as np
 
 from firth.numerics.arrays import Floats, Ints, blocks
 from firth.runtime import budget
-from firth.runtime.progress import Progress
+from firth.runtime.progress import track
 from firth.runtime.threads import allowed_threads, in_parallel, one_blas_thread, one_faiss_thread
 from firth.storage.vectors import Vectors
 
 QUERIES_AT_ONCE = 1024
-BLOCK_VALUES = 400_000  # past this, BLAS hands one query to threads, which stalls on a busy machine
-LAST = 1 << 40  # of equal scores the heap keeps the higher label, so labels count down from here
-ROW_OVERHEAD = 16  # choosing the best costs about this many multiply-adds a row
-PART_VALUES = 8_000_000  # one query's scan is shared between threads in parts of this size
-MOST_THREADS = 4  # more only wait for memory
+LAST = 1 << 40  # Of equal scores the heap keeps the higher label, so labels count down from here.
+BLOCK_VALUES = 400_000  # Past this, BLAS hands one query to threads, which stalls on a busy machine.
+PART_VALUES, MOST_THREADS = 8_000_000, 4  # Threads share a scan in such parts. More only wait for memory.
 
 
 def work(vectors: Vectors, rows: int | None = None) -> int:
-    """What one query's scan costs, in the units of `budget`."""
-    return (len(vectors) if rows is None else rows) * (vectors.dim + ROW_OVERHEAD)
+    """What one query's scan costs, in the units of `budget`. Choosing the best costs 16 a row."""
+    return (len(vectors) if rows is None else rows) * (vectors.dim + 16)
 
 
 def gather_work(vectors: Vectors, rows: int) -> int:
@@ -38,8 +36,7 @@ def candidates(vectors: Vectors, query: Floats, k: int, rows: Ints | None = None
     def score(part: slice) -> float:
         chosen = part if rows is None else rows[part]
         scores[part], part_error = vectors.estimates(query, chosen)
-        if vectors.has_zeros:
-            scores[part][vectors.scales[chosen] == 0] = -np.inf
+        scores[part][vectors.scales[chosen] == 0] = -np.inf
         return part_error
 
     # Rows that are gathered, or that BLAS multiplies, go in blocks that fit a core's cache.
@@ -82,40 +79,30 @@ def nearest(
 
     With `combine`, the queries are the terms of one question, and it turns their cosines into its score.
     """
-    found = []
-    for group in blocks(len(queries), 1, QUERIES_AT_ONCE):
-        with one_faiss_thread():
-            heaps = faiss.ResultHeap(1 if combine else group.stop - group.start, k, keep_max=True)
-            for block, cosines in scan(vectors, queries[group], rows):
-                scores = np.ascontiguousarray(combine(cosines) if combine else cosines)
-                labels = LAST - np.arange(block.start, block.stop)
-                heaps.heaps.addn_with_ids(len(labels), faiss.swig_ptr(scores), faiss.swig_ptr(labels), 0)
-            heaps.finalize()
-        found.append((np.where(heaps.I < 0, -1, LAST - heaps.I), heaps.D))
-    places, scores = map(np.concatenate, zip(*found, strict=True))
-    if rows is not None and len(rows):
-        places = np.where(places < 0, -1, rows[places])
-    return places, scores
+    if len(queries) > QUERIES_AT_ONCE:
+        parts = (
+            nearest(vectors, queries[part], k, rows) for part in blocks(len(queries), 1, QUERIES_AT_ONCE)
+        )
+        found, scores = map(np.concatenate, zip(*parts, strict=True))
+        return found, scores
+    heaps = faiss.ResultHeap(1 if combine else len(queries), k, keep_max=True)
+    with one_faiss_thread():
+        for block, cosines in scan(vectors, queries, rows):
+            scores = np.ascontiguousarray(combine(cosines) if combine else cosines)
+            labels = LAST - np.arange(block.start, block.stop)
+            heaps.heaps.addn_with_ids(len(labels), faiss.swig_ptr(scores), faiss.swig_ptr(labels), 0)
+        heaps.finalize()
+    found, filled = heaps.I, heaps.I >= 0
+    found[filled] = LAST - found[filled] if rows is None else rows[LAST - found[filled]]
+    return found, heaps.D
 
 
 def nearest_others(vectors: Vectors, asked: Ints, k: int, among: Ints | None = None) -> tuple[Ints, Floats]:
-    """The `k` rows nearest to each of `asked`, itself aside, and their cosines. Short results end in row -1.
-
-    They are the true ones, among all rows or those given.
-    """
-    found, scores = np.empty((len(asked), k), np.int64), np.empty((len(asked), k), np.float32)
-
-    def fill(block: slice) -> int:
-        rows, cosines = nearest(vectors, vectors.unit(asked[block]), k + 1, among)
-        # Each word is dropped from its own results, or else the last is: among its copies it may be missing.
-        others = np.argsort(rows == asked[block, None], axis=1, kind="stable")[:, :-1]
-        found[block], scores[block] = (
-            np.take_along_axis(rows, others, 1),
-            np.take_along_axis(cosines, others, 1),
-        )
-        return len(rows)
-
-    with Progress("Finding neighbours", len(asked), "words") as progress, one_blas_thread() as threads:
-        for done in in_parallel(fill, blocks(len(asked), 1, 512 if len(asked) > 1024 else 128), threads):
-            progress.advance(done)
-    return found, scores
+    """`nearest` for each of the rows `asked`, itself aside, on every allowed thread."""
+    parts = track("Finding neighbours", np.array_split(asked, len(asked) // 256 + 1))
+    with one_blas_thread() as threads:
+        found = in_parallel(lambda some: nearest(vectors, vectors.unit(some), k + 1, among), parts, threads)
+        rows, cosines = map(np.concatenate, zip(*found, strict=True))
+    # Each word is dropped from its own results, or else the last is: among its copies it may be missing.
+    others = np.argsort(rows == asked[:, None], axis=1, kind="stable")[:, :-1]
+    return np.take_along_axis(rows, others, 1), np.take_along_axis(cosines, others, 1)

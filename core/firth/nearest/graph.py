@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,11 @@ import numpy as np
 from firth.numerics.arrays import Array, Floats, Ints, blocks
 from firth.runtime import budget
 from firth.space import Space
-from firth.storage.layout import Section
+from firth.storage.layout import Section, has_layout
 
 SECTION = "graph"
 FEWEST, MOST = 15, 64  # A walk keeps at least so many rows, and is calibrated for no more than so many.
-MOST_STEPS, ROWS_A_STEP = (
-    600,
-    150,
-)  # Where a walk would take more steps than either allows, the index is cheaper.
+MOST_STEPS, ROWS_A_STEP = 600, 150  # Where a walk would take more steps, the index is cheaper.
 
 
 class Graph:
@@ -25,20 +22,14 @@ class Graph:
         self._file, self._vectors, count = space.file, space.vectors, len(space.vectors)
         self._edges, depths, rows = (section.arrays[name] for name in ("edges", "depths", "rows"))
         self._bits, self.steps = section.settings["bits"], read_steps(space, section.settings["steps"])
-        if not (
-            (self._edges.dtype.char, self._edges.ndim, depths.dtype.char, rows.dtype.kind)
-            == ("I", 2, "B", "u")
-            and depths.shape == self._edges.shape[:1] == (rows.shape if rows.size else (count,))
-            and type(self._bits) is int
-            and 0 < self._bits <= 32
-            and not (rows.size and self.steps)
-        ):
+        lists = rows.size or count
+        edges = "I", lists, self._edges.size // lists
+        fits = has_layout(section.arrays, edges=edges, depths=("B", lists), rows=("HILQ", rows.size))
+        if not (fits and type(self._bits) is int and 0 < self._bits <= 32) or (rows.size and self.steps):
             raise space.file.damaged("its neighbour lists do not fit its words")
         self._rows, self._depths, self._words = rows.data, depths.data, self._edges.reshape(-1).data
-        self._shifts, self._most = (
-            range(0, 32 * self._edges.shape[1], self._bits),
-            min(MOST_STEPS, count // ROWS_A_STEP),
-        )
+        self._shifts = range(0, 32 * self._edges.shape[1], self._bits)
+        self._most = min(MOST_STEPS, count // ROWS_A_STEP)
 
     def listed(self, row: int) -> list[int]:
         """The row's nearest others, best first, as far as its list can be trusted."""
@@ -60,26 +51,21 @@ class Graph:
     ) -> Ints | None:
         """The best `k` rows or more. None if no seed is so `near`, or the last is under the step's floor."""
         budget.spend(self._most * self._vectors.dim * budget.ELEMENT // 4)
-        rows, least = self._kernel(
-            query, np.array(seeds, np.int64), near, max(k, FEWEST), *step, *self._graph
-        )
+        rows, least = self._kernel(query, np.array(seeds, np.int64), near, max(k, FEWEST), *step)
         return rows if least > step[1] else None
 
     @cached_property
     def _kernel(self) -> Any:
         budget.block()
-        from firth.nearest.kernels import walk
+        from firth.nearest.kernels import stored_rows, walk
 
-        stored = self._vectors.directions
-        stored = stored.view(np.int16) if stored.dtype == np.float16 else stored
-        self._graph = self._most, self._edges, self._bits, stored, self._vectors.scales
-        return walk
+        return partial(walk, *stored_rows(self._vectors), self._edges, self._bits, self._most)
 
 
 def read_steps(space: Space, steps: Any) -> list[tuple[float, float]]:
-    """What calibration found: pairs of an effort, and the floor above which it is enough."""
+    """What calibration found: margins, each with the score above which it is enough."""
     try:
-        return [(float(effort), float(floor)) for effort, floor in steps]
+        return [(float(margin), float(floor)) for margin, floor in steps]
     except (TypeError, ValueError):
         raise space.file.damaged("the settings of its search are malformed") from None
 

@@ -5,19 +5,29 @@ Any value is a valid code, and the rows are only copied out, so no content can s
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import faiss
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, Ints
+from firth.numerics.arrays import Array, Floats, Ints, top_k
 from firth.storage.layout import ALIGNMENT
 
-BLOCK = 32  # rows that the kernel scores at once
-ROW_BYTES = 8
-CODEWORDS = 16
+BLOCK, ROW_BYTES, CODEWORDS = 32, 8, 16  # The kernel scores a block of rows at once.
 _LANES = np.arange(16).reshape(2, 8).T.ravel()  # 0, 8, 1, 9, …: the order of rows in a SIMD register
+
+
+def rotate(vectors: Floats, phases: Floats) -> Floats:
+    """A vector, or each row of a matrix, padded and turned by random phases and a Fourier transform.
+
+    That spreads every direction evenly over all coordinates, so a quantiser's error is alike for any query.
+    """
+    rotated = np.zeros((*vectors.shape[:-1], len(phases)), np.float32)
+    rotated[..., : vectors.shape[-1]] = vectors
+    pairs: Array = rotated.view(np.complex64)
+    pairs *= phases.view(np.complex64)
+    np.fft.fft(pairs, norm="ortho", out=pairs)
+    return rotated
 
 
 def pack_cell(codes: Array, rows: Ints) -> Array:
@@ -45,7 +55,7 @@ class _BorrowedLists(faiss.OnDiskInvertedLists):  # type: ignore[misc]
     """The one kind of FAISS list that lives in memory which it did not allocate."""
 
     def __del__(self) -> None:
-        self.ptr = None  # or FAISS would unmap the model's file
+        self.ptr = None  # FAISS would otherwise unmap the model's file.
 
 
 class InvertedLists:
@@ -54,9 +64,8 @@ class InvertedLists:
 
         The arrays must pass `lists_fit`.
         """
-        self._halvings, self._levels = halvings, sorted(set(halvings.tolist()))
         pairs, cells = len(codebook), len(sizes)
-        self._bytes = lists  # FAISS points into these
+        self._halvings, self._bytes = halvings, lists  # FAISS points into these bytes.
         self._lists = _BorrowedLists(cells, pairs // 2, "")
         extents, extent = self._lists.lists, faiss.OnDiskOneList()
         extents.clear()
@@ -66,12 +75,13 @@ class InvertedLists:
             extents.push_back(extent)
             extent.offset += capacity * (pairs // 2 + ROW_BYTES)
         self._lists.ptr, self._lists.prefetch_nthread = faiss.swig_ptr(lists), 0
-        self._quantizer = faiss.IndexFlatIP(2 * pairs)  # it stays empty, since the caller chooses the cells
+        self._quantizer = faiss.IndexFlatIP(2 * pairs)  # It stays empty: the caller chooses the cells.
         self._index: Any = faiss.IndexIVFPQFastScan(
             self._quantizer, 2 * pairs, cells, pairs, 4, faiss.METRIC_INNER_PRODUCT, BLOCK
         )
         faiss.copy_array_to_vector(codebook.ravel(), self._index.pq.centroids)
         self._index.by_residual = self._index.is_trained = True
+        self._index.implem = 11  # This is the loop for one query and many results.
         self._index.replace_invlists(self._lists, False)
 
     def best(
@@ -81,40 +91,21 @@ class InvertedLists:
 
         `allowed` is a bitmap of rows. Short results end in row -1.
         """
-        if self._levels == [0]:
-            return self._scan(query, cells, offsets, count, allowed)
+        point, halvings, found = faiss.swig_ptr, self._halvings.take(cells), []
+        selector = None if allowed is None else faiss.IDSelectorBitmap(len(allowed), point(allowed))
+        parameters = faiss.SearchParametersIVF()
+        parameters.nprobe, parameters.sel = len(cells), selector
         # One call of the kernel has one scale. It skips the cells that are given as -1.
-        halvings = self._halvings.take(cells)
-        found = [
-            self._scan(query * 0.5**level, np.where(chosen, cells, -1), offsets, count, allowed)
-            for level in self._levels
-            if (chosen := halvings == level).any()
-        ]
+        for level in sorted(set(halvings.tolist())):
+            scaled, chosen = query * 0.5**level, np.where(halvings == level, cells, -1)
+            rows, sums = np.empty(count, np.int64), np.empty(count, np.float32)
+            pointers = map(point, (chosen, offsets, sums, rows))
+            self._index.search_preassigned_c(1, point(scaled), count, *pointers, False, parameters)
+            found.append((rows, sums))
         if len(found) == 1:
             return found[0]
         rows, sums = map(np.concatenate, zip(*found, strict=True))
-        best = (-sums).argsort(kind="stable")[:count]
-        return rows[best], sums[best]
-
-    def _scan(
-        self, query: Floats, cells: Ints, offsets: Floats, count: int, allowed: Array | None
-    ) -> tuple[Ints, Floats]:
-        point = faiss.swig_ptr
-        if allowed is None:
-            parameters = _unfiltered(cells.shape[-1])
-        else:
-            selector = faiss.IDSelectorBitmap(len(allowed), point(allowed))
-            parameters = faiss.SearchParametersIVF(nprobe=cells.shape[-1], sel=selector)
-        rows, sums = np.empty(count, np.int64), np.empty(count, np.float32)
-        pointers = map(point, (cells, offsets, sums, rows))
-        self._index.search_preassigned_c(1, point(query), count, *pointers, False, parameters)
-        return rows, sums
-
-
-@lru_cache(maxsize=4096)
-def _unfiltered(cells: int) -> Any:
-    """FAISS only reads its parameters, so threads can share them."""
-    return faiss.SearchParametersIVF(nprobe=cells)
+        return rows[best := top_k(sums, count)], sums[best]
 
 
 def _capacities(sizes: Ints) -> Ints:

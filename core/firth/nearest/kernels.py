@@ -10,22 +10,25 @@ from numba.core import cgutils
 
 from firth.numerics.arrays import Array, Floats, Ints
 from firth.runtime.compiling import inlined, instruction, kernel, prefetch
+from firth.storage.vectors import Vectors
 
 LANES = 16
+FOLLOWED = (
+    12  # On spaCy's en_core_web_lg, the lists of so many neighbours hold most of those that were missed.
+)
 # A query whose best rows score low needs a wider walk. These suited both the built-in and a skip-gram model.
 SLOPE, LEAST_MARGIN = 0.2, 0.015
 U = np.uint64  # numba tests every signed index for being negative.
 
 
 @inlined
-def _insert(rows: Ints, scores: Floats, size: int, row: int, score: float) -> int:
-    """Put a row into a list that is sorted by falling score, in place of the `size`-th. Gives its place."""
-    place = size - 1
+def _insert(rows: Ints, scores: Floats, row: int, score: float) -> None:
+    """Put a row into a list that is sorted by falling score, in place of the last."""
+    place = len(rows) - 1
     while place and scores[place - 1] < score:
         rows[place], scores[place] = rows[place - 1], scores[place - 1]
         place -= 1
     rows[place], scores[place] = row, score
-    return place
 
 
 @inlined
@@ -36,16 +39,20 @@ def _lacks(rows: Ints, row: int) -> bool:
     return not found
 
 
+@inlined
+def _offer(lists: Ints, scores: Floats, place: int, row: int, score: float) -> None:
+    if score > scores[place, -1] and _lacks(lists[place], row):
+        _insert(lists[place], scores[place], row, score)
+
+
 @kernel(_nrt=False)  # Counting the references to each slice would take longer than the work.
 def offer_pairs(
-    cosines: Floats, left: Ints, right: Ints, places: Ints, lists: Ints, scores: Floats, floors: Floats
+    places: Ints, lists: Ints, scores: Floats, cosines: Floats, left: Ints, right: Ints, floors: Floats
 ) -> None:
     """Offer each of the rows `left` and `right` to the other's list, which is `lists[places[row]]`.
 
-    `floors` is room for a score for each of `right`.
+    `floors` has the last score in the list of each of `right`, and is kept so.
     """
-    for j in range(len(right)):
-        floors[j] = scores[places[right[j]], -1]
     for i in range(len(left)):
         row, own = left[i], places[left[i]]
         for start in range(0, len(right), 2 * LANES):
@@ -55,13 +62,31 @@ def offer_pairs(
                 wanted |= (part[j] > floor) | (part[j] > theirs[j])
             for j in range(len(part) if wanted else 0):
                 other = right[start + j]
-                if part[j] > scores[own, -1] and other != row and _lacks(lists[own], other):
-                    _insert(lists[own], scores[own], lists.shape[1], other, part[j])
+                if part[j] > floor and other != row:
+                    _offer(lists, scores, own, other, part[j])
                 if part[j] > theirs[j] and other != row:
-                    place = places[other]
-                    if part[j] > scores[place, -1] and _lacks(lists[place], row):
-                        _insert(lists[place], scores[place], lists.shape[1], row, part[j])
-                    theirs[j] = scores[place, -1]
+                    _offer(lists, scores, places[other], row, part[j])
+                    theirs[j] = scores[places[other], -1]
+
+
+@kernel
+def offer_second_neighbors(
+    stored: Array, scales: Floats, places: Ints, lists: Ints, scores: Floats, queries: Floats, rows: Ints
+) -> None:
+    """NN-descent (Dong et al. 2011): offer `rows` and their neighbours' neighbours to each other."""
+    seen, fresh = np.zeros(len(stored) // 8 + 1, np.uint8), np.empty(FOLLOWED * lists.shape[1] + 2, np.int64)
+    for i, row in enumerate(rows):
+        padded, own, count = _padded(queries[i]), places[row], _note(row, seen, fresh, 0)
+        for rank in range(FOLLOWED):
+            for other in lists[places[lists[own, rank]]]:
+                count = _note(other if other >= 0 else row, seen, fresh, count)
+        for j in range(count):
+            _fetch(stored, fresh[min(j + 4, count - 1)])
+            other, seen[fresh[j] >> 3] = fresh[j], 0
+            if other != row:
+                score = _dot(padded, stored, other) * scales[other]
+                _offer(lists, scores, own, other, score)
+                _offer(lists, scores, places[other], row, score)
 
 
 @kernel
@@ -78,24 +103,18 @@ def add_reverse_edges(edges: Ints, length: int) -> None:
 
 @instruction
 def _dot(_: Any, query: Any, stored: Any, row: Any) -> Any:
-    """`stored[row] @ query`, `LANES` values at a time. The last step is moved back to end with the row.
-
-    numba has no float16, so such rows come as int16, and are widened by moving their bits.
-    """
+    """`stored[row] @ query`, `LANES` values at a time. The last step is moved back to end with the row."""
 
     def emit(context: Any, b: Any, signature: Any, arguments: Any) -> Any:
         q, matrix = (context.make_array(signature.args[i])(context, b, arguments[i]) for i in (0, 1))
-        floats, ints, i64 = (
-            ir.VectorType(ir.FloatType(), LANES),
-            ir.VectorType(ir.IntType(32), LANES),
-            ir.IntType(64),
-        )
+        floats, ints = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+        i64 = ir.IntType(64)
         dim, total = b.extract_value(matrix.shape, 1), cgutils.alloca_once_value(b, floats(None))
         first, last = b.gep(matrix.data, [b.mul(arguments[2], dim)]), b.sub(dim, i64(LANES))
         with cgutils.for_range_slice(b, i64(0), dim, i64(LANES)) as (start, _):
             at = b.gep(first, [b.select(b.icmp_signed("<", start, last), start, last)])
             x = b.load(b.bitcast(at, ir.VectorType(at.type.pointee, LANES).as_pointer()), align=1)
-            if stored.dtype == types.int16:
+            if stored.dtype == types.int16:  # A float16 is widened by moving its bits.
                 moved = b.and_(b.shl(b.sext(x, ints), ints(13)), ints(0x8FFF_E000))
                 x = b.bitcast(b.add(moved, ints(127 - 15 << 23)), floats)
             elif stored.dtype == types.int8:
@@ -128,32 +147,44 @@ def _note(row: int, seen: Array, fresh: Ints, count: int) -> int:
 
 
 @kernel
+def _padded(query: Floats) -> Floats:
+    """The query as `_dot` takes it, with zeros for the values that its last step reads again."""
+    whole, padded = len(query) // LANES * LANES, np.zeros(len(query) + -len(query) % LANES, np.float32)
+    for i in range(len(query)):
+        padded[i if i < whole else i + len(padded) - len(query)] = query[i]
+    return padded
+
+
+def stored_rows(vectors: Vectors) -> tuple[Array, Floats]:
+    """The directions and their scales. numba has no float16, so such rows go as int16."""
+    stored = vectors.directions
+    return stored.view(np.int16) if stored.dtype == np.float16 else stored, vectors.scales
+
+
+@kernel
 def walk(
+    stored: Array,
+    scales: Floats,
+    edges: Ints,
+    bits: int,
+    most: int,
     query: Floats,
     seeds: Ints,
     near: float,
     k: int,
     margin: float,
     floor: float,
-    most: int,
-    edges: Ints,
-    bits: int,
-    stored: Array,
-    scales: Floats,
 ) -> tuple[Ints, float]:
     """The best `k` rows that a best-first walk from `seeds` finds, and the score of the last.
 
     The walk follows the edges of the seeds, and then those of up to `most` rows that score within
     `margin` - `SLOPE` × s of the k-th score s. It gives up where s stays under `floor`, or no seed is `near`.
     """
-    dim, width = len(query), 32 * edges.shape[1] // bits
-    padded = np.zeros(dim + -dim % LANES, np.float32)  # The values that the last step reads again count once.
-    for i in range(dim):
-        padded[i if i < dim - dim % LANES else i + len(padded) - dim] = query[i]
+    padded, width = _padded(query), 32 * edges.shape[1] // bits
     seen, fresh = np.zeros(len(stored) // 8 + 1, np.uint8), np.empty(width + len(seeds), np.int64)
     found = np.empty(len(fresh), np.float32)
-    rows, scores, heap = np.zeros(k, np.int32), np.full(k, -2, np.float32), [(np.float32(2), np.int32(0))]
-    count, least = 0, -2.0  # The heap has negated scores, and a first entry that is never taken.
+    rows, scores, count, least = np.zeros(k, np.int32), np.full(k, -2, np.float32), 0, -2.0
+    heap = [(np.float32(np.inf), np.int32(0))]  # It has negated scores, and this entry is never taken.
     for seed in seeds:
         count = _note(seed, seen, fresh, count)
     for step in range(most):
@@ -166,7 +197,7 @@ def walk(
                 heappush(heap, (-found[i], np.int32(fresh[i])))
                 _fetch(edges, fresh[i])
                 if found[i] > scores[-1]:
-                    _insert(rows, scores, k, fresh[i], found[i])
+                    _insert(rows, scores, fresh[i], found[i])
         least = scores[-1] - max(margin - SLOPE * scores[-1], LEAST_MARGIN)
         ended = -heap[0][0] <= (least if scores[-1] > floor else scores[-1])
         if scores[0] < near or (ended and step >= len(seeds)):

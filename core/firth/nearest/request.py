@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from firth.numerics.arrays import Floats, Ints
 
-SPARE = 2  # candidates beyond k and the asked words, for those words in other letter case
+SPARE = 2  # So many more candidates are taken, in case they are the asked words in other letter case.
 # A walk starts only where a seed has this cosine with the query. A raw vector may point at a part of the
 # graph where no seed lies, so it must be nearer.
 LEAST_COSINE, LEAST_RAW_COSINE = 0.5, 0.9
@@ -19,13 +19,14 @@ class Hit(NamedTuple):
 
 @dataclass(slots=True)
 class Search:
-    query: Floats  # a unit vector; for 3CosMul, the three rows a, b and c
+    query: Floats  # A unit vector, or for 3CosMul the three rows a, b and c.
     k: int
-    row: int = -1  # set where the query is this row's own vector
-    seeds: Sequence[int] = ()  # the rows of the stored words that the query is made from, and lies near
-    raw: bool = False  # whether the query holds a vector that is not a stored word's
+    row: int = -1  # Set where the query is this row's own vector.
+    seeds: Sequence[int] = ()  # The rows of the stored words that the query is made from, and lies near.
+    raw: bool = False  # Whether the query holds a vector that is not a stored word's.
+    analogy: bool = False
     exact: bool = False
-    within: Ints | None = None  # distinct rows
+    within: Ints | None = None  # The rows are distinct.
     min_score: float | None = None
     min_count: int | None = None
     excluded: Collection[str] = ()

@@ -1,7 +1,8 @@
 """Finds the best k: takes candidates from the cheapest source that has enough, then scores and filters.
 
-A stored word is looked up in its list. A query that is made from stored words, and is near one of them,
-walks the graph. The index answers the rest, and whatever those two cannot vouch for. The scan comes last.
+A stored word is looked up in its list. Any other query that is near a stored word walks the graph from there.
+The index answers the rest, and those whose k-th score is under the floor that was calibrated for a list or a
+walk. The scan comes last. Every score that is given comes from the stored vector.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,10 +23,8 @@ SECTIONS = (index.SECTION, graph.SECTION, *released.SECTIONS)
 
 def describe_search(space: Space) -> dict[str, Any]:
     """How the model is searched, and the recall that was measured when it was written."""
-    file = space.file
-    found: dict[str, Any] = {
-        "index": "IVF-PQ" if index.SECTION in file or released.INDEX in file else "exact scan"
-    }
+    file, names = space.file, (index.SECTION, released.INDEX)
+    found: dict[str, Any] = {"index": "IVF-PQ" if any(name in file for name in names) else "exact scan"}
     if index.SECTION in file:
         found["recall"] = file.section(index.SECTION, verify=False).settings["recall"]
     if graph.SECTION in file:
@@ -46,10 +45,9 @@ class Searcher:
 
     @cached_property
     def _index(self) -> index.Index | None:
-        space = self._space
-        if index.SECTION in space.file:
-            return index.Index(space, space.file.section(index.SECTION))
-        return index.Index(space, released.index_section(space)) if released.INDEX in space.file else None
+        file = self._space.file
+        names = (name for name in (index.SECTION, released.INDEX) if name in file)
+        return next((index.Index(self._space, file.section(name)) for name in names), None)
 
     def warm(self) -> None:
         if self._index and self._graph and self._graph.steps:
@@ -106,10 +104,13 @@ class Searcher:
         links, query, seeds = self._graph, search.query, search.seeds
         if search.row >= 0 or search.exact or search.within is not None or search.min_count or query.ndim > 1:
             return None
-        if not (links and links.steps and 0 < len(seeds) < graph.FEWEST and links.can_walk(wanted)):
+        if not (links and links.steps and len(seeds) < graph.FEWEST and links.can_walk(wanted)):
             return None
+        if search.raw and not seeds and self._index:
+            closest = self._index.closest(query)
+            seeds = closest[self._space.vectors.scores(query, closest) >= LEAST_RAW_COSINE].tolist()
         near = LEAST_RAW_COSINE if search.raw else LEAST_COSINE
-        return links.walk(query, seeds, wanted, near, links.steps[0])
+        return links.walk(query, seeds, wanted, near, links.steps[0]) if seeds else None
 
     def _allowed(self, search: Search) -> Ints | None:
         """The rows that pass `within` and `min_count`. None stands for all."""
@@ -132,7 +133,8 @@ class Searcher:
             bitmap = np.packbits(allowed, bitorder="little")
         if search.query.ndim > 1:
             return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
-        return self._index.candidates(search.query, wanted, bitmap)
+        gap = released.calibrated_gap(self._space, search, wanted) if within is None else 0
+        return self._index.candidates(search.query, wanted, bitmap, gap)
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
         """The best of `rows` that pass the filters, and whether more rows could add nothing."""
@@ -155,7 +157,7 @@ class Searcher:
                 return hits, True
             word = word_at(row)
             if word not in excluded and word not in in_any_case:
-                hits.append(_hit(Hit, (word, score)))
+                hits.append(tuple.__new__(Hit, (word, score)))  # This takes a third as long as `Hit`.
                 if len(hits) == k:
                     return hits, True
         return hits, False
@@ -164,9 +166,6 @@ class Searcher:
         if search.within is not None or search.query.ndim > 1 or search.min_count:
             return False
         return len(search.excluded) <= 100 and (search.exact or not self._index) and not self._listed(search)
-
-
-_hit = tuple.__new__  # a third of the cost of calling Hit
 
 
 def _wanted(search: Search) -> int:

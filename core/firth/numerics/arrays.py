@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Ints = NDArray[np.integer[Any]]
-ROUNDING = 1e-6  # float32 sums of the same terms differ by this much
+ROUNDING = 1e-6  # Two float32 sums of the same terms differ by this much.
 
 
 class Matrix(Protocol):
@@ -40,6 +40,11 @@ def top_k(scores: Array, k: int, rows: Ints | None = None) -> Ints:
     else:
         places = np.arange(len(scores))
     return places[np.lexsort((places if rows is None else rows[places], -scores[places]))[:k]]
+
+
+def groups(labels: Ints, count: int) -> list[Ints]:
+    """The places of each of `count` labels, in rising order."""
+    return np.split(labels.argsort(kind="stable"), np.bincount(labels, minlength=count).cumsum()[:-1])
 
 
 def percentiles(scores: Floats, among: Floats) -> list[float]:

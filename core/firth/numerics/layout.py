@@ -5,7 +5,7 @@ The loss is that of LargeVis (Tang et al. 2016): neighbours attract, and randoml
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, blocks
+from firth.numerics.arrays import Array, Floats, blocks, top_k
 from firth.numerics.pca import principal_subspace
 
 NEIGHBORS, NEGATIVES, STEPS = 8, 40, 250
@@ -25,26 +25,16 @@ def neighbor_layout(units: Floats) -> Array:
     start[:, : axes.shape[1]] += centred @ axes
     # A point is a complex number, so that a step needs half as many array operations.
     points = (5 * start / start.std()).round(3).astype(np.float32).view(np.complex64).ravel()
-    near = _nearest(wide, min(NEIGHBORS, count - 1))
-    targets = near.ravel()
+    cosines = (row for block in blocks(count, count) for row in (wide[block] @ wide.T).round(9))
+    near = np.array([top_k(row, NEIGHBORS + 1)[1:] for row in cosines])  # The first is the row, or a copy.
     for step in range(STEPS):
         gaps = points[near] - points[:, None]
         pull = gaps / (1 + np.abs(gaps) ** 2)
         gaps = points[:, None] - points[random.integers(count, size=(count, NEGATIVES))]
         squares = np.abs(gaps) ** 2
         push = gaps / ((0.05 + squares) * (1 + squares))
-        pulled = np.bincount(targets, pull.real.ravel(), count) + 1j * np.bincount(
-            targets, pull.imag.ravel(), count
-        )
-        points += 0.4 * (1 - step / STEPS) * (pull.sum(axis=1) - pulled + REPULSION * push.sum(axis=1))
+        forces = pull.sum(axis=1) + REPULSION * push.sum(axis=1)
+        np.subtract.at(forces, near.ravel(), pull.ravel())
+        points += 0.4 * (1 - step / STEPS) * forces
     points -= points.mean()
     return np.asarray(np.stack([points.real, points.imag], axis=1) / np.abs(points).max())
-
-
-def _nearest(units: Array, k: int) -> Array:
-    near = np.empty((len(units), k), np.intp)
-    for block in blocks(len(units), len(units)):
-        cosines = units[block] @ units.T
-        np.fill_diagonal(cosines[:, block], -2)
-        near[block] = np.sort(np.argpartition(cosines.round(9), -k, axis=1)[:, -k:])
-    return near

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, Ints, blocks
+from firth.numerics.arrays import Array, Floats, Ints, blocks, groups
 
-GATHERED_VALUES = 1 << 16  # the rows of one step stay in a core's own cache until they are summed
-FEW_SUMS = 128  # fewer have too few of any one size to gain by being grouped
+GATHERED_VALUES = 1 << 16  # The rows of one step stay in a core's own cache until they are summed.
+FEW_SUMS = 128  # Fewer have too few of any one size to gain by being grouped.
 
 
 def weighted_sums(
@@ -26,12 +26,8 @@ def weighted_sums(
             if a < b:
                 np.matmul(weights[a:b], gathered[a:b], sums[place])
         return sums
-    sizes = starts[1:] - starts[:-1]
-    order = sizes.argsort()
-    sizes = sizes[order]
-    firsts = np.flatnonzero(np.diff(sizes, prepend=0)).tolist()
-    for first, last in itertools.pairwise([*firsts, count]):
-        alike, size = order[first:last], int(sizes[first])
+    sizes, labels = np.unique(np.diff(starts), return_inverse=True)
+    for size, alike in zip(sizes.tolist(), groups(labels, len(sizes)), strict=True):
         entries = starts[alike, None] + np.arange(size)
         members, factors = rows[entries], weights[entries][:, None]
         for block in blocks(len(alike), size * dim, GATHERED_VALUES):

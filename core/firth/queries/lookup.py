@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from firth.errors import InputError, UnknownWordError
+from firth.errors import InputError
 from firth.numerics.arrays import Floats, Ints
 from firth.oov.forms import Alphabetical
 from firth.oov.resolver import Resolver

@@ -1,5 +1,6 @@
 """The queries that search: neighbours and analogies."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
@@ -133,11 +134,9 @@ def analogy(
 ) -> PendingSearch[Results]:
     """a is to b as c is to what?"""
     asked = QueryTerms(space, unknown)
-    terms = asked.units((a, b, c))
-    target = (
-        terms if method == "3cosmul" else direction(terms[1] - terms[0] + terms[2], "b - a + c", ROUNDING)
-    )
-    search = Search(target, k, seeds=asked.seeds((1, 2)))
+    x, y, z = map(asked.unit, (a, b, c))
+    target = np.array([x, y, z]) if method == "3cosmul" else direction(y - x + z, "b - a + c", ROUNDING)
+    search = Search(target, k, seeds=asked.seeds((1, 2)), analogy=True)
     search.min_score, search.min_count, search.exact = min_score, min_count, exact
     return _plan(space, asked, search, exclude, within, within_set, distinct)
 
@@ -156,18 +155,18 @@ def _sum_of(
     weights: Sequence[float] | Array | None,
     k: int,
 ) -> Search:
-    signs = np.array([1.0] * len(positive) + [-1.0] * len(negative))
-    if not terms and not len(signs):
+    signs = [1.0] * len(positive) + [-1.0] * len(negative)
+    if not terms and not signs:
         raise InputError("Give a word, a vector, or positive and negative words.")
     if weights is not None and len(weights) != len(signs):
         raise InputError(
             f"Give one weight for each positive and negative word: {len(signs)}, not {len(weights)}."
         )
-    factors = signs if weights is None else signs * weights
-    total = sum(terms, factors @ asked.units([*positive, *negative]))
-    target = direction(total, "The sum of these words", ROUNDING * np.abs(factors).max(initial=0))
-    added = [True] * (len(asked.resolutions) - len(factors)) + (factors > 0).tolist()
-    return Search(target, k, seeds=asked.seeds(np.flatnonzero(added).tolist()))
+    factors = signs if weights is None else list(map(operator.mul, signs, weights))
+    added = [place for place, factor in enumerate([1.0] * len(asked.resolutions) + factors) if factor > 0]
+    total = np.dot([1.0] * len(terms) + factors, [*terms, *map(asked.unit, (*positive, *negative))])
+    target = direction(total, "The sum of these words", ROUNDING * max(map(abs, factors), default=0))
+    return Search(target, k, seeds=asked.seeds(added))
 
 
 def _plan(

@@ -25,6 +25,8 @@ def checked_as(kind: Any) -> GetPydanticSchema:
 
 
 def _listed(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return value.tolist()  # Python's floats are checked five times as fast as numpy's.
     return [value] if isinstance(value, str | int | np.integer) else no_table(value)
 
 

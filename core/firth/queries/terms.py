@@ -73,6 +73,6 @@ class QueryTerms:
 
 def direction(vector: Floats, name: str, least: float = 0) -> Floats:
     wide = vector.astype(np.float64)
-    if not (length := math.sqrt(wide @ wide)) > least:
+    if not (length := math.sqrt(wide.dot(wide))) > least:
         raise ZeroVectorError(f"{name} is all zeros, so it has no cosine with anything. Ask for another.")
     return (wide / length).astype(np.float32)

@@ -32,3 +32,8 @@ class Section:
     arrays: dict[str, Array] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     spatial: tuple[str, ...] = ()
+
+
+def has_layout(arrays: dict[str, Array], **expected: tuple[Any, ...]) -> bool:
+    """Whether each named array has one of the type codes that come first, and the shape that follows them."""
+    return all(arrays[k].dtype.char in v[0] and arrays[k].shape == v[1:] for k, v in expected.items())

@@ -4,7 +4,7 @@ import copy
 import math
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -111,7 +111,10 @@ class ModelFile:
         data = self._map.data
         self._start = 8 + int.from_bytes(data[:8], "little")
         if not SIGNATURE.startswith(data[8 : 8 + len(SIGNATURE)]) or any(data[4:8]):
-            raise _foreign(self.path)
+            raise ModelFileError(
+                f"{self.path} is not a firth model. "
+                f"If it holds vectors, run: firth convert {self.path} model.firth"
+            )
         if self._start > LARGEST_HEADER:
             raise ValueError("header length")
         self._require(self._start + 8)
@@ -171,7 +174,23 @@ class ModelFile:
         return digest.hexdigest()
 
 
-def _foreign(path: Path) -> ModelFileError:
-    return ModelFileError(
-        f"{path} is not a firth model. If it holds vectors, run: firth convert {path} model.firth"
-    )
+class Outline(NamedTuple):
+    version: str
+    words: int
+    dim: int
+    bytes: int
+
+
+def peek(path: Path) -> Outline | None:
+    """What the header claims, if the file looks whole. It is not mapped, so an overwrite can do no harm."""
+    try:
+        with path.open("rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            tensors = orjson.loads(file.read(length) if length <= LARGEST_HEADER else b"")
+            size = os.fstat(file.fileno()).st_size
+        version = tensors.pop("__metadata__")["version"]
+        words, dim = tensors["vectors.directions"]["shape"]
+        whole = size == 8 + length + max(tensor["data_offsets"][1] for tensor in tensors.values())
+        return Outline(str(version), int(words), int(dim), size) if whole else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Literal
 
 import numkong
@@ -10,7 +9,7 @@ import numpy as np
 
 from firth.errors import InputError, quoted
 from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, Matrix, blocks
-from firth.runtime.progress import Progress
+from firth.runtime.progress import track
 from firth.storage.layout import Section
 from firth.storage.writer import Writer
 
@@ -46,7 +45,7 @@ class Vectors:
 
     def cosines(self, queries: Floats, rows: slice | Ints) -> Floats:
         """Of each unit query with each of `rows`."""
-        if len(queries) > self.dim:  # scale whichever matrix is smaller
+        if len(queries) > self.dim:  # Whichever matrix is smaller gets scaled.
             return queries @ self.unit(rows).T
         scores: Floats = queries @ dequantize(self.directions[rows]).T
         scores *= self.scales[rows]
@@ -61,10 +60,8 @@ class Vectors:
 
     def estimates(self, query: Floats, rows: slice | Ints) -> tuple[Floats, float]:
         """One query's `cosines`, without widening the rows, and the most that any of them is off by."""
-        if isinstance(rows, slice):
-            stored, scales = self.directions[rows], self.scales[rows]
-        else:
-            stored, scales = self.directions.take(rows, axis=0), self.scales.take(rows)
+        stored = self.directions[rows] if isinstance(rows, slice) else self.directions.take(rows, axis=0)
+        scales = self.scales[rows]
         if stored.dtype == np.float32:
             return stored @ query * scales, ROUNDING
         # The query is rounded as the rows are, and a unit row's score moves by no more than the query does.
@@ -73,10 +70,6 @@ class Vectors:
         numkong.dot(stored, rounded[None], out=scores)
         scores *= scales * factor
         return scores, math.sqrt(moved @ moved) + ROUNDING
-
-    @cached_property
-    def has_zeros(self) -> bool:
-        return not self.scales.all()
 
     def is_zero(self, row: int) -> bool:
         return not self._scales[row]
@@ -124,8 +117,8 @@ def write_vectors(writer: Writer, words: Sequence[str], vectors: Matrix, precisi
     count, dim = vectors.shape
     scales, norms = np.empty(count, np.float32), np.empty(count, np.float32)
 
-    def directions(progress: Progress) -> Iterator[Array]:
-        for block in blocks(count, dim, 1 << 17):
+    def directions() -> Iterator[Array]:
+        for block in track("Writing vectors", list(blocks(count, dim, 1 << 17))):
             stored, scales[block], norms[block] = quantize(vectors[block], precision)
             if not (finite := np.isfinite(norms[block])).all():
                 row = block.start + int(finite.argmin())
@@ -133,9 +126,7 @@ def write_vectors(writer: Writer, words: Sequence[str], vectors: Matrix, precisi
                     f"The vector of {quoted(words[row])} (row {row + 1}) holds NaN, infinity or a value "
                     "too large for float32. Fix or drop that row."
                 )
-            progress.advance(len(stored))
             yield stored
 
-    with Progress("Writing vectors", count) as progress:
-        writer.stream("vectors.directions", (count, dim), directions(progress))
+    writer.stream("vectors.directions", (count, dim), directions())
     writer.add("vectors", Section({"scales": scales, "norms": norms}))

@@ -90,7 +90,7 @@ class Writer:
         begin, digest = self._end, xxhash.xxh3_64()
         self._file.seek(HEADER_BYTES + begin)
         for piece in pieces:
-            if piece.dtype.kind == "f" and not _finite(piece):
+            if not _finite(piece):
                 raise InputError(f'"{name}" holds NaN or infinity, which firth never writes.')
             data = np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
             digest.update(data)
@@ -104,6 +104,6 @@ class Writer:
 
 
 def _finite(values: Array) -> bool:
-    if values.dtype == np.float16:  # numpy's float16 loops are scalar; the exponent bits tell the same
+    if values.dtype == np.float16:  # numpy's float16 loops are slow, and the exponent bits tell the same.
         return int((values.view(np.uint16) & 0x7C00).max(initial=0)) < 0x7C00
-    return bool(np.isfinite(values).all())
+    return values.dtype.kind != "f" or bool(np.isfinite(values).all())

@@ -21,7 +21,7 @@ from firth.errors import InputError, quoted
 from firth.io.watching import MISSING, WatchedFile, stamp_of
 from firth.remote.problems import UnavailableError, UnknownModelError, VersionError
 from firth.runtime import budget
-from firth.storage.peek import Outline, peek
+from firth.storage.reader import Outline, peek
 from firth.text.encoder import TextEncoder
 from firth_server.models.snapshots import Snapshots
 from firth_server.models.sources import Sources

@@ -8,7 +8,7 @@ import firth
 from firth.errors import InputError, quoted
 from firth.model import model_name
 from firth.space import BUILTIN, model_path
-from firth.storage.peek import peek
+from firth.storage.reader import peek
 from firth_server.settings import AppSettings
 
 
