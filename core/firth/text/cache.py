@@ -18,7 +18,7 @@ from firth.tokenization.normal_forms import well_formed
 from firth.tokenization.phrases import Phrases
 
 END = bytes([kernels.END])
-PADDING = END + b" " * 64  # The kernels read 64 bytes at a time.
+PADDING = b" " * 64  # The kernels read 64 bytes at a time.
 SHORT = 2000  # A text of so many bytes fits the work that is kept between calls.
 PLAIN_BYTES = np.isin(np.arange(256), list(b"abcdefghijklmnopqrstuvwxyz0123456789"))
 INT32, FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
@@ -31,6 +31,7 @@ class ChunkCache:
         self._reader = reader = space.part(reader_of)
         self._turns = [matrix for matrix in (reader.basis, axes) if matrix is not None]
         self._to_bytes, self._dim = reader.to_bytes, reader.rows.dim
+        self._width = self._turns[-1].shape[1] if self._turns else self._dim
         phrases = space.part(Phrases.of)
         self.terms, self._phrases = TermTable(space, phrases.reserved), phrases.trie
         self.terms.numbers([name for name, row in phrases.rows.items() if row >= self.terms.ready])
@@ -70,10 +71,10 @@ class ChunkCache:
     def read(self, texts: Sequence[str], work: Array | None = None) -> Array:
         """The texts' terms, as `kernels.read_terms` leaves them."""
         try:
-            data = END.join(self._to_bytes(texts))
+            data = END.join([*self._to_bytes(texts), PADDING])
         except UnicodeEncodeError:
             return self.read(list(map(well_formed, texts)))
-        budget.spend(budget.ELEMENT * len(data := data + PADDING))
+        budget.spend(budget.ELEMENT * len(data))
         if work is None or len(data) > SHORT:
             work = np.empty((5, len(data) + self._spare), INT32)
         while missed := self._read_terms(
@@ -98,7 +99,7 @@ class ChunkCache:
                 if not row.any() and (chunks := text.split()):
                     row[:] = signatures([" ".join(chunks)], self._dim)[0]
         for matrix in self._turns:
-            out = unit(each_times(out.reshape(len(texts), -1), matrix)).ravel()
+            out = unit(each_times(out.reshape(-1, len(matrix)), matrix)).ravel()
         return out
 
     def weighed(self, numbers: Ints) -> tuple[Floats, Floats, float]:
@@ -106,7 +107,7 @@ class ChunkCache:
         budget.spend(budget.OBJECT * len(numbers))
         work = np.ones((4, len(numbers) + self._spare), INT32)
         work[1, : len(numbers)], work[3] = numbers, np.arange(work.shape[1])
-        directions = self.pool(work, [""] * len(numbers)).reshape(len(numbers), -1)
+        directions = self.pool(work, [""] * len(numbers)).reshape(-1, self._width)
         return self.terms.describe(numbers).weights, directions, self._reader.weighting.rarest
 
     def _add(self, chunks: list[bytes]) -> None:
