@@ -5,7 +5,7 @@ Such a model is a tokeniser and a row for each of its pieces. A text is the mean
 
 import statistics
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import orjson
@@ -18,30 +18,36 @@ from firth.numerics.arrays import Array, Floats, Ints
 from firth.oov.pieces import PIECES, TextRules, pieces_section
 from firth.storage.vectors import Precision
 
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
-
 MODEL2VEC, STATIC_EMBEDDING = "model2vec", "StaticEmbedding"
-TABLES = {"embeddings": MODEL2VEC, "embedding.weight": STATIC_EMBEDDING}  # each maker's name for the rows
-MODEL2VEC_TOKENS = 512  # where its config.json gives no max_length
+TABLES = {"embeddings": MODEL2VEC, "embedding.weight": STATIC_EMBEDDING}  # Each maker's name for the rows.
+MODEL2VEC_TOKENS = 512  # This is its limit where config.json gives no max_length.
 
 
 def read_static(path: Path, precision: Precision, limit: int | None = None) -> tuple[Contents, str]:
     """The model and its format's name. Its words are the pieces that are whole words, up to `limit`."""
+    from tokenizers import Tokenizer
+
     files = StaticFiles(path)
     config = files.json("config.json", {})
     folder = _embedding_folder(files, config)
-    tokenizer = _tokenizer(files, files.require(f"{folder}{TOKENIZER}"))
-    maker, table, mapping, weights = _tensors(files, files.require(f"{folder}{WEIGHTS}"), tokenizer)
+    data = files.read(files.require(f"{folder}{TOKENIZER}"))
+    try:
+        tokenizer = Tokenizer.from_buffer(data)
+    except ValueError:
+        raise files.damaged(TOKENIZER) from None
+    pieces = tokenizer.get_vocab()
+    maker, table, mapping, weights = _tensors(files, files.require(f"{folder}{WEIGHTS}"), pieces)
     most_tokens, most_characters = (tokenizer.truncation or {}).get("max_length"), None
     tokenizer.no_truncation()
     tokenizer.no_padding()
     if maker == MODEL2VEC:
-        weights[_unknown_ids(tokenizer)] = 0
+        model = orjson.loads(tokenizer.to_str())["model"]
+        unknown = tokenizer.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
+        weights[[] if unknown is None else unknown] = 0
         if (most_tokens := config.get("max_length", MODEL2VEC_TOKENS)) is not None:
             if type(most_tokens) is not int or most_tokens < 1:
                 raise files.damaged("config.json")
-            most_characters = most_tokens * int(statistics.median(map(len, tokenizer.get_vocab())))
+            most_characters = most_tokens * int(statistics.median(map(len, pieces)))
     else:
         table = table[:, : _kept_dimensions(files)]
 
@@ -54,10 +60,10 @@ def read_static(path: Path, precision: Precision, limit: int | None = None) -> t
         raise files.error("has no piece that is a whole word. Convert a model with a larger vocabulary.")
     words, ids, dim = list(found)[:limit], np.array(list(found.values())[:limit]), table.shape[1]
     rules = TextRules(most_tokens, most_characters, reads_by_word(tokenizer, list(found)))
-    pieces = pieces_section(tokenizer.to_str(), Computed((len(mapping), dim), rows), precision, rules)
+    section = pieces_section(tokenizer.to_str(), Computed((len(mapping), dim), rows), precision, rules)
     made = [{"step": "convert", "from": files.name, "format": maker}]
     vectors = Computed((len(words), dim), lambda block: rows(ids[block]))
-    return Contents(words, vectors, sections={PIECES: pieces}, made=made), maker
+    return Contents(words, vectors, sections={PIECES: section}, made=made), maker
 
 
 def _embedding_folder(files: StaticFiles, config: dict[str, Any]) -> str:
@@ -88,23 +94,7 @@ def _kept_dimensions(files: StaticFiles) -> int | None:
     return kept if type(kept := config.get("truncate_dim")) is int else None
 
 
-def _tokenizer(files: StaticFiles, path: Path) -> "Tokenizer":
-    from tokenizers import Tokenizer
-
-    data = files.read(path)
-    try:
-        return Tokenizer.from_buffer(data)
-    except ValueError:
-        raise files.damaged(TOKENIZER) from None
-
-
-def _unknown_ids(tokenizer: "Tokenizer") -> list[int]:
-    model = orjson.loads(tokenizer.to_str())["model"]
-    number = tokenizer.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
-    return [] if number is None else [number]
-
-
-def _tensors(files: StaticFiles, path: Path, tokenizer: "Tokenizer") -> tuple[str, Array, Ints, Floats]:
+def _tensors(files: StaticFiles, path: Path, pieces: dict[str, int]) -> tuple[str, Array, Ints, Floats]:
     """The maker, the table, and for each piece its row of the table and its weight."""
     from safetensors import SafetensorError, safe_open
 
@@ -121,7 +111,7 @@ def _tensors(files: StaticFiles, path: Path, tokenizer: "Tokenizer") -> tuple[st
         raise files.damaged(WEIGHTS) from None
     except TypeError:  # numpy has no bfloat16 or float8
         raise files.error("holds a kind of number that firth cannot read. Save it as float32.") from None
-    table, size = tensors[name], max(tokenizer.get_vocab().values(), default=0) + 1
+    table, size = tensors[name], max(pieces.values(), default=0) + 1
     mapping = tensors.get("mapping", np.arange(size))[:size]
     weights = tensors.get("weights", np.ones(size))[:size].astype(np.float32)
     fits = table.ndim == 2 and mapping.shape == weights.shape == (size,) and mapping.dtype.kind in "iu"

@@ -9,7 +9,7 @@ import orjson
 
 from firth.errors import InputError, printable
 
-HUB = "hf:"  # all that a Path keeps of hf://
+HUB = "hf:"  # This is all that a Path keeps of hf://.
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
 DESCRIPTIONS = ("config.json", "modules.json")  # A model has one of them, or both.
 
@@ -73,41 +73,29 @@ class StaticFiles:
         from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
         from huggingface_hub.utils import logging
 
-        repository, _, revision = repository.partition("@")
+        repository, revision = repository.partition("@")[0], repository.partition("@")[2] or None
         verbosity = logging.get_verbosity()
-        logging.set_verbosity(ERROR)  # it would log each retry before our one line
+        logging.set_verbosity(ERROR)  # It would log each retry before our one line.
         try:
-            return Path(hf_hub_download(repository, name, revision=revision or None))
+            return Path(hf_hub_download(repository, name, revision=revision))
         except errors.HFValidationError:
-            raise self.error("is not a model's name. Write hf://owner/name.") from None
+            problem = "is not a model's name. Write hf://owner/name."
         except errors.GatedRepoError:
-            raise self.error("is gated. Accept its terms on huggingface.co, and set HF_TOKEN.") from None
+            problem = "is gated. Accept its terms on huggingface.co, and set HF_TOKEN."
         except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
-            raise self.error(
-                "is not on the Hub. Check its name, and set HF_TOKEN if it is private."
-            ) from None
+            problem = "is not on the Hub. Check its name, and set HF_TOKEN if it is private."
         except (errors.EntryNotFoundError, errors.HfHubHTTPError) as error:
             response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-            if response is not None and response.status_code == 404:
-                return None
+            status = None if response is None else response.status_code
             # Offline, a model that was downloaded has those of the optional files that the cache has.
-            cached = (
-                try_to_load_from_cache(repository, file, revision=revision or None) for file in DESCRIPTIONS
-            )
+            cached = (try_to_load_from_cache(repository, file, revision=revision) for file in DESCRIPTIONS)
             is_optional = not name.endswith((WEIGHTS, TOKENIZER))
-            if response is None and is_optional and any(isinstance(path, str) for path in cached):
+            if status == 404 or (not status and is_optional and str in map(type, cached)):
                 return None
-            why = (
-                "the Hub cannot be reached"
-                if response is None
-                else f"the Hub answered {response.status_code}"
-            )
-            raise self.error(
-                f"cannot be downloaded: {why}. Check the network and HF_TOKEN, or convert a local copy."
-            ) from None
-        except Exception as error:  # a full disk, or a connection that broke, in the HTTP library's own words
-            raise self.error(
-                f"cannot be downloaded: {printable(str(error))}. Mend that, and try again."
-            ) from None
+            why = f"the Hub answered {status}" if status else "the Hub cannot be reached"
+            problem = f"cannot be downloaded: {why}. Check the network and HF_TOKEN, or convert a local copy."
+        except Exception as error:  # It may be a full disk, or a connection that broke.
+            problem = f"cannot be downloaded: {printable(str(error))}. Mend that, and try again."
         finally:
             logging.set_verbosity(verbosity)
+        raise self.error(problem)

@@ -14,9 +14,9 @@ from firth.tokenization.segmentation import UNSPACED_RUN
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-SPACE_MARKS = "▁Ġ"  # what SentencePiece and byte-level BPE write for the space before a word
-MOSTLY_ENGLISH = 0.6  # of a tokeniser's words
-LEAST_ALONE = 0.01  # of the times that a word begins with these letters, they must be all of it
+SPACE_MARKS = "▁Ġ"  # SentencePiece and byte-level BPE write these for the space before a word.
+MOSTLY_ENGLISH = 0.6  # A tokeniser is English if the built-in model has this share of its words.
+LEAST_ALONE = 0.01  # A whole word is at least this share of the words that begin with its letters.
 _SPANS_WORDS = re.compile(f"[^{SPACE_MARKS} ĊčĉÂł][{SPACE_MARKS} ]")
 
 
@@ -25,16 +25,11 @@ def whole_words(tokenizer: "Tokenizer") -> dict[str, int]:
     from tokenizers.decoders import ByteLevel
 
     described, added = orjson.loads(tokenizer.to_str()), tokenizer.get_added_tokens_decoder()
-    in_bytes, ending = (
-        "ByteLevel" in str(described["pre_tokenizer"]),
-        described["model"].get("end_of_word_suffix"),
-    )
+    in_bytes = "ByteLevel" in str(described["pre_tokenizer"])
+    ending, marks = described["model"].get("end_of_word_suffix"), ("Ġ" if in_bytes else "▁", " ")
     pieces = sorted(tokenizer.get_vocab().items(), key=lambda entry: entry[1])
-    marks = ("Ġ" if in_bytes else "▁", " ")
-    marked, spaces = (
-        sum(piece.startswith(marks) for piece, _ in pieces) > len(pieces) / 10,
-        set(map(tokenizer.token_to_id, marks)),
-    )
+    marked = sum(piece.startswith(marks) for piece, _ in pieces) > len(pieces) / 10
+    spaces = set(map(tokenizer.token_to_id, marks))
     found: dict[str, int] = {}
     for piece, number in pieces:
         if number in added:
@@ -59,9 +54,8 @@ def _without_beginnings(found: dict[str, int]) -> dict[str, int]:
     english = Space(BUILTIN)
     if sum(word.lower() in english.words for word in found) < MOSTLY_ENGLISH * len(found):
         return found
-    share_of = dict(
-        zip(english.words, english.frequency.shares(np.arange(len(english.words))).tolist(), strict=True)
-    )
+    shares = english.frequency.shares(np.arange(len(english.words)))
+    share_of = dict(zip(english.words, shares.tolist(), strict=True))
     ordered = sorted(share_of)
     running = np.cumsum([0, *map(share_of.__getitem__, ordered)])
 
@@ -78,10 +72,8 @@ def reads_by_word(tokenizer: "Tokenizer", words: list[str]) -> bool:
         return False
     if any(map(_SPANS_WORDS.search, tokenizer.get_vocab())):
         return False
-    generator, forms = (
-        random.Random(0),
-        ["{}", "{}", "{},", "({}).", "'{}", "{}'s", "-", "3.5", "É", "語", "👍", "?!"],
-    )
+    generator = random.Random(0)
+    forms = ["{}", "{}", "{},", "({}).", "'{}", "{}'s", "-", "3.5", "É", "語", "👍", "?!"]
     for _ in range(200):
         text = [form.format(generator.choice(words)) for form in generator.choices(forms, k=8)]
         if _ids(tokenizer, " ".join(text)) != [piece for word in text for piece in _ids(tokenizer, word)]:

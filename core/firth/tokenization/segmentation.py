@@ -34,18 +34,16 @@ def by_vocabulary(space: Space, run: str) -> Iterator[str]:
     budget.spend(budget.OBJECT * len(run))
     cuts, find = [0, *itertools.accumulate(map(len, _CLUSTERS.findall(run)))], space.words.find
     spans = [
-        (start, end, row)
+        (end, start, row)
         for end in range(1, len(cuts))
         for start in range(max(0, end - LONGEST), end)
-        if (row := find(run[cuts[start] : cuts[end]])) >= 0
+        if (row := find(run[cuts[start] : cuts[end]])) >= 0 or start == end - 1
     ]
-    costs = -np.log(space.frequency.shares(np.array([row for _, _, row in spans], np.intp)))
-    ending = [[(end - 1, UNKNOWN_COST, False)] for end in range(len(cuts))]
-    for (start, end, _), cost in zip(spans, costs.tolist(), strict=True):
-        ending[end].append((start, cost, True))
+    rows = np.array([row for _, _, row in spans], np.intp)
+    costs = np.where(rows < 0, UNKNOWN_COST, -np.log(space.frequency.shares(rows.clip(0))))
     best = [(0.0, 0, False)] + [(math.inf, 0, False)] * (len(cuts) - 1)
-    for end in range(1, len(cuts)):
-        best[end] = min((best[start][0] + cost, start, known) for start, cost, known in ending[end])
+    for (end, start, row), cost in zip(spans, costs.tolist(), strict=True):
+        best[end] = min(best[end], (best[start][0] + cost, start, row >= 0))
     pieces, end = [], len(cuts) - 1
     while end:
         _, start, known = best[end]

@@ -70,14 +70,10 @@ class Tokenizer:
         return self._tokens(text, rf"\n|{self.token}")
 
     def _tokens(self, text: str, pattern: str) -> list[str]:
-        text = self._spaced(text)
-        return self.refine(_finder(pattern, text.isascii())(text))
-
-    def _spaced(self, text: str) -> str:
         text, segment = self.fold(text), self.segment
-        if segment is None or text.isascii() or not _PAST_ALPHABETS.search(text):
-            return text
-        return UNSPACED_RUN.sub(lambda run: f" {' '.join(segment(run[0]))} ", text)
+        if segment and not text.isascii() and _PAST_ALPHABETS.search(text):
+            text = UNSPACED_RUN.sub(lambda run: f" {' '.join(segment(run[0]))} ", text)
+        return self.refine(_finder(pattern, text.isascii())(text))
 
 
 @cache
@@ -87,11 +83,9 @@ def _finder(pattern: str, only_ascii: bool) -> Callable[[str], list[str]]:
     The standard library's engine is several times as fast, but lacks Unicode's properties. For ASCII text,
     each class of characters can be replaced with its ASCII members.
     """
-    return (
-        re.compile(_CLASS.sub(_ascii_members, pattern)).findall
-        if only_ascii
-        else regex.compile(pattern).findall
-    )
+    if only_ascii:
+        return re.compile(_CLASS.sub(_ascii_members, pattern)).findall
+    return regex.compile(pattern).findall
 
 
 def _ascii_members(piece: re.Match[str]) -> str:
