@@ -130,15 +130,16 @@ def written(path, words, vectors, precision="float32", tokenizer="vocabulary", *
 
 
 @pytest.mark.parametrize("precision", ["float32", "float16", "int8"])
-@pytest.mark.parametrize("diagonal", [False, True])
-def test_a_pooled_text_is_the_projected_sum_of_its_rows(tmp_path, precision, diagonal):
+@pytest.mark.parametrize(("diagonal", "power"), [(False, 0.5), (True, 0.5), (True, 1)])
+def test_a_pooled_text_is_the_projected_sum_of_its_rows(tmp_path, precision, diagonal, power):
     generator, dim = np.random.default_rng(0), 70
     words, rows = [f"w{n}" for n in range(50)], generator.standard_normal((50, dim)) ** 5
     projection = np.diag(generator.random(dim)) if diagonal else np.cov(generator.random((dim, 99)))
-    model = written(tmp_path / "m.firth", words, rows, precision, **{POOLING: pooling_section(projection)})
+    pooling = pooling_section(projection, damped=power < 1)
+    model = written(tmp_path / "m.firth", words, rows, precision, **{POOLING: pooling})
     counts = generator.poisson(np.linspace(0.1, 3, 40)[:, None], (40, 50))
     texts = [" ".join(generator.permutation(np.repeat(words, row))) + " 12345 12345" for row in counts]
-    expected = np.sqrt(counts) @ model[words] @ projection + 2**0.5 * 0.7 * signatures(["12345"], dim)
+    expected = counts**power @ model[words] @ projection + 2**power * 0.7 * signatures(["12345"], dim)
     assert model.encode(texts) == pytest.approx(unit(expected), abs=1e-5)
 
 

@@ -36,14 +36,13 @@ class WordReader:
 
     def __init__(self, space: Space) -> None:
         self.rows, self.weighting, self.numbers = space.vectors, weighting_of(space), partial(own_rows, space)
-        self.damped = FOLDING not in space.file  # A term that occurs n times then counts √n times.
         self._words, self._forms, self._tokenizer = space.words, space.part(Forms), space.part(word_tokenizer)
         self.name, self._fold = space.words.__getitem__, self._tokenizer.fold
         self.lowers, self.trims = self._fold("I") == "i", self._tokenizer("a.") == ["a"]
         # Many imported models have capitals that the tokeniser folds.
         first = map(self.name, range(min(CASE_SAMPLE, len(self.rows))))
         self._cased = self._fold("A") != "A" and space.frequency.known and any(map(str.istitle, first))
-        self.ready_rows = READY_ROWS if self.damped and not self._cased else 0
+        self.ready_rows = 0 if FOLDING in space.file or self._cased else READY_ROWS
 
     def tokenize(self, chunks: list[bytes]) -> list[str]:
         """The tokens of each chunk, and then `end_of_chunk`. Text that is all ASCII is tokenised fastest."""
@@ -73,14 +72,14 @@ class PieceReader:
     """Reads as the maker of an imported static model does: a text is the plain sum of its subword pieces."""
 
     end_of_chunk = ""  # A line's end may be a piece.
-    damped = lowers = trims = False
+    lowers = trims = False
     ready_rows = 0
 
     def __init__(self, space: Space, rules: TextRules) -> None:
         self._pieces, self._rules, self.most_tokens = space.part(Pieces), rules, rules.most_tokens
         self.rows, self.basis, self.name = self._pieces.rows, self._pieces.basis, self._pieces.name
         ones, rarest = np.ones(self.rows.dim, np.float32), float(np.percentile(self.rows.norms, 90))
-        self.weighting = Weighting(ones, ones[None][:0], rarest=rarest)
+        self.weighting = Weighting(ones, ones[None][:0], rarest=rarest, damped=False)
         # The spaces around an added token, such as "<s>", are read in a way of their own.
         added = self._pieces.tokenizer.get_added_tokens_decoder().values()
         self._unusual = {token.content[:2] for token in added} | {"▁", "  "}

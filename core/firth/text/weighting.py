@@ -29,6 +29,7 @@ class Weighting:
     weights: Callable[[Ints], Floats] | None = None  # By row. Without it, a row's length is its weight.
     rarest: float = 1  # The weight of the rarest word.
     signature_length: float = 0  # Where this is 0, words that the model lacks are skipped.
+    damped: bool = True  # A term that occurs n times counts √n times, or else n times.
 
     def importance(self, rows: Ints, words: Floats) -> Floats:
         """How much each word matters. Row -1 is a word that the model lacks."""
@@ -43,14 +44,17 @@ def weighting_of(space: Space) -> Weighting:
     dim = space.vectors.dim
     ones, no_axes = np.ones(dim, np.float32), np.zeros((0, dim), np.float32)
     if POOLING in space.file:  # A distilled model.
-        axes = space.file.section(POOLING).arrays.get("axes")
-        if axes is not None and (np.count_nonzero(axes, axis=1) > 1).any():
-            return Weighting(0 * ones, axes, signature_length=0.7)
-        return Weighting(ones if axes is None else np.square(axes).sum(axis=0), no_axes, signature_length=0.7)
+        section = space.file.section(POOLING)
+        axes, damped = section.arrays.get("axes"), bool(section.settings.get("damped", True))
+        if axes is None or (np.count_nonzero(axes, axis=1) <= 1).all():  # A diagonal map is only gains.
+            gains = ones if axes is None else np.square(axes).sum(axis=0)
+            return Weighting(gains, no_axes, signature_length=0.7, damped=damped)
+        return Weighting(0 * ones, axes, signature_length=0.7, damped=damped)
     if FOLDING in space.file:  # LSA divides the weighted sum by the singular values (Deerwester et al. 1990).
         arrays = space.file.section(FOLDING).arrays
         weights = partial(_term_weights, space.words, Words(arrays), arrays["weights"])
-        return Weighting(0 * ones, arrays["axes"], weights=weights, rarest=float(arrays["weights"].max()))
+        rarest = arrays["weights"].max()
+        return Weighting(0 * ones, arrays["axes"], weights=weights, rarest=float(rarest), damped=False)
     section = space.file.section(TEXTS) if TEXTS in space.file else fit(space)
     axes, mean, length = section.arrays["axes"], section.arrays["mean"], section.settings["length"]
     rarest, shares = _idf(np.array(section.settings["rarest_share"])), space.frequency.shares
@@ -71,17 +75,18 @@ def _term_weights(words: Words, terms: Words, weights: Floats, rows: Ints) -> Fl
     return np.asarray(np.where(places < 0, 0, weights[places]), np.float32)
 
 
-def pooling_section(projection: Array | None = None) -> Section:
-    """Says that a text is the sum of its words' rows, each times the root of its count, times `projection`.
+def pooling_section(projection: Array | None = None, damped: bool = True) -> Section:
+    """Says that a text is the sum of its words' rows, times `projection`.
 
     Only the projection's symmetric factor is kept, as axes.T @ axes. That gives the same cosines, and it
     stays true when the model is rotated.
     """
+    settings = {} if damped else {"damped": False}
     if projection is None:
-        return Section()
+        return Section({}, settings)
     directions, gains, _ = np.linalg.svd(np.asarray(projection, np.float64), full_matrices=False)
     axes = np.ascontiguousarray((directions * np.sqrt(gains)).T, np.float32)
-    return Section({"axes": axes}, spatial=("axes",))
+    return Section({"axes": axes}, settings, spatial=("axes",))
 
 
 def folding_section(words: Sequence[str], weights: Array, singular_values: Array) -> Section:
