@@ -108,7 +108,8 @@ def _compare(
     ends = [0, *(end for end in BAND_ENDS if end < size and old.frequency.known), size]
     bands = list(itertools.pairwise(ends))
     samples = [np.linspace(a, b - 1, min(SAMPLE, b - a)).astype(np.int64) for a, b in bands]
-    moved, cosines = np.empty(0, np.int64), np.empty(size, np.float32)
+    moved: Ints = np.empty(0, np.int64)
+    cosines = np.empty(size, np.float32)
     if max(old.vectors.dim, new.vectors.dim) <= LARGEST_DIM:
         products = covariance(new, new_rows, old, old_rows)
         rotation = best_rotation(products)

@@ -9,7 +9,6 @@ from pydantic import Field
 
 from firth.errors import InputError
 from firth.io.containers import in_order
-from firth.lexicon.word_sets import choose_set, look_up, missing_from
 from firth.nearest.request import Search
 from firth.numerics.arrays import ROUNDING, Array, Floats
 from firth.queries.answers import Ranking, Results
@@ -30,10 +29,9 @@ from firth.queries.parameters import (
     are_whole_numbers,
     checked_as,
 )
-from firth.queries.shortlist import Shortlist
+from firth.queries.shortlist import shortlist
 from firth.queries.terms import QueryTerms, direction
 from firth.space import Space
-from firth.tokenization.letter_case import InAnyCase
 
 MinCount = Annotated[int | None, Field(ge=0, lt=2**32, description="Leave out words seen fewer times.")]
 Exclude = Annotated[Members, Field(description="Leave out these words.")]
@@ -108,7 +106,7 @@ def neighbors(
         floor = float(search.query @ asked.unit(closer_than)) + ROUNDING
         min_score, exact = floor if min_score is None else max(floor, min_score), True
     search.min_score, search.min_count, search.exact = min_score, min_count, exact
-    return _plan(space, asked, search, exclude, within, within_set, distinct)
+    return shortlist(space, asked, search, exclude, within, within_set, distinct)
 
 
 @query("/analogy", Ranking)
@@ -138,7 +136,7 @@ def analogy(
     target = np.array([x, y, z]) if method == "3cosmul" else direction(y - x + z, "b - a + c", ROUNDING)
     search = Search(target, k, seeds=asked.seeds((1, 2)), analogy=True)
     search.min_score, search.min_count, search.exact = min_score, min_count, exact
-    return _plan(space, asked, search, exclude, within, within_set, distinct)
+    return shortlist(space, asked, search, exclude, within, within_set, distinct)
 
 
 def _given_vector(space: Space, vector: Sequence[float] | Array) -> Floats:
@@ -167,30 +165,3 @@ def _sum_of(
     total = np.dot([1.0] * len(terms) + factors, [*terms, *map(asked.unit, (*positive, *negative))])
     target = direction(total, "The sum of these words", ROUNDING * max(map(abs, factors), default=0))
     return Search(target, k, seeds=asked.seeds(added))
-
-
-def _plan(
-    space: Space,
-    asked: QueryTerms,
-    search: Search,
-    exclude: Sequence[str],
-    within: Sequence[str] | None,
-    within_set: str | None,
-    distinct: bool,
-) -> PendingSearch[Results]:
-    if search.min_count and space.frequency.counts is None:
-        raise InputError("min_count needs word counts, and this model has none. Use within instead.")
-    search.raw |= any(found.row < 0 for found in asked.resolutions)
-    chosen = choose_set(space, within, within_set)
-    # Among given candidates, "nurse" may be the very answer that is wanted for "registered nurse".
-    words = asked.words(parts=chosen is None)
-    shortlist = Shortlist(space, search, chosen, words, exclude, distinct)
-    if not space.items:
-        search.excluded_in_any_case = InAnyCase(space, words)
-    if exclude:
-        words = words.union(map(space.words.__getitem__, look_up(space, exclude).rows.tolist()))
-    search.excluded, metric = words, "cosine" if search.query.ndim == 1 else "3cosmul"
-    if chosen:
-        search.within, search.exact = chosen.rows, search.exact or within is not None
-    lacking = missing_from(chosen)
-    return PendingSearch(search, lambda hits: Ranking(asked.inputs, shortlist.best(hits), metric, *lacking))
