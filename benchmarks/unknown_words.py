@@ -1,6 +1,6 @@
-"""Out-of-vocabulary (OOV) words, beside a spelling-only estimate and Magnitude.
+"""Unknown words, beside a spelling-only estimate and Magnitude.
 
-Only the half of each list that fit_oov.py never sees is scored.
+Only the quarter of each list that the weights were not fitted to is scored.
 """
 
 import functools
@@ -20,23 +20,31 @@ import oov_data as data
 from firth.nearest.exact import nearest
 from firth.numerics.arrays import unit
 from harness import DATA, record, seconds
-from inputs import large_model, made
+from inputs import made
 
-SIZE, HIDDEN, MOST = 50_000, 3000, 1000  # The model's words, hidden words, and errors from one list.
-RELATED = 0.25
+SIZE, LACKING, MOST = (
+    50_000,
+    8000,
+    1000,
+)  # Stored words, rarer words to draw from, and errors from one list.
 # By table, its title and its method.
 TABLES = {
     "misspellings": (
         "Misspellings",
-        "The same model, on the half of each list that the weights were not fitted to. An answer is right "
-        "where the intended word is nearest to it, and a refusal is a miss. Times are medians.",
+        "The first 50,000 words of skip-gram on Wikipedia, unless another model is named. Only errors that the "
+        "weights were not fitted to are scored. An answer is right where the intended word is nearest to it, "
+        "and a refusal is a miss. The learners' list also corrects grammar. Times are medians.",
     ),
     "hidden": (
-        "Real words out of vocabulary",
-        "Skip-gram on Wikipedia, with words hidden from it that the weights were not fitted to. An answer is "
-        f"related at a cosine of {RELATED} with the hidden word's vector, once the model's mean is taken "
-        "away. Rarer words were seen so seldom that their own vectors are noisy. Spelling only scans all "
-        "words.",
+        "Real words that a model lacks",
+        "The same models, asked for words among the next 100,000 of their source. An answer is related at a "
+        f"cosine of {data.RELATED} with the true vector, once the mean of those rarer words is taken from "
+        "both. Their own vectors are noisy. Spelling only scans all words.",
+    ),
+    "hidden_confidence": (
+        "Confidence",
+        "The same words in spaCy's first 50,000, by the confidence of their guess. Taking away the rarer "
+        "words' mean, and not the model's, gives no credit for knowing only that a word is rare.",
     ),
 }
 
@@ -101,48 +109,42 @@ def ids():
     return found + [some("0123456789abcdef", 8, 32) for _ in range(100)]
 
 
-def are_related(model, answers, truths):
-    centre = model.space.vectors.unit(np.arange(0, len(model), 10)).mean(axis=0)
-    return np.vecdot(unit(unit(np.array(answers)) - centre), unit(np.array(truths) - centre)) >= RELATED
+def directions(model, estimate, words):
+    return unit(np.array([model.vector(word) if word in model else estimate(word) for word in words]))
 
 
-def measure(model, groups, estimate):
-    """A row for the table of misspellings, and one for that of hidden words."""
-    times, errors, real = [], {}, {}
-
-    def directions(words):
-        timed = [(None, model.vector(word)) if word in model else seconds(estimate, word) for word in words]
-        times.extend(took for took, _ in timed if took)
-        return unit(np.array([vector for _, vector in timed]))
-
+def corrected(model, estimate):
+    row = {}
     for name, pairs in misspellings(model).items():
-        found = directions(typed for typed, _ in pairs)
-        meant = nearest(model.space.vectors, found, 1)[0][:, 0] == [
-            model.space.words.find(b) for _, b in pairs
-        ]
-        errors[f"{name} ({len(pairs):,})"] = f"{(meant & found.any(axis=1)).mean():.1%}"
-    for name, truths in groups.items():
-        answered = (found := directions(truths)).any(axis=1)
-        related = are_related(model, found, list(truths.values()))[answered]
-        real[f"{name}: related"] = f"{related.sum() / len(truths):.1%}"
-        real[f"{name}: answers unrelated"] = f"{1 - related.mean():.1%}"
-    rows = map(str.split, (DATA / "eval/rare-words-2034.txt").read_text().splitlines())
-    pairs = [
-        (a, b, float(rating)) for a, b, rating in rows if data.scored(a) and not (a in model and b in model)
-    ]
+        found = directions(model, estimate, [typed for typed, _ in pairs])
+        meant = [model.space.words.find(word) for _, word in pairs]
+        right = (nearest(model.space.vectors, found, 1)[0][:, 0] == meant) & found.any(axis=1)
+        row[name] = f"{right.mean():.1%}"
+    times = [seconds(estimate, typed)[0] for typed, _ in pairs[:200]]
+    return row | {"ms a word": f"{1000 * np.median(times):.2f}"}
+
+
+def estimated(model, estimate, truths):
+    answered = (found := directions(model, estimate, truths)).any(axis=1)
+    related = data.are_related(model, found, list(truths.values()))[answered, 1]
+    rated = map(str.split, (DATA / "eval/rare-words-2034.txt").read_text().splitlines())
+    pairs = [(a, b, float(n)) for a, b, n in rated if data.scored(a) and not (a in model and b in model)]
     firsts, others, ratings = zip(*pairs, strict=True)
-    real["Rare Words: Spearman"] = (
-        f"{spearmanr(np.vecdot(directions(firsts), directions(others)), ratings)[0]:.3f}"
-    )
-    errors["ms a word"] = f"{1000 * np.median(times):.2f}"
-    for name, noise in ("Random letters", data.random_letters(300, seed=1)), ("Ids", ids()):
-        real[f"{name} refused"] = f"{1 - directions(noise).any(axis=1).mean():.1%}"
-    return errors, real
+    cosines = np.vecdot(directions(model, estimate, firsts), directions(model, estimate, others))
+    row = {
+        "Words with a related answer": f"{related.sum() / len(truths):.1%}",
+        "Answers unrelated": f"{1 - related.mean():.1%}",
+        "Rare Words: Spearman": f"{spearmanr(cosines, ratings)[0]:.3f}",
+    }
+    noise = {"Made-up words": data.made_up_words(300, 1), "Random letters": data.random_letters(300, 1)}
+    for name, words in (noise | {"Ids": ids()}).items():
+        row[f"{name} refused"] = f"{1 - directions(model, estimate, words).any(axis=1).mean():.1%}"
+    return row
 
 
 def reliability(model, truths):
     found = [model.resolve(word, unknown="guess") for word in truths]
-    related = are_related(model, [one.vector for one in found], list(truths.values()))
+    related = data.are_related(model, [one.vector for one in found], list(truths.values()))
     confidence = np.array([one.confidence for one in found])
     for band in range(5):
         if (inside := np.minimum(confidence * 5 // 1, 4) == band).any():
@@ -150,35 +152,35 @@ def reliability(model, truths):
                 "Confidence": f"{band / 5:.1f} to {(band + 1) / 5:.1f}",
                 "Words": f"{inside.sum():,}",
                 "Mean confidence": f"{confidence[inside].mean():.0%}",
-                "Related": f"{related[inside].mean():.0%}",
+                "Related, less the model's mean": f"{related[inside, 0].mean():.0%}",
+                "Related, less the rarer words' mean": f"{related[inside, 1].mean():.0%}",
             }
 
 
+def scored_cut(source, name):
+    model, truths = data.cut(source, SIZE, LACKING, name)
+    return model, {word: truth for word, truth in truths.items() if data.scored(word)}
+
+
 def main():
-    source = firth.open(large_model()).space
-    model, hidden = data.without_some_words(source, SIZE, HIDDEN, "unknown-words")
-    last = source.words.find(model.space.words[SIZE - 1])
-    groups = {"Hidden words": {}, "Rarer words": {}}
-    for word in filter(data.scored, hidden):
-        groups["Hidden words" if source.words.find(word) < last else "Rarer words"][word] = hidden[word]
+    model, truths = scored_cut(data.trained_words(), "unknown-trained")
+    published, published_truths = scored_cut(data.published_words(), "unknown-published")
     methods = {
-        "firth": with_firth(model, "estimate"),
-        "firth, guessing": with_firth(model, "guess"),
-        "Spelling only": by_spelling(model),
-        "Magnitude": with_magnitude(model),
+        "firth": (model, with_firth(model, "estimate"), truths),
+        "firth, guessing": (model, with_firth(model, "guess"), truths),
+        "Spelling only": (model, by_spelling(model), truths),
+        "Magnitude": (model, with_magnitude(model), truths),
+        "firth, spaCy's first 50,000": (published, with_firth(published, "estimate"), published_truths),
     }
-    results = {name: measure(model, groups, estimate) for name, estimate in methods.items()}
-    size = f"{len(model):,} words × {model.dim}"
-    for place, (name, (title, described)) in enumerate(TABLES.items()):
-        rows = [{"Estimate": method, **tables[place]} for method, tables in results.items()]
-        record(f"unknown_words_{name}", f"{title}, {size}", described, rows)
-    method = "The hidden words of the model's own range of frequency, by the confidence of their guess."
-    record(
-        "unknown_words_hidden_confidence",
-        f"Confidence, {size}",
-        method,
-        list(reliability(model, groups["Hidden words"])),
-    )
+    errors = {name: method[:2] for name, method in methods.items() if name != "firth, guessing"}
+    errors["firth, built-in model"] = (builtin := firth.open()), with_firth(builtin, "estimate")
+    tables = {
+        "misspellings": [{"Estimate": name, **corrected(*method)} for name, method in errors.items()],
+        "hidden": [{"Estimate": name, **estimated(*method)} for name, method in methods.items()],
+        "hidden_confidence": list(reliability(published, published_truths)),
+    }
+    for name, rows in tables.items():
+        record(f"unknown_words_{name}", *TABLES[name], rows)
 
 
 if __name__ == "__main__":

@@ -96,11 +96,11 @@ def test_weak_estimates_are_refused_and_confidence_is_calibrated(builtin, lackin
 
 
 def test_a_model_whose_spellings_say_nothing_knows_it(builtin, make_model):
-    words = [word for word in list(builtin)[:4000] if word not in ("governments", "working")]
+    words = [word for word in list(builtin)[:4000] if word not in ("developments", "working")]
     model = make_model(words, dim=128, index="none")
-    for word in ("governments", "working"):
+    for word in ("developments", "working"):
         found = model.resolve(word, unknown="guess")
-        assert found.source == "spelling" or found.confidence < 0.2
+        assert (found.source, found.confidence < 0.2) == ("subword", True)
 
 
 def made_up_words(count):
@@ -189,7 +189,12 @@ def test_stems_and_compounds(builtin):
     assert "friendl" in found.based_on[0]
     assert sum(entry.weight for entry in found.evidence) == pytest.approx(1, abs=0.002)
     assert {"coffee", "machine"} <= set(builtin.resolve("coffeemachine").based_on[:3])
-    assert builtin.resolve("unfollowable").source == "subword"
+
+
+@pytest.mark.parametrize("word", ["unfollowable", "dogwalker", "chessclub", "phoneless", "deduplicating"])
+def test_a_clear_compound_or_inflection_is_answered(builtin, word):
+    found = builtin.resolve(word)
+    assert (found.source, found.based_on[0][:4] in word) == ("subword", True)
 
 
 def test_noise_and_ids_are_refused(builtin):

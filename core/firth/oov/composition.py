@@ -27,7 +27,9 @@ RELATIVES = 12
 LEAST_COSINE = 0.15  # A relative is evidence by itself if it can be expected to be so near.
 # A relative weighs RELATIVE_WEIGHT × its expected cosine³, beside 1 for all that is not known.
 RELATIVE_WEIGHT, NGRAMS_WEIGHT, PIECES_WEIGHT = 3.0, 0.5, 0.8
-THRESHOLD = 0.6  # An estimate with less is refused by default. About one answer in seven is then unrelated.
+# An estimate with less is refused by default. A clear compound or inflection needs only the second, or the
+# third in published vectors, which have no counts. In a cut of spaCy's, one answer in five is then unrelated.
+THRESHOLD, CLEAR, CLEAR_PUBLISHED = 0.7, 0.4, 0.6
 SLACK = 0.5  # In log odds. Without it, the lesser of two calibrated models would be too low.
 LETTERS_IN_IDEOGRAPH = 3  # An ideograph carries about as much meaning as so many letters.
 COVERED = 0.75  # A model too small to measure anything trusts a word with this share in stored parts.
@@ -39,7 +41,8 @@ def composed_estimate(space: Space, key: str) -> Resolution | None:
     length = float(word.weights @ space.vectors.norms[word.rows]) or space.part(FittedNGrams).length
     evidence = dict(zip(map(space.words.__getitem__, word.rows), word.weights.tolist(), strict=True))
     found = Resolution.estimated(key, "subword", evidence, word.direction * length, word.confidence())
-    found.weak = found.confidence < THRESHOLD
+    enough = CLEAR_PUBLISHED if space.frequency.counts is None else CLEAR
+    found.weak = found.confidence < (enough if word.is_clear else THRESHOLD)
     return found
 
 
@@ -51,6 +54,7 @@ class Composition:
         fitted, least = space.part(FittedNGrams), LEAST_COSINE if self._is_small else 0
         self._relatives = [r for r in space.part(Morphology).of(key) if r.cosine >= least][:RELATIVES]
         self.rows = np.array([relative.link.row for relative in self._relatives], np.intp)
+        self.is_clear = not self._is_small and any(relative.clear for relative in self._relatives)
         columns = [(r.cosine, r.link.start, r.link.end) for r in self._relatives]
         cosines, starts, ends = np.array(columns, np.float32).reshape(-1, 3).T
         # One half of a compound must not outvote the other by having a larger family.
@@ -80,7 +84,7 @@ class Composition:
         space, key, relatives, weights = self._space, self._key, self._relatives, self.weights
         scale = LETTERS_IN_IDEOGRAPH if is_ideographic(key) else 1
         stems = np.array([r.link.end - r.link.start for r in relatives])
-        halves = [stem * scale for stem, r in zip(stems, relatives, strict=True) if r.half]
+        frequencies, halves = (self._log_shares + np.log(1e6)) / 5, [r.clear == "half" for r in relatives]
         listed = (1 if is_listed(key) else -1) * space.part(model_speller).is_english
         form = {
             "bias": 1,
@@ -89,11 +93,11 @@ class Composition:
             "no relatives": not relatives,
             "stem length": weights @ np.log(stems * scale),
             "stem share": weights @ stems / len(key),
-            "stem is a word": weights @ [not r.link.kind.startswith(("inner", "beside")) for r in relatives],
-            "stem frequency": weights @ (self._log_shares + np.log(1e6)) / 5,
+            "stem frequency": weights @ frequencies,
             "usual rule": weights @ np.log1p([1000 * r.share for r in relatives]),
-            "compound": bool(halves),
-            "long halves": min(halves, default=0) > 3,
+            "stem and affix": any(r.clear == "stem" for r in relatives),
+            "compound": any(halves),
+            "frequency of the rarer half": min(frequencies[halves], default=0),
             "in the dictionary": listed,
             "stem share, in the dictionary": listed * weights @ stems / len(key),
         }

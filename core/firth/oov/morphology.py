@@ -21,7 +21,7 @@ from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
 from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic, key_of
 
-SHORTEST_STEM = 3
+SHORTEST_STEM, CLEAR_STEM = 3, 5  # With fewer letters than the second, most stems are there by accident.
 # Two common words joined in a new way mean what they say, unlike the worn compounds that a model holds.
 COMPOUND, COMMON_WORD, COMMON_RULE = 0.35, 3e-6, 1e-3  # A cosine, a share of text, a share of words.
 WINDOW = 8  # Alphabetical neighbours on each side.
@@ -43,7 +43,7 @@ class Relative(NamedTuple):
     share: float  # The share of the model's words that the same rule forms.
     link: Link
     measured: float  # The cosine that the model's own words show for such a link.
-    half: bool = False  # Whether it is one of the two common words that make up a compound.
+    clear: str  # "half" of a compound of two common words, "stem" of a word with a usual affix, or "".
 
 
 class Morphology:
@@ -64,7 +64,9 @@ class Morphology:
                 uses, mean = (self._uses[place], self._cosines[place]) if place >= 0 else (0, 0)
                 cosine = (uses * mean + SHRINKAGE * cosine) / (uses + SHRINKAGE)
             share = 0 if link.kind.startswith("inner") else uses / self._sample
-            relatives.setdefault(link.row, Relative(max(cosine, 0.01), share, link, cosine))
+            is_stem = share >= COMMON_RULE and link.end - link.start >= CLEAR_STEM
+            clear = "stem" if is_stem and not link.kind.startswith("beside") else ""
+            relatives.setdefault(link.row, Relative(max(cosine, 0.01), share, link, cosine, clear))
         rows = self._space.part(model_speller).split([key])[0]
         halves = [relatives[row] for row in rows if row in relatives and relatives[row].share < COMMON_RULE]
         if len(halves) == 2 and self._space.frequency.shares(rows).min() >= COMMON_WORD:
@@ -73,7 +75,7 @@ class Morphology:
                 if start < halves[0].link.end < end and end - start <= len(key) - SHORTEST_STEM:
                     del relatives[row]
             for half in halves:
-                relatives[half.link.row] = half._replace(cosine=max(half.cosine, COMPOUND), half=True)
+                relatives[half.link.row] = half._replace(cosine=max(half.cosine, COMPOUND), clear="half")
         return sorted((r for r in relatives.values() if self._space.vectors.scales[r.link.row]), reverse=True)
 
 

@@ -30,7 +30,7 @@ LIMITS = 4.0, -14.0
 LEAST_ODDS = 0.35
 SURE = 0.9  # The confidence where there is no error to weigh: another spelling of a word, or other accents.
 FARTHEST_VARIANT = -20.0  # With a lower score, a pair is in the dictionary only by a collision of hashes.
-ZIPF_WORDS, PUBLISHED_PRIOR = 5000, 0.2  # The second was chosen on the words that a cut of spaCy's lacks.
+ZIPF_WORDS, PUBLISHED_PRIOR = 5000, 0.1  # The second was chosen on the words that a cut of spaCy's lacks.
 
 
 class Speller:
