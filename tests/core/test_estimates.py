@@ -254,7 +254,7 @@ def test_trained_ngrams_give_fasttexts_answer_in_a_turned_space(tmp_path, precis
         (peer.min_n, peer.max_n, peer.bucket),
         ["nightss", "Governmentish", "goverment", "mp3", "rhythm", "pizza", "fjord", "lynx"],
     )
-    used = np.unique(ngram_buckets(asked, *hashing).ids) if precision else None
+    used = np.unique(ngram_buckets(asked, *hashing)[0]) if precision else None
     rows = peer.vectors_ngrams if used is None else peer.vectors_ngrams[used]
     section = subwords_section(rows, *hashing, used=used, precision=precision)
     turn = np.linalg.qr(np.random.default_rng(0).standard_normal((peer.vector_size,) * 2, np.float32))[0]

@@ -85,6 +85,7 @@ def test_typing_errors_are_found_and_no_answer_depends_on_its_batch(builtin):
         (["lamp", "table"], "fable", None),
         (["lamp", "congruity"], "incongruity", None),
         (["lamp", "mouse"], "m0use", None),
+        (["lamp", "nodes"], "Node.js", None),
         (["北京大学", "上海"], "南京大学", None),
         ([], "mouse", None),
     ],

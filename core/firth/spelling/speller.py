@@ -104,7 +104,9 @@ class Speller:
     def _is_another_word(self, term: str, key: str, word: str, listed: bool) -> bool:
         """Whether `term` is no misspelling of `word`, however alike they are."""
         other = key_of(word)
-        # Someone who takes the trouble to type an accent seldom errs as well.
+        # Someone who takes the trouble to type a dot, as in "node.js", or an accent seldom errs as well.
+        if "." in key and "." not in other and key.replace(".", "") != other:
+            return True
         if not term.isascii() and (is_ideographic(key) or (key != plain(term).casefold() and word.isascii())):
             return True
         # A prefix is seldom added or dropped by accident, and it often negates. "ththe" has none.
