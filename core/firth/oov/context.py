@@ -8,8 +8,7 @@ import numpy as np
 
 from firth.nearest.request import Search
 from firth.nearest.searcher import Searcher
-from firth.numerics.arrays import Floats, blocks, top_k, unit
-from firth.numerics.pca import whitening
+from firth.numerics.arrays import Floats, top_k, unit
 from firth.oov.fitted_ngrams import FEW_WORDS, FittedNGrams
 from firth.oov.forms import Forms
 from firth.oov.resolution import Resolution
@@ -21,8 +20,6 @@ from firth.tokenization.tokenizer import model_tokenizer
 
 SMOOTHING = 2e-4  # A word weighs a / (a + its share of text) (Arora, Liang and Ma 2017).
 REACH = 5  # At so many tokens from the word, a token's weight is halved.
-SAMPLE, MOST_DIM = 50_000, 4096  # For whitening.
-L2_PENALTY = 0.2  # As a share of the mean variance.
 LETTERS_WEIGHT = 6.0  # The weight of a certain estimate from the word's letters, beside 1 for the sentences.
 POOL, FILLERS = 300, 15  # Known words that are considered, and kept, as fitting in the word's place.
 STEM = 4  # Words that share so many first letters count as forms of one.
@@ -30,25 +27,6 @@ FREQUENCY = 0.02  # Added to a filler's cosine for each factor of e in its frequ
 DIRECT = 0.15  # The weight of the sentences' own vector beside the fillers'.
 SURE, FITS = 0.85, 0.1  # A correction stands at this confidence, or at this cosine with the sentences.
 EVIDENCE = 20
-
-
-class Whitening:
-    """Damps the directions that all text shares. It stands in for the matrix of Khodak et al. (2018)."""
-
-    def __init__(self, space: Space) -> None:
-        rows, dim = space.frequency.most_frequent(SAMPLE), space.vectors.dim
-        budget.spend(len(rows) * dim * dim)
-        shares, parts = space.frequency.shares(rows), list(blocks(len(rows), 1, 2048))
-        self._centre = sum(shares[part] @ space.vectors.unit(rows[part]) for part in parts) / shares.sum()
-        covariance = np.zeros((dim, dim))
-        for part in parts:
-            offsets = (space.vectors.unit(rows[part]) - self._centre) * shares[part, None] ** 0.25
-            covariance += offsets.T @ offsets
-        axes, gains = whitening(covariance, 1, ridge=L2_PENALTY)
-        self._inverse = ((axes * gains) @ axes.T).astype(np.float32)
-
-    def __call__(self, units: Floats) -> Floats:
-        return unit((units - self._centre) @ self._inverse)
 
 
 def from_context(
@@ -64,10 +42,10 @@ def from_context(
         for row, weight in weights.items():
             evidence[space.words[row]] += weight / len(uses)
     means = np.array([list(weights.values()) @ space.vectors.unit(list(weights)) for weights in uses])
-    if len(space.words) < FEW_WORDS or space.vectors.dim > MOST_DIM:
+    if len(space.words) < FEW_WORDS:
         vector = direct = unit(means.sum(axis=0))
     else:
-        topics = space.part(Whitening)(means)
+        topics = unit(means - space.part(_mean_of_text))
         direct = unit(topics.sum(axis=0))
         vector = unit(_fillers(space, direct, topics, set(evidence)) + DIRECT * direct)
     if written:
@@ -102,6 +80,13 @@ def context_weights(space: Space, word: str, sentence: str) -> dict[int, float]:
     rows = np.fromiter(weights, np.intp)
     scaled = np.array(list(weights.values())) / (SMOOTHING + space.frequency.shares(rows))
     return dict(zip(weights, (scaled / scaled.sum()).tolist(), strict=True))
+
+
+def _mean_of_text(space: Space) -> Floats:
+    """The direction that all sentences share, and that says nothing about any one."""
+    rows = space.frequency.most_frequent(FEW_WORDS)
+    budget.spend(budget.ELEMENT * len(rows) * space.vectors.dim)
+    return np.asarray(np.average(space.vectors.unit(rows), 0, space.frequency.shares(rows)))
 
 
 def _fillers(space: Space, direct: Floats, topics: Floats, used: set[str]) -> Floats:

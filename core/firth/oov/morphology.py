@@ -58,15 +58,17 @@ class Morphology:
         """The closest first."""
         relatives: dict[int, Relative] = {}
         for link in _links(self._space, key):
-            cosine = 0.6 * ((link.end - link.start) / len(key)) ** 1.5  # A tiny model has nothing better.
+            measured, cosine = 0.0, 0.6 * ((link.end - link.start) / len(key)) ** 1.5  # For want of examples.
             for name in (link.kind, link.rule):
                 place = self._names.find(name)
                 uses, mean = (self._uses[place], self._cosines[place]) if place >= 0 else (0, 0)
-                cosine = (uses * mean + SHRINKAGE * cosine) / (uses + SHRINKAGE)
+                measured, cosine = (
+                    (uses * mean + SHRINKAGE * x) / (uses + SHRINKAGE) for x in (measured, cosine)
+                )
             share = 0 if link.kind.startswith("inner") else uses / self._sample
             is_stem = share >= COMMON_RULE and link.end - link.start >= CLEAR_STEM
             clear = "stem" if is_stem and not link.kind.startswith("beside") else ""
-            relatives.setdefault(link.row, Relative(max(cosine, 0.01), share, link, cosine, clear))
+            relatives.setdefault(link.row, Relative(max(cosine, 0.01), share, link, measured, clear))
         rows = self._space.part(model_speller).split([key])[0]
         halves = [relatives[row] for row in rows if row in relatives and relatives[row].share < COMMON_RULE]
         if len(halves) == 2 and self._space.frequency.shares(rows).min() >= COMMON_WORD:
