@@ -31,7 +31,7 @@ SIZE, LACKING, MOST = (
 TABLES = {
     "misspellings": (
         "Misspellings",
-        "The first 50,000 words of skip-gram on Wikipedia, unless another model is named. Only errors that the "
+        "The first 50,000 words of skip-gram on Wikipedia, unless another is named. Only errors that the "
         "weights were not fitted to are scored. An answer is right where the intended word is nearest to it, "
         "and a refusal is a miss. The learners' list also corrects grammar. Times are medians.",
     ),

@@ -17,7 +17,7 @@ import firth
 from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.numerics.arrays import unit
-from firth.oov import fitted_ngrams as fitted
+from firth.oov import subwords
 from firth.oov.resolver import Resolver, oov_sections
 from firth.oov.subwords import SUBWORDS, Subwords, subwords_section
 from firth.tokenization.ngrams import ngram_buckets
@@ -222,9 +222,9 @@ def test_a_fitted_ngram_is_the_shrunken_mean_of_its_words(make_model):
     words = ["xaaa", "yaaa", "zaaa", "bcd", "efg", "hij"]  # Only "aaa", "aa>" and "aaa>" have three uses.
     model = make_model(words, dim=4, index="none")
     offsets = unit(model.space.vectors[:]) - unit(model.space.vectors[:]).mean(axis=0)
-    expected = fitted.GAIN * offsets[:3].sum(axis=0) / (3 + fitted.SHRINKAGE)
+    expected = subwords.GAIN * offsets[:3].sum(axis=0) / (3 + subwords.SHRINKAGE)
     # Six words leave room for two of those, and "<qaaa>" has nine n-grams.
-    found = model.space.part(fitted.FittedNGrams).offsets(["qaaa", "bcd"])
+    found = model.space.part(subwords.FittedNGrams).vectors(["qaaa", "bcd"])
     assert found == pytest.approx(np.array([expected * 2 / 9, np.zeros(4)]), abs=0.002)
 
 

@@ -11,10 +11,10 @@ import math
 import numpy as np
 
 from firth.numerics.arrays import Floats, unit
-from firth.oov.fitted_ngrams import FEW_WORDS, FittedNGrams
 from firth.oov.morphology import Morphology
 from firth.oov.pieces import PIECES, Pieces
 from firth.oov.resolution import Resolution
+from firth.oov.subwords import FEW_WORDS, FittedNGrams
 from firth.runtime import budget
 from firth.space import Space
 from firth.spelling.dictionary import is_listed
@@ -65,7 +65,7 @@ class Composition:
         self._log_shares, offset = np.log(space.frequency.shares(self.rows)), explained * self._mean
         if not self._is_small:
             # A word that the model lacks is rarer than its relatives, but being rare is no meaning by itself.
-            (slope, rarest), ngrams = space.part(_frequency_slope), NGRAMS_WEIGHT * fitted.offsets([key])[0]
+            (slope, rarest), ngrams = space.part(_frequency_slope), NGRAMS_WEIGHT * fitted.vectors([key])[0]
             offset += explained * (rarest - self.weights @ self._log_shares) * slope
             offset += ngrams - (ngrams @ unit(slope)) * unit(slope)
         if PIECES in space.file and (pieces := space.part(Pieces).of(key)).any():

@@ -9,9 +9,9 @@ import numpy as np
 from firth.nearest.request import Search
 from firth.nearest.searcher import Searcher
 from firth.numerics.arrays import Floats, top_k, unit
-from firth.oov.fitted_ngrams import FEW_WORDS, FittedNGrams
 from firth.oov.forms import Forms
 from firth.oov.resolution import Resolution
+from firth.oov.subwords import FEW_WORDS, FittedNGrams
 from firth.runtime import budget
 from firth.space import Space
 from firth.spelling.weights import Features, logistic, score

@@ -6,11 +6,10 @@ from xxhash import xxh3_64_intdigest
 
 from firth.numerics.arrays import Floats, unit
 from firth.oov.composition import composed_estimate
-from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Forms
 from firth.oov.pieces import PIECES, Pieces
 from firth.oov.resolution import Resolution
-from firth.oov.subwords import SUBWORDS, trained_ngrams
+from firth.oov.subwords import SUBWORDS, FittedNGrams, trained_ngrams
 from firth.runtime import budget
 from firth.space import Space
 from firth.spelling.speller import SURE, model_speller
@@ -65,7 +64,7 @@ def guess(space: Space, word: str) -> Resolution:
     parts = map(space.part(Forms).find, _PARTS.findall(word[: 4 * LONGEST_WORD]))
     rows = [row for row in dict.fromkeys(parts) if row >= 0 and not space.vectors.is_zero(row)]
     draw = np.random.default_rng(xxh3_64_intdigest(key.encode("utf-8", "surrogatepass")))
-    vector = fitted.offsets([key[:LONGEST_WORD]])[0] + NOISE * unit(draw.random(space.vectors.dim) - 0.5)
+    vector = fitted.vectors([key[:LONGEST_WORD]])[0] + NOISE * unit(draw.random(space.vectors.dim) - 0.5)
     vector += space.vectors.unit(rows).mean(axis=0) if rows else fitted.centre
     evidence = {space.words[row]: 1.0 for row in rows}
     return Resolution.estimated(word, "guess", evidence, unit(vector) * np.float32(fitted.length), 0)

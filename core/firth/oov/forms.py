@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -131,11 +131,14 @@ class Alphabetical:
 
     def __init__(self, space: Space) -> None:
         self._space, self._key_of = space, str if space.items else key_of
-        self.section = derived(space, self.SECTION, self._sort)
+        self.section = derived(space, self.SECTION, lambda _: Section({"rows": self._sorted()}))
         self.rows = self.section.arrays["rows"]
 
     def key(self, row: int) -> str:
         return self._key_of(self._space.words[row])
+
+    def _sorted(self) -> Array:
+        return np.array(sorted(range(len(self._space.words)), key=self.key), np.uint32)
 
     def place(self, key: str) -> int:
         return bisect_left(self.rows.data, key, key=self.key)
@@ -149,16 +152,9 @@ class Alphabetical:
             rows = rows[top_k(frequency.shares(rows.astype(np.intp)), k, rows)]
         return [self._space.words[row] for row in rows[:k].tolist()]
 
-    def _sort(self, space: Space) -> Section:
-        return Section({"rows": _narrow(sorted(range(len(space.words)), key=self.key), space)})
-
 
 def key_hash(key: str) -> int:
     return xxh3_64_intdigest(key.encode("utf-8", "surrogatepass")) & 0xFFFFFFFF
-
-
-def _narrow(rows: Iterable[int], space: Space) -> Array:
-    return np.fromiter(rows, np.uint16 if len(space.words) <= 1 << 16 else np.uint32)
 
 
 def _list_forms(space: Space) -> Section:
@@ -167,4 +163,4 @@ def _list_forms(space: Space) -> Section:
     signed = ((row, words[row]) for row in rows.tolist())
     entries = (key_hash(key) << 32 | row for row, word in signed if (key := loose_key(word)) != word)
     listed = np.sort(np.fromiter(entries, np.uint64))
-    return Section({"hashes": (listed >> 32).astype(np.uint32), "rows": _narrow(listed & 0xFFFFFFFF, space)})
+    return Section({"hashes": (listed >> 32).astype(np.uint32), "rows": listed.astype(np.uint32)})

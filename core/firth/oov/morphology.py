@@ -13,8 +13,8 @@ import numpy as np
 from rapidfuzz.distance import Prefix
 
 from firth.numerics.arrays import unit
-from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Alphabetical, Forms, derived
+from firth.oov.subwords import FittedNGrams
 from firth.space import Space
 from firth.spelling.speller import model_speller
 from firth.storage.layout import Section

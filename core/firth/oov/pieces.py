@@ -91,16 +91,13 @@ class Pieces:
     def name(self, number: int) -> str:
         return str(self.tokenizer.id_to_token(number))
 
-    def turned(self, rows: Floats) -> Floats:
-        """Rows of this section, or their sums, in the model's own space."""
-        return rows if self.basis is None else each_times(rows, self.basis)
-
     def sums(self, pieces: Sequence[Sequence[int]]) -> Floats:
         """The vector of each list of ids."""
         ids: Array = np.fromiter(itertools.chain.from_iterable(pieces), np.intp)
         starts = np.cumsum([0, *map(len, pieces)])
         scales = self.rows.scales[ids] * self.rows.norms[ids]
-        return self.turned(weighted_sums(self.rows.directions, ids, scales, starts, dequantize))
+        sums = weighted_sums(self.rows.directions, ids, scales, starts, dequantize)
+        return sums if self.basis is None else each_times(sums, self.basis)
 
     def of(self, word: str) -> Floats:
         """The sum of a word's pieces. Zeros where the tokeniser has none."""

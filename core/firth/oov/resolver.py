@@ -7,12 +7,12 @@ from firth.errors import UnknownWordError
 from firth.oov.composition import composed_estimate
 from firth.oov.context import from_context
 from firth.oov.estimator import guess, own_answer
-from firth.oov.fitted_ngrams import FittedNGrams
 from firth.oov.forms import Alphabetical, Forms
 from firth.oov.morphology import Morphology
 from firth.oov.multiword import from_parts
 from firth.oov.pieces import Pieces, text_rules
 from firth.oov.resolution import Resolution
+from firth.oov.subwords import FittedNGrams
 from firth.runtime.progress import Progress
 from firth.space import Space, UnknownPolicy
 from firth.spelling.speller import model_speller

@@ -1,17 +1,28 @@
-"""N-gram vectors that were trained with the words, as fastText's are: the "subwords" source section."""
+"""Vectors of character n-grams: trained with the words, as fastText's are, or fitted to a finished model."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats
+from firth.numerics.arrays import Array, Floats, blocks, top_k
+from firth.numerics.pca import principal_subspace
 from firth.numerics.sums import each_times, weighted_sums
+from firth.oov.forms import derived
 from firth.space import Space
 from firth.storage.layout import Section
 from firth.storage.vectors import Precision, dequantize, pack_vectors
 from firth.tokenization.ngrams import ngram_buckets
+from firth.tokenization.normal_forms import LONGEST_WORD, key_of
 
-SUBWORDS = "subwords"
+SUBWORDS = "subwords"  # The section of trained n-grams. The constants below are for fitted ones.
+FEW_WORDS = 2000  # A smaller model cannot tell from letters what a word means.
+HASHING = 3, 5, (1 << 32) - 1
+FITTED_WORDS = 100_000
+AXES = 48  # Spelling predicts only the broad directions of a space.
+WORDS_PER_NGRAM, MOST_NGRAMS, LEAST_USES = 3, 22_000, 3  # These keep the section to 16 bytes a word.
+# An n-gram's vector is GAIN × the sum of its words / (their count + SHRINKAGE). On the words that a cut of
+# spaCy's vectors lacks, that is as good as ridge regression.
+GAIN, SHRINKAGE = 3, 10
 
 
 def subwords_section(
@@ -39,7 +50,7 @@ def subwords_section(
 
 class Subwords:
     def __init__(self, section: Section) -> None:
-        self._arrays = section.arrays
+        self.section, self._arrays = section, section.arrays
         self._hashing = [section.settings[key] for key in ("shortest", "longest", "buckets")]
 
     def vectors(self, words: Sequence[str]) -> Floats:
@@ -60,3 +71,34 @@ class Subwords:
 def trained_ngrams(space: Space) -> Subwords:
     """They may be gigabytes, of which a word reads a few rows, so their checksum is not tested."""
     return Subwords(space.file.section(SUBWORDS, verify=False))
+
+
+class FittedNGrams(Subwords):
+    """Its `vectors`, of keys, lead from the centre of the space."""
+
+    SECTION = "fitted_ngrams"
+
+    def __init__(self, space: Space) -> None:
+        super().__init__(derived(space, self.SECTION, _fit))
+        self.centre: Floats = self.section.arrays["centre"]  # The mean of the unit vectors.
+        self.length: float = self.section.settings["length"]  # That of a typical vector.
+
+
+def _fit(space: Space) -> Section:
+    rows = space.frequency.most_frequent(FITTED_WORDS)
+    sample = space.vectors.unit(rows[:: 1 + len(rows) * space.vectors.dim // 4_000_000])
+    centre = sample.mean(axis=0)
+    axes = np.ascontiguousarray(principal_subspace(sample - centre, AXES, 6).T)
+    parts = blocks(len(rows), space.vectors.dim)
+    targets = np.concatenate([(space.vectors.unit(rows[block]) - centre) @ axes.T for block in parts])
+    ids, starts = ngram_buckets([key_of(space.words[row])[:LONGEST_WORD] for row in rows.tolist()], *HASHING)
+    distinct, uses = np.unique(ids, return_counts=True)
+    kept = np.zeros(len(distinct), bool)
+    kept[top_k(uses, min(len(space.words) // WORDS_PER_NGRAM, MOST_NGRAMS))] = True
+    kept &= uses >= LEAST_USES
+    words = np.arange(len(rows)).repeat(np.diff(starts))[ids.argsort(kind="stable")][kept.repeat(uses)]
+    weights = (GAIN / (uses[kept] + SHRINKAGE)).astype(np.float32).repeat(uses[kept])
+    table = weighted_sums(targets, words, weights, np.append(0, uses[kept].cumsum()))
+    section = subwords_section(table, *HASHING, used=distinct[kept], precision="int8")
+    settings = {**section.settings, "length": float(space.vectors.norms[rows].mean(dtype=np.float64))}
+    return Section({**section.arrays, "basis": axes, "centre": centre}, settings)

@@ -24,8 +24,7 @@ def is_listed(*keys: str) -> bool:
 
 def are_listed(entries: Sequence[str]) -> Array:
     hashes, wanted = _listed(), entry_hashes(entries)
-    listed: Array = hashes[hashes[:-1].searchsorted(wanted)] == wanted
-    return listed
+    return np.asarray(hashes[hashes[:-1].searchsorted(wanted)] == wanted)
 
 
 def entry_hashes(entries: Sequence[str]) -> Array:

@@ -7,16 +7,15 @@ string. A logistic model then weighs the best word against the string being a wo
 import itertools
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Ints
+from firth.numerics.arrays import Array, Ints, top_k
 from firth.runtime import budget
 from firth.space import Space
 from firth.spelling.dictionary import are_listed, is_listed
 from firth.spelling.letters import RANDOM_LETTER, Packed, spelled_keys
-from firth.spelling.weights import weights_of
+from firth.spelling.weights import score
 from firth.storage.words import Words
 from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic, key_of, plain
 
@@ -44,7 +43,7 @@ class Speller:
         from firth.spelling.index import SpellingIndex
 
         shares = np.asarray(counts, np.float64) / (np.sum(counts, dtype=np.float64) or 1)
-        frequent = np.argsort(-shares, kind="stable")[: min(MOST_WORDS, np.count_nonzero(shares))].tolist()
+        frequent = top_k(shares, min(MOST_WORDS, np.count_nonzero(shares))).tolist()
         rows: dict[str, int] = {}  # Of the words that share a key, the most frequent stands for all.
         for key, row in zip(spelled_keys([words[row] for row in frequent]), frequent, strict=True):
             rows.setdefault(key, row)
@@ -62,8 +61,9 @@ class Speller:
         if not len(near := (places.max(axis=1) >= 0).nonzero()[0]):
             return self.rows[same], SURE * (same >= 0)
         best, features = self.index.evidence(packed, ranking)
-        weights = _weights("English" if self.is_english else "other", self.size, *features)
-        log_odds = weights[2:] @ np.array(list(features.values())) + (weights[0] + weights[1] * self.size)
+        # What each piece of evidence is worth depends on the vocabulary's language and size.
+        features, model = features | {"bias": 1, "size": self.size}, "English" if self.is_english else "other"
+        log_odds = score(model, features) + self.size * score(f"{model} by size", features)
         odds = self._prior * np.exp(np.minimum(log_odds, 30))
         rows = self.rows[np.where(odds >= LEAST_ODDS, best, -1)]
         confidences = odds / (1 + odds * np.exp(features["rivals"]))
@@ -121,13 +121,6 @@ class Speller:
 def _packed(terms: Sequence[str]) -> Packed:
     budget.spend(budget.OBJECT * len(terms))
     return Packed(spelled_keys(terms))
-
-
-@lru_cache
-def _weights(language: str, size: float, *names: str) -> Array:
-    """What each piece of evidence is worth depends on the vocabulary's size."""
-    names = "bias", "size", *names
-    return weights_of(language, names) + size * weights_of(f"{language} by size", names)
 
 
 def model_speller(space: Space) -> Speller:

@@ -1,6 +1,7 @@
 """Linear models whose features are named, and whose weights `benchmarks/fit_*.py` fit."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -12,20 +13,18 @@ import orjson
 from firth.numerics.arrays import Array
 
 WEIGHTS, COSTS = Path(__file__).with_name("weights.json"), Path(__file__).with_name("costs.npz")
-Features = Mapping[str, Any]  # Each value is a number, or each is an array with one for each example.
+Features = Mapping[str, Any]  # A value is a number, or an array with one for each example.
 
 
 @cache
 def fitted() -> dict[str, dict[str, float]]:
-    weights: dict[str, dict[str, float]] = orjson.loads(WEIGHTS.read_bytes())
-    return weights
+    return dict(orjson.loads(WEIGHTS.read_bytes()))
 
 
 @cache
 def edit_costs() -> Array:
     with np.load(COSTS) as arrays:
-        costs: Array = arrays["costs"]
-    return costs
+        return np.asarray(arrays["costs"])
 
 
 def weights_of(model: str, names: Iterable[str]) -> Array:
@@ -37,7 +36,7 @@ def weights_of(model: str, names: Iterable[str]) -> Array:
 
 
 def score(model: str, features: Features) -> Any:
-    return weights_of(model, features) @ np.array(list(features.values()), np.float64)
+    return sum(map(operator.mul, weights_of(model, features).tolist(), features.values()))
 
 
 def logistic(log_odds: float) -> float:
