@@ -282,9 +282,9 @@ def test_the_kernel_agrees_with_plain_numpy(data):
     signals, groups = np.repeat([0, 1, 2], [5, 5, 2]), np.array([0, 0, 0, 1, 2, 3, 3, 3, 4, 4, 0, 0])
     factors, shares = random.random(12), np.array([0, np.inf, 0, 0.6, np.inf])[groups]
     shares[signals == 2] = np.inf
-    mix, tally, found = random.random(5, np.float32), np.zeros((20, 5), np.float32), np.zeros(20, bool)
+    mix = random.random(5, np.float32)
     query = np.column_stack([signals, asked, factors, groups, shares])
-    rows, scores = matching.bm25(*index, query, 800 * 0.7**2, mix, tally, found)
+    tally, _, rows, scores = matching.bm25(index, query, 20, 800 * 0.7**2, mix)
 
     held, values = strengths > 0, strengths / (strengths + 0.7 * (1 - strengths))
     weights = factors * np.log(21 / (held.sum(axis=1) + 0.5))

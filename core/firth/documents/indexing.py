@@ -35,9 +35,7 @@ _OPENING = re.compile(r".{10,200}?(?:[.!?](?=\s)|[。！？])|.{1,200}")
 class IndexSettings(WriteSettings):
     index: Annotated[
         Literal["auto", "none"],
-        Field(
-            description="auto also builds the index for neighbors, which is slow and which search never uses."
-        ),
+        Field(description="auto builds the slow index that only neighbors uses."),
     ] = "none"
 
 

@@ -5,14 +5,14 @@ This imports numba, so import it only when a collection is searched.
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from firth.documents.analysis import END, FIRST_NGRAM, ngrams, pair_key
 from firth.documents.postings import LEVELS, Postings
 from firth.documents.reading import Word
-from firth.numerics.arrays import Array, Floats, Ints
+from firth.numerics.arrays import Array, Floats
 from firth.runtime.compiling import kernel
 
 WORDS, NGRAMS, PAIRS, HELD, GROUP = range(5)  # These are the columns of a tally.
@@ -66,24 +66,16 @@ def terms_of(
 
 
 @kernel
-def bm25(
-    keys: Array,
-    starts: Array,
-    entries: Array,
-    terms: Array,
-    length: float,
-    mix: Floats,
-    tally: Floats,
-    found: Array,
-) -> tuple[Ints, Floats]:
-    """Fill `tally` and `found`, which are zeros for each document. Gives the rows found, and signals @ `mix`.
+def bm25(index: Sequence[Array], terms: Array, size: int, length: float, mix: Floats) -> tuple[Array, ...]:
+    """A tally of `size` documents, whether each matches, the rows that do, and their signals @ `mix`.
 
     A term's value is its weight × s / (s + k1 × (1 - s)), where s is its strength in the document. WORDS adds
     up each group's highest value, and the factors are the weights. The other signals add up all values, and
     their weights are factor × IDF, scaled to a sum of 1. k1 grows with the documents' mean `length`, since
     in a title it matters to have every word, and in an article to repeat it.
     """
-    size, k1, totals = len(tally), min(2.5, (length / 800) ** 0.5), np.zeros(3)
+    (keys, starts, entries), k1, totals = index, min(2.5, (length / 800) ** 0.5), np.zeros(3)
+    tally, found = np.zeros((size, GROUP + 1), np.float32), np.zeros(size, np.bool_)
     spans, weights = np.zeros((len(terms), 2), np.int64), np.zeros(len(terms))
     lengths = np.zeros(int(terms[:, 3].max()) + 1 if len(terms) else 0)
     for term in range(len(terms)):
@@ -96,9 +88,9 @@ def bm25(
             totals[signal] += weights[term]
             lengths[group] += 1
     for term in range(len(terms)):
-        signal, group = int(terms[term, 0]), np.float32(terms[term, 3])
+        signal, group = int(terms[term, 0]), int(terms[term, 3])
         weight = np.float32(weights[term] / max(totals[signal], 1e-30) if signal else weights[term])
-        needed, damping = terms[term, 4] * lengths[int(group)], np.float32(max(k1, LEAST_K1[signal]))
+        needed, damping = terms[term, 4] * lengths[group], np.float32(max(k1, LEAST_K1[signal]))
         for entry in entries[spans[term, 0] : spans[term, 1]]:
             row, strength = entry >> 8, np.float32(entry & LEVELS)
             value = weight * strength / (strength + damping * (np.float32(LEVELS) - strength))
@@ -110,6 +102,6 @@ def bm25(
             found[row] |= after > needed
     rows = np.flatnonzero(found)
     scores = np.empty(len(rows), np.float32)
-    for place, row in enumerate(rows):
-        scores[place] = tally[row, WORDS] * mix[0] + tally[row, NGRAMS] * mix[1] + tally[row, PAIRS] * mix[2]
-    return rows, scores
+    for at, kept in enumerate(rows):
+        scores[at] = tally[kept, WORDS] * mix[0] + tally[kept, NGRAMS] * mix[1] + tally[kept, PAIRS] * mix[2]
+    return tally, found, rows, scores

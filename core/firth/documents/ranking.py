@@ -28,7 +28,8 @@ WEIGHTS = Path(__file__).with_name("weights.json")
 SHORT = 30  # Words. Documents of this mean length count as half short and half long.
 NATIVE = 0.7  # The model knows the documents' language if it has this share of their words.
 CANDIDATES = 60  # Beyond k, by their terms and again by their vectors.
-FEEDBACK_DOCUMENTS, GOOD_MATCH = 5, 0.35  # The second is a right answer's usual score before feedback.
+# On the fitting queries, five did better than ten, and the second is about a right answer's score.
+FEEDBACK_DOCUMENTS, GOOD_MATCH = 5, 0.35
 
 
 @dataclass(slots=True)
@@ -81,20 +82,17 @@ class Hybrid:
         self, text: str, vector: Floats, k: int, within: Ints | None = None, exact: bool = False
     ) -> tuple[Ints, Floats, Array, dict[Word, float]]:
         """The rows that match, their SIGNALS, how much each row of WEIGHTS counts, and the query's words."""
-        size, chunks = len(self._bits), self.reader.read(text)
-        words = self._matching.word_weights(chunks, self.postings)
+        matching, size, chunks = self._matching, len(self._bits), self.reader.read(text)
+        words = matching.word_weights(chunks, self.postings)
         # Vectors say little of codes and names, so they count by the share of the query that has a meaning.
         known = sum(weight for word, weight in words.items() if word.known) / (sum(words.values()) or 1)
         meaning, short = self._native * known**2, SHORT / (SHORT + self._length)
         mix = np.array([1 - meaning, meaning * short, meaning * (1 - short)])
         weights = (mix @ self.weights).astype(np.float32)
         spelled = [self._loosen(fold(chunk)) for chunk in text.split()]
-        terms = np.array([*self._matching.terms_of(chunks, spelled, words, self.postings)]).reshape(-1, 5)
+        terms = np.array([*matching.terms_of(chunks, spelled, words, self.postings)]).reshape(-1, 5)
         budget.spend(budget.CHARACTER * len(terms) + budget.ELEMENT * size * (1 + len(terms) // 10))
-        tally, matched = np.zeros((size, 5), np.float32), np.zeros(size, bool)
-        rows, scores = self._matching.bm25(
-            *self.postings.arrays, terms, self._length, weights, tally, matched
-        )
+        tally, matched, rows, scores = matching.bm25(self.postings.arrays, terms, size, self._length, weights)
         rows = rows[top_k(scores, k + CANDIDATES)]
         if meaning:
             bits = np.zeros_like(self._bits[:1])
@@ -103,8 +101,8 @@ class Hybrid:
                 nearest = faiss.knn_hamming(bits, self._bits, min(k + CANDIDATES, size))[1][0]
             rows = np.array(sorted({*rows.tolist(), *nearest.tolist()}))
         rows = np.arange(size) if exact else rows if within is None else np.union1d(rows, within)
-        signals, found = tally[rows].T.copy(), matched[rows]
-        signals[3:] = 0
+        signals, found = np.zeros((len(SIGNALS), len(rows)), np.float32), matched[rows]
+        signals[:3] = tally[rows, :3].T
         if meaning:
             signals[3] = _cosines(self._vectors, vector, rows)
             if self._openings:  # They stay in the space of the bits, whatever rotates the collection.

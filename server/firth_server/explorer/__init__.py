@@ -1,6 +1,5 @@
 """The explorer page: static files that ask the same routes as any other client."""
 
-from functools import partial
 from pathlib import Path
 
 from starlette.requests import Request
@@ -21,17 +20,12 @@ HEADERS = {
 }
 
 
-async def _send(file: Path, _: Request) -> FileResponse:
-    return FileResponse(file, media_type=TYPES[file.suffix], headers=HEADERS)
+def _route(file: Path) -> Route:
+    async def send(_: Request) -> FileResponse:
+        return FileResponse(file, media_type=TYPES[file.suffix], headers=HEADERS)
+
+    path = "/" if file.name == "index.html" else f"/explorer/{file.name}"
+    return Route(path, send, name=file.name, include_in_schema=False)
 
 
-routes = [
-    Route(
-        "/" if file.name == "index.html" else f"/explorer/{file.name}",
-        partial(_send, file),
-        name=file.name,
-        include_in_schema=False,
-    )
-    for file in sorted(FOLDER.iterdir())
-    if file.suffix in TYPES
-]
+routes = [_route(file) for file in sorted(FOLDER.iterdir()) if file.suffix in TYPES]
