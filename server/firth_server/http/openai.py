@@ -77,7 +77,8 @@ def _embed(served: Served, asked: EmbeddingsRequest) -> tuple[list[bytes], list[
     """The reply's body, and the source of each word that was estimated."""
     budget.foresee(budget.ELEMENT * served.model.dim * len(asked.input))
     items: list[bytes] = []
-    tokens, sources, as_text = 0, [], asked.encoding_format == "base64"
+    sources: list[str] = []
+    tokens, as_text = 0, asked.encoding_format == "base64"
     for bags in served.model.space.part(TextEncoder).read_all(asked.input):
         vectors, coverage = bags.vectors(), bags.coverage.tolist()
         if not all(coverage):  # A vector store would refuse a blank text's zeros, or rank them first.

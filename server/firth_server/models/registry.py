@@ -23,10 +23,9 @@ from firth.remote.problems import UnavailableError, UnknownModelError, VersionEr
 from firth.runtime import budget
 from firth.storage.reader import Outline, peek
 from firth.text.encoder import TextEncoder
-from firth_server.models.snapshots import Snapshots
 from firth_server.models.sources import Sources
 from firth_server.runtime import logs
-from firth_server.runtime.cache import Cache
+from firth_server.runtime.cache import Cache, Snapshots
 from firth_server.runtime.metrics import LOADS, Metrics
 from firth_server.settings import AppSettings
 
@@ -122,14 +121,12 @@ class Entry:
         # A request may be waiting, and need none of what a file without an index takes long to build.
         context = Context()
         context.run(budget.allowance.set, None if self.served or self._settings.preload else BRIEF_WARMING)
+        read_texts = bool(self.served and self.served.model.space.has_loaded(TextEncoder))
         with suppress(budget.OverBudget):
-            context.run(model.warm, texts=self._settings.preload or self._reads_texts())
+            context.run(model.warm, texts=self._settings.preload or read_texts)
         if path != self.snapshots.last_good():  # Otherwise the worker that made the snapshot has counted it.
             self._metrics.count(LOADS, self.name, "accepted")
         return model
-
-    def _reads_texts(self) -> bool:
-        return bool(self.served and self.served.model.space.has_loaded(TextEncoder))
 
     def _serve(self, stamp: str, model: firth.Model) -> None:
         self.served = Served(self.name, model, stamp)

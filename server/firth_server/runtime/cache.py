@@ -1,23 +1,33 @@
-"""A server's own folder in the cache. It lasts as long as one of the server's workers holds its lock."""
+"""A server's own folder in the cache, and the verified copies of models that its workers share there.
+
+A mapped file that is overwritten gives wrong answers or SIGBUS, so the server maps a snapshot. An old
+snapshot is unlinked at once, and the kernel frees its space when its last mapping goes.
+"""
 
 import fcntl
+import hashlib
 import os
 import secrets
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from firth.errors import InputError
+from firth.io.watching import stamp_of
+from firth.model import Model
 
 PREFIX = "firth-serve-"
 MARK = "made-by-firth-serve"  # A folder is never removed for its name alone.
+FICLONE = 0x40049409  # This is Linux's request for a reflink.
 _changing = threading.RLock()
 
 
 class Cache:
+    """The folder lasts as long as one of the server's workers holds its lock."""
+
     def __init__(self, parent: Path | None) -> None:
         self._descriptor: int | None = None
         try:
@@ -51,16 +61,61 @@ class Cache:
                 os.close(self._descriptor)
                 self._descriptor = None
         for folder in self.folder.parent.glob(f"{PREFIX}*"):
-            with suppress(OSError), locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 if (folder / MARK).exists():
                     shutil.rmtree(folder)
 
 
 @contextmanager
-def locked(folder: Path, how: int = fcntl.LOCK_EX) -> Iterator[None]:
+def _locked(folder: Path, how: int = fcntl.LOCK_EX) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(descriptor, how)
         yield
     finally:
         os.close(descriptor)
+
+
+class Snapshots:
+    """A folder that holds STAMP.firth for the last good state of the file, and STAMP.bad for any since."""
+
+    def __init__(self, source: Path, cache: Cache) -> None:
+        self._source, self._cache = source, cache
+        self.folder = cache.folder / hashlib.sha256(os.fsencode(source)).hexdigest()[:32]
+
+    def last_good(self) -> Path | None:
+        return next(self.folder.glob("*.firth"), None)
+
+    def take(self, stamp: str, verified: Callable[[Path], Model]) -> Model:
+        """Open the snapshot of this state of the file. The first worker to ask makes it."""
+        self._cache.hold(self.folder)
+        path, draft = self.folder / f"{stamp}.firth", self.folder / "draft"
+        with _locked(self.folder):
+            if path.exists():
+                return verified(path)
+            try:
+                _clone(self._source, draft)
+                if stamp_of(self._source) != stamp:
+                    raise OSError(f"{self._source} changed while it was being copied.")
+                model = verified(draft)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+            for older in set(self.folder.iterdir()) - {path}:
+                older.unlink(missing_ok=True)
+            return model
+
+    def is_bad(self, stamp: str) -> bool:
+        return os.path.exists(self.folder / f"{stamp}.bad")  # noqa: PTH110  (Path.exists can raise.)
+
+    def mark_bad(self, stamp: str) -> None:
+        with suppress(OSError):  # The worker that met the fault still raises the alert.
+            self._cache.hold(self.folder)
+            (self.folder / f"{stamp}.bad").touch()
+
+
+def _clone(source: Path, target: Path) -> None:
+    with source.open("rb") as original, target.open("wb") as copy, suppress(OSError):
+        fcntl.ioctl(copy, FICLONE, original.fileno())
+        return
+    shutil.copyfile(source, target)
