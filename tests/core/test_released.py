@@ -70,7 +70,7 @@ def test_they_hold_the_recall_at_any_k(name, k):
 def test_their_codes_and_lists_are_still_read(monkeypatch):
     monkeypatch.setattr(exact, "gather_work", lambda *_: 1)  # So small a model is otherwise scanned.
     space = firth.open(FIRST / "ivfpq.firth").space
-    index, units = Index(space, released.index_section(space)), space.vectors.unit(slice(None))
+    index, units = Index(space, space.file.section(released.INDEX)), space.vectors.unit(slice(None))
     found = [np.isin(np.argsort(units @ query)[-10:], index.candidates(query, 10)) for query in units[::100]]
     assert np.mean(found) >= 0.97
     space = firth.open(FIRST / "words.firth").space
