@@ -70,7 +70,7 @@ def encoding():
     for job, (texts, singly) in jobs.items():
         rounds = [
             [timed(make, texts, paragraphs[:100], singly) for make in makers.values()]
-            for _ in range(2 if texts is sentences else ROUNDS)
+            for _ in range(1 if texts is sentences else ROUNDS)
         ]
         ours, theirs = best = np.min(rounds, axis=0)
         cells = {name: f"{new:.2f} / {again:.2f}" for name, (new, again) in zip(makers, best, strict=True)}
