@@ -120,7 +120,8 @@ def corrected(model, estimate):
         meant = [model.space.words.find(word) for _, word in pairs]
         right = (nearest(model.space.vectors, found, 1)[0][:, 0] == meant) & found.any(axis=1)
         row[name] = f"{right.mean():.1%}"
-    times = [seconds(estimate, typed)[0] for typed, _ in pairs[:200]]
+    unseen = {typed for typed, _ in data.slips([word for _, word in pairs[:200]])}  # Magnitude has a cache.
+    times = [seconds(estimate, typed)[0] for typed in unseen if typed not in model]
     return row | {"ms a word": f"{1000 * np.median(times):.2f}"}
 
 

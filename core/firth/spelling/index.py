@@ -13,6 +13,7 @@ from firth.spelling.letters import RANDOM_LETTER, SOUNDS, Packed
 from firth.spelling.weights import Features, edit_costs, score, weights_of
 
 MOST_ALIKE = 24  # Of the words that share a hash, only so many of the most frequent are kept.
+SCRATCH = 3 * ROOM + 3  # Room for the hashes of one word, its letters and its sketch.
 SKETCH_FEATURES = "letters apart", "pairs apart", "sounds apart", "same sounds"
 
 
@@ -41,9 +42,13 @@ class SpellingIndex:
 
     def rank(self, terms: Packed, width: int, limits: tuple[float, float] = (np.inf, -np.inf)) -> Ranking:
         """For each term, its own row, and up to `width` candidates in no order. Gaps are -1 and -inf."""
-        shape, table = (len(terms.keys), width), np.empty((ROOM, ROOM), np.int32)
+        shape, table, hashes = (
+            (len(terms.keys), width),
+            np.empty((ROOM, ROOM), np.int32),
+            np.empty(SCRATCH, int),
+        )
         found = Ranking(np.empty(shape[0], int), np.full(shape, -1), np.full(shape, -np.inf), np.zeros(shape))
-        kernels.rank(self.arrays, self._errors, terms.letters, terms.starts, limits, _scratch(), table, found)
+        kernels.rank(self.arrays, self._errors, terms.letters, terms.starts, limits, hashes, table, found)
         return found
 
     def evidence(self, terms: Packed, ranking: Ranking) -> tuple[Ints, Features]:
@@ -80,9 +85,9 @@ class SpellingIndex:
 
 def _hash_table(words: Packed) -> tuple[Array, Array, Array]:
     """The words' sketches, and the buckets and entries of their hashes."""
-    sketches = np.empty((len(words.keys), 3), int)
+    sketches, hashes = np.empty((len(words.keys), 3), int), np.empty(SCRATCH, int)
     found = np.empty(2 * len(words.letters) + len(words.keys), int)
-    found = found[: kernels.describe_all(words.letters, words.starts, SOUNDS, sketches, _scratch(), found)]
+    found = found[: kernels.describe_all(words.letters, words.starts, SOUNDS, sketches, hashes, found)]
     buckets = 1 << max(1, len(found) // 6).bit_length()
     found &= (buckets << 32) - 1
     found.sort()
@@ -97,7 +102,3 @@ def _letter_model(terms: Packed, counts: Array, learning: bool) -> Array:
     found = np.empty(len(terms.keys))
     kernels.letter_model(terms.letters, counts, learning, found)
     return found
-
-
-def _scratch() -> Array:
-    return np.empty(3 * ROOM + 3, int)

@@ -25,11 +25,11 @@ CANDIDATES = 4
 # Their rough score must be within so many nats of the best, and above this. Neither loses 0.1 points there.
 LIMITS = 4.0, -14.0
 # A correction is made if it has these odds against the string being a word of its own. At this value, about
-# one name in seven from Wikipedia is taken for a misspelling.
+# one name in eight from Wikipedia is taken for a misspelling.
 LEAST_ODDS = 0.35
 SURE = 0.9  # The confidence where there is no error to weigh: another spelling of a word, or other accents.
-FARTHEST_VARIANT = -20.0  # With a lower score, a pair is in the dictionary only by a collision of hashes.
-ZIPF_WORDS, PUBLISHED_PRIOR = 5000, 0.1  # The second was chosen on the words that a cut of spaCy's lacks.
+# In a cut of spaCy's vectors, a prior of 0.2 corrects 3 more misspellings in 100, and miscorrects more names.
+ZIPF_WORDS, PUBLISHED_PRIOR = 5000, 0.15
 
 
 class Speller:
@@ -43,7 +43,7 @@ class Speller:
         from firth.spelling.index import SpellingIndex
 
         shares = np.asarray(counts, np.float64) / (np.sum(counts, dtype=np.float64) or 1)
-        frequent = top_k(shares, min(MOST_WORDS, np.count_nonzero(shares))).tolist()
+        frequent = top_k(shares, min(MOST_WORDS, int(np.count_nonzero(shares)))).tolist()
         rows: dict[str, int] = {}  # Of the words that share a key, the most frequent stands for all.
         for key, row in zip(spelled_keys([words[row] for row in frequent]), frequent, strict=True):
             rows.setdefault(key, row)
@@ -57,7 +57,7 @@ class Speller:
 
     def correct(self, terms: Sequence[str]) -> tuple[Ints, Array]:
         """The row of the word that each term is a misspelling of, or -1, and the probability of that."""
-        same, places, scores, _ = ranking = self.index.rank(packed := _packed(terms), CANDIDATES, LIMITS)
+        same, places, *_ = ranking = self.index.rank(packed := _packed(terms), CANDIDATES, LIMITS)
         if not len(near := (places.max(axis=1) >= 0).nonzero()[0]):
             return self.rows[same], SURE * (same >= 0)
         best, features = self.index.evidence(packed, ranking)
@@ -72,7 +72,7 @@ class Speller:
             if self._is_another_word(terms[at], packed.keys[at], self._words[rows[at]], at in listed):
                 rows[at] = -1
         if listed:  # A dictionary word may have another spelling, as "economise" has "economize".
-            owners, columns = (scores[(some := np.array(list(listed)))] > FARTHEST_VARIANT).nonzero()
+            owners, columns = (places[(some := np.array(list(listed)))] >= 0).nonzero()
             owners, others = some[owners], self.rows[places[some[owners], columns]]
             pairs = zip(owners.tolist(), others.tolist(), strict=True)
             variant = are_listed([f"{packed.keys[at]} {self._words[row].lower()}" for at, row in pairs])

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import orjson
 from firth.numerics.arrays import Array
 
 WEIGHTS, COSTS = Path(__file__).with_name("weights.json"), Path(__file__).with_name("costs.npz")
-Features = Mapping[str, Any]  # A value is a number, or an array with one for each example.
+Features = dict[str, Any]  # A value is a number, or an array with one for each example.
 
 
 @cache
