@@ -107,7 +107,14 @@ def score(folder):
         "BM25 with expand": lambda text: best(peer.expanded(group.terms for group in model.expand(text))),
     }
     typos = {key: mistyped(text, rng) for key, text in clean.items()}
-    return {
+    _, fitted_on, more = read(folder, half=0)
+    scores = {
+        (name, "all queries"): ndcg(
+            judged | more, {k: methods[name](t) for k, t in (clean | fitted_on).items()}
+        )
+        for name in ("BM25", "firth")
+    }
+    return scores | {
         (name, kind): ndcg(judged, {key: method(text) for key, text in queries.items()})
         for kind, queries in (("clean", clean), ("typos", typos))
         for name, method in methods.items()
@@ -121,10 +128,12 @@ def quality():
         "nDCG@10 on every second query; the weights were fitted on the others. BM25 is bm25s with the "
         "language's stemmer and stop words, or pairs of characters for Chinese. firth has no options and the "
         "built-in model, whose `encode` gives the cosine. With `expand`, each group counts by its best term. "
-        "A query with typos has one letter dropped or two swapped."
+        "A query with typos has one letter dropped or two swapped. CISI and Cranfield have only 38 and 56 "
+        "held-out queries, so the last two columns also count those that the 13 weights were fitted on."
     )
     systems = ("BM25", "BM25 with expand", "firth")
     columns = [("Cosine", "clean"), *((system, kind) for kind in ("clean", "typos") for system in systems)]
+    columns += [("BM25", "all queries"), ("firth", "all queries")]
     rows = [
         {"Collection": collection} | {", ".join(key): f"{row[key]:.3f}" for key in columns}
         for collection, row in scores.items()
