@@ -70,7 +70,9 @@ class Composition:
             offset += ngrams - (ngrams @ unit(slope)) * unit(slope)
         if PIECES in space.file and (pieces := space.part(Pieces).of(key)).any():
             offset += PIECES_WEIGHT * unit(unit(pieces) - fitted.centre)
-        self.direction = _on_sphere(fitted.centre, offset)  # Zeros where there is no evidence.
+        # An estimate nearer the centre would have a higher cosine with the truth, but all would look alike.
+        radius = math.sqrt(max(0, 1 - fitted.centre @ fitted.centre))
+        self.direction = unit(fitted.centre * offset.any() + radius * unit(offset))  # Zeros without evidence.
 
     def confidence(self) -> float:
         if self._is_small:
@@ -114,14 +116,3 @@ def _frequency_slope(space: Space) -> tuple[Floats, float]:
     logs = np.log(space.frequency.shares(rows))
     deviations = logs - logs.mean()
     return deviations @ space.vectors.unit(rows) / (1 + deviations @ deviations), float(logs.min())
-
-
-def _on_sphere(centre: Floats, offset: Floats) -> Floats:
-    """The unit vector that lies from the centre of the space in the direction of `offset`, or zeros.
-
-    One nearer the centre would have a higher cosine with the truth, but all estimates would look alike.
-    """
-    if not (away := unit(offset)).any():
-        return away
-    along = float(away @ centre)
-    return centre + away * (math.sqrt(max(0, along**2 + 1 - float(centre @ centre))) - along)
