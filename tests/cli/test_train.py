@@ -61,3 +61,16 @@ def test_a_cached_kernel_runs_without_loading_the_compiler(tmp_path):
     )
     runs = [subprocess.check_output([sys.executable, tmp_path / "rest.py"], text=True) for _ in range(2)]
     assert runs == ["2 True\n", "2 False\n"]
+
+
+def test_a_function_compiled_in_two_ways_has_two_caches():
+    """Loading the one without a wrapper for Python in the other's place crashed the process."""
+    from firth.runtime.compiling import inlined, kernel
+
+    def cache_name(compile_as):
+        def double(x):
+            return 2 * x
+
+        return compile_as(double).py_func.__qualname__
+
+    assert cache_name(kernel) == cache_name(kernel) != cache_name(inlined)

@@ -30,9 +30,10 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """`@kernel`, or `@kernel(fastmath=True)` with any of numba's options."""
     if function is None:
         return lambda function: kernel(function, **options)
-    # numba notices a change in the kernel's own file only, and names its cache after the function.
-    function.__qualname__ += f"_{_stamp_of_imports(function):x}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    # numba names its cache after the function, and notices neither options nor changes in other files.
+    stamp = repr((sorted(options), _times_of_imports(function)))
+    function.__qualname__ += f"_{zlib.crc32(stamp.encode()):x}"
     compiled = njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
@@ -70,11 +71,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, part)
 
 
-def _stamp_of_imports(function: Any) -> int:
-    """Changes when a file changes from which the function's module took compiled code."""
+def _times_of_imports(function: Any) -> list[float]:
+    """When each file was written from which the function's module took compiled code."""
     compiled = (x for x in function.__globals__.values() if is_jitted(x) or isinstance(x, type(prefetch)))
     files = {__file__} | {inspect.getfile(inspect.unwrap(x)) for x in compiled}
-    return zlib.crc32(repr(sorted(Path(file).stat().st_mtime for file in files)).encode())
+    return sorted(Path(file).stat().st_mtime for file in files)
 
 
 def emit_prefetch(builder: Any, pointer: Any, writing: bool = True) -> None:
