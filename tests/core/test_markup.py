@@ -146,3 +146,22 @@ def test_a_tables_html_is_text_for_training_and_can_be_cut_into_passages(tmp_pat
     ]
     found = read_documents([path], SourceSettings(document="passage"), titles=True)
     assert list(found) == [("7#lost", "Cards > Lost\nCall us.")]
+
+
+def test_a_passage_is_named_by_the_pages_own_anchor():
+    page = html_blocks('<h2 id="sec-2fa">Two-factor codes</h2><p>Open the app.</p>')
+    assert list(passages("a", page)) == [("a#sec-2fa", "Two-factor codes\nOpen the app.")]
+    page = markdown_blocks("## Rückgabe {#returns}\n\nBinnen 14 Tagen.")
+    assert list(passages("b", page)) == [("b#returns", "Rückgabe\nBinnen 14 Tagen.")]
+
+
+def test_an_address_in_angle_brackets_is_text():
+    assert cell_text("From: Ann <ann@example.com><br>Hello") == "From: Ann <ann@example.com>\nHello"
+
+
+def test_a_sites_scripts_and_styles_are_no_documents(tmp_path):
+    for name in ("app.js", "site.css"):
+        (tmp_path / name).write_text("printers")
+    assert len(find_files([tmp_path])) == 2
+    (tmp_path / "help.html").write_text("<p>printers</p>")
+    assert [file.name for file in find_files([tmp_path])] == ["help.html"]

@@ -28,6 +28,8 @@ SEPARATOR_OF = {tag: mark for mark, tags in SEPARATORS.items() for tag in tags.s
 HTML_TAG = re.compile(
     r"</(p|div|span|a|b|i|u|em|strong|font|li|ul|ol|t[dhr]|h[1-6]|su[bp]|body)>|<(p|li|br\s?/?)>|<img\s", re.I
 )
+ANCHOR = re.compile(r"\{#([^{}]+)\}$")  # Markdown's extensions name a heading in this way.
+ADDRESS = re.compile(r"<(?=[\w.+-]+@|https?://)")  # HTML would take <ann@example.com> for a tag.
 ENTITY = re.compile(r"&#?[a-zA-Z0-9]{2,10};")
 FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n((?=[\w-]+ *[:=]).*?\n)\1[ \t]*\n", re.DOTALL)
 TITLE = re.compile(r"""^title *[:=] *["']?(.*?)["']? *$""", re.MULTILINE)
@@ -38,6 +40,7 @@ CUTS = [re.compile(f".*{end}", re.DOTALL) for end in (r"\n", r"(?:[.!?]\s|[ã€‚ï¼
 class Block(NamedTuple):
     text: str
     level: int = 0  # A heading's depth, or 0 for a paragraph. A list or a table is one paragraph.
+    anchor: str = ""  # A heading's own id, where the page gives one.
 
 
 def html_blocks(page: str) -> list[Block]:
@@ -57,14 +60,16 @@ def html_blocks(page: str) -> list[Block]:
     for node in root.css(", ".join([*HEADINGS, *SEPARATOR_OF])):
         level, mark = HEADINGS.get(node.tag or ""), SEPARATOR_OF.get(node.tag or "", PARAGRAPH)
         node.insert_before(f"{mark}{HEADING}{level}" if level else mark)
-        node.insert_after(mark)
+        node.insert_after(f" {{#{node.id}}}{mark}" if level and node.id else mark)
     blocks = []
     if (title := tree.css_first("title")) and not root.css_first("h1"):
         blocks.append(Block(" ".join(title.text().split()), 1))
     for part in root.text().split(PARAGRAPH):
         level, part = (int(part[1]), part[2:]) if part.startswith(HEADING) else (0, part)
         lines = (" ".join(line.split()).replace(SPACE, " ") for line in part.split(LINE))
-        blocks.append(Block((" " if level else "\n").join(filter(None, lines)), level))
+        text = (" " if level else "\n").join(filter(None, lines))
+        named = ANCHOR.search(text) if level else None
+        blocks.append(Block(text[: named.start()].rstrip(), level, named[1]) if named else Block(text, level))
     return [block for block in blocks if block.text]
 
 
@@ -82,7 +87,7 @@ def markdown_blocks(text: str) -> list[Block]:
 def plain_blocks(text: str) -> list[Block]:
     """Empty lines end paragraphs. A table's cell may hold HTML, as shops and help desks export it."""
     if "<" in text and HTML_TAG.search(text):
-        return html_blocks(text)
+        return html_blocks(ADDRESS.sub("&lt;", text))
     # Only whole entities are read, since `html.unescape` alone would change a link's `&copy=1`.
     text = ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     return [Block(part.strip()) for part in re.split(r"\n[ \t\r]*\n", text) if part.strip()]
@@ -112,14 +117,15 @@ def passages(name: str, blocks: list[Block]) -> Iterator[tuple[str, str]]:
     """Each passage's id, `NAME#heading` and then `NAME#heading:2`, and its text under its headings."""
     counts: Counter[str] = Counter()
     for headings, paragraphs in _sections(blocks):
-        anchor = re.sub(r"[^\w\- ]", "", headings[-1].lower()).replace(" ", "-") if headings else ""
-        key, trail = f"{name}#{anchor}" if anchor else name, " > ".join(headings)
+        last = headings[-1] if headings else Block("")
+        anchor = last.anchor or re.sub(r"[^\w\- ]", "", last.text.lower()).replace(" ", "-")
+        key, trail = f"{name}#{anchor}" if anchor else name, " > ".join(heading.text for heading in headings)
         for body in list(_grouped(paragraphs, LONGEST_PASSAGE - len(trail) - 1)) or [""]:
             counts[key] += 1
             yield key if counts[key] == 1 else f"{key}:{counts[key]}", f"{trail}\n{body}".strip()
 
 
-def _sections(blocks: list[Block]) -> Iterator[tuple[list[str], list[str]]]:
+def _sections(blocks: list[Block]) -> Iterator[tuple[list[Block], list[str]]]:
     """The paragraphs between headings. A heading with none is given too, unless a deeper one carries it."""
     above: list[Block] = []
     paragraphs: list[str] = []
@@ -128,7 +134,7 @@ def _sections(blocks: list[Block]) -> Iterator[tuple[list[str], list[str]]]:
             paragraphs.append(block.text)
             continue
         if paragraphs or (above and above[-1].level >= block.level):
-            yield [heading.text for heading in above], paragraphs
+            yield above, paragraphs
         above, paragraphs = [*(heading for heading in above if heading.level < block.level), block], []
 
 

@@ -77,6 +77,8 @@ def texts_among(files: Collection[Path], is_file: Callable[[Path], bool] = bool)
     """Those of a folder's files whose names do not say that they are something other than text, in order."""
     typed = (file for file in files if suffix_of(file) not in TABLE_SUFFIXES)
     others = {file for file in typed if NOT_TEXT.match(mimetypes.guess_type(file.name)[0] or "")}
+    if any(suffix_of(file) in READERS for file in files):  # Articles come with their site's assets.
+        others |= {file for file in files if suffix_of(file) in (".css", ".js")}
     if others := others.union(filterfalse(is_file, files)):
         log.warning("Files left out as not text: %d, such as %s.", len(others), label_of(min(others)))
     return sorted({*files} - others)
