@@ -1,5 +1,7 @@
 """Asks one query for each row of a file, or each word of a model, and writes the answers in order."""
 
+import functools
+import json
 import logging
 import re
 import shlex
@@ -15,9 +17,11 @@ from pydantic import Field
 
 from firth.errors import InputError, option, quoted
 from firth.io.markup import READERS, row_text
+from firth.io.records import ListCell
 from firth.io.streams import STDIN, label_of, suffix_of
-from firth.io.tables import TABLE_SUFFIXES, open_table
+from firth.io.tables import TABLE_SUFFIXES, open_table, whole_ids
 from firth.io.texts import read_texts
+from firth.io.word_lists import ID_NAMES
 from firth.model import Model
 from firth.queries.answers import Answer, Input
 from firth.queries.declaration import Query
@@ -31,10 +35,11 @@ InputFile = Annotated[
     Path | None, Field(description="Ask for each row of this table, or each line of this text. - is stdin.")
 ]
 AnswerFile = Annotated[
-    Path | None, Field(description="Write those answers as .parquet, .csv, .jsonl or, for vectors, .npy.")
+    Path | None,
+    Field(description="Write those answers as .parquet, .csv, .tsv, .jsonl or, if vectors, .npy."),
 ]
 DATA_SUFFIXES = (*TABLE_SUFFIXES, *READERS, ".txt")
-ASKED_COLUMNS = ("text", "word", "item", "query", "term")  # The column to read, where no flag names one.
+ASKED_COLUMNS = ("text", "word", "query", "term", "items", *ID_NAMES)  # These need no flag.
 SAME_IN_EVERY_ROW = ("inputs", "metric", "missing", "missing_count")
 RESULTS_AT_ONCE = 20_000  # Larger batches are no quicker, and would delay the progress bar.
 
@@ -59,13 +64,17 @@ def job_for(model: Model, query: Query[..., Any], shared: dict[str, Any]) -> Job
         return Job(schema, lambda texts: _encoded(model, texts, shared), MAX_TEXTS)
     hints = {k: v for k, v in get_type_hints(query.answer).items() if k not in SAME_IN_EVERY_ROW}
     kinds, first = {name: _kind(name, hint) for name, hint in hints.items()}, query.signature[0].name
-    # For a list, tabs or several fields set a row's entries apart.
-    listed = first in list_fields(query.parameters)
+    listed, warn = first in list_fields(query.parameters), functools.cache(log.warning)
 
     def answer(values: list[str]) -> Batch:
-        asked = [re.findall(r"[^\t\n]+", value) for value in values] if listed else values
+        asked = [_entries(value, model) for value in values] if listed else values
         outcomes = model.batch(query.name, ({first: value, **shared} for value in asked))
         answers = [one if isinstance(one, Answer) else None for one in outcomes]
+        fields = [vars(one) for one in answers if one]
+        if missing := next((one["missing"] for one in fields if one.get("missing")), None):
+            warn("The model lacks some members of the filter, such as %s.", quoted(missing[0]))
+        if any(one.get("fallback") for one in fields):
+            warn("Some rows get only the popular items, as the column `fallback` shows. Check their ids.")
         batch: Batch = {"input": values} | {
             name: [one and getattr(one, name) for one in answers] for name in kinds
         }
@@ -73,7 +82,12 @@ def job_for(model: Model, query: Query[..., Any], shared: dict[str, Any]) -> Job
             zeros = np.zeros(model.dim, np.float32)
             batch["vector"] = np.array([zeros if vector is None else vector for vector in batch["vector"]])
         batch["inexact"] = [one and _inexact(one) for one in answers]
-        return batch | {"error": [None if isinstance(one, Answer) else str(one) for one in outcomes]}
+        reasons = (
+            one if value else "The cell is empty." for one, value in zip(outcomes, values, strict=True)
+        )
+        return batch | {
+            "error": [None if one else str(why) for one, why in zip(answers, reasons, strict=True)]
+        }
 
     result = get_type_hints(get_args(hints["results"])[0]) if "results" in hints else None
     return Job(
@@ -82,6 +96,17 @@ def job_for(model: Model, query: Query[..., Any], shared: dict[str, Any]) -> Job
         1 + RESULTS_AT_ONCE // max(shared.get("k") or 0, 20),
         result and {name: _kind(name, hint) for name, hint in result.items()},
     )
+
+
+def _entries(cell: str, model: Model) -> list[str]:
+    """A list's entries are set apart by tabs or fields. Ids may have any mark that the model's own lack."""
+    if isinstance(cell, ListCell):
+        return list(filter(None, json.loads(cell)))
+    entries = re.findall(r"[^\t\n]+", cell)
+    if model.space.items and len(entries) == 1 and cell not in model:
+        readings = ([part.strip(" \"'") for part in cell.strip("[]").split(mark)] for mark in ",; ")
+        return max([entries, *readings], key=lambda ids: sum(map(model.__contains__, ids)))
+    return entries
 
 
 def _inexact(answer: Answer[Any]) -> list[Input] | None:
@@ -111,10 +136,13 @@ def _encoded(model: Model, texts: list[str], shared: Mapping[str, Any]) -> Batch
 
 
 @contextmanager
-def rows_of(path: Path, fields: Sequence[str], id_field: str | None, output: Path | None) -> Iterator[Source]:
+def rows_of(
+    path: Path, fields: Sequence[str], id_field: str | None, output: Path | None, items: bool = False
+) -> Iterator[Source]:
     """A row with no id gets its line number. Empty lines are left out, except for an array."""
     with open_table(path) as table:
-        (key, *_, last), rows = read_texts(table, fields, id_field, default=ASKED_COLUMNS)
+        (key, *_, last), rows = read_texts(table, fields, id_field, default=ASKED_COLUMNS, lists=items)
+        rows = whole_ids(rows, 1, table.label) if items else rows
         pairs: Iterator[tuple[Any, str]]
         if not last:
             array = output and output.suffix.lower() == ".npy"

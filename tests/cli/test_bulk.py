@@ -139,3 +139,30 @@ def test_rows_are_read_no_further_ahead_than_a_batch(builtin):
     assert next(batches)["id"][:2] == [0, 1]
     next(batches)
     assert next(rows)[0] < 20_000
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("b.jsonl", '{"items": [101, "102"]}\n'),
+        ("b.txt", "101 102\n"),
+        ("b.txt", "101, 102\n"),
+        ("b.csv", 'user,items\nu,"[""101"", ""102""]"\n'),
+    ],
+)
+def test_a_basket_is_read_as_training_reads_it(name, text, make_model, folder):
+    model = make_model(list(map(str, range(100, 200))), items=True)
+    (folder / name).write_text(text)
+    run(f"recommend --input {name} -m model.firth -o next.jsonl")
+    (row,) = read(folder / "next.jsonl")
+    assert [hit["word"] for hit in row["results"]] == [hit[0] for hit in model.recommend(["101", "102"])]
+
+
+def test_ids_saved_as_decimals_are_found_and_losses_are_told(make_model, folder, caplog):
+    model = make_model(list(map(str, range(100, 200))), items=True)
+    (folder / "t.csv").write_text("sku,price\n101.0,3\n,4\n")
+    run("neighbors --input t.csv --within 102 gone -m model.firth -o near.jsonl")
+    found, empty = read(folder / "near.jsonl")
+    assert found["results"] == [{"word": "102", "score": pytest.approx(model.similarity("101", "102"))}]
+    assert empty["error"] == "The cell is empty."
+    assert caplog.text.count('such as "gone"') == 1

@@ -74,6 +74,7 @@ def _word_rows(scores: list[evaluation.Score]) -> list[list[object]]:
 
 def _comparison_rows(test: evaluation.Comparison) -> list[list[object]]:
     measures = list(dict.fromkeys(name for scores in test.scores.values() for name in scores))
-    title = f"{test.file} ({test.kind}: {test.total:,}, {test.covered / max(1, test.total):.1%} covered)"
+    share = test.covered / max(1, test.total)
+    title = f"{test.file} ({test.kind}: {test.total:,} questions, {share:.1%} covered)"
     rows: list[list[object]] = [[method, *map(own.get, measures)] for method, own in test.scores.items()]
     return [[title, *measures], *rows]

@@ -70,7 +70,7 @@ def command(name: str, many: bool = False) -> QueryCommand:
             opened, query, {p.name: valid[p.name] for p in others if valid[p.name] != p.default}
         )
         with (
-            bulk.rows_of(file, field, id_field, output)
+            bulk.rows_of(file, field, id_field, output, opened.space.items)
             if file
             else nullcontext(bulk.words_of(opened)) as rows
         ):

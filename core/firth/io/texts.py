@@ -26,6 +26,7 @@ def read_texts(
     id_field: str | None = None,
     titles: bool = False,
     default: Sequence[str] = ("text",),
+    lists: bool = False,
 ) -> Selection:
     """Every row's id, which is empty if there is none, and then its texts. In plain text, a row is a line.
 
@@ -36,5 +37,5 @@ def read_texts(
         return Selection([None, None], ((line, ["", text.strip(PADDING)]) for line, text in lines))
     key = Column([id_field or "id"], "id_field", required=bool(id_field))
     title = [Column(["title"], required=False)] if titles else []
-    texts = [Column([name], "field") for name in fields] or [*title, Column(default, "field")]
-    return table.select(key, *texts)
+    texts = [Column(names, "field", lists=lists) for names in [[name] for name in fields] or [default]]
+    return table.select(key, *([] if fields else title), *texts)
