@@ -17,11 +17,13 @@ from firth.numerics.arrays import ROUNDING, Array, Floats, Ints, unit
 from firth.runtime.threads import in_parallel, one_blas_thread
 from firth.storage.vectors import Vectors
 
-RECALL = 0.986  # 0.97 is promised, and the rest allows for the error of the sample and for that of the codes.
+# 0.97 is promised, and the rest allows for the error of the sample. The index loses a little to its codes,
+# and the join's floors are each chosen on few rows, so those two aim higher than a walk.
+RECALL, WALK_RECALL = 0.986, 0.98
 MARGINAL_RECALL = 0.95  # Even the hardest of the queries that are above a floor must reach this.
 QUERIES, FEW = 200, 75  # There are so many of each kind. A mean is never taken over fewer than `FEW`.
 DEPTHS = (10, 40, 160, 640)  # The values of k at which the index is tested.
-MARGINS = (0.09, 0.11, 0.125, 0.135, 0.145, 0.16, 0.18)
+MARGINS = (0.1, 0.125, 0.14, 0.16, 0.18)
 # The weights of the words in each kind of query, and how many of the first ones a walk may start from.
 KINDS: dict[str, tuple[list[float], int]] = {
     "words": ([1], 1),
@@ -68,7 +70,7 @@ def draw_samples(vectors: Vectors, usable: Ints, random: np.random.Generator) ->
         return dict(in_parallel(solve, drawn, threads))
 
 
-def floor_of(scores: Array, recalls: Array, groups: Ints) -> float:
+def floor_of(scores: Array, recalls: Array, groups: Ints, recall: float = RECALL) -> float:
     """The lowest score above which the queries of each group hold the recall.
 
     A search misses rows when its k-th score is so low that unrelated rows reach it by chance.
@@ -76,7 +78,7 @@ def floor_of(scores: Array, recalls: Array, groups: Ints) -> float:
     order = (-scores).argsort(kind="stable")
     members, recalls = groups[order, None] == np.unique(groups), recalls[order]
     missed, counts = (members * (1 - recalls[:, None])).cumsum(axis=0), members.cumsum(axis=0)
-    holds = (missed <= (1 - RECALL) * counts.clip(FEW)).all(axis=1)
+    holds = (missed <= (1 - recall) * counts.clip(FEW)).all(axis=1)
     # Up to where this sum is greatest, every last run of queries has a surplus.
     surplus = np.r_[0, np.cumsum(recalls - MARGINAL_RECALL) * holds]
     return float(np.r_[scores[order], scores.min(initial=2) - ROUNDING][surplus.argmax()])
@@ -101,7 +103,10 @@ def index_steps(index: Index, samples: Collection[Sample]) -> Steps:
 
 
 def walk_steps(graph: Graph, vectors: Vectors, samples: Collection[Sample]) -> Steps:
-    """A margin, and the k-th score above which a walk with it holds the recall, unless too few are above."""
+    """A margin, and the k-th score above which a walk with it holds the recall, unless too few are above.
+
+    A second pair is for a small k and several seeds, which hold the recall at lower scores than a difference.
+    """
 
     def measure(job: tuple[Sample, int]) -> Array:
         """The k-th scores and the recalls, by margin and query."""
@@ -123,12 +128,17 @@ def walk_steps(graph: Graph, vectors: Vectors, samples: Collection[Sample]) -> S
         return []
     with one_blas_thread() as threads:
         parts = list(in_parallel(measure, jobs, threads))
+    easier = [part for part, (s, k) in zip(parts, jobs, strict=True) if k == FEWEST and s.seeds.shape[1] > 1]
+    return general + _walk_step(easier) if (general := _walk_step(parts)) else []
+
+
+def _walk_step(parts: list[Array]) -> Steps:
     scores, recalls = np.concatenate(parts, axis=2)
     groups = np.arange(len(parts)).repeat([part.shape[2] for part in parts])
-    floors = np.array([floor_of(*measured, groups) for measured in zip(scores, recalls, strict=True)])
+    floors = np.array([floor_of(s, r, groups, WALK_RECALL) for s, r in zip(scores, recalls, strict=True)])
     above = (scores > floors[:, None]).sum(axis=1)
-    # A wider margin slows every walk, so it must save one in ten from the index.
-    rung = int((above >= 0.9 * above.max()).argmax())
+    # A wider margin slows every walk, so it must save one in twenty from the index.
+    rung = int((above >= 0.95 * above.max()).argmax())
     return [(MARGINS[rung], float(floors[rung]))] if above[rung] >= FEW else []
 
 

@@ -85,8 +85,9 @@ def nearest(
         )
         found, scores = map(np.concatenate, zip(*parts, strict=True))
         return found, scores
-    heaps = faiss.ResultHeap(1 if combine else len(queries), k, keep_max=True)
+    budget.spend(10 * budget.OBJECT)
     with one_faiss_thread():
+        heaps = faiss.ResultHeap(1 if combine else len(queries), k, keep_max=True)
         for block, cosines in scan(vectors, queries, rows):
             scores = np.ascontiguousarray(combine(cosines) if combine else cosines)
             labels = LAST - np.arange(block.start, block.stop)

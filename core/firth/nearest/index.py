@@ -22,7 +22,7 @@ SECTION = "codes"
 FEWEST = 10  # A search for fewer rows is as careful as one for this many.
 # These were chosen for speed on spaCy's en_core_web_lg and a skip-gram model of Wikipedia.
 OPTIMISM = 0.4  # A cell's score is that of a row whose residual has this cosine with the query.
-RANK_PENALTY = 0.04  # A cell's score counts for so much less with each factor of e in its rank.
+RANK_PENALTY = 0.08  # A cell's score counts for so much less with each factor of e in its rank.
 SEED_PROBES, FIRST_PROBES, GROWTH = 6, 24, 6  # A round has a fixed cost, but a long one may be wasted.
 POOL, FIRST_SCORED = 8, 3  # For each row that is wanted, so many estimates are kept, and scored at once.
 DEVIATIONS = 2.0  # Estimates are raised by this many standard deviations of the worst code in their cell.

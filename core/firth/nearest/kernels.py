@@ -16,8 +16,8 @@ LANES = 16
 FOLLOWED = (
     12  # On spaCy's en_core_web_lg, the lists of so many neighbours hold most of those that were missed.
 )
-# A query whose best rows score low needs a wider walk. These suited both the built-in and a skip-gram model.
-SLOPE, LEAST_MARGIN = 0.2, 0.015
+# A query whose best rows score low needs a wider walk. These suited that model and a skip-gram of Wikipedia.
+SLOPE, LEAST_MARGIN, IDLE_STEPS = 0.2, 0.015, 80
 U = np.uint64  # numba tests every signed index for being negative.
 
 
@@ -179,12 +179,14 @@ def walk(
 
     The walk follows the edges of the seeds, and then those of up to `most` rows that score within
     `margin` - `SLOPE` × s of the k-th score s. It gives up where s stays under `floor`, or no seed is `near`.
+    It also ends at `IDLE_STEPS` past twice the step that last found a better row.
     """
     padded, width = _padded(query), 32 * edges.shape[1] // bits
     seen, fresh = np.zeros(len(stored) // 8 + 1, np.uint8), np.empty(width + len(seeds), np.int64)
     found = np.empty(len(fresh), np.float32)
     rows, scores, count, least = np.zeros(k, np.int32), np.full(k, -2, np.float32), 0, -2.0
     heap = [(np.float32(np.inf), np.int32(0))]  # It has negated scores, and this entry is never taken.
+    last = IDLE_STEPS
     for seed in seeds:
         count = _note(seed, seen, fresh, count)
     for step in range(most):
@@ -198,9 +200,10 @@ def walk(
                 _fetch(edges, fresh[i])
                 if found[i] > scores[-1]:
                     _insert(rows, scores, fresh[i], found[i])
+                    last = IDLE_STEPS + 2 * step
         least = scores[-1] - max(margin - SLOPE * scores[-1], LEAST_MARGIN)
         ended = -heap[0][0] <= (least if scores[-1] > floor else scores[-1])
-        if scores[0] < near or (ended and step >= len(seeds)):
+        if scores[0] < near or step > last or (ended and step >= len(seeds)):
             break
         row, count = seeds[step] if step < len(seeds) else heappop(heap)[1], 0
         for bit in range(0, width * bits, bits):

@@ -110,7 +110,8 @@ class Searcher:
             closest = self._index.closest(query)
             seeds = closest[self._space.vectors.scores(query, closest) >= LEAST_RAW_COSINE].tolist()
         near = LEAST_RAW_COSINE if search.raw else LEAST_COSINE
-        return links.walk(query, seeds, wanted, near, links.steps[0]) if seeds else None
+        step = links.steps[-1 if len(seeds) > 1 and wanted <= graph.MOST // 2 else 0]
+        return links.walk(query, seeds, wanted, near, step) if seeds else None
 
     def _allowed(self, search: Search) -> Ints | None:
         """The rows that pass `within` and `min_count`. None stands for all."""
