@@ -18,6 +18,7 @@ from firth.build.contents import Contents
 from firth.build.writing import WriteSettings, save
 from firth.numerics.arrays import unit
 from firth.oov import subwords
+from firth.oov.composition import composed_estimate
 from firth.oov.resolver import Resolver, oov_sections
 from firth.oov.subwords import SUBWORDS, Subwords, subwords_section
 from firth.tokenization.ngrams import ngram_buckets
@@ -41,7 +42,7 @@ def by_spelling(model, words, word):
 
 @pytest.mark.parametrize(
     "word",
-    ["congruity", "internee", "comportment", "froward", "charwoman", "antonymous", "underdone", "salver"],
+    ["congruity", "internee", "comportment", "froward", "charwoman", "antonymous", "unhandy", "salver"],
 )
 def test_a_rare_word_is_not_taken_for_a_misspelling(builtin, word):
     assert word not in builtin
@@ -96,11 +97,13 @@ def test_weak_estimates_are_refused_and_confidence_is_calibrated(builtin, lackin
 
 
 def test_a_model_whose_spellings_say_nothing_knows_it(builtin, make_model):
-    words = [word for word in list(builtin)[:4000] if word not in ("developments", "working")]
-    model = make_model(words, dim=128, index="none")
-    for word in ("developments", "working"):
-        found = model.resolve(word, unknown="guess")
-        assert (found.source, found.confidence < 0.2) == ("subword", True)
+    words = [word for word in list(builtin)[:4000] if word.isalpha()]
+    hidden = set(words[500::12])
+    model = make_model([word for word in words if word not in hidden], dim=128, index="none")
+    found = list(filter(None, (composed_estimate(model.space, word) for word in hidden)))
+    assert len(found) > 250
+    assert all(one.weak for one in found)
+    assert np.mean([one.confidence for one in found]) < 0.1  # No estimate is related to a random vector.
 
 
 def made_up_words(count):
