@@ -151,6 +151,18 @@ def test_distinct_gives_one_result_for_each_family(make_model):
     assert set(words_of(model.analogy("throne", "kings", "queen", distinct=True))) == {*expected[1:-1]}
 
 
+def test_distinct_drops_terms_that_contain_an_asked_word_or_a_better_result(make_model):
+    words = ["king", "young_kings", "queen", "queen_mary", "san_jose", "san_diego", "prince_regent", "prince"]
+    model = make_model(words, in_a_row(len(words)))
+
+    def found(word, **options):
+        return [hit.word for hit in model.neighbors(word, distinct=True, **options)]
+
+    assert found("king") == ["queen", "san_jose", "san_diego", "prince_regent", "prince"]
+    assert "san_diego" in found("San Jose")
+    assert found("king", within=words[1:4]) == words[1:4]
+
+
 def test_distinct_stems_in_the_models_language(make_model):
     stems = ["cant", "habl", "trabaj", "camin", "mir", "compr", "llam", "lleg", "pas", "dej", "tom", "busc"]
     words = [stem + ending for ending in ("ar", "amos", "aron", "ando", "aba") for stem in stems]

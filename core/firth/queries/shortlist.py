@@ -11,6 +11,7 @@ from firth.lexicon.word_sets import ComposedTerms, choose_set, look_up, missing_
 from firth.nearest.cosmul import cosmul
 from firth.nearest.request import Hit, Search
 from firth.nearest.searcher import Searcher
+from firth.oov.multiword import parts_of
 from firth.queries.answers import Ranking, Results
 from firth.queries.declaration import PendingSearch
 from firth.queries.terms import QueryTerms
@@ -54,7 +55,7 @@ def shortlist(
                 hits = sorted(hits, key=lambda hit: -hit.score)[: search.k]
             kept = hits if space.items else one_of_each_case(space, hits)
             if distinct and not space.items:
-                kept = one_of_each_family(space, kept, words)
+                kept = one_of_each_family(space, kept, asked, terms=chosen is None)
             if len(kept) >= k + spare or len(hits) < search.k:
                 return [Hit(chosen.given.get(w, w), score) for w, score in kept[:k]] if chosen else kept[:k]
             search.k *= 4
@@ -79,13 +80,19 @@ def _best_terms(terms: ComposedTerms, search: Search, excluded: Iterable[str]) -
     return list(itertools.islice(allowed, search.k))
 
 
-def one_of_each_family(space: Space, hits: Sequence[Hit], asked: Iterable[str]) -> list[Hit]:
-    """The best hit of each family that no asked word belongs to."""
+def one_of_each_family(space: Space, hits: Sequence[Hit], asked: QueryTerms, terms: bool) -> list[Hit]:
+    """The best hit of each family that no asked word belongs to.
+
+    With `terms`, a term is also of the family of any asked word or better hit in it: young_king is king's.
+    """
     language = space.part(language_of_words)
-    seen, kept = set(families(asked, language)), []
+    heads = set(families(asked.words(parts=False), language))
+    seen, kept = set(families(asked.words(parts=terms), language)), []
     for hit, family in zip(hits, families((hit.word for hit in hits), language), strict=True):
-        if family not in seen:
+        parts = families(parts_of(hit.word), language) if terms and not hit.word.isalnum() else ()
+        if family not in seen and heads.isdisjoint(parts):
             seen.add(family)
+            heads.add(family)
             kept.append(hit)
     return kept
 
