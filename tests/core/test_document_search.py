@@ -113,6 +113,12 @@ def test_a_stop_word_alone_makes_no_match(news):
     assert len(news.search("the")) == 10
 
 
+def test_a_function_word_makes_no_match_in_a_small_collection(builtin, tmp_path):
+    texts = ["How do I export my data?", "Refunds", "Opening hours", "Steel kettle", "Leather sofa"]
+    faq = collection(tmp_path / "x.firth", builtin, zip(texts, texts, strict=True))
+    assert faq.search("my giraffe has measles") == []
+
+
 def test_a_correction_is_reported(shop):
     (read,) = shop.ask("search", "Waschmaschinentr").inputs
     assert (read.source, read.based_on) == ("spelling", ["waschmaschinentür"])
@@ -142,7 +148,9 @@ def test_a_rare_name_is_read_as_the_common_word_that_it_resembles(tmp_path, buil
     for typed, meant, key in [("camra", "camera", 0), ("lage", "large", 1), ("gren", "green", 1)]:
         answer = shop.ask("search", typed)
         assert (ids(answer.results), answer.inputs[0].based_on) == ([things[key]], [meant])
-    assert shop.search("potable") == shop.search("sliver") == []
+    for real in ("potable", "sliver"):
+        answer = shop.ask("search", real)
+        assert (answer.inputs, answer.terms) == ([], [])
 
 
 @pytest.mark.parametrize(

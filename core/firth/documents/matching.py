@@ -17,7 +17,8 @@ from firth.runtime.compiling import kernel
 
 WORDS, NGRAMS, PAIRS, HELD, GROUP = range(5)  # These are the columns of a tally.
 ABSENT = FIRST_NGRAM - 1  # No stem has this key.
-STOP_WEIGHT = 0.03  # A word with less than this share of the greatest weight makes no match on its own.
+# A word makes no match on its own with this share of the greatest weight, or half the greatest importance.
+STOP_WEIGHT = 0.03
 # The share of a chunk's n-grams that makes a match: "washer" is in "dishwasher", "fridge" not in "bridge".
 OVERLAP = 0.65
 # To bound the time, n-grams and pairs are skipped if they are very common, or come after so many others.
@@ -43,14 +44,16 @@ def terms_of(
     chunks: list[list[Word]], spelled: list[str], weights: dict[Word, float], postings: Postings
 ) -> Iterator[Term]:
     """`spelled` has the letters of each chunk."""
-    least, total = STOP_WEIGHT * max(weights.values(), default=0), sum(weights.values())
+    total, least = sum(weights.values()), STOP_WEIGHT * max(weights.values(), default=0)
+    most = max((word.importance for word in weights), default=0)
+    telling = {word for word, weight in weights.items() if weight >= least and word.importance > most / 2}
     for group, (word, weight) in enumerate(weights.items()):
-        rarest, share = postings.idf(_key(word)), 0 if weight >= least else math.inf
+        rarest, share = postings.idf(_key(word)), 0 if word in telling else math.inf
         for key, factor in {k: one.weight for one in word.alternatives[::-1] for k in one.keys}.items():
             yield WORDS, key, factor * min(1, postings.idf(key) / rarest) * weight / total, group, share
 
     factors = [max((word.importance for word in chunk), default=0) for chunk in chunks]
-    shares = [OVERLAP if any(weights[word] >= least for word in chunk) else math.inf for chunk in chunks]
+    shares = [OVERLAP if telling.intersection(chunk) else math.inf for chunk in chunks]
     # An alternative that is more than a form of the typed word brings its own n-grams.
     read = (word.alternatives for word in weights)
     others = (other for typed, *rest in read for other in rest[:2] if other.keys != typed.keys)

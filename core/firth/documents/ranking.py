@@ -102,12 +102,12 @@ class Hybrid:
             rows = np.array(sorted({*rows.tolist(), *nearest.tolist()}))
         rows = np.arange(size) if exact else rows if within is None else np.union1d(rows, within)
         signals, found = np.zeros((len(SIGNALS), len(rows)), np.float32), matched[rows]
-        signals[:3] = tally[rows, :3].T
+        signals[:3] = tally[rows, :3].T * found  # To share only "I" and "my" counts for nothing.
         if meaning:
             signals[3] = _cosines(self._vectors, vector, rows)
             if self._openings:  # They stay in the space of the bits, whatever rotates the collection.
                 signals[3] = np.maximum(signals[3], _cosines(self._openings, self._axes @ vector, rows))
-            found |= signals[3] * meaning**0.5 >= self._least_cosine
+            found |= signals[3] * known**0.5 >= self._least_cosine
             # A document gains for resembling the best few, as in Rocchio's blind feedback.
             top = top_k(scores := weights @ signals * found, FEEDBACK_DOCUMENTS)
             direction = unit(scores[top].clip(0) ** 3 @ (self._vectors.unit(rows[top]) - self._mean))

@@ -6,7 +6,7 @@ from firth.labels.network import softmax
 from firth.numerics.arrays import Floats, Ints
 
 TEMPERATURES: list[float] = np.geomspace(0.4, 6, 25).tolist()
-LOST = 0.012  # the share of right answers that abstaining may cost
+LOST = 0.01  # Abstaining may cost this share of the right answers.
 TAIL, LEAST_TAIL = 0.04, 10  # The threshold is fitted to this share of the confidences, or this many.
 # Examples with few different words cannot show how varied real texts are, so they get a low threshold.
 HIGHEST_THRESHOLD, HALFWAY_TERMS = 0.4, 250
