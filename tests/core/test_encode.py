@@ -196,6 +196,7 @@ def test_threads_and_a_full_cache_change_nothing(builtin, news, monkeypatch):
     assert np.array_equal(np.concatenate(list(parts)), expected)
     with thread_limit(2):
         assert np.array_equal(model.encode(iter(news)), expected)
+    model.encode(" ".join(map(str, range(10**6, 10**6 + 2000))))
     assert model.space.part(TextEncoder)._cache is None
 
 

@@ -19,6 +19,7 @@ from firth.tokenization.phrases import Phrases
 
 END = bytes([kernels.END])
 PADDING = b" " * 64  # The kernels read 64 bytes at a time.
+LAST_END = END + PADDING
 SHORT = 2000  # A text of so many bytes fits the work that is kept between calls.
 PLAIN_BYTES = np.isin(np.arange(256), list(b"abcdefghijklmnopqrstuvwxyz0123456789"))
 INT32, FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
@@ -71,7 +72,11 @@ class ChunkCache:
     def read(self, texts: Sequence[str], work: Array | None = None) -> Array:
         """The texts' terms, as `kernels.read_terms` leaves them."""
         try:
-            data = END.join([*self._to_bytes(texts), PADDING])
+            if len(texts) == 1 and not self._to_bytes:
+                data = texts[0].encode() + LAST_END
+            else:
+                parts = self._to_bytes(texts) if self._to_bytes else map(str.encode, texts)
+                data = END.join([*parts, PADDING])
         except UnicodeEncodeError:
             return self.read(list(map(well_formed, texts)))
         budget.spend(budget.ELEMENT * len(data))
@@ -115,13 +120,12 @@ class ChunkCache:
         budget.spend(budget.CHARACTER * len(data))
         numbers, ends = self.terms.numbers(self._reader.tokenize(chunks)), (sizes + 1).cumsum()
         stops = (numbers < 0).nonzero()[0]
-        starts = np.concatenate(([0], stops[:-1] + 1))
+        starts = np.append(0, stops[:-1] + 1)
         with self.terms.lock:
             listed = len(self._lists)
             self._lists = assigned(self._lists, np.arange(listed, listed + len(numbers)), numbers)
-            self._insert(
-                data, ends - sizes, ends, np.where(stops == starts + 1, numbers[starts] + 1, -listed - starts)
-            )
+            codes = np.where(stops == starts + 1, numbers[starts] + 1, -listed - starts)
+            self._insert(data, ends - sizes, ends, codes)
 
     def _insert(self, data: bytes, starts: Ints, ends: Ints, codes: Ints) -> None:
         self._added.append((data, np.array([starts, ends, codes], np.int64)))

@@ -16,7 +16,7 @@ TEXTS, FOLDING, POOLING = "texts", "folding", "pooling"
 LEAST_WORDS = 1000  # In a smaller model the strongest directions carry meaning, so they are left alone.
 SAMPLED_VALUES = 6_000_000
 MOST_AXES, MOST_AXIS_VALUES = 64, 100_000
-SPARE_AXES, ITERATIONS = 16, 4  # of the subspace iteration
+SPARE_AXES, ITERATIONS = 16, 4  # These are the settings of the subspace iteration.
 
 
 def text_sections(space: Space, indexed: bool) -> dict[str, Section]:

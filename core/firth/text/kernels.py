@@ -180,7 +180,7 @@ def pool(
     for text in range(texts):
         first, last, weight, lowest = starts[text], starts[text + 1], float32(0), 0
         for at in range(first, last, 4):  # Four rows are added in each pass over the sum.
-            for ahead in range(at + AHEAD, min(at + AHEAD + 4, starts[texts] - AHEAD)):
+            for ahead in range(at and at + AHEAD, min(at + AHEAD + 4, starts[texts])):
                 prefetch(int64(terms.ctypes.data) + terms.itemsize * numbers[uint64(ahead + AHEAD)])
                 offset = rows.strides[0] * terms[uint64(numbers[uint64(ahead)])].row
                 for line in range(0, 256, 64):

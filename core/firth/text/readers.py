@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -22,17 +22,15 @@ CASE_SAMPLE = 300  # A cased model has "The" and "I" among so many first words.
 # Capitals drop ß and Greek accents, and lowering them does not bring those back.
 LOSSY_CAPITALS = re.compile("ss|[α-ω]")
 # Bytes that UTF-8 never has stand for white space, where a whole text must be one chunk.
-HIDE, SHOW = (
-    bytes.maketrans(b" \t\r\n", b"\xfb\xfc\xfd\xfe"),
-    bytes.maketrans(b"\xfb\xfc\xfd\xfe", b" \t\r\n"),
-)
+HIDE = bytes.maketrans(b" \t\r\n", b"\xfb\xfc\xfd\xfe")
+SHOW = bytes.maketrans(b"\xfb\xfc\xfd\xfe", b" \t\r\n")
 
 
 class WordReader:
     most_tokens: int | None = None  # The rest of a longer text is ignored.
     basis: Floats | None = None  # This leads from the rows to the model's space.
     end_of_chunk = "\n"
-    to_bytes: Callable[[Sequence[str]], Iterable[bytes]] = staticmethod(partial(map, str.encode))
+    to_bytes = None  # Texts are read as they are.
 
     def __init__(self, space: Space) -> None:
         self.rows, self.weighting, self.numbers = space.vectors, weighting_of(space), partial(own_rows, space)

@@ -7,11 +7,10 @@ from rapidfuzz.process import cdist
 from firth.numerics.arrays import Floats
 from firth.runtime import budget
 from firth.text.bags import EncodedText
-from firth.text.terms import has_digit
 
 METRIC = "cosine+alignment"
-PAIRED_TERMS = 500  # lighter terms of a long text match only themselves, which bounds the work
-LEAST_STEM = 0.5  # of the longer word
+PAIRED_TERMS = 500  # The lighter terms of a long text match only themselves, which bounds the work.
+LEAST_STEM = 0.5  # A shared beginning counts from this share of the longer word. Chosen on STS dev.
 
 
 class Comparable:
@@ -23,7 +22,7 @@ class Comparable:
         weights, directions, rarest = text.cache.weighed(text.numbers)
         weights = weights * np.sqrt(text.counts, dtype=np.float64)
         # A number is near every other number and means none of them, so it pairs only with itself.
-        literal = np.fromiter(map(has_digit, self._terms), bool, len(self._terms))
+        literal = np.array([not t.isalpha() and any(map(str.isdigit, t)) for t in self._terms], bool)
         weights[literal] = rarest * np.sqrt(text.counts[literal])
         self._shares = weights**2 / (weights @ weights or 1)
         heaviest = np.argsort(-weights, kind="stable")

@@ -139,10 +139,6 @@ def assigned(array: Array, places: Ints, values: Array) -> Array:
     return whole[:size]
 
 
-def has_digit(term: str) -> bool:
-    return not term.isalpha() and any(map(str.isdigit, term))
-
-
 def signature_bits(terms: Sequence[str], dim: int) -> Array:
     size = (dim + 7) // 8
     digests = b"".join([hashlib.shake_128(t.encode("utf-8", "surrogatepass")).digest(size) for t in terms])
