@@ -63,8 +63,8 @@ def write_decimals(values: Floats, out: Array) -> None:
     for row in range(len(values)):
         for i in range(values.shape[1]):
             size, bits = abs(np.float64(values[row, i])), np.float32(values[row, i]).view(np.int32)
-            power = max(0, (129 - (bits >> 23 & 255)) * 1233 >> 12)  # 1233 / 4096 is log10(2).
-            power += size * POWERS[uint64(power)] < 1
+            power = max(0, (129 - (int(bits) >> 23 & 255)) * 1233 >> 12)  # 1233 / 4096 is log10(2).
+            power += int(size * POWERS[uint64(power)] < 1)
             digits = uint64(min(int(size * POWERS[uint64(power + 8)] + 0.5), 999_999_999))
             out[row, 4 * i] = HEADS[digits // uint64(10**7) + uint64(100 * (bits < 0))]
             out[row, 4 * i + 1] = MIDDLES[digits // uint64(1000) % uint64(10_000)]
