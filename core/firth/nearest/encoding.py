@@ -20,11 +20,7 @@ NARROWEST = 128  # Narrower vectors are padded with zeros, which buys them more 
 
 
 def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> dict[str, Array]:
-    cells = [
-        part
-        for cell in _cluster(vectors, rows, random)
-        for part in np.array_split(cell, math.ceil(len(cell) / LARGEST_CELL))
-    ]
+    cells = _cluster(vectors, rows, random)
     sizes, assignments = np.array(list(map(len, cells)), np.uint32), np.zeros(len(vectors), np.uint16)
     assignments[np.concatenate(cells)] = np.arange(len(cells)).repeat(sizes)
     angles = 2 * np.pi * random.random(max(NARROWEST, vectors.dim + -vectors.dim % 4) // 2)
@@ -34,7 +30,8 @@ def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> d
     members = (vectors.unit(random.choice(cells[number], 128)) for number in drawn)
     samples = rotate(np.array([some[:8] - some.mean(axis=0) for some in members]), phases)
     widest = max(map(_spread, samples))
-    quantizer = _Quantizer(np.concatenate([part * 2 ** _halvings(_spread(part), widest) for part in samples]))
+    scaled = [part * 2 ** _halvings(_spread(part), widest) for part in samples]
+    quantizer, stretch = _train_quantizer(np.concatenate(scaled))
 
     def encode(cell: Ints) -> tuple[dict[str, Any], Array]:
         points = rotate(vectors.unit(cell), phases)
@@ -42,8 +39,8 @@ def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> d
         residuals = points - centroid * (to_unit * length)
         spread = _spread(residuals)
         halvings = _halvings(spread, widest) if len(cell) >= BLOCK else 0  # Each scale costs a search time.
-        codes, decoded = quantizer.encode(residuals * 2**halvings)
-        lost = residuals - decoded / 2**halvings
+        codes = quantizer.compute_codes(residuals * 2**halvings)
+        lost = residuals - quantizer.decode(codes) * (stretch / 2**halvings)
         # An error along the residual itself counts extra, since the queries that want the row point that way.
         along = np.vecdot(lost, residuals).clip(0) / np.linalg.norm(residuals, axis=1).clip(ROUNDING)
         return {
@@ -52,13 +49,13 @@ def encode_index(vectors: Vectors, rows: Ints, random: np.random.Generator) -> d
             "spreads": np.float32(spread),
             "errors": np.hypot(np.linalg.norm(lost, axis=1), 2 * along).max(),
             "halvings": np.uint8(halvings),
-        }, pack_cell(codes, cell)
+        }, pack_cell(np.dstack([codes & 15, codes >> 4]).reshape(len(cell), -1), cell)
 
     encoded = in_parallel(encode, track("Building the index", cells), allowed_threads())
     described, packed = zip(*encoded, strict=True)
     arrays = {name: np.array([cell[name] for cell in described]) for name in described[0]}
-    arrays |= {"phases": phases, "codebook": quantizer.codebook, "sizes": sizes, "assignments": assignments}
-    return arrays | {"lists": join_cells(packed)}
+    arrays["codebook"] = faiss.vector_to_array(quantizer.centroids).reshape(-1, CODEWORDS, 2) * stretch
+    return dict(arrays, phases=phases, sizes=sizes, assignments=assignments, lists=join_cells(packed))
 
 
 def _cluster(vectors: Vectors, rows: Ints, random: np.random.Generator) -> list[Ints]:
@@ -78,29 +75,20 @@ def _cluster(vectors: Vectors, rows: Ints, random: np.random.Generator) -> list[
             parts = (points[block] for block in blocks(len(points), 1, 512))
             labels = np.concatenate(list(in_parallel(partial(closest, centres), parts, threads)))
             cells = [points[places] for places in groups(labels, count)]
-    return [cell for cell in cells if len(cell)]
+    return [cell[part] for cell in cells for part in blocks(len(cell), 1, LARGEST_CELL)]
 
 
-class _Quantizer:
-    """Sixteen points for each pair of coordinates."""
+def _train_quantizer(sample: Floats) -> tuple[Any, float]:
+    """Sixteen points for each pair of coordinates, and the factor by which to stretch them.
 
-    def __init__(self, sample: Floats) -> None:
-        width = sample.shape[1]
-        self._pq: Any = faiss.ProductQuantizer(width, width // 2, 4)
-        self._pq.cp.niter, self._pq.cp.min_points_per_centroid = 8, 1
-        with one_faiss_thread():
-            self._pq.train(sample)
-            kept = float(np.vdot(self._pq.decode(self._pq.compute_codes(sample)), sample))
-        # Nearest codewords shrink a residual, which would bias the estimates of the best rows downwards.
-        self._stretch = float(np.vdot(sample, sample)) / kept if kept > 0 else 1.0
-        points = faiss.vector_to_array(self._pq.centroids).reshape(-1, CODEWORDS, 2)
-        self.codebook: Floats = points * self._stretch
-
-    def encode(self, residuals: Floats) -> tuple[Array, Floats]:
-        """A code for each pair of coordinates, and the vectors that the codes stand for."""
-        both = self._pq.compute_codes(residuals)
-        codes = np.stack([both & 15, both >> 4], axis=2).reshape(len(both), -1)
-        return codes, self._pq.decode(both) * self._stretch
+    Nearest codewords shrink a residual, which would bias the estimates of the best rows downwards.
+    """
+    quantizer: Any = faiss.ProductQuantizer(sample.shape[1], sample.shape[1] // 2, 4)
+    quantizer.cp.niter, quantizer.cp.min_points_per_centroid = 8, 1
+    with one_faiss_thread():
+        quantizer.train(sample)
+        kept = float(np.vdot(quantizer.decode(quantizer.compute_codes(sample)), sample))
+    return quantizer, float(np.vdot(sample, sample)) / kept if kept > 0 else 1.0
 
 
 def _spread(residuals: Floats) -> float:

@@ -58,15 +58,13 @@ class Index:
         cells = (-centres).argsort()[:SEED_PROBES]
         return self._estimate(rotated, cells, centres, 1, None)[0]
 
-    def candidates(
-        self, query: Floats, k: int, allowed: Array | None = None, gap: float = 0, pool: int = POOL
-    ) -> Ints | None:
+    def candidates(self, query: Floats, k: int, allowed: Array | None = None, gap: float = 0) -> Ints | None:
         """The best `k` rows or more for a unit query, best first, or None where a scan is needed or cheaper.
 
         `allowed` is a bitmap of rows. A `gap` takes the cells within it of the best, and needs no margin.
         """
         k, rotated = max(k, FEWEST), rotate(query, self._phases)
-        if pool * k > self._most:
+        if POOL * k > self._most:
             return None
         centres = self._centroids.dot(rotated)
         cell_scores, offsets = centres + self._reach, centres + self._raise
@@ -75,12 +73,13 @@ class Index:
         probed, probes = 0, FIRST_PROBES if margin < math.inf else self.cells
         if gap:
             margin, probes = -math.inf, max(FIRST_PROBES, np.count_nonzero(ordered > ordered[:4][-1] - gap))
-        rows, bounds, ceiling = np.empty(0, np.int64), np.empty(0, np.float32), -math.inf
+        rows, bounds = np.empty(0, np.int64), np.empty(0, np.float32)
+        ceilings = np.full(self.cells, -2.0)  # For each cell, the most that a row outside `rows` may score.
         while len(cells := order[probed:probes]):
             # A query that needs many cells has many rows that score alike.
-            probed, count = probed + len(cells), pool * (k + len(cells) // 4)
+            probed, count = probed + len(cells), POOL * (k + len(cells) // 4)
             more, raised = self._estimate(rotated, cells, offsets, count, allowed)
-            ceiling = max(ceiling, raised.item(-1)) if len(more) == count else ceiling
+            ceilings[cells] = raised[-1] if len(more) == count else -2
             merged = (-(bounds := np.concatenate([bounds, raised]))).argsort(kind="stable")
             rows, bounds = np.concatenate([rows, more]).take(merged), bounds.take(merged)
             best = top_k(scores := self._vectors.scores(query, rows[: FIRST_SCORED * k]), k, rows)
@@ -92,10 +91,20 @@ class Index:
         errors = (bounds[: len(scores)] - scores) / self._raise[self.assignments[rows[: len(scores)]]] - 1
         if len(best) < k or not errors.dot(errors) <= 2 * len(errors):  # The codes are worse than they say.
             return None
+        # The other rows that may win a place are scored, and cells that may hold more are read again.
         while len(more := rows[len(scores) : min(np.count_nonzero(bounds > least), 4 * len(scores))]):
             best = top_k(scores := np.concatenate([scores, self._vectors.scores(query, more)]), k, rows)
             least = scores.item(best[-1])
-        return rows[best] if ceiling <= least else self.candidates(query, k, allowed, gap, pool * POOL)
+        rows, count = rows[best], POOL * k
+        while len(cells := (ceilings > least).nonzero()[0]):
+            if (count := POOL * (count + len(cells))) > self._most:
+                return None
+            more, raised = self._estimate(rotated, cells, offsets, count, allowed)
+            ceilings[cells] = raised[-1] if len(more) == count else -2
+            rows = np.union1d(rows, more[raised > least])
+            best = top_k(scores := self._vectors.scores(query, rows), k)
+            rows, least = rows[best], scores.item(best[-1])
+        return rows
 
     def _estimate(
         self, rotated: Floats, cells: Ints, offsets: Floats, count: int, allowed: Array | None
