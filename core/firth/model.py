@@ -57,7 +57,7 @@ class Model(Queries):
             w if isinstance(w, str) else check({"word": w})["word"] for w in map(as_word, no_table(words))
         )
         _, table, places = distinct_vectors(self.space, keys, self.vector)
-        return table[places]
+        return table.take(places, axis=0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the file's path and version, not its vectors."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from firth.errors import InputError
 from firth.storage.layout import has_layout
@@ -47,9 +47,8 @@ class Space:
 
     def part(self, kind: Callable[["Space"], T]) -> T:
         """`kind(self)`, made at its first use and then kept, so that opening stays free."""
-        if (found := self._parts.get(kind)) is None:
-            found = self._parts.setdefault(kind, kind(self))
-        return cast(T, found)
+        found: T | None = self._parts.get(kind)
+        return self._parts.setdefault(kind, kind(self)) if found is None else found
 
     def has_loaded(self, kind: Callable[["Space"], object]) -> bool:
         return kind in self._parts

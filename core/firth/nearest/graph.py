@@ -31,14 +31,14 @@ class Graph:
         self._shifts = range(0, 32 * self._edges.shape[1], self._bits)
         self._most = min(MOST_STEPS, count // ROWS_A_STEP)
 
-    def listed(self, row: int) -> list[int]:
+    def listed(self, row: int, most: int = 255) -> list[int]:
         """The row's nearest others, best first, as far as its list can be trusted."""
         place = bisect_left(self._rows, row) if self._rows else row
         if row < 0 or (self._rows and self._rows[place : place + 1].tolist() != [row]):
             return []
         size, mask = self._edges.shape[1], (1 << self._bits) - 1
         packed = int.from_bytes(self._words[place * size : (place + 1) * size], "little")
-        found = [packed >> shift & mask for shift in self._shifts[: self._depths[place]]]
+        found = [packed >> shift & mask for shift in self._shifts[: min(most, self._depths[place])]]
         if found and max(found) >= len(self._vectors):
             raise self._file.damaged("its neighbour lists name a row that it does not have")
         return found

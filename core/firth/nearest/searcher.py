@@ -76,9 +76,9 @@ class Searcher:
     def _candidates(self, search: Search) -> Iterator[tuple[Ints, bool]]:
         """Ever larger sets of rows that hold the best, each with whether there can be no more."""
         wanted, vectors = _wanted(search), self._space.vectors
-        if len(listed := self._listed(search)) >= search.k:
-            yield np.array(listed[: wanted - 1]), False
+        if len(listed := self._listed(search, wanted - 1)) >= search.k:
             yield np.array(listed), False
+            yield np.array(self._listed(search, 8 * wanted)), False
         elif (walked := self._walked(search, wanted)) is not None:
             yield walked, False
         within = self._allowed(search)
@@ -94,10 +94,10 @@ class Searcher:
             yield rows, len(rows) < wanted
             wanted *= 8
 
-    def _listed(self, search: Search) -> list[int]:
+    def _listed(self, search: Search, most: int) -> list[int]:
         if self._graph is None or search.exact or search.within is not None:
             return []
-        return self._graph.listed(search.row)
+        return self._graph.listed(search.row, most)
 
     def _walked(self, search: Search, wanted: int) -> Ints | None:
         """A stored word never walks: where its list falls short, so would a walk."""
@@ -166,7 +166,7 @@ class Searcher:
     def _shares_a_scan(self, search: Search) -> bool:
         if search.within is not None or search.query.ndim > 1 or search.min_count:
             return False
-        return len(search.excluded) <= 100 and (search.exact or not self._index) and not self._listed(search)
+        return (search.exact or not (self._index or self._listed(search, 1))) and len(search.excluded) <= 100
 
 
 def _wanted(search: Search) -> int:

@@ -104,7 +104,7 @@ def vectors(
     padded = np.full(shape[:2], -1)
     padded[(columns if pad == "right" else columns[::-1]) < lengths] = places
     read = [inputs.get(token) or Input(token, "exact", []) for token in distinct]
-    return TokenVectors(read, table[padded], lengths.ravel().tolist())
+    return TokenVectors(read, table.take(padded, axis=0), lengths.ravel().tolist())
 
 
 def distinct_vectors(
