@@ -22,7 +22,7 @@ import numpy as np
 
 import firth
 from firth.tokenization.tokenizer import model_tokenizer
-from harness import WORK, private_memory, record, seconds
+from harness import DATA, WORK, private_memory, record, seconds
 from inputs import large_model, raw_text
 from servers import serving, serving_peer
 from wrk import CONNECTIONS, ROUNDS, SECONDS, median_runs, outcome, requests_file, start_wrk
@@ -55,9 +55,17 @@ def targets(words, *paths):
 
 def rates(words):
     model = firth.open(large_model())
-    with serving(large_model(), "--preload") as ours, serving_peer("gensim") as theirs:
+    lines = (DATA / "eval/google-analogies.txt").read_text().lower().splitlines()
+    questions = np.random.default_rng(0).permutation([line.split()[:3] for line in lines if line[0] != ":"])
+    with (
+        serving(large_model(), "--preload") as ours,
+        serving("--preload") as builtin,
+        serving_peer("gensim") as theirs,
+    ):
         cases = {"Empty FastAPI route": (theirs, partial(targets, words, "/empty"))}
-        middle = median_runs(cases | {f"firth {p}": (ours, partial(targets, words, p)) for p in PARAMETERS})
+        cases["Built-in /neighbors"] = builtin, partial(targets, words, "/neighbors")
+        cases["Built-in /analogy"] = builtin, partial(targets, questions.ravel().tolist(), "/analogy")
+        middle = median_runs(cases | {f"Large {p}": (ours, partial(targets, words, p)) for p in PARAMETERS})
         theirs.get("/neighbors?word=the")  # gensim computes the norms at its first query.
         slow = start_wrk(theirs.url, targets(words, "/neighbors"), connections=2)
         middle["gensim /neighbors"] = outcome(slow)
@@ -73,10 +81,11 @@ def rates(words):
     ]
     lacking = np.mean([word not in model for word in words])
     method = (
-        f"wrk with {CONNECTIONS} connections against one worker, {len(model):,} × {model.dim}, with metrics "
-        f"and the access log on and no result cache; the median of {ROUNDS} interleaved runs of {SECONDS} s. "
-        f"Words are drawn from running text, and the model lacks {lacking:.1%} of them: those are estimated, "
-        "or refused with 404. The peers run with no log, and gensim with 2 connections."
+        f"wrk with {CONNECTIONS} connections against one worker, with metrics and the access log on and no "
+        f"result cache; the median of {ROUNDS} interleaved runs of {SECONDS} s. The large model, which "
+        f"gensim has too, is {len(model):,} × {model.dim}. The built-in model's analogies are Google's. "
+        f"Other words are drawn from running text, and the large model lacks {lacking:.1%} of them: those "
+        "are estimated, or refused with 404. The peers run with no log, and gensim with 2 connections."
     )
     record("serving", "Requests over HTTP", method, rows)
 
@@ -141,7 +150,7 @@ def overload(words):
     for name, urls, counts in [("Slow", slow, (16, 200, 1000)), ("Quick", quick, (16, 200, 2000))]:
         with serving(large_model(), "--preload") as server:
             for connections in counts:
-                run = outcome(start_wrk(server.url, requests_file(urls), 10, connections))
+                run = outcome(start_wrk(server.url, requests_file(urls), 5, connections))
                 good = (run["requests"] - run["refused"]) / run["seconds"]
                 if connections == counts[0]:
                     usual = good
@@ -153,7 +162,7 @@ def overload(words):
                 rows.append(row | {"200s a second": f"{good:,.0f}", "Of the usual": f"{good / usual:.0%}"})
                 time.sleep(1)
     method = (
-        "Every connection asks one worker again as soon as it has a reply, even a 429, for 10 s. The quick "
+        "Every connection asks one worker again as soon as it has a reply, even a 429, for 5 s. The quick "
         "query is /analogy, on the event loop. The slow one adds method=3cosmul and k=1000, on the threads."
     )
     record("serving-overload", "Overload", method, rows)
