@@ -95,25 +95,26 @@ def embeddings(words):
         sentences = [s for line in text.readlines(8_000_000) for s in line.split(". ") if 30 < len(s) < 200]
     rows = []
 
-    def posts(path, size):
-        groups = (sentences[at : at + size] for at in range(0, len(sentences) - size, size))
+    def posts(path, size, texts):
+        groups = (texts[at : at + size] for at in range(0, len(texts) - size, size))
         return requests_file(f"{path} {json.dumps({'input': group})}" for group in groups)
 
     with serving("--preload") as ours, serving_peer("model2vec") as theirs:
+        met = sentences[-2000:]
         for server, path in [(ours, "/v1/embeddings"), (theirs, "/plain"), (theirs, "/tuned")]:
-            server.post(path, json={"input": sentences[-500:]}).raise_for_status()  # First calls load things.
-        for size in (1, 64):
-            cases = {
-                f"model2vec, {kind}": (theirs, partial(posts, f"/{kind}", size))
-                for kind in ("plain", "tuned")
-            }
-            runs = median_runs({"firth": (ours, partial(posts, "/v1/embeddings", size))} | cases)
+            server.post(path, json={"input": met}).raise_for_status()
+        for size, texts in (1, sentences), (1, met), (64, met):
+            cases = {"firth": (ours, partial(posts, "/v1/embeddings", size, texts))}
+            for kind in "plain", "tuned":
+                cases[f"model2vec, {kind}"] = theirs, partial(posts, f"/{kind}", size, texts)
+            runs = median_runs(cases)
             assert not any(run["refused"] or run["lost"] for run in runs.values()), runs
             speeds = {name: f"{size * run['rate']:,.0f}" for name, run in runs.items()}
-            rows.append({"Texts in a request": str(size), **speeds})
+            label = f"{size}, {'met before' if texts is met else 'new'}"
+            rows.append({"Texts in a request": label, **speeds})
     method = (
-        f"Texts a second. wrk posts {len(sentences):,} Wikipedia sentences in turn on {CONNECTIONS} "
-        "connections. "
+        f"Texts a second. wrk posts Wikipedia sentences in turn on {CONNECTIONS} connections: {len(met):,} "
+        f"that the servers have met, or {len(sentences):,} that are mostly new, a quarter with a new word. "
         f"firth serves its built-in model ({firth.open().dim} dimensions), with metrics and the log on. "
         "model2vec has a WordPiece tokeniser and as many, behind FastAPI. The plain route is a `def` that "
         "returns a dict. The tuned one is `async`, with a declared type of reply."

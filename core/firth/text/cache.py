@@ -120,7 +120,7 @@ class ChunkCache:
         budget.spend(budget.CHARACTER * len(data))
         numbers, ends = self.terms.numbers(self._reader.tokenize(chunks)), (sizes + 1).cumsum()
         stops = (numbers < 0).nonzero()[0]
-        starts = np.append(0, stops[:-1] + 1)
+        starts = np.concatenate(([0], stops[:-1] + 1))
         with self.terms.lock:
             listed = len(self._lists)
             self._lists = assigned(self._lists, np.arange(listed, listed + len(numbers)), numbers)
@@ -129,7 +129,7 @@ class ChunkCache:
 
     def _insert(self, data: bytes, starts: Ints, ends: Ints, codes: Ints) -> None:
         self._added.append((data, np.array([starts, ends, codes], np.int64)))
-        self._edges += (edges := int(((ends - starts + 4) >> 3).clip(1).sum()))
+        self._edges += (edges := int(np.maximum((ends - starts + 4) >> 3, 1).sum()))
         self.terms.bytes += 3 * TERM_BYTES + 80 * edges
         table, pending = self._table, self._added[-1:]
         if 2 * self._edges > len(table):
