@@ -26,8 +26,8 @@ CORE, WIDE = 6, 20  # This many words stand for a sense while it is sought, and 
 STARTS, ROUNDS, MOST_SENSES = 3, 3, 4
 POWER_ITERATIONS = 8  # An axis is only where the search starts, so it need not be exact.
 # The weights in `_Pool._separation` are a logistic regression's, on 138 homonyms, 200 pseudo-words
-# and 634 words with one meaning, in five models. The bias lets about one such word in fifteen be split.
-NEARNESS, BRIDGE, SHARED, BIAS = 6.1, -6.7, -4.3, -0.8
+# and 634 words with one meaning, in five models. The bias lets about one such word in ten be split.
+NEARNESS, BRIDGE, SHARED, BIAS = 6.1, -6.7, -4.3, -0.5
 LEAST_NEARNESS = 0.5  # Only one in twenty of the homonyms' senses is farther.
 FURTHER = 1.0  # A third or a fourth sense needs these log odds, where a second needs zero.
 # The rest were chosen by log loss, on pseudo-words and on 44 model-labelled sentences.

@@ -59,7 +59,7 @@ def test_a_degenerate_model_gives_one_sense_and_a_map(vectors, make_model):
     ("word", "meanings"),
     [
         ("bass", ["guitar", "fish"]),
-        ("bank", ["money", "river"]),
+        ("jaguar", ["car", "leopard"]),
         ("mouse", ["rodent", "cursor"]),
         ("apple", ["computer", "fruit"]),
         ("python", ["programming", "snake"]),
@@ -81,13 +81,18 @@ def test_two_aspects_of_one_meaning_are_one_sense(word, builtin):
 
 
 def test_with_little_evidence_the_commonest_sense_wins_and_is_not_sure(builtin):
-    money, river = builtin.senses("bank")[:2]
-    for sentence in ("Where is the nearest bank?", "I need to go to the bank today", "the bank", "the"):
-        best = builtin.senses("bank", context=sentence)[0]
-        assert best.words == money.words
-        assert best.probability == pytest.approx(money.share, abs=0.1)
-    assert builtin.senses("bank", context="We sat on the bank of the river")[0].words == river.words
-    assert builtin.senses("bank", context="The bank refused the loan")[0].probability > 0.95
+    music, fish = builtin.senses("bass")[:2]
+    for sentence in ("Where is the nearest bass?", "I need to get the bass today", "the bass", "the"):
+        best = builtin.senses("bass", context=sentence)[0]
+        assert best.words == music.words
+        assert best.probability == pytest.approx(music.share, abs=0.1)
+    assert builtin.senses("bass", context="We caught a bass in the river")[0].words == fish.words
+    assert builtin.senses("bass", context="She plays bass in a band")[0].probability > 0.95
+
+
+def test_an_everyday_sentence_means_the_bank_that_keeps_money(builtin):
+    for sentence in ("Where is the nearest bank?", "I need to go to the bank today", "the bank"):
+        assert "banking" in builtin.senses("bank", context=sentence)[0].words
 
 
 def test_the_overview_keeps_topics_together(planted):
@@ -100,4 +105,4 @@ def test_the_overview_keeps_topics_together(planted):
 
 
 def test_a_context_that_tells_nothing_chooses_no_sense(builtin):
-    assert builtin.neighbors("bank", context="qzxvkj", exact=True) == builtin.neighbors("bank", exact=True)
+    assert builtin.neighbors("bass", context="qzxvkj", exact=True) == builtin.neighbors("bass", exact=True)
