@@ -75,7 +75,8 @@ def test_among_forms_with_other_signs_the_commonest_wins(commonest, make_model):
 
 
 def test_a_term_typed_as_one_word_is_found_but_numbers_are_not_joined(make_model):
-    model = make_model(["hot_dog", "15", "1_5", "1-2"])
+    model = make_model(["hot_dog", "15", "1_5", "1-2", "nodejs", "am"])
+    assert model.neighbors("15", within=["Node.js", "a.m"]).missing == ["a.m"]
     assert model.resolve("Hotdog").based_on == ["hot_dog"]
     assert model.neighbors("15", within=["1.5", "1/2"]).missing == ["1.5", "1/2"]
 

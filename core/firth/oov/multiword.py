@@ -21,6 +21,7 @@ SMOOTHING = 1e-3  # As in the paper that `weights_in_text` names.
 _SIGNS = regex.compile(r"\p{P}+|[+|]")
 _DIGIT = regex.compile(r"\p{N}")
 _DIGITS_APART = regex.compile(r"\p{N}[_/]\p{N}")
+_DOTTED = regex.compile(r"\p{L}{2,}\.\p{L}{2,}")  # Node.js may be nodejs, but a.m is not am.
 _NUMBER_AND_WORDS = regex.compile(r"\d{1,4}\p{Ll}{0,2}(?:-\p{Ll}{3,})+")  # 19th-century, 10-year-old
 
 
@@ -71,7 +72,7 @@ def _split(term: str) -> list[str]:
 
 def _respaced(space: Space, word: str) -> int:
     """The row of "web-site" as website, or of "hotdog" as hot_dog, or -1."""
-    if len(parts := _split(word)) > 1:
+    if len(parts := word.split(".") if _DOTTED.fullmatch(word) else _split(word)) > 1:
         closed = len(word.split()) == 1 and all(parts) and not _DIGITS_APART.search(plain(word))
         return space.part(Forms).find("".join(parts)) if closed else -1
     small = word.lower() if word.isalpha() and len(word) <= LONGEST_WORD else ""

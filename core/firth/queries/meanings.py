@@ -61,13 +61,13 @@ def senses(
     return Senses(asked.inputs, listed)
 
 
-def in_context(space: Space, asked: QueryTerms, word: str, vector: Floats, context: str) -> Floats:
-    """The unit vector of the sense that `context` uses. `asked` has resolved `word`, and nothing else."""
+def in_context(space: Space, asked: QueryTerms, word: str, vector: Floats, context: str) -> Floats | None:
+    """The unit vector of the sense that `context` chooses, if any. `asked` has resolved only `word`."""
     if not (weights := _weights(space, word, context)):
-        return vector
+        return None
     (best, _), *others = _ranked(space, asked, vector, weights)
     if not others:
-        return vector
+        return None
     centre = space.part(SenseInducer).centre
     return unit(centre + best.direction * float((vector - centre) @ (vector - centre)) ** 0.5)
 

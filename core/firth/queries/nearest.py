@@ -93,7 +93,8 @@ def neighbors(
     if context is not None:
         if not isinstance(word, str):
             raise InputError("context chooses a sense of one word. Give that word too.")
-        terms = [in_context(space, asked, word, terms[0], context)]
+        sense = in_context(space, asked, word, terms[0], context)
+        terms, context = (terms, None) if sense is None else ([sense], context)
     if terms and context is None and vector is None and weights is None and not positive and not negative:
         row = asked.resolutions[0].row
         search = Search(terms[0], k, row, (row,) if row >= 0 else asked.seeds([0]))
