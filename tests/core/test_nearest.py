@@ -142,6 +142,7 @@ def test_recall_of_kinds_of_query_that_calibration_never_draws(every_shape):
         "a sum of many": np.nansum(units[some_rows(units, (20, 40))], axis=0),
         "one coordinate": np.eye(model.dim)[random.integers(model.dim, size=40)],
         "a principal axis": axes[:40],
+        "a word plus the mean": a + usable.mean(axis=0) / np.linalg.norm(usable.mean(axis=0)),
         "near the mean": 0.1 * a + usable.mean(axis=0),
         "away from the mean": 0.1 * a - usable.mean(axis=0),
     }
@@ -242,13 +243,15 @@ def test_recall_where_filters_take_the_best_rows_away(every_shape):
     rare, found = np.arange(len(units)) % 1000 >= 950, []
     for row in some_rows(units, 40):
         word, target, best = str(row), units[row], np.argsort(-units @ units[row])
+        page = [int(hit.word) for hit in model.neighbors(word, 20)]
         found += [
             right(model.neighbors(word, exclude=best[:8]), units, target, [row, *best[:8]], 10),
             right(model.neighbors(word, exclude=best[:150]), units, target, [row, *best[:150]], 10),
+            right(model.neighbors(word, exclude=page), units, target, [row, *page], 10),
             right(model.neighbors(word, within_set="side"), units, target, [row], 10, side),
             right(model.neighbors(word, min_count=950), units, target, [row], 10, rare),
         ]
-    assert np.reshape(found, (-1, 4, 10)).mean(axis=(0, 2)).min() >= 0.97
+    assert np.reshape(found, (-1, 5, 10)).mean(axis=(0, 2)).min() >= 0.97
 
 
 def test_the_gap_of_a_released_index_serves_only_what_it_was_calibrated_for(built, tmp_path, monkeypatch):

@@ -57,6 +57,9 @@ def draw_samples(vectors: Vectors, usable: Ints, random: np.random.Generator) ->
     # In a real analogy a and b are alike. A word less one that is like it leaves a faint direction.
     near = exact.nearest_others(vectors, first[:, 0], 20)[0][np.arange(QUERIES), np.arange(QUERIES) % 20]
     drawn["offsets"] = words - vectors.unit(near), first[:, :0]
+    # An estimate adds to its stem what rare words share. Their many cells then hide that of the stem.
+    shared = unit(sum(map(vectors.unit, random.choice(usable, (30, QUERIES))), ROUNDING * noise))
+    drawn["blends"] = words + 0.85 * shared, first[:, :0]
     drawn["related_analogies"] = drawn["offsets"][0] + vectors.unit(third[:, 0]), np.c_[first, third]
     # Along the principal axes, the rows of a cell differ most.
     axes = np.linalg.svd(words, full_matrices=False)[2][np.arange(QUERIES) // 3 % vectors.dim]

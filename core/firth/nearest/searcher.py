@@ -76,7 +76,7 @@ class Searcher:
     def _candidates(self, search: Search) -> Iterator[tuple[Ints, bool]]:
         """Ever larger sets of rows that hold the best, each with whether there can be no more."""
         wanted, vectors = _wanted(search), self._space.vectors
-        if len(listed := self._listed(search, wanted - 1)) >= search.k:
+        if len(listed := self._listed(search, wanted - 1)) >= max(search.k, wanted - 8):
             yield np.array(listed), False
             yield np.array(self._listed(search, 8 * wanted)), False
         elif (walked := self._walked(search, wanted)) is not None:
@@ -170,4 +170,5 @@ class Searcher:
 
 
 def _wanted(search: Search) -> int:
-    return search.k + len(search.excluded) + SPARE
+    """A caller who excludes the results so far leaves their misses on top, so that search goes deeper."""
+    return search.k + max(len(search.excluded), 4 * len(search.excluded) - 18) + SPARE
