@@ -113,11 +113,13 @@ class Model(Queries):
     def warm(self, *, texts: bool = True) -> None:
         """Do now the loading that first queries would otherwise do.
 
-        A word model's tables for `texts` take about 20 MB of private memory, which other queries never need.
+        The tables for `texts` and unknown words take 70 MB or more of private memory, and a compiler.
+        Queries about stored words need neither.
         """
         self._check_file()
         self.space.part(Searcher).warm()
-        self.space.part(Resolver).warm()
+        if texts:
+            self.space.part(Resolver).warm()
         if DOCUMENTS in self.space.file:
             self.space.part(Collection)
         elif CLASSIFIER in self.space.file:

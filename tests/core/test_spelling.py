@@ -158,3 +158,12 @@ def test_a_feature_without_its_weight_is_an_error():
     features["sentence"] = features.pop("sentences")
     with pytest.raises(KeyError, match="'sentence', 'sentences'"):
         weights.score("context", features)
+
+
+def test_a_model_that_is_asked_only_stored_words_builds_no_speller(make_model):
+    model = make_model(["table", "mouse"])
+    model.warm(texts=False)
+    model.neighbors("Table")
+    assert not model.space.has_loaded(model_speller)
+    model.warm()
+    assert model.space.has_loaded(model_speller)

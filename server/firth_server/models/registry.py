@@ -21,6 +21,7 @@ from firth.errors import InputError, quoted
 from firth.io.watching import MISSING, WatchedFile, stamp_of
 from firth.remote.problems import UnavailableError, UnknownModelError, VersionError
 from firth.runtime import budget
+from firth.spelling.speller import model_speller
 from firth.storage.reader import Outline, peek
 from firth.text.encoder import TextEncoder
 from firth_server.models.sources import Sources
@@ -121,9 +122,9 @@ class Entry:
         # A request may be waiting, and need none of what a file without an index takes long to build.
         context = Context()
         context.run(budget.allowance.set, None if self.served or self._settings.preload else BRIEF_WARMING)
-        read_texts = bool(self.served and self.served.model.space.has_loaded(TextEncoder))
+        used = self.served and any(map(self.served.model.space.has_loaded, (TextEncoder, model_speller)))
         with suppress(budget.OverBudget):
-            context.run(model.warm, texts=self._settings.preload or read_texts)
+            context.run(model.warm, texts=self._settings.preload or bool(used))
         if path != self.snapshots.last_good():  # Otherwise the worker that made the snapshot has counted it.
             self._metrics.count(LOADS, self.name, "accepted")
         return model
