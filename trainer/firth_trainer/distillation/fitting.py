@@ -23,7 +23,6 @@ ROUNDS, STEPS = 2, 6
 COMMON_WORDS = 40_000  # the means and the principal axes are those of this many words, the most frequent
 BLEND_LENGTH = (0.3 / 0.7) ** 0.5  # The other model gives 30% of a word's squared length.
 TRUSTED_COUNT = 15  # a word that the other model saw this often gets half of its vector from there
-WHITENING = 0.15  # a direction of the texts is divided by its variance to this power
 
 
 class Examples(NamedTuple):
@@ -154,8 +153,8 @@ def reduced(directions: Floats, blend: Blend | None, dim: int) -> Floats:
     return unit(directions @ whitening(common.T @ common, 0, dim=dim)[0])
 
 
-def text_projection(small: Floats, full: Floats, bags: sparse.csr_array) -> tuple[Floats, Floats]:
-    """The map that brings sums of `small` rows nearest to those of the `full` ones, partly whitened.
+def text_projection(small: Floats, full: Floats, bags: sparse.csr_array, power: float) -> tuple[Floats, ...]:
+    """The map that brings sums of `small` rows nearest to those of the `full` ones, whitened by `power`.
 
     It lets words be compared in the blend's measure and texts in the teacher's. It is given as a rotation
     and a gain for each dimension, which is all that cosines depend on.
@@ -170,7 +169,7 @@ def text_projection(small: Floats, full: Floats, bags: sparse.csr_array) -> tupl
         gram += sums.T @ sums
         products += sums.T @ unit(bags[block] @ full)
     mapped = np.linalg.solve(gram, products)
-    axes, gains = whitening(mapped.T @ gram @ mapped, WHITENING, floor=0.05, dim=dim)
+    axes, gains = whitening(mapped.T @ gram @ mapped, power, floor=0.05, dim=dim)
     rotation, gains, _ = np.linalg.svd(mapped @ axes * gains)
     # No direction may vanish, or a word that lies along it would need an endless length.
     return rotation.astype("f"), np.maximum(gains / gains.mean(), 0.1).astype("f")

@@ -33,6 +33,7 @@ from firth_trainer.predictive.continuing import Start
 from firth_trainer.settings import TrainSettings
 
 log = logging.getLogger(__name__)
+WHITENING = 0.15  # A direction of the texts is divided by its variance to this power.
 MOST_ALIKE = 20  # So many words may share a vector because the teacher ignores case and accents.
 
 
@@ -88,7 +89,7 @@ def _distilled(
     if start:
         return adapted(start, seen, kept, examples, made)
     full = fit_rows([examples.alone, *([blend.completed(examples.alone)] if blend else ())], examples)
-    rows, gains = fit_texts(reduced(unit(full), blend, dim), full, examples)
+    rows, gains = fit_texts(reduced(unit(full), blend, dim), full, examples, WHITENING)
     sections = {POOLING: pooling_section(np.diag(gains))}
     if subwords:
         sections[PIECES] = subwords.section(rows[len(words) :], rows[: len(words)])

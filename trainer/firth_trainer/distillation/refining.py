@@ -26,10 +26,10 @@ RATE, DAMPING = 0.07, 0.05  # of AdaGrad, with one sum of squares for each word
 ADAPTING_RATE = 0.03  # It was chosen on banking77's training texts, with STS dev to show what is forgotten.
 
 
-def fit_texts(directions: Floats, full: Floats, examples: Examples) -> tuple[Floats, Floats]:
+def fit_texts(directions: Floats, full: Floats, examples: Examples, power: float) -> tuple[Floats, Floats]:
     """The model's rows, near a rotation of these unit `directions`, and the gains that its texts get."""
     lengths = np.linalg.norm(full, axis=1, keepdims=True)
-    rotation, gains = text_projection(directions * lengths, full, examples.bags)
+    rotation, gains = text_projection(directions * lengths, full, examples.bags, power)
     rows = directions @ rotation
     rows *= lengths / (np.linalg.norm(rows * gains, axis=1, keepdims=True) + 1e-9)
     rows = refined(rows, np.diag(gains), examples.bags, examples.targets, RATE)
@@ -40,8 +40,7 @@ def adapted(
     start: Start, seen: Vocabulary, readable: Ints, examples: Examples, made: dict[str, Any]
 ) -> Contents:
     """The model with its words and its axes, in which only the corpus's words have moved."""
-    space = start.space
-    places = np.array([start.rows.get(word, -1) for word in seen.words])
+    space, places = start.space, np.array([start.rows.get(word, -1) for word in seen.words])
     old, rows = places >= 0, space.vectors[places]
     if not old.any():
         raise InputError(f"The corpus shares no word with {start.name}. Leave out {option('init')}.")
@@ -58,7 +57,8 @@ def adapted(
     # A text is an affine function of its words' rows. `refined` wants a linear one.
     weighting = weighting_of(space)
     projection = np.diag(weighting.gains) + weighting.sign * weighting.axes.T @ weighting.axes
-    bags = (examples.bags * weighting.weights(places)).tocsr() if weighting.weights else examples.bags
+    bags = examples.bags if weighting.damped else examples.bags.power(2)
+    bags = (bags * weighting.weights(places)).tocsr() if weighting.weights else bags
     mean = weighting.mean * weighting.length
     rows = refined(rows - mean, projection, bags, examples.targets, ADAPTING_RATE) + mean
     kept = np.isin(np.arange(len(rows)), readable)

@@ -65,8 +65,7 @@ class Transformer:
         self.tokenizer_json: str | None = self._ask((source, cpu_type, options), "be loaded", advice)
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        rows: Floats = self._ask(list(texts), "embed texts", "Free some memory, or use another teacher.")
-        return rows
+        return np.asarray(self._ask(list(texts), "embed texts", "Free some memory, or use another teacher."))
 
     def _ask(self, request: object, task: str, advice: str) -> Any:
         assert self._worker.stdin and self._worker.stdout
