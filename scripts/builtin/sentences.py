@@ -2,11 +2,14 @@
 
 import random
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
+from corpus import tokenize
 from wordnet import Sense
 
+WORDS = 100_000  # The sentences use only this many words, the most frequent.
+DEFINITIONS, ENCYCLOPEDIC, FRAMED = 15_000, 50_000, 15_000  # sentences, besides WordNet's examples
 SENTENCE_END = re.compile(r"(?<=[a-z][.?!])\s+(?=[A-Z])")
 # An encyclopedia has few questions, requests or first persons. These frames, which a language model
 # wrote, are filled with random words: n is a noun, v a verb, a an adjective, and w any word at all.
@@ -30,6 +33,21 @@ he {w} the {n} with his {w}.|she has {w} a {a} {n}.|they {w} {w} after the {n}.|
 {w} {w} {w}|{a} {n} {n} for {w}|{w} {w} {w} {w} {w}"""
 
 
+def choose_sentences(
+    paragraphs: Iterable[str], shares: Mapping[str, float], senses: Mapping[str, list[Sense]]
+) -> list[str]:
+    counts = {
+        word: round(shares[word] * 1e9) for word in sorted(shares, key=shares.get, reverse=True)[:WORDS]
+    }
+    parts = {word: found[0].part for word, found in senses.items() if len(word) > 2}
+    return [
+        *examples(senses),
+        *definitions(senses, list(counts)[100:])[:DEFINITIONS],
+        *encyclopedic(paragraphs, counts)[:ENCYCLOPEDIC],
+        *framed(counts, parts, FRAMED),
+    ]
+
+
 def examples(senses: Mapping[str, list[Sense]]) -> list[str]:
     found = {example for each in senses.values() for sense in each for example in sense.examples}
     return _shuffled(example for example in found if 3 <= len(example.split()) <= 14)
@@ -41,9 +59,7 @@ def definitions(senses: Mapping[str, list[Sense]], words: Iterable[str]) -> list
     return [f"{word}: {definition}" for word, definition in defined if len(definition.split()) <= 12]
 
 
-def encyclopedic(
-    paragraphs: Iterable[str], counts: Mapping[str, int], tokenize: Callable[[str], list[str]]
-) -> list[str]:
+def encyclopedic(paragraphs: Iterable[str], counts: Mapping[str, int]) -> list[str]:
     """Short sentences of known words. Each adds a word that the others lack, the commonest words first."""
     ranks = {word: rank for rank, word in enumerate(counts)}
     found = []

@@ -1,57 +1,74 @@
 """Chooses the built-in model's words: everyday English and the encyclopedia's, without misspellings."""
 
+import functools
+import re
+import tomllib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import wordfreq
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, JaroWinkler
+
+from corpus import tokenize
+from firth.numerics.arrays import Floats, blocks, top_k, unit
 
 EVERYDAY_WEIGHT = 0.8  # of wordfreq in a word's share; the rest is Wikipedia's
-TOKENS = 1e9  # counts are given for a text this long
 SCOWL_SIZE = 70  # its larger lists hold rare words that are far more often mistakes
 LISTED_BONUS = 2  # at the cut, a dictionary's word outranks a name that is this many times as frequent
 COMMONER = 12  # a misspelling is at least this many times rarer than the word that was meant
-COMMON_POSSESSIVE = 4e-6
-# Everyday words that wordfreq splits or is too old to have. Each is counted as one word in a million.
-ADDED = """c++ c# f# .net at&t r&b r&d q&a e-mail e-mails e-book e-commerce x-ray x-rays t-shirt t-shirts
-u-turn covid-19 chatgpt openai"""
+NEW_WORD = re.compile(r"[a-z][a-z0-9]{2,}")
+NOISE = re.compile(r"([a-z])\1\1|\d[.,]\d|^\w\.\w$")  # as in "nooo", "29.8" and "a.k"
+MOST_NEW_USES, LEAST_NEW_SHARE, LEAST_PACKAGED = 3, 3e-8, 12
+SOFTWARE = "software", "app", "javascript", "saas", "database"
+# The next four lines were chosen by reading samples of what they keep and drop.
+MEANING_COSINE, SOFTWARE_COSINE, COMMON_NEW_SHARE = 0.58, 0.33, 1.5e-7  # A newcomer must pass one of these.
+NEAREST, MOST_LOOKALIKES, ALIKE = 4, 2, 0.78  # The last is a Jaro-Winkler similarity.
+MISTAKE_COSINE, OFTEN_TYPED = 0.25, 2e-5  # The second is a share of all text.
+SHORT, FAINT_LIKENESS = 4, 0.7  # Three faint likenesses count as two clear ones.
+LEAST_SHARE, ADDED_SHARE = 1e-8, 5e-7
+CONTRACTION = re.compile(r"(it|s?he|that|t?here|what|who|where|when|why|how|let)'s")
+_added = tomllib.loads(Path(__file__).with_name("added.toml").read_text("utf-8"))
+GLOSSES = {word: gloss.split() for gloss, words in _added["glosses"].items() for word in words.split()}
+ADDED = frozenset([*_added["words"].split(), *GLOSSES])
+ADDED_TERMS = ["_".join(term.split()) for term in re.split(r"[,\n]", _added["terms"].strip())]
 BY_EAR = str.maketrans("czk", "sss", "aeiouyh")
 
 
-def dictionary_words(scowl: Path) -> set[str]:
+def dictionary_words(scowl: Path, kind: str = "*") -> set[str]:
     """SCOWL's words, names and abbreviations in every national spelling, without its doubtful variants."""
-    lists = [path for path in scowl.iterdir() if int(path.suffix[1:]) <= SCOWL_SIZE]
+    lists = [path for path in scowl.glob(f"*-{kind}.*") if int(path.suffix[1:]) <= SCOWL_SIZE]
     lists = [path for path in lists if "variant_3" not in path.name]
     return {word for path in lists for word in path.read_text("utf-8").lower().split()}
 
 
-def choose_words(
-    wikipedia: Mapping[str, int], listed: set[str], tokenize: Callable[[str], list[str]], size: int
-) -> dict[str, int]:
-    """`size` words with their counts, the most frequent first."""
-    everyday, total = wordfreq.get_frequency_dict("en"), sum(wikipedia.values())
-    everyday = dict.fromkeys(ADDED.split(), 1e-6) | everyday
-    listed, shares = listed | set(ADDED.split()), {}
+def word_shares(wikipedia: Mapping[str, int]) -> dict[str, float]:
+    """Each word's share of English text, for all that could be stored."""
+    everyday, total, shares = _everyday(), sum(wikipedia.values()), {}
     for word in sorted(everyday.keys() | wikipedia.keys()):
         edited = wikipedia.get(word, 0) / total
         # wordfreq writes every digit of a longer number as 0, so only Wikipedia can count those.
-        numeric = sum(map(str.isdigit, word)) > 1 and word not in listed
+        numeric = sum(map(str.isdigit, word)) > 1 and word not in ADDED
         common = edited if numeric else everyday.get(word, 0)
         share = EVERYDAY_WEIGHT * common + (1 - EVERYDAY_WEIGHT) * edited
-        if share > 1e-8 and _is_wanted(word, share) and tokenize(word) == [word]:
+        if share > LEAST_SHARE and _is_wanted(word, share) and tokenize(word) == [word]:
             shares[word] = share
+    return shares
+
+
+def choose_words(
+    shares: Mapping[str, float], wikipedia: Mapping[str, int], listed: set[str], size: int
+) -> list[str]:
+    """`size` of these words, without misspellings, the most useful first."""
+    everyday, total, listed = _everyday(), sum(wikipedia.values()), listed | ADDED
 
     def worth(word: str) -> float:
-        return shares[word] * (LISTED_BONUS if word in listed else 1)
+        return (shares[word] + everyday.get(word, 0)) * (LISTED_BONUS if word in listed else 1)
 
     candidates = sorted(shares, key=worth, reverse=True)[: size * 3 // 2]
-    meant = defaultdict(list)
-    for word in candidates:
-        if word in listed:
-            for key in _deletions(word):
-                meant[key].append(word)
+    meant = _by_deletions(word for word in candidates if word in listed)
 
     def is_misspelled(word: str) -> bool:
         if word in listed or not word.replace("'", "").isalpha():
@@ -64,18 +81,97 @@ def choose_words(
             )
         return any(_is_misspelling(word, other, shares[word], shares[other]) for other in near)
 
-    words = [word for word in candidates if not is_misspelled(word)][:size]
-    return {word: round(shares[word] * TOKENS) for word in sorted(words, key=shares.get, reverse=True)}
+    return [word for word in candidates if not is_misspelled(word)][:size]
+
+
+def newcomers(
+    shares: Mapping[str, float], wikipedia: Mapping[str, int], old: set[str], debian: set[str]
+) -> list[str]:
+    """The words that people write and Wikipedia hardly has: new words, brands, surnames and mistakes."""
+    everyday = _everyday()
+    return [
+        word
+        for word in shares
+        if word not in old
+        and NEW_WORD.fullmatch(word)
+        and wikipedia.get(word, 0) <= MOST_NEW_USES
+        and everyday.get(word, 0) > (LEAST_SHARE if word in debian else LEAST_NEW_SHARE)
+    ]
+
+
+def software_words(debian: Mapping[str, int], shares: Mapping[str, float]) -> dict[str, float]:
+    """The words that Debian's descriptions often use and the other sources lack, each with a small share."""
+    often = (word for word, count in debian.items() if count >= LEAST_PACKAGED and word not in shares)
+    return {
+        word: LEAST_NEW_SHARE for word in often if NEW_WORD.fullmatch(word) and not word.startswith("lib")
+    }
+
+
+def evidenced(
+    doubtful: Sequence[str], words: Sequence[str], rows: Mapping[str, Floats]
+) -> dict[str, list[str]]:
+    """Each doubtful word's nearest `words`, unless it lies among lookalikes, where no source knew it."""
+    table, found = np.array([rows[word] for word in words]).T, {}
+    for block in blocks(len(doubtful), len(words), 1 << 24):
+        for word, cosines in zip(
+            doubtful[block], np.array([rows[w] for w in doubtful[block]]) @ table, strict=True
+        ):
+            nearest = [words[place] for place in top_k(cosines, NEAREST + 1) if words[place] != word][
+                :NEAREST
+            ]
+            if sum(_likeness(word, other) for other in nearest) < MOST_LOOKALIKES:
+                found[word] = nearest
+    return found
+
+
+def is_worth_storing(newcomer: str, share: float, nearest: Sequence[str], rows: Mapping[str, Floats]) -> bool:
+    """A misspelling lies beside the word that was meant. Of the rest, rare surnames are not worth a row."""
+    if any(OSA.distance(newcomer, other) <= 1 + (len(newcomer) > 6) for other in nearest):
+        return False
+    software = rows[newcomer] @ unit(sum(map(rows.get, SOFTWARE))) > SOFTWARE_COSINE
+    return software or share > COMMON_NEW_SHARE or rows[newcomer] @ rows[nearest[0]] > MEANING_COSINE
+
+
+def well_spelled(
+    new: Iterable[str], common: Iterable[str], shares: Mapping[str, float], rows: Mapping[str, Floats]
+) -> list[str]:
+    """A brand may be spelled like a mistake, as "lyft" is, but it has a meaning of its own."""
+    meant = _by_deletions(common)
+
+    def is_mistake(word: str, other: str) -> bool:
+        slip = shares[other] > OFTEN_TYPED and set(word) == set(other) - {"'"}
+        alike = slip or rows[word] @ rows[other] > MISTAKE_COSINE
+        return alike and _is_misspelling(word, other, shares[word], shares[other])
+
+    near = {word: {other for key in _deletions(word) for other in meant.get(key, ())} for word in new}
+    return [word for word in near if not any(is_mistake(word, other) for other in near[word])]
+
+
+def _likeness(word: str, other: str) -> float:
+    """Whether two words only look alike. Short ones often do by chance, so a faint likeness counts less."""
+    if min(len(word), len(other)) > SHORT and (word in other or other in word):
+        return 0
+    if JaroWinkler.similarity(word, other) >= ALIKE:
+        return 1
+    return FAINT_LIKENESS * (len(word) <= SHORT and OSA.distance(word, other) <= min(2, len(word) - 1))
+
+
+@functools.cache
+def _everyday() -> dict[str, float]:
+    shares = wordfreq.get_frequency_dict("en")
+    return shares | {word: max(shares.get(word, 0), ADDED_SHARE) for word in ADDED}
 
 
 def _is_wanted(word: str, share: float) -> bool:
-    """Rare possessives and numbers are left to the estimates, which do as well."""
+    """Possessives and rare numbers are left to the estimates, which do as well."""
     if "_" in word:
         return False
     if word.endswith("'s"):
-        return share > COMMON_POSSESSIVE
+        return bool(CONTRACTION.fullmatch(word))
+    if NOISE.search(word):
+        return share > 2e-6
     if any(map(str.isdigit, word)):
-        return share > 4e-7
+        return share > 3e-7
     return max(word) < "\u0250" or share > 1e-6 or not word.isalpha()
 
 
@@ -97,6 +193,14 @@ def _is_misspelling(word: str, other: str, share: float, other_share: float) -> 
 def _consonants(word: str) -> list[str]:
     """What stays the same when a word is spelled by ear."""
     return [letter for letter, _ in groupby(word.translate(BY_EAR))]
+
+
+def _by_deletions(words: Iterable[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for word in words:
+        for key in _deletions(word):
+            found[key].append(word)
+    return found
 
 
 def _deletions(word: str) -> Iterator[str]:
