@@ -34,7 +34,7 @@ MARK = "<!-- All below is written by benchmarks/run.py. -->"
 # The page's first table. Each line is a job, then its table and row, then the columns of firth and the peer.
 HEADLINES = [
     ("Sentence similarity (STS, Spearman), beside WordLlama", "builtin", 0, "firth", "WordLlama"),
-    ("Word similarity (MEN, Spearman), beside WordLlama", "builtin", 2, "firth", "WordLlama"),
+    ("Word similarity (MEN, Spearman), beside WordLlama", "builtin", 4, "firth", "WordLlama"),
     ("Search (mean nDCG@10), beside stemmed BM25", "search", -1, "firth, clean", "BM25, clean"),
     ("The same, with typos", "search", -1, "firth, typos", "BM25, typos"),
     ("Intents (accuracy), beside TF-IDF", "labels", 0, "firth", "TF-IDF"),

@@ -10,8 +10,14 @@ def nearest(model, word, k=5):
 
 
 def test_it_is_large_enough_and_small_enough(builtin):
-    assert len(builtin.space.words) >= 100_000
-    assert builtin.space.file.size <= 25_000_000
+    terms = sum("_" in word for word in builtin.space.words)
+    assert terms >= 20_000
+    assert len(builtin.space.words) - terms >= 100_000
+    assert builtin.space.file.size <= 49_000_000
+
+
+def test_it_spends_no_rows_on_possessives(builtin):
+    assert [word for word in ("john's", "people's", "company's") if word in builtin.space.words] == []
 
 
 def test_it_has_everyday_words(builtin):
@@ -19,7 +25,7 @@ def test_it_has_everyday_words(builtin):
 
 
 def test_it_leaves_misspellings_out(builtin):
-    mistakes = ["teh", "recieve", "definately", "seperate", "tommorow", "becuase", "freind", "dont"]
+    mistakes = ["teh", "recieve", "definately", "seperate", "tommorow", "becuase", "freind", "dont", "thier"]
     assert [word for word in mistakes if word in builtin.space.words] == []
 
 
@@ -31,11 +37,25 @@ def test_it_leaves_misspellings_out(builtin):
         ("refund", "reimbursement", "defund refurb"),
         ("sofa", "couch", "sofia soda"),
         ("coupon", "discount", "coup coups coupe"),
+        ("barista", "bartender", "bariatric barrister"),
+        ("hollande", "sarkozy", "holland hollander"),
+        ("kubernetes", "openshift", "kurds"),
+        ("transitory", "fleeting", "transitivity transit"),
     ],
 )
 def test_neighbours_share_meaning_not_letters(builtin, word, related, lookalikes):
     assert related in nearest(builtin, word, 15)
     assert not nearest(builtin, word) & set(lookalikes.split())
+
+
+@pytest.mark.parametrize(
+    ("term", "meant", "literal"),
+    [("hot dog", "sausage", "puppy"), ("Wall Street", "finance", "alleyway"), ("hat trick", "goal", "cap")],
+)
+def test_a_term_means_more_than_its_words(builtin, term, meant, literal):
+    assert builtin.similarity(term, meant) > builtin.similarity(term, literal)
+    in_text, near, far = builtin.encode([f"a {term}", meant, literal])
+    assert in_text @ near > in_text @ far
 
 
 def test_a_paraphrase_is_nearer_than_a_text_with_the_same_words(builtin):
@@ -46,4 +66,6 @@ def test_a_paraphrase_is_nearer_than_a_text_with_the_same_words(builtin):
 
 
 def test_an_estimate_names_no_word_that_only_begins_like_it(builtin):
-    assert all(word.startswith("guitar") for word in builtin.resolve("guitarless").based_on)
+    based_on = set(builtin.resolve("guitarless").based_on) - {"less"}  # Its own ending may count too.
+    assert "guitar" in based_on
+    assert all(word.startswith("guitar") for word in based_on)

@@ -42,7 +42,7 @@ def by_spelling(model, words, word):
 
 @pytest.mark.parametrize(
     "word",
-    ["congruity", "internee", "comportment", "froward", "charwoman", "antonymous", "unhandy", "salver"],
+    ["congruity", "internee", "perspicuity", "froward", "charwoman", "antonymous", "unhandy", "salver"],
 )
 def test_a_rare_word_is_not_taken_for_a_misspelling(builtin, word):
     assert word not in builtin
