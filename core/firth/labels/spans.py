@@ -69,6 +69,7 @@ class SpanFinder:
         odds, weights = read.counts * self.log_odds[known], self.weights[known]
         # Function words help to tell where a request ends, but are no evidence that there is one.
         scores, evidence = (np.bincount(rows, odds * weights**n, len(numbers)) for n in (0.5, 1))
+        evidence = np.minimum(evidence, HALFWAY_EVIDENCE * 2 / 3)  # One word of a signature is no request.
         penalties = np.array([0 if SENTENCE_END.search(chunk) else CUT_PENALTY for chunk in numbers])
         for chunks, own in zip(chunked, places, strict=True):
             cuts = np.concatenate([[0], penalties[own[:-1]], [0]])
