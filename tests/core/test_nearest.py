@@ -254,6 +254,19 @@ def test_recall_where_filters_take_the_best_rows_away(every_shape):
     assert np.reshape(found, (-1, 5, 10)).mean(axis=(0, 2)).min() >= 0.97
 
 
+@pytest.mark.parametrize("every_shape", ["clustered", "sparse", "uneven"], indirect=True)
+def test_recall_on_pages_of_one_result(every_shape):
+    model, units = every_shape
+    found = []
+    for row in some_rows(units, 100):
+        seen = [row]
+        for _ in range(7):
+            page = model.neighbors(str(row), 1, exclude=seen)
+            found.append(right(page, units, units[row], seen, 1))
+            seen = [*seen, int(page[0].word)]
+    assert np.reshape(found, (-1, 7)).mean(axis=0).min() >= 0.97
+
+
 def test_the_gap_of_a_released_index_serves_only_what_it_was_calibrated_for(built, tmp_path, monkeypatch):
     model, units = built("sparse")
     section = Section(model.space.file.section("codes").arrays, {"word_margins": {"gap": 0.01}})

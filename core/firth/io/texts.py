@@ -37,5 +37,5 @@ def read_texts(
         return Selection([None, None], ((line, ["", text.strip(PADDING)]) for line, text in lines))
     key = Column([id_field or "id"], "id_field", required=bool(id_field))
     title = [Column(["title"], required=False)] if titles else []
-    texts = [Column(names, "field", lists=lists) for names in [[name] for name in fields] or [default]]
-    return table.select(key, *([] if fields else title), *texts)
+    texts = [Column([name], "field", lists=lists) for name in fields]
+    return table.select(key, *(texts or [*title, Column(default, "field", lists=lists)]))

@@ -73,7 +73,8 @@ class Index:
         probed, probes = 0, FIRST_PROBES if margin < math.inf else self.cells
         if gap:
             margin, probes = -math.inf, max(FIRST_PROBES, int(np.sum(ordered > ordered[:4][-1] - gap)))
-        rows, bounds = order[:0], ordered[:0]
+        rows: Ints = order[:0]
+        bounds = ordered[:0]
         ceilings = np.full(self.cells, -2.0)  # For each cell, the most that a row outside `rows` may score.
         while len(cells := order[probed:probes]):
             # A query that needs many cells has many rows that score alike.

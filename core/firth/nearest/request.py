@@ -30,4 +30,5 @@ class Search:
     min_score: float | None = None
     min_count: int | None = None
     excluded: Collection[str] = ()
+    skipped: int = 0  # How many of those the caller listed, beyond the asked words.
     excluded_in_any_case: Container[str] = ()

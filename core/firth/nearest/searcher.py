@@ -170,5 +170,8 @@ class Searcher:
 
 
 def _wanted(search: Search) -> int:
-    """A caller who excludes the results so far leaves their misses on top, so that search goes deeper."""
-    return search.k + max(len(search.excluded), 4 * len(search.excluded) - 18) + SPARE
+    """A caller who excludes the results so far leaves their misses on top, so that search goes deeper.
+
+    The extra depth holds the recall on spaCy's en_core_web_lg, for pages of one result or more.
+    """
+    return search.k + len(search.excluded) + SPARE + (3 * search.skipped + 20) * (search.skipped > 1)

@@ -71,7 +71,7 @@ class Composition:
         if PIECES in space.file and (pieces := space.part(Pieces).of(key)).any():
             offset += PIECES_WEIGHT * unit(unit(pieces) - fitted.centre)
         # An estimate nearer the centre would have a higher cosine with the truth, but all would look alike.
-        radius = math.sqrt(max(0, 1 - fitted.centre @ fitted.centre))
+        radius = math.sqrt(max(0.0, 1 - float(fitted.centre @ fitted.centre)))
         self.direction = unit(fitted.centre * offset.any() + radius * unit(offset))  # Zeros without evidence.
 
     def confidence(self) -> float:

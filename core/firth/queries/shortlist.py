@@ -40,6 +40,7 @@ def shortlist(
     search.excluded = words = asked.words(parts=chosen is None)
     if exclude:
         search.excluded = words.union(map(space.words.__getitem__, look_up(space, exclude).rows.tolist()))
+        search.skipped = len(search.excluded) - len(words)
     # Of rows that tie the first is found, but unless they are ranked, a later one may be a commoner spelling.
     k, spare = search.k, not (space.frequency.by_frequency or space.items)
     if not space.items:
