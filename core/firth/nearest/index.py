@@ -26,6 +26,9 @@ RANK_PENALTY = 0.08  # A cell's score counts for so much less with each factor o
 SEED_PROBES, FIRST_PROBES, GROWTH = 6, 24, 6  # A round has a fixed cost, but a long one may be wasted.
 POOL, FIRST_SCORED = 8, 3  # For each row that is wanted, so many estimates are kept, and scored at once.
 DEVIATIONS = 2.0  # Estimates are raised by this many standard deviations of the worst code in their cell.
+# A raw vector, such as a word less its neighbour, may have its best row alone in a cell that promises little.
+# A margin so many times as wide holds the recall of that row too, on those models and the built-in one.
+RAW_MARGIN = 1.3
 ROUNDING_ERROR = 0.01  # Rounding the query and FAISS's tables adds as much as a code this far off.
 
 
@@ -58,7 +61,9 @@ class Index:
         cells = (-centres).argsort()[:SEED_PROBES]
         return self._estimate(rotated, cells, centres, 1, None)[0]
 
-    def candidates(self, query: Floats, k: int, allowed: Array | None = None, gap: float = 0) -> Ints | None:
+    def candidates(
+        self, query: Floats, k: int, allowed: Array | None = None, gap: float = 0, raw: bool = False
+    ) -> Ints | None:
         """The best `k` rows or more for a unit query, best first, or None where a scan is needed or cheaper.
 
         `allowed` is a bitmap of rows. A `gap` takes the cells within it of the best, and needs no margin.
@@ -70,6 +75,7 @@ class Index:
         cell_scores, offsets = centres + self._reach, centres + self._raise
         ordered = cell_scores.take(order := (-cell_scores).argsort())
         margin = next((margin for margin, floor in self.steps if ordered.item(0) >= floor), math.inf)
+        margin *= RAW_MARGIN if raw else 1
         probed, probes = 0, FIRST_PROBES if margin < math.inf else self.cells
         if gap:
             margin, probes = -math.inf, max(FIRST_PROBES, int(np.sum(ordered > ordered[:4][-1] - gap)))

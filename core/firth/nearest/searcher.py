@@ -135,7 +135,7 @@ class Searcher:
         if search.query.ndim > 1:
             return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
         gap = released.calibrated_gap(self._space, search, wanted) if within is None else 0
-        return self._index.candidates(search.query, wanted, bitmap, gap)
+        return self._index.candidates(search.query, wanted, bitmap, gap, search.raw)
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
         """The best of `rows` that pass the filters, and whether more rows could add nothing."""
