@@ -128,7 +128,7 @@ def test_whole_words_of_xlm_roberta():
     from huggingface_hub import hf_hub_download
 
     words = whole_words(Tokenizer.from_file(hf_hub_download("FacebookAI/xlm-roberta-base", "tokenizer.json")))
-    expected = "house und été собака σπίτι بيت पानी 中国 水 東京 ありがとう 한국 บ้าน"
+    expected = "house und été вода σπίτι بيت पानी 中国 水 東京 ありがとう 한국 บ้าน"
     assert set(expected.split()) <= set(words)
 
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,13 +89,20 @@ def test_from_the_shell(make_model, shell, tmp_path):
 
 
 @pytest.mark.system
-def test_wordnet_gains_on_simlex(builtin, fitted):
+def test_wordnet_gains_on_simlex(builtin, make_model, fitted):
+    """The built-in model has already learnt from WordNet, so WordLlama's vectors show the whole gain."""
+    import wordllama
+
+    words = list(builtin)[:40_000]
+    peer = wordllama.WordLlama.load(cache_dir=Path(wordllama.__file__).parent, disable_download=True)
+    unaware = make_model(words, peer.embed(words), index="none")
     with open(datapath("simlex999.txt")) as file:  # noqa: PTH123
         rows = [line.split() for line in file if not line.startswith("#")]
-    rows = [(a, b, float(rating)) for a, b, rating in rows if a in builtin and b in builtin]
-    before, after = (
-        spearmanr([model.similarity(a, b) for a, b, _ in rows], [row[2] for row in rows]).statistic
-        for model in (builtin, fitted(builtin, INSTALLED))
-    )
+    rows = [(a, b, float(rating)) for a, b, rating in rows if a in unaware and b in unaware]
+
+    def simlex(model):
+        return spearmanr([model.similarity(a, b) for a, b, _ in rows], [row[2] for row in rows]).statistic
+
     assert len(rows) > 900
-    assert after - before >= 0.05
+    assert simlex(fitted(unaware, INSTALLED)) - simlex(unaware) >= 0.05
+    assert simlex(fitted(builtin, INSTALLED)) > simlex(builtin)
