@@ -120,9 +120,10 @@ def _write_parquet(file: IO[bytes], schema: Schema, batches: Iterable[Batch]) ->
     def columns(batch: Batch) -> Iterator[Any]:
         for (name, kind), field in zip(schema.items(), fields, strict=True):
             if kind is np.ndarray:
-                offsets = np.arange(len(batch[name]) + 1, dtype=np.int32) * batch[name].shape[1]
-                failed = pa.array(batch["error"], pa.string()).is_valid()
-                yield pa.ListArray.from_arrays(offsets, batch[name].reshape(-1), mask=failed)
+                failed = np.array(list(map(bool, batch["error"])))
+                kept = batch[name][~failed] if failed.any() else batch[name]
+                offsets = np.append(0, (~failed).cumsum() * kept.shape[1]).astype(np.int32)
+                yield pa.ListArray.from_arrays(offsets, kept.reshape(-1), mask=pa.array(failed))
             else:
                 yield pa.array(_as_text(batch, name, kind), field.type)
 

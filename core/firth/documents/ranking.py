@@ -109,7 +109,7 @@ class Hybrid:
                 signals[3] = np.maximum(signals[3], _cosines(self._openings, self._axes @ vector, rows))
             found |= signals[3] * known**0.5 >= self._least_cosine
             # A document gains for resembling the best few, as in Rocchio's blind feedback.
-            top = top_k(scores := weights @ signals * found, FEEDBACK_DOCUMENTS)
+            top = top_k(scores := (weights[:, None] * signals).sum(axis=0) * found, FEEDBACK_DOCUMENTS)
             direction = unit(scores[top].clip(0) ** 3 @ (self._vectors.unit(rows[top]) - self._mean))
             signals[4] = (_cosines(self._vectors, direction, rows) - direction @ self._mean).clip(0, 1)
             signals[4] *= min(1, scores[top[0]] / GOOD_MATCH)  # To resemble a poor match says little.

@@ -62,7 +62,8 @@ def draw_samples(vectors: Vectors, usable: Ints, random: np.random.Generator) ->
     drawn["blends"] = words + 0.85 * shared, first[:, :0]
     drawn["related_analogies"] = drawn["offsets"][0] + vectors.unit(third[:, 0]), np.c_[first, third]
     # Along the principal axes, the rows of a cell differ most.
-    axes = np.linalg.svd(words, full_matrices=False)[2][np.arange(QUERIES) // 3 % vectors.dim]
+    with one_blas_thread():
+        axes = np.linalg.svd(words, full_matrices=False)[2][np.arange(QUERIES) // 3 % vectors.dim]
     drawn["principal_axes"] = axes * random.choice([-5, 5], (QUERIES, 1)) + noise, first[:, :0]
 
     def solve(kind: str) -> tuple[str, Sample]:
@@ -90,7 +91,8 @@ def floor_of(scores: Array, recalls: Array, groups: Ints, recall: float = RECALL
 def index_steps(index: Index, samples: Collection[Sample]) -> Steps:
     """The margin that a search needs, for each third of the queries by their best cell's score."""
     queries, _, answers, truth = zip(*samples, strict=True)
-    cell_scores, scores = index.cell_scores(np.concatenate(queries)), np.concatenate(truth)
+    with one_blas_thread():  # More threads change a product's last digits, and with them the file's version.
+        cell_scores, scores = index.cell_scores(np.concatenate(queries)), np.concatenate(truth)
     bars = cell_scores - index.penalties[(-cell_scores).argsort().argsort()]
     bars = np.take_along_axis(bars, index.assignments[np.concatenate(answers)], 1)
     best, kinds, steps = cell_scores.max(axis=1), np.arange(len(scores)) // QUERIES, Steps()
