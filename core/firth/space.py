@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from firth.errors import InputError
+from firth.runtime.once import once
 from firth.storage.layout import has_layout
 from firth.storage.reader import ModelFile
 from firth.storage.vectors import Vectors
@@ -48,7 +49,7 @@ class Space:
     def part(self, kind: Callable[["Space"], T]) -> T:
         """`kind(self)`, made at its first use and then kept, so that opening stays free."""
         found: T | None = self._parts.get(kind)
-        return self._parts.setdefault(kind, kind(self)) if found is None else found
+        return once(self._parts, kind, kind, self) if found is None else found
 
     def has_loaded(self, kind: Callable[["Space"], object]) -> bool:
         return kind in self._parts

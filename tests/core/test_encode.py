@@ -197,7 +197,7 @@ def test_threads_and_a_full_cache_change_nothing(builtin, news, monkeypatch):
     with thread_limit(2):
         assert np.array_equal(model.encode(iter(news)), expected)
     model.encode(" ".join(map(str, range(10**6, 10**6 + 2000))))
-    assert model.space.part(TextEncoder)._cache is None
+    assert "_cache" not in vars(model.space.part(TextEncoder))
 
 
 def test_work_that_was_stopped_is_not_left_to_the_next_caller(monkeypatch):

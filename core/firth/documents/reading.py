@@ -8,7 +8,6 @@ stands for its correction. A word that still has nothing stands for the words th
 import itertools
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from firth.nearest.exact import nearest
 from firth.numerics.arrays import Ints, top_k
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
+from firth.runtime.once import once_property
 from firth.space import Space
 from firth.spelling.dictionary import is_listed
 from firth.spelling.speller import model_speller
@@ -153,7 +153,7 @@ class QueryReader:
         near = ((model.words[other], cosine) for other, cosine in zip(rows, cosines.tolist(), strict=True))
         return [self._alternative(other, LOOSE * cosine) for other, cosine in near if cosine >= LEAST_COSINE]
 
-    @cached_property
+    @once_property
     def _model_rows(self) -> Ints:
         """The model's rows for the vocabulary's most frequent words."""
         own = self.vocabulary

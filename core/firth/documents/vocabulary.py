@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from operator import ne
 
 import numpy as np
@@ -13,6 +12,7 @@ from firth.documents.analysis import END, unaccented, variant_keys
 from firth.errors import ModelFileError, quoted
 from firth.numerics.arrays import Array, Ints
 from firth.runtime import budget
+from firth.runtime.once import once_property
 from firth.spelling.speller import Speller
 from firth.storage.layout import Section
 from firth.storage.words import Words, pack_words
@@ -83,7 +83,7 @@ class StemmedVocabulary:
         self.language: str = sections[VOCABULARY].settings["language"]
         self._stems, self._variant_keys = Words(sections[STEMS].arrays), Words(self._variants)
 
-    @cached_property
+    @once_property
     def speller(self) -> Speller:
         return Speller(self.words, self.counts)
 

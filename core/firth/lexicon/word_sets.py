@@ -16,6 +16,7 @@ from firth.numerics.arrays import Floats, Ints, blocks
 from firth.oov.multiword import stored_parts, weights_in_text
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
+from firth.runtime.once import once
 from firth.space import Space
 from firth.tokenization.normal_forms import loose_key
 
@@ -63,7 +64,7 @@ class WordSet:
 
     def part(self, space: Space, make: Callable[[Space, "WordSet"], T]) -> T:
         """What is made from a named set is kept for as long as the set's file stays as it is."""
-        found: T = self._parts.get(make) or self._parts.setdefault(make, make(space, self))
+        found: T = self._parts.get(make) or once(self._parts, make, make, space, self)
         return found
 
 

@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from firth.numerics.arrays import Array, Floats, Ints, blocks
 from firth.runtime import budget
+from firth.runtime.once import once_property
 from firth.space import Space
 from firth.storage.layout import Section, has_layout
 
@@ -54,7 +55,7 @@ class Graph:
         rows, least = self._kernel(query, np.array(seeds, np.int64), near, max(k, FEWEST), *step)
         return rows if least > step[1] else None
 
-    @cached_property
+    @once_property
     def _kernel(self) -> Any:
         budget.block()
         from firth.nearest.kernels import stored_rows, walk

@@ -6,7 +6,6 @@ walk. The scan comes last. Every score that is given comes from the stored vecto
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from firth.nearest.cosmul import cosmul, cosmul_candidates
 from firth.nearest.request import LEAST_COSINE, LEAST_RAW_COSINE, SPARE, Hit, Search
 from firth.numerics.arrays import Ints
 from firth.runtime import budget
+from firth.runtime.once import once_property
 from firth.space import Space
 
 SECTIONS = (index.SECTION, graph.SECTION, *released.SECTIONS)
@@ -43,7 +43,7 @@ class Searcher:
         elif released.LISTS in space.file:
             self._graph = graph.Graph(space, released.graph_section(space))
 
-    @cached_property
+    @once_property
     def _index(self) -> index.Index | None:
         file = self._space.file
         names = (name for name in (index.SECTION, released.INDEX) if name in file)

@@ -8,7 +8,7 @@ import numpy as np
 from firth.numerics.arrays import Array, Ints
 from firth.spelling import kernels
 from firth.spelling.dictionary import are_listed
-from firth.spelling.kernels import CHECK_BITS, ORDER, ROOM, ROW_BITS, ErrorModel, Index, Ranking
+from firth.spelling.kernels import CHECK_BITS, ROOM, ROW_BITS, ErrorModel, Index, Ranking
 from firth.spelling.letters import RANDOM_LETTER, SOUNDS, Packed
 from firth.spelling.weights import Features, edit_costs, score, weights_of
 
@@ -34,7 +34,7 @@ class SpellingIndex:
         sketch_weights = (weights_of(model, SKETCH_FEATURES) for model in ("rough", "exact"))
         self._errors = ErrorModel(SOUNDS, edit_costs(), *sketch_weights)
         # One model of letters learns from all the words, and one from those outside the dictionary.
-        self._words, self._names = np.zeros((2, 2 << 5 * ORDER), np.uint32)
+        self._words, self._names = np.zeros((2, kernels.LETTER_COUNTS), np.uint32)
         _letter_model(words, self._words, True)
         _letter_model(Packed(list(itertools.compress(keys, ~listed))), self._names, True)
         # One more column stands for the row -1, which is no word.

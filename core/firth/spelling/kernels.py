@@ -21,6 +21,7 @@ COST_UNIT = 1 / 20  # Costs are whole numbers of this many nats.
 ROOM = 2 * LONGEST_WORD + 2  # A character may be two code units.
 SHORTEST_PART = 3
 ORDER, SMOOTHING = 4, 10.0  # The letter model's n, and the occurrences for which the shorter n-gram counts.
+LETTER_COUNTS = 32 + ORDER + 1 << 5 * ORDER - 5  # The size of its table.
 UNEXPLAINED_LETTER = 4.0  # The cost, in nats, of a letter that belongs to neither part of a compound.
 WHOLE, UNDOUBLED, HEARD = range(3)  # The forms of a word that are hashed.
 REPLACE, OMIT, ADD, SWAP = range(4)
@@ -259,9 +260,9 @@ def letter_model(letters: Array, counts: Array, learning: bool, out: Array) -> N
         history = (history << 5 | ((letters[at] >> 5) % 31 + 1 if letters[at] else 0)) & (1 << 5 * ORDER) - 1
         share = 1 / 32
         for n in range(1, ORDER + 1):
-            # A leading one keeps the lengths apart, and another sets contexts apart from n-grams.
-            gram = history & (1 << 5 * n) - 1 | 1 << 5 * n
-            context = gram >> 5 | 1 << 5 * ORDER - 1
+            # A leading one keeps the contexts' lengths apart. The n-grams follow them, the longest last.
+            last = history & (1 << 5 * n) - 1
+            context, gram = (last | 1 << 5 * n) >> 5, last + (n + 1 << 5 * ORDER - 5)
             if learning:
                 counts[gram] += 1
                 counts[context] += 1

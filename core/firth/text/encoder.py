@@ -12,6 +12,7 @@ from firth.io.containers import batches
 from firth.numerics.arrays import Floats
 from firth.oov.resolver import Resolver
 from firth.runtime import budget
+from firth.runtime.once import once_property
 from firth.runtime.threads import allowed_threads, in_parallel, usable_cores
 from firth.space import Space, UnknownPolicy
 from firth.text.bags import Bags, EncodedText
@@ -42,19 +43,18 @@ class TextEncoder:
                 "This model holds items, not words, so it cannot read a text. Use a model of words."
             )
         self.space = space
-        self._cache: ChunkCache | None = None
 
     def encode(self, texts: Iterable[str], unknown: UnknownPolicy | None = None) -> Floats:
         """A row at length 1 for each text, or zeros for a blank one. One string gives one vector."""
-        cache, strict = self._cache or self._new_cache(), (unknown or self.space.unknown) == "error"
+        strict = (unknown or self.space.unknown) == "error"
         try:
             if not isinstance(texts, str):
-                return self._in_waves(texts, cache, strict)
-            return self.read_batch([texts], "error").vectors()[0] if strict else cache.vector(texts)
+                return self._in_waves(texts, strict)
+            return self.read_batch([texts], "error").vectors()[0] if strict else self._cache.vector(texts)
         finally:
             self._limit_cache()
 
-    def _in_waves(self, texts: Iterable[str], cache: "ChunkCache", strict: bool) -> Floats:
+    def _in_waves(self, texts: Iterable[str], strict: bool) -> Floats:
         """Threads share out a wave of batches. The answer grows in place between waves, if it has to."""
 
         def fill(job: tuple[list[str], Floats]) -> None:
@@ -70,8 +70,8 @@ class TextEncoder:
             ends = list(itertools.accumulate(map(len, wave), initial=done))
             if (done := ends[-1]) > len(out):
                 out.resize((done, self.dim), refcheck=False)
-            if cache.terms.bytes > MOST_BYTES + out.nbytes // 4:  # A large job keeps a cache in proportion.
-                cache = self._new_cache()
+            self._limit_cache(out.nbytes // 4)  # A large job keeps a cache in proportion.
+            cache = self._cache
             jobs = zip(wave, (out[a:b].ravel() for a, b in itertools.pairwise(ends)), strict=True)
             list(in_parallel(fill, jobs, min(threads, usable_cores())) if len(wave) > 1 else map(fill, jobs))
         return out[:done]
@@ -90,7 +90,7 @@ class TextEncoder:
     def read_batch(self, texts: Sequence[str], unknown: UnknownPolicy | None, blank_too: bool = True) -> Bags:
         """Where unknown words are refused, so by default is a text with no words."""
         try:
-            bags = Bags(texts, self._cache or self._new_cache())
+            bags = Bags(texts, self._cache)
         finally:
             self._limit_cache()
         if (unknown or self.space.unknown) == "error" and (bags.coverage < 1).any():
@@ -101,7 +101,7 @@ class TextEncoder:
         return bags
 
     def look_up(self, terms: Sequence[str]) -> Terms:
-        table = (self._cache or self._new_cache()).terms
+        table = self._cache.terms
         return table.describe(table.numbers(terms))
 
     @property
@@ -109,16 +109,16 @@ class TextEncoder:
         """The weight of the rarest term."""
         return self.space.part(reader_of).weighting.rarest
 
-    def _new_cache(self) -> "ChunkCache":
+    @once_property
+    def _cache(self) -> "ChunkCache":
         budget.block()
         from firth.text.cache import ChunkCache
 
-        cache = self._cache = ChunkCache(self.space, self._axes)
-        return cache
+        return ChunkCache(self.space, self._axes)
 
-    def _limit_cache(self) -> None:
-        if (cache := self._cache) and cache.terms.bytes > MOST_BYTES:
-            self._cache = None
+    def _limit_cache(self, more: int = 0) -> None:
+        if (cache := vars(self).get("_cache")) and cache.terms.bytes > MOST_BYTES + more:
+            vars(self).pop("_cache", None)
 
     def warm(self) -> None:
         """Do now the loading that the first unknown word would have to."""
