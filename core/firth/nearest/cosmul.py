@@ -1,9 +1,11 @@
 """3CosMul (Levy and Goldberg 2014), and how an index of inner products can answer it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from firth.nearest.index import Index
-from firth.numerics.arrays import Array, Floats, Ints, top_k, unit
+from firth.numerics.arrays import Floats, Ints, top_k, unit
 from firth.storage.vectors import Vectors
 
 USUAL = np.array([1.15, 1.4, 1.4], np.float32)  # A usual answer's cosines with a, b and c, plus one.
@@ -18,24 +20,22 @@ def cosmul(cosines: Floats) -> Floats:
 
 
 def cosmul_candidates(
-    index: Index, vectors: Vectors, terms: Floats, k: int, allowed: Array | None
+    nearest: Callable[[Floats, int], Ints | None], index: Index, vectors: Vectors, terms: Floats, k: int
 ) -> Ints | None:
     """Rows that hold the best `k` for the unit vectors a, b and c, or None where a scan is needed.
 
-    The index ranks rows by the tangent of the score's logarithm. That bounds the terms of b and c,
-    and a's gets an allowance. The list is long enough once its last row's bound is under the k-th score.
+    `nearest` ranks rows by the tangent of the score's logarithm. Its list is long enough once the last row
+    would miss the k-th score, even if it outdid the tangent as much as any listed row does.
     """
-    # `lowest` is a cautious guess at the lowest cosine of any row with a.
-    linear, lowest = unit(GRADIENT @ terms), -index.cell_scores(-terms[0]).max()
-    if not linear.any() or lowest < LOWEST_COSINE:
+    linear = unit(GRADIENT @ terms)
+    # This is a cautious guess at the lowest cosine of any row with a.
+    if not linear.any() or -index.cell_scores(-terms[0]).max() < LOWEST_COSINE:
         return None
-    ratio = (1 + min(lowest, 0) / 2) / USUAL[0]
-    allowance, k, count = ratio - 1 - np.log(ratio), max(k, 10), 5 * k + 100
-    while (rows := index.candidates(linear, count, allowed)) is not None:
-        cosines = vectors.scores(terms, rows)
-        bound = cosmul(USUAL - 1) * np.exp(GRADIENT @ (cosines[:, -1] + 1 - USUAL) + allowance)
-        scores = cosmul(cosines)
-        if bound <= scores[best := top_k(scores, k)][-1]:
+    count = 4 * (k := max(k, 10))
+    while (rows := nearest(linear, count)) is not None:
+        scores = cosmul(cosines := vectors.scores(terms, rows))
+        tangent = cosmul(USUAL - 1) * np.exp(GRADIENT @ (cosines + 1 - USUAL[:, None]))
+        if tangent[-1] * (scores / tangent).max(initial=1) <= scores[best := top_k(scores, k)][-1]:
             return rows[best]
         count *= 3
     return None

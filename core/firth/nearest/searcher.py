@@ -6,6 +6,7 @@ walk. The scan comes last. Every score that is given comes from the stored vecto
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from firth.nearest import exact, graph, index, released
 from firth.nearest.cosmul import cosmul, cosmul_candidates
 from firth.nearest.request import LEAST_COSINE, LEAST_RAW_COSINE, SPARE, Hit, Search
-from firth.numerics.arrays import Ints
+from firth.numerics.arrays import Floats, Ints
 from firth.runtime import budget
 from firth.runtime.once import once_property
 from firth.space import Space
@@ -123,19 +124,24 @@ class Searcher:
         return np.flatnonzero(often) if within is None else within[often[within]]
 
     def _from_index(self, search: Search, wanted: int, within: Ints | None) -> Ints | None:
-        if self._index is None:
+        if (finder := self._index) is None:
             return None
         vectors, bitmap = self._space.vectors, None
         if within is not None:
-            if exact.gather_work(vectors, len(within)) < self._index.work:
+            if exact.gather_work(vectors, len(within)) < finder.work:
                 return None
             allowed = np.zeros(len(vectors), bool)
             allowed[within] = True
             bitmap = np.packbits(allowed, bitorder="little")
+
+        def nearest(query: Floats, count: int) -> Ints | None:
+            walked = self._walked(replace(search, query=query), count)
+            return finder.candidates(query, count, bitmap) if walked is None else walked
+
         if search.query.ndim > 1:
-            return cosmul_candidates(self._index, vectors, search.query, wanted, bitmap)
+            return cosmul_candidates(nearest, finder, vectors, search.query, wanted)
         gap = released.calibrated_gap(self._space, search, wanted) if within is None else 0
-        return self._index.candidates(search.query, wanted, bitmap, gap, search.raw)
+        return finder.candidates(search.query, wanted, bitmap, gap, search.raw)
 
     def _choose(self, search: Search, rows: Ints) -> tuple[list[Hit], bool]:
         """The best of `rows` that pass the filters, and whether more rows could add nothing."""
