@@ -223,8 +223,9 @@ def measure(name):
     gensim.fill_norms()
     rows, method = beside_peers(model, gensim), f"{title}, {len(gensim):,} words × {model.dim}."
     if RESTRICTED:
-        method += " Every library is held to AVX2, except rabitqlib, which has no such setting."
-        return record(f"queries_{name}_avx2", f"Queries with AVX2 alone: {title}", method, rows)
+        method = "Every library is held to AVX2, except rabitqlib, which has no such setting."
+        rows = [{"Model": title} | row for row in rows]
+        return record(f"queries_with_avx2_{name}", "Queries with AVX2 alone", method, rows)
     rows += beside_gensim(model, gensim)
     if name != "skipgram":
         return record(f"queries_{name}", f"Queries in Python: {title}", method, rows)

@@ -31,33 +31,6 @@ SCRIPTS = [
 ]
 PAGE = HERE.parent / "docs/benchmarks.md"
 MARK = "<!-- All below is written by benchmarks/run.py. -->"
-# The page's first table. Each line is a job, then its table and row, then the columns of firth and the peer.
-HEADLINES = [
-    ("Sentence similarity (STS, Spearman), beside WordLlama", "builtin", 0, "firth", "WordLlama"),
-    ("Word similarity (MEN, Spearman), beside WordLlama", "builtin", 4, "firth", "WordLlama"),
-    ("Search (mean nDCG@10), beside stemmed BM25", "search", -1, "firth, clean", "BM25, clean"),
-    ("The same, with typos", "search", -1, "firth, typos", "BM25, typos"),
-    ("Intents (accuracy), beside TF-IDF", "labels", 0, "firth", "TF-IDF"),
-    (
-        "The next item (hit@10), beside co-occurrence",
-        "items",
-        0,
-        "recommend, whole basket",
-        "co-occurrence, last item",
-    ),
-    ("Neighbours of a frequent word, beside gensim", "queries", 0, "firth", "gensim"),
-    ("Neighbours of any word, beside rabitqlib", "queries", 1, "firth", "rabitqlib"),
-    ("An analogy, beside gensim", "queries", 2, "firth", "gensim"),
-    ("Skip-gram training, beside gensim", "training", 0, "firth, by default", "gensim"),
-]
-
-
-def headlines():
-    rows = []
-    for job, name, place, ours, theirs in HEADLINES:
-        row = json.loads((RESULTS / f"{name}.json").read_text())["rows"][place]
-        rows.append({"Job": job, "firth": row[ours], "The other": row[theirs]})
-    return {"title": "At a glance", "method": "Each line's method is with its table below.", "rows": rows}
 
 
 def tables():
@@ -65,7 +38,10 @@ def tables():
         owners = (n for n, script in enumerate(SCRIPTS) if path.stem.startswith(script.removesuffix("s")))
         return next(owners, len(SCRIPTS)), path.stem
 
-    return [json.loads(path.read_text()) for path in sorted(RESULTS.glob("*.json"), key=place)]
+    by_title = {}  # Results with one title make one table.
+    for table in (json.loads(path.read_text()) for path in sorted(RESULTS.glob("*.json"), key=place)):
+        by_title.setdefault(table["title"], table | {"rows": []})["rows"] += table["rows"]
+    return list(by_title.values())
 
 
 def markdown(table):
@@ -84,9 +60,7 @@ def main(names):
     found = tables()
     machines = "; ".join(sorted({table["machine"] for table in found}))
     head = f"{MARK}\n\nMeasured on: {machines}.\n"
-    PAGE.write_text(
-        PAGE.read_text().partition(MARK)[0] + "\n".join([head, *map(markdown, [headlines(), *found])])
-    )
+    PAGE.write_text(PAGE.read_text().partition(MARK)[0] + "\n".join([head, *map(markdown, found)]))
 
 
 if __name__ == "__main__":
