@@ -17,7 +17,7 @@ import firth
 import oov_data as data
 from firth.spelling import kernels, weights
 from firth.spelling.dictionary import are_listed
-from firth.spelling.index import SKETCH_FEATURES
+from firth.spelling.index import SKETCH_FEATURES, word_features
 from firth.spelling.kernels import ADD, COST_UNIT, OMIT, ROOM, SWAP
 from firth.spelling.letters import (
     DOUBLED,
@@ -199,7 +199,9 @@ def choices(vocabulary):
     own, rows = options == 0, rows[owners, options - 1].clip(0)
     sketches, cells = compare(index, weights.edit_costs(), terms.letters, terms.starts, owners, rows)
     named = {("exact", name): column * ~own for name, column in zip(SKETCH_FEATURES, sketches.T, strict=True)}
-    for name, column in speller.index.word_features.items():
+    for name, column in word_features(
+        index.log_shares, np.diff(index.starts) - 1, speller.index.listed
+    ).items():
         named["word", name] = column[rows] * ~own
     for at, column in enumerate(by_size(speller, [evidence[name] for name in OWN_WORD]).T):
         named[None, at] = column[owners] * own

@@ -21,15 +21,9 @@ class SpellingIndex:
     """`keys` are distinct, with the most frequent first. A row is a place among them."""
 
     def __init__(self, keys: Sequence[str], log_shares: Array) -> None:
-        words = Packed(keys)
-        # What a word's prior follows from. People type common words more often, but misspell them less.
-        self.word_features = {
-            "frequency": log_shares,
-            "commonness": (log_shares - np.log(3e-5)).clip(0),
-            "length": np.log(words.lengths),
-            "in the dictionary": (listed := are_listed(keys)),
-        }
-        scores = log_shares.astype(np.float32), score("word", self.word_features).astype(np.float32)
+        words, self.listed = Packed(keys), (listed := are_listed(keys))
+        priors = score("word", word_features(log_shares, words.lengths, listed))
+        scores = log_shares.astype(np.float32), priors.astype(np.float32)
         self.arrays = Index(words.letters, words.starts, *scores, *_hash_table(words))
         sketch_weights = (weights_of(model, SKETCH_FEATURES) for model in ("rough", "exact"))
         self._errors = ErrorModel(SOUNDS, edit_costs(), *sketch_weights)
@@ -81,6 +75,16 @@ class SpellingIndex:
         found = np.full((len(terms.keys), 3), -1)
         kernels.segment(self.arrays, terms.letters, terms.starts, found)
         return found
+
+
+def word_features(log_shares: Array, lengths: Ints, listed: Array) -> Features:
+    """What a word's prior follows from. People type common words more often, but misspell them less."""
+    return {
+        "frequency": log_shares,
+        "commonness": (log_shares - np.log(3e-5)).clip(0),
+        "length": np.log(lengths),
+        "in the dictionary": listed,
+    }
 
 
 def _hash_table(words: Packed) -> tuple[Array, Array, Array]:

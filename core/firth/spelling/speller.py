@@ -16,6 +16,7 @@ from firth.space import Space
 from firth.spelling.dictionary import are_listed, is_listed
 from firth.spelling.letters import RANDOM_LETTER, Packed, spelled_keys
 from firth.spelling.weights import score
+from firth.storage.mapping import release_freed_memory
 from firth.storage.words import Words
 from firth.tokenization.normal_forms import LONGEST_WORD, is_ideographic, key_of, plain
 
@@ -52,8 +53,10 @@ class Speller:
         # No word counts as far rarer than the last one of a natural vocabulary of this size.
         log_shares = np.log(shares[self.rows[:-1]].clip(0.1 * len(self.rows) ** -1.6))
         self.index, self.size = SpellingIndex(list(rows), log_shares), math.log(len(self.rows) / 50_000) / 5
-        listed = self.index.word_features["in the dictionary"][:1000]
+        listed = self.index.listed[:1000]
         self.is_english = "the" in itertools.islice(rows, 3) or bool(listed.sum() > 0.6 * len(listed))
+        del frequent, rows
+        release_freed_memory()
 
     def correct(self, terms: Sequence[str]) -> tuple[Ints, Array]:
         """The row of the word that each term is a misspelling of, or -1, and the probability of that."""

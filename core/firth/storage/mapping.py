@@ -20,6 +20,11 @@ _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 MAP_FAILED = ctypes.c_void_p(-1).value
 
 
+def release_freed_memory() -> None:
+    """glibc keeps the room of large temporary arrays until it is told. Other C libraries lack the call."""
+    getattr(_libc, "malloc_trim", int)(0)
+
+
 class Mapping:
     """`np.asarray(mapping)` gives the file's bytes. They are unmapped when the last array of them goes."""
 
