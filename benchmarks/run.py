@@ -40,7 +40,10 @@ def tables():
 
     by_title = {}  # Results with one title make one table.
     for table in (json.loads(path.read_text()) for path in sorted(RESULTS.glob("*.json"), key=place)):
-        by_title.setdefault(table["title"], table | {"rows": []})["rows"] += table["rows"]
+        merged = by_title.setdefault(table["title"], table | {"rows": []})
+        merged["rows"] += table["rows"]
+        if table["method"] not in merged["method"]:
+            merged["method"] += f" {table['method']}"
     return list(by_title.values())
 
 

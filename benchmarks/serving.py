@@ -122,6 +122,11 @@ def embeddings(words):
     record("serving-embeddings", "Text vectors over HTTP", method, rows)
 
 
+def record_operation(name, method, rows):
+    table = [{"What": what, "Measured": measured} for what, measured in rows.items()]
+    record(f"serving-{name}", "Starting, memory, swaps and workers", method, table)
+
+
 def workers(words):
     with (
         serving(large_model(), "--preload") as one,
@@ -131,16 +136,11 @@ def workers(words):
             time.sleep(0.1)
         analogies = partial(targets, words, "/analogy")
         runs = median_runs({"1": (one, analogies, 64), "2": (two, analogies, 64)})
-    rows = [
-        {
-            "Workers": name,
-            "Requests a second": f"{run['rate']:,.0f}",
-            "Times one": f"{run['rate'] / runs['1']['rate']:.2f}",
-        }
-        for name, run in runs.items()
-    ]
-    method = "/analogy on 64 connections. wrk shares the machine's cores with the workers."
-    record("serving-workers", "Two workers", method, rows)
+    alone, both = runs["1"]["rate"], runs["2"]["rate"]
+    rows = {"Requests a second, one worker and two": f"{alone:,.0f} and {both:,.0f} ({both / alone:.2f}×)"}
+    record_operation(
+        "workers", "Workers answer /analogy on 64 connections, and share the cores with wrk.", rows
+    )
 
 
 def overload(words):
@@ -257,12 +257,7 @@ def memory(words):
         f"{added / 1e6:.1f} MB ({added / size:.1%} of the file)"
     )
     method = f"A model file of {size / 1e6:.0f} MB. Private memory is RssAnon."
-    record(
-        "serving-memory",
-        "Starting, and memory",
-        method,
-        [{"What": k, "Measured": v} for k, v in rows.items()],
-    )
+    record_operation("memory", method, rows)
 
 
 def swaps(words):
@@ -295,8 +290,8 @@ def swaps(words):
         f"wrk keeps {CONNECTIONS} connections busy while three models take turns 100 times under one name "
         "(two small ones, and the large one 10 times): 80 by a rename, and 20 by copying over the live file."
     )
-    row = {"Requests": f"{run['requests']:,}", "Not 200": str(run["refused"]), "Lost": str(run["lost"])}
-    record("serving-swaps", "Swapping a model under load", method, [row])
+    counts = f"{run['refused']} and {run['lost']} of {run['requests']:,}"
+    record_operation("swaps", method, {"Requests refused and lost during the swaps": counts})
 
 
 if __name__ == "__main__":

@@ -31,15 +31,16 @@ SIZE, LACKING, MOST = (
 TABLES = {
     "misspellings": (
         "Misspellings",
-        "The first 50,000 words of skip-gram on Wikipedia, unless another is named. Only errors that the "
-        "weights were not fitted to are scored. An answer is right where the intended word is nearest to it, "
-        "and a refusal is a miss. The learners' list also corrects grammar. Times are medians.",
+        "The same models. Only errors that the weights were not fitted to are scored. An answer is right "
+        "where the intended word is nearest to it, and a refusal is a miss. The learners' list also corrects "
+        "grammar. Times are medians.",
     ),
     "hidden": (
         "Real words that a model lacks",
-        "The same models, asked for words among the next 100,000 of their source. An answer is related at a "
-        f"cosine of {data.RELATED} with the true vector, once the mean of those rarer words is taken from "
-        "both. Their own vectors are noisy. Spelling only scans all words.",
+        "The first 50,000 words of skip-gram on Wikipedia, unless another is named, asked for words among "
+        f"the next 100,000 of their source. An answer is related at a cosine of {data.RELATED} with the true "
+        "vector, once the mean of those rarer words is taken from both. Their own vectors are noisy. "
+        "Spelling only scans all words.",
     ),
     "hidden_confidence": (
         "Confidence",
