@@ -483,11 +483,13 @@ def test_typed_text_stays_across_tabs_and_models(kinds, visit, expect):
 
 
 @in_browser
-def test_the_page_stays_with_its_model_and_avoids_a_damaged_one(serve, tmp_path, visit, expect):
+def test_the_page_stays_with_its_model_and_avoids_a_damaged_one(serve, tmp_path, visit, expect, eventually):
     (folder := tmp_path / "models").mkdir()
     (folder / "a.firth").write_text("damaged")
     firth.write(folder / "m.firth", ["hot", "cold", "warm"], np.eye(3))
-    page = visit(serve(folder).url, "#neighbors?word=hot")
+    server = serve(folder)
+    eventually(lambda: server.log("model rejected"))  # For its first second, a file may be half written.
+    page = visit(server.url, "#neighbors?word=hot")
     assert page.url.endswith("word=hot&model=m")
     expect(page.locator("#models option")).to_have_text(["a (damaged)", "m"])
     firth.write(folder / "b.firth", ["hot", "x"], np.eye(2))
