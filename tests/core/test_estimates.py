@@ -156,7 +156,9 @@ def test_made_up_words_and_names_of_tools_are_refused(builtin):
         "grafana",
         "istio",
     ]
+    tools += ["airbyte", "tailscale", "vitest", "opentelemetry", "temporalio", "snyk", "turborepo"]
     guesses = [resolver.estimate(word, guessing=True) for word in tools if resolver.find(word) < 0]
+    assert sum(found.source != "spelling" for found in guesses) >= 5  # A stored name tests nothing.
     assert all(found.confidence < 0.8 for found in guesses if found.source != "spelling")
 
 
