@@ -143,17 +143,18 @@ def rows_of(
     with open_table(path) as table:
         (key, *_, last), rows = read_texts(table, fields, id_field, default=ASKED_COLUMNS, lists=items)
         rows = whole_ids(rows, 1, table.label) if items else rows
+        numbered = not key or _holds_integers(path, key)
         pairs: Iterator[tuple[Any, str]]
         if not last:
             array = output and output.suffix.lower() == ".npy"
             pairs = ((line, text) for line, (_, text) in rows if text or array)
         elif not key:
             pairs = ((line, row_text(cells[1:])) for line, cells in rows)
-        elif _holds_integers(path, key):
+        elif numbered:
             pairs = ((int(cells[0]) if cells[0] else None, row_text(cells[1:])) for _, cells in rows)
         else:
             pairs = ((cells[0], row_text(cells[1:])) for _, cells in rows)
-        yield Source({key or "id": int if not key or _holds_integers(path, key) else str}, pairs)
+        yield Source({key or "id": int if numbered else str}, pairs)
 
 
 def _holds_integers(path: Path, column: str) -> bool:

@@ -296,7 +296,7 @@ def test_a_walk_that_reaches_every_row_gives_numpys_best(make_model, precision, 
     edges = graph.pack_edges((np.arange(200)[:, None] + np.arange(32)) % 200, 9)
     query = stored.unit(7)
     best, least = kernels.walk(
-        *kernels.stored_rows(stored), edges, 9, 300, query, np.array([150]), -1.0, 15, 9.0, -2.0
+        stored.kernel_rows, stored.scales, edges, 9, 300, query, np.array([150]), -1.0, 15, 9.0, -2.0
     )
     scores = stored.unit(slice(None)) @ query
     assert best.tolist() == np.argsort(-scores)[:15].tolist()

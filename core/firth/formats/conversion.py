@@ -66,9 +66,9 @@ def convert(
     source, output = Path(source), Path(output)
     target = target_of(output, settings.to)
     if target != "firth":
-        settings.refuse(["precision", "index", "items"], f"{target} output")
+        settings.refuse(["index", "items", "precision"], f"on {target} output")
     if target in ("firth", "parquet"):
-        settings.refuse(["replace_with"], f"{target} output")
+        settings.refuse(["replace_with"], f"on {target} output")
     check_output(output, kind_of(target), settings.words, None if target == "firth" else source)
     try:
         with thread_limit(settings.threads):
@@ -113,7 +113,7 @@ def read_vectors(
     """The vectors wait in a nameless file in the folder `scratch`, which goes with the last reference."""
     settings = settings or ReadSettings()
     if is_static_model(path):
-        settings.refuse({*FORMAT_OPTIONS, "member"}, "a model's folder")
+        settings.refuse(sorted({*FORMAT_OPTIONS, "member"}), "on a model's folder")
         if folder := vocab_folder(path):
             return Imported(_first_rows(read_spacy(folder), settings.limit), "spaCy")
         return Imported(*read_static(path, precision or "float16", settings.limit))
@@ -123,12 +123,12 @@ def read_vectors(
         stream.label = label_of(path) if arrays else stream.label
         source = Source(path, stream, settings, scratch, items)
         if stream.peek().startswith(SIGNATURE, 8):
-            settings.refuse(FORMAT_OPTIONS, "a .firth file")
+            settings.refuse(sorted(FORMAT_OPTIONS), "on a .firth file")
             with source.on_disk() as unpacked:
                 space = Space(unpacked)
             return Imported(_first_rows(Contents.of(space), settings.limit), "firth", space=space)
         reader = NPZ if arrays else reader_for(source)
-        settings.refuse(FORMAT_OPTIONS.difference(reader.options), f"{stream.label} ({reader.name})")
+        settings.refuse(sorted(FORMAT_OPTIONS - {*reader.options}), f"on {stream.label} ({reader.name})")
         with (
             tempfile.TemporaryFile(dir=scratch) as spool,
             closing(reader.read(source)) as batches,

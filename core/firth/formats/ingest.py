@@ -1,7 +1,7 @@
 """Takes rows from any reader: checks them, and keeps their vectors on disk instead of in memory."""
 
 import logging
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,11 +51,6 @@ class ReadSettings(Settings):
         except LookupError:
             pass
         raise ValueError("Name an encoding that extends ASCII, such as latin-1 or cp1251")
-
-    def refuse(self, names: Iterable[str], what: str) -> None:
-        """Refuse any of these options that is set, since it would do nothing for `what`."""
-        if given := sorted(self.model_dump(exclude_defaults=True).keys() & names):
-            raise InputError(f"{option(given[0])} has no effect on {what}. Leave it out.")
 
 
 @dataclass

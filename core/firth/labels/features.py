@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, Ints, blocks, unit
+from firth.numerics.arrays import Array, Floats, Ints, blocks, owners, unit
 from firth.text.encoder import TextEncoder
 from firth.text.terms import Terms, signatures
 
@@ -38,11 +38,6 @@ class Features:
             stored = encoder.space.frequency.shares(np.maximum(found.rows, 0))
             self.frequencies[block] = np.where(found.rows >= 0, stored, UNKNOWN_SHARE)
             self.plausibility[block] = _plausibility(terms, found, self.frequencies[block])
-
-
-def owners(starts: Ints) -> Ints:
-    """The text of each entry."""
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
 def shares(starts: Ints, counts: Floats, weights: Floats) -> list[Floats]:

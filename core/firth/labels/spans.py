@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.labels.features import Features, owners
-from firth.numerics.arrays import Array, Floats, Ints, top_k
+from firth.labels.features import Features
+from firth.numerics.arrays import Array, Floats, Ints, owners, top_k
 from firth.runtime import budget
 from firth.storage.words import Words, pack_words
 from firth.text.encoder import TextEncoder

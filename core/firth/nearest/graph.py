@@ -58,9 +58,10 @@ class Graph:
     @once_property
     def _kernel(self) -> Any:
         budget.block()
-        from firth.nearest.kernels import stored_rows, walk
+        from firth.nearest.kernels import walk
 
-        return partial(walk, *stored_rows(self._vectors), self._edges, self._bits, self._most)
+        vectors = self._vectors
+        return partial(walk, vectors.kernel_rows, vectors.scales, self._edges, self._bits, self._most)
 
 
 def read_steps(space: Space, steps: Any) -> list[tuple[float, float]]:

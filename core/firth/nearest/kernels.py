@@ -10,7 +10,6 @@ from numba.core import cgutils
 
 from firth.numerics.arrays import Array, Floats, Ints
 from firth.runtime.compiling import inlined, instruction, kernel, prefetch
-from firth.storage.vectors import Vectors
 
 LANES = 16
 FOLLOWED = (
@@ -153,12 +152,6 @@ def _padded(query: Floats) -> Floats:
     for i in range(len(query)):
         padded[i if i < whole else i + len(padded) - len(query)] = query[i]
     return padded
-
-
-def stored_rows(vectors: Vectors) -> tuple[Array, Floats]:
-    """The directions and their scales. numba has no float16, so such rows go as int16."""
-    stored = vectors.directions
-    return stored.view(np.int16) if stored.dtype == np.float16 else stored, vectors.scales
 
 
 @kernel

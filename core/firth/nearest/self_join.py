@@ -99,7 +99,7 @@ class SelfJoin:
         def multiply(job: tuple[Ints, Ints, Ints]) -> tuple[Floats, Ints, Ints]:
             return queries.take(job[0], axis=0) @ vectors.unit(job[2]).T, *job[1:]
 
-        lists, stored = (self._places, self.lists, self._scores), kernels.stored_rows(vectors)
+        lists, stored = (self._places, self.lists, self._scores), vectors.kernel_rows
         with one_blas_thread() as threads:
             for chunk in (rows[block] for block in blocks(len(rows), vectors.dim, QUERY_VALUES)):
                 queries = vectors.unit(chunk)
@@ -108,5 +108,5 @@ class SelfJoin:
                     progress.advance(cosines.size)
                     pairs += cosines.size
                 if 0 < stop < len(self._cells) and vectors.dim >= kernels.LANES:
-                    kernels.offer_second_neighbors(stored[0], stored[1], *lists, queries, chunk)
+                    kernels.offer_second_neighbors(stored, vectors.scales, *lists, queries, chunk)
         return pairs

@@ -47,6 +47,11 @@ def groups(labels: Ints, count: int) -> list[Ints]:
     return np.split(labels.argsort(kind="stable"), np.bincount(labels, minlength=count).cumsum()[:-1])
 
 
+def owners(starts: Ints) -> Ints:
+    """The row of each entry of a sparse matrix, whose row i has the entries `starts[i]:starts[i + 1]`."""
+    return np.arange(len(starts) - 1, dtype=np.int32).repeat(np.diff(starts))
+
+
 def percentiles(scores: Floats, among: Floats) -> list[float]:
     """The share of `among`, NaN aside, that each score exceeds, from 0 to 100. A tie counts as half."""
     ordered = np.sort(among[~np.isnan(among)])

@@ -13,7 +13,7 @@ from firth.oov.multiword import from_parts
 from firth.oov.pieces import Pieces, text_rules
 from firth.oov.resolution import Resolution
 from firth.oov.subwords import FittedNGrams
-from firth.runtime.progress import Progress
+from firth.runtime.progress import track
 from firth.space import Space, UnknownPolicy
 from firth.spelling.speller import model_speller
 from firth.storage.layout import Section
@@ -25,12 +25,8 @@ PARTS: tuple[Any, ...] = Forms, Alphabetical, FittedNGrams, Morphology  # Each h
 
 
 def oov_sections(space: Space, indexed: bool) -> dict[str, Section]:
-    sections = {}
-    with Progress("Preparing for unknown words", len(PARTS)) as progress:
-        for kind in PARTS if indexed and not space.items else ():
-            sections[kind.SECTION] = space.part(kind).section
-            progress.advance()
-    return sections
+    kinds = PARTS if indexed and not space.items else ()
+    return {kind.SECTION: space.part(kind).section for kind in track("Preparing for unknown words", kinds)}
 
 
 class Resolver:

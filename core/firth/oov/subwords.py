@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firth.numerics.arrays import Array, Floats, blocks, top_k
+from firth.numerics.arrays import Array, Floats, blocks, owners, top_k
 from firth.numerics.pca import principal_subspace
 from firth.numerics.sums import each_times, weighted_sums
 from firth.oov.forms import derived
@@ -96,7 +96,7 @@ def _fit(space: Space) -> Section:
     kept = np.zeros(len(distinct), bool)
     kept[top_k(uses, min(len(space.words) // WORDS_PER_NGRAM, MOST_NGRAMS))] = True
     kept &= uses >= LEAST_USES
-    words = np.arange(len(rows)).repeat(np.diff(starts))[ids.argsort(kind="stable")][kept.repeat(uses)]
+    words = owners(starts)[ids.argsort(kind="stable")][kept.repeat(uses)]
     weights = (GAIN / (uses[kept] + SHRINKAGE)).astype(np.float32).repeat(uses[kept])
     table = weighted_sums(targets, words, weights, np.append(0, uses[kept].cumsum()))
     section = subwords_section(table, *HASHING, used=distinct[kept], precision="int8")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
 from firth import errors
-from firth.errors import InputError, LimitError, printable
+from firth.errors import InputError, LimitError, option, printable
 
 P = ParamSpec("P")
 A = TypeVar("A")
@@ -26,6 +26,12 @@ class Settings(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             raise explain(error) from None
+
+    def refuse(self, names: Iterable[str], where: str) -> None:
+        """An option that was given and would have no effect is an error."""
+        for name in names:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise InputError(f"{option(name)} has no effect {where}. Leave it out.")
 
 
 def explain(error: ValidationError) -> InputError:

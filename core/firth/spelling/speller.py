@@ -88,7 +88,7 @@ class Speller:
         budget.spend(budget.OBJECT * count)
         packed = _packed(["" if is_ideographic(term[:LONGEST_WORD]) else term])
         _, (places,), (scores,), _ = self.index.rank(packed, count)
-        order = np.lexsort((places, -scores))[: np.count_nonzero(places >= 0)]
+        order = top_k(scores, int(np.count_nonzero(places >= 0)), places)
         probabilities = np.exp(scores[order] - np.logaddexp.reduce(scores))
         return list(zip(self.rows[places[order]].tolist(), probabilities.tolist(), strict=True))
 

@@ -38,6 +38,11 @@ class Vectors:
             vectors *= (self.scales[rows] * self.norms[rows])[..., None]
         return vectors
 
+    @property
+    def kernel_rows(self) -> Array:
+        """The directions as kernels take them. numba has no float16, so such rows go as int16."""
+        return self.directions.view(np.int16) if self.directions.dtype == np.float16 else self.directions
+
     def unit(self, rows: Rows) -> Floats:
         vectors = dequantize(self.directions[rows])
         vectors *= self._scales[rows] if type(rows) is int else self.scales[rows, None]

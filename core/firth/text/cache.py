@@ -41,8 +41,7 @@ class ChunkCache:
         self._options = kernels.LOWERS * reader.lowers + kernels.TRIMS * reader.trims
         # With a secret seed, nobody can write a text whose chunks all want the same slot.
         self._most, self._seed = reader.most_tokens or 1 << 40, secrets.randbits(62) | 1
-        self._damped, stored = reader.weighting.damped, reader.rows.directions
-        self._stored = stored.view(np.int16) if stored.dtype == np.float16 else stored
+        self._damped, self._stored = reader.weighting.damped, reader.rows.kernel_rows
         self._linear = _linear_map(reader.weighting)
         self._spare = 2 * self._linear.shape[1] + 16  # `kernels.pool` needs so much scratch.
         self._idle: list[Array] = []  # Allocating its work would be a tenth of a short text's time.

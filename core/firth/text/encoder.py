@@ -60,8 +60,9 @@ class TextEncoder:
         def fill(job: tuple[list[str], Floats]) -> None:
             batch, rows = job
             if strict:
-                self.read_batch(batch, "error")
-            rows[:] = cache.pool(cache.read(batch), batch, rows)
+                rows[:] = self.read_batch(batch, "error").vectors().ravel()
+            else:
+                rows[:] = cache.pool(cache.read(batch), batch, rows)
 
         out, done = np.empty((operator.length_hint(texts), self.dim), np.float32), 0
         threads = 1 if budget.limited() else allowed_threads()

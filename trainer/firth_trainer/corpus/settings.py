@@ -1,12 +1,11 @@
 """How a corpus is read."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from firth.errors import InputError, option
+from firth.errors import option
 from firth.runtime.settings import Settings
 from firth.tokenization.tokenizer import TokenizerName
 
@@ -36,12 +35,6 @@ class SourceSettings(Settings):
     @property
     def fields(self) -> list[str]:
         return [self.field] if self.field and isinstance(self.field, str) else list(self.field or ())
-
-    def refuse(self, names: Iterable[str], where: str) -> None:
-        """An option that was given and would have no effect is an error."""
-        for name in names:
-            if (value := getattr(self, name)) is not None and value is not False:
-                raise InputError(f"{option(name)} has no effect {where}. Leave it out.")
 
 
 class CorpusSettings(SourceSettings):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from firth.errors import InputError, option
-from firth.numerics.arrays import Array
+from firth.numerics.arrays import Array, top_k
 from firth_trainer.corpus.encoded import Vocabulary, rank
 from firth_trainer.counting.settings import Recipe
 from firth_trainer.counting.summing import Counter, Part, Tally, tabulate
@@ -82,7 +82,7 @@ def _best(batches: Iterator[tuple[Array, ...]], most: int | None) -> tuple[Array
     kept = tuple(array[:0] for array in first)
     for batch in itertools.chain([first], batches):
         joined = list(map(np.concatenate, zip(kept, batch, strict=True)))
-        order = np.lexsort((joined[0], -joined[1]))[:most]
+        order = top_k(joined[1], most or len(joined[1]), joined[0])
         kept = tuple(array[order] for array in joined)
     return kept
 

@@ -47,8 +47,8 @@ def distill_to_file(
     """Gives the summary of the run."""
     check_model_output(output, settings.blend, settings.words)
     cache = output.with_name(f"{output.name}.teacher.checkpoint")
-    if settings.init and settings.blend:
-        raise InputError(f"{option('blend')} has no effect with {option('init')}. Leave it out.")
+    if settings.init:
+        settings.refuse(["blend"], f"with {option('init')}")
     inherited = TrainSettings(dim=settings.dim, tokenizer=settings.tokenizer)
     start = Start(settings.init, inherited) if settings.init else None
     with thread_limit(writing.threads), ExitStack() as stack:

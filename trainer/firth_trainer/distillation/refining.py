@@ -4,14 +4,13 @@ Within a batch, each sentence's cosines to the others become a distribution by s
 Kullback-Leibler divergence of the model's distribution from the teacher's.
 """
 
-import contextlib
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from firth.build.contents import Contents
-from firth.errors import InputError, UnknownWordError, option
+from firth.errors import InputError, option
 from firth.numerics.arrays import Floats, Ints, blocks, unit
 from firth.oov.resolver import Resolver
 from firth.runtime.progress import Progress
@@ -49,8 +48,7 @@ def adapted(
     views = unit(examples.alone + unit(examples.bags.T @ examples.targets))
     directions = unit(predicted(views, unit(rows), old[:, None]))
     for word in np.flatnonzero(~old):
-        with contextlib.suppress(UnknownWordError):
-            found = space.part(Resolver).resolve(seen.words[word], "estimate")
+        if found := space.part(Resolver).attempt(seen.words[word], "estimate"):
             directions[word] += found.confidence * (unit(found.vector) - directions[word])
     rows[~old] = unit(directions[~old]) * typical_length(rows[old])
 

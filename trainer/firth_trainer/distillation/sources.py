@@ -59,9 +59,7 @@ def read_material(
     tokenizer = start.settings.tokenizer if start else settings.tokenizer
     listed = _read_list(settings.words) if settings.words else {}
     if corpus is None:
-        for name in ("field", "min_count", "init"):
-            if getattr(settings, name) is not None:
-                raise InputError(f"{option(name)} has no effect without a corpus. Leave it out.")
+        settings.refuse(("field", "min_count", "init"), "without a corpus")
         listed = listed or dict.fromkeys(whole_words(pieces) if pieces else (), 0)
         counts = _list_counts(_folded(listed, tokenizer or IMPORTED))
         kept = sorted(counts, key=lambda word: -counts[word])[: settings.max_words]
@@ -69,7 +67,7 @@ def read_material(
 
     sample, (paths, corpus) = Sample(settings.max_sentences), paths_in(corpus)
     if paths is None:
-        SourceSettings(field=settings.field).refuse(["field"], "on texts that come from Python")
+        settings.refuse(["field"], "on texts that come from Python")
         entries = entries_in(corpus)[1]
         texts: Iterable[str] = (text if isinstance(text, str) else " ".join(text) for _, text in entries)
     else:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from firth.items.companions import WINDOW, Companions
-from firth.numerics.arrays import Array, Ints
+from firth.numerics.arrays import Ints, owners
 from firth_trainer.corpus.encoded import Corpus
 from firth_trainer.counting.summing import count_locally
 from firth_trainer.counting.window import HARMONIC_UNIT, distance_weights, window_tally
@@ -19,7 +19,8 @@ def count_companions(corpus: Corpus, threads: int) -> csr_array:
     tally = window_tally(counts, len(counts), weights, weights)
     bands, first = [], 0
     for band in count_locally(corpus.ids, MEGABYTES, threads, tally):
-        band.data[band.indices == first + owners(band)] = 0  # An item seen twice is not its own companion.
+        # An item seen twice is not its own companion.
+        band.data[band.indices == first + owners(band.indptr)] = 0
         band.eliminate_zeros()
         bands.append((_heaviest(band) / HARMONIC_UNIT).astype(np.float32))
         first += band.shape[0]
@@ -38,13 +39,8 @@ def merged(counted: csr_array, rows: Ints, size: int, earlier: Companions | None
     return _heaviest(total)
 
 
-def owners(matrix: csr_array) -> Array:
-    """The row of each entry."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-
-
 def _renumbered(matrix: csr_array, rows: Ints, size: int) -> csr_array:
-    first, second = rows[owners(matrix)], rows[matrix.indices]
+    first, second = rows[owners(matrix.indptr)], rows[matrix.indices]
     kept = (first >= 0) & (second >= 0)
     return csr_array((matrix.data[kept], (first[kept], second[kept])), (size, size))
 
@@ -52,7 +48,7 @@ def _renumbered(matrix: csr_array, rows: Ints, size: int) -> csr_array:
 def _heaviest(matrix: csr_array) -> csr_array:
     """Each row's largest entries, in falling order. Of equals, the earlier and so commoner item wins."""
     matrix.sort_indices()
-    rows = owners(matrix)
+    rows = owners(matrix.indptr)
     order = np.lexsort((-matrix.data, rows))[np.arange(len(rows)) - matrix.indptr[rows] < MOST_COMPANIONS]
     starts = np.append(0, np.minimum(np.diff(matrix.indptr), MOST_COMPANIONS).cumsum())
     return csr_array((matrix.data[order], matrix.indices[order], starts), matrix.shape)

@@ -12,11 +12,10 @@ by sampled softmax with the log Q correction (Bengio and Senécal 2008).
 import numpy as np
 from scipy.sparse import csr_array
 
-from firth.numerics.arrays import Array, Floats, blocks, unit
+from firth.numerics.arrays import Array, Floats, blocks, owners, unit
 from firth.runtime.compiling import kernel
 from firth.runtime.progress import Progress
 from firth.runtime.threads import in_parallel
-from firth_trainer.items.counting import owners
 
 # On a sparse part of UCI Online Retail, halving or doubling these or NOISE gains under 0.001 of hit@10.
 SHARPNESS, POPULARITY, SCALE = 2.0, 0.6, 14.0
@@ -69,7 +68,8 @@ def _has_long_tail(counts: Array) -> bool:
 
 def _targets(companions: csr_array, counts: Array) -> Array:
     """target(j | i) as a running sum over all the entries, to which each row adds 1."""
-    shares, rows = companions.data**SHARPNESS * counts[companions.indices] ** POPULARITY, owners(companions)
+    shares = companions.data**SHARPNESS * counts[companions.indices] ** POPULARITY
+    rows = owners(companions.indptr)
     return np.append(0, np.cumsum(shares / np.bincount(rows, shares)[rows]))
 
 
